@@ -1,0 +1,155 @@
+"""The plain values that the whole library passes around.
+
+Every offset is a half-open range of code points in an answer's text, exactly as it was given.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sag_core.wording import number
+
+Language = Literal["en", "ja"]
+Split = Literal["train", "dev", "test"]
+Polarity = Literal["positive", "negative"]
+Source = Literal["human", "model"]
+AnswerKey = tuple[str, str]
+"""(question_id, answer_id)"""
+
+DEFAULT_QUESTION_ID = "q1"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The scores that an answer can get, in rising order."""
+
+    levels: tuple[float, ...]
+
+    @property
+    def lowest(self) -> float:
+        return self.levels[0]
+
+    @property
+    def highest(self) -> float:
+        return self.levels[-1]
+
+    @property
+    def width(self) -> float:
+        """What to divide by to bring scores to 0–1; never zero."""
+        return self.highest - self.lowest or 1.0
+
+    def nearest(self, value: float) -> float:
+        return min(self.levels, key=lambda level: abs(level - value))
+
+    def __str__(self) -> str:
+        whole = all(float(level).is_integer() for level in self.levels)
+        if whole and len(self.levels) == self.highest - self.lowest + 1 > 1:
+            return f"{number(self.lowest)} to {number(self.highest)}"
+        return ", ".join(map(number, self.levels))
+
+
+@dataclass(frozen=True)
+class RubricRow:
+    """One keyphrase, in the syntax of docs/rubrics.md, and what it earns."""
+
+    keyphrase: str
+    item: str = ""
+    step: str = ""
+    points: float = 1.0
+    exclude: str = ""
+    extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def item_name(self) -> str:
+        """A row with no item is an item of its own, named by its keyphrase."""
+        return self.item or self.keyphrase
+
+
+@dataclass(frozen=True)
+class Rubric:
+    rows: tuple[RubricRow, ...] = ()
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(row.item_name for row in self.rows))
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+
+@dataclass(frozen=True)
+class Question:
+    question_id: str
+    prompt: str = ""
+    reference: str = ""
+    material: str = ""
+    min_score: float | None = None
+    max_score: float | None = None
+    levels: tuple[float, ...] = ()
+    stated_language: Language | None = None
+    points_to_score: tuple[tuple[float, float], ...] = ()
+    """(at least this many points, score), by rising points."""
+    rubric: Rubric = Rubric()
+    extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # The rest is settled on import, from the fields above and the answers.
+    scale: Scale | None = None
+    language: Language = "en"
+    split_is_drawn: bool = False
+
+    @property
+    def scale_is_inferred(self) -> bool:
+        return not self.levels and self.max_score is None
+
+
+@dataclass(frozen=True)
+class Answer:
+    question_id: str
+    answer_id: str
+    text: str
+    score: float | None = None
+    score2: float | None = None
+    split: Split | None = None
+    item_scores: Mapping[str, float] = field(default_factory=dict, hash=False)
+    word_ends: tuple[int, ...] = ()
+    """Where each word ends, for a corpus that brings its own word boundaries."""
+    extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def key(self) -> AnswerKey:
+        return (self.question_id, self.answer_id)
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+    polarity: Polarity | None = None
+    item: str | None = None
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """One annotator's marks on one answer. No spans means "read it and marked nothing"."""
+
+    question_id: str
+    answer_id: str
+    annotator: str
+    spans: tuple[Span, ...] = ()
+    score: float | None = None
+    source: Source = "human"
+
+    @property
+    def answer_key(self) -> AnswerKey:
+        return (self.question_id, self.answer_id)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a grader makes of one answer."""
+
+    score: float
+    """A level of the question's scale."""
+    value: float
+    """The unrounded score, which attributions explain."""
+    confidence: float | None = None
+    item_scores: Mapping[str, float] = field(default_factory=dict, hash=False)

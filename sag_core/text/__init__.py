@@ -1,0 +1,6 @@
+"""Words with offsets, in English and Japanese."""
+
+from sag_core.text.passage import SPLITTER_VERSION, Passage, Word
+from sag_core.text.splitting import detect_language, passage_of, split_text
+
+__all__ = ["SPLITTER_VERSION", "Passage", "Word", "detect_language", "passage_of", "split_text"]

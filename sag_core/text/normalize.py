@@ -1,0 +1,34 @@
+"""Normalised copies of a text that still know where each character came from."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+# A character with the marks that compose with it, half-width voicing marks included.
+_CLUSTER = re.compile(r".[\u0300-\u036f\u3099\u309a\uff9e\uff9f]*", re.DOTALL)
+
+
+def fold(text: str) -> str:
+    """The text without differences of case, character width or apostrophe style."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+
+
+@dataclass(frozen=True)
+class Normalized:
+    text: str
+    origins: tuple[tuple[int, int], ...]
+    """For each character of `text`, its range in the original."""
+
+    def original_range(self, start: int, end: int) -> tuple[int, int]:
+        return self.origins[start][0], self.origins[end - 1][1]
+
+
+def normalize(text: str, *, folded: bool = False) -> Normalized:
+    """NFKC, or `fold`, with the way back to the original offsets."""
+    parts: list[str] = []
+    origins: list[tuple[int, int]] = []
+    for cluster in _CLUSTER.finditer(text):
+        part = fold(cluster[0]) if folded else unicodedata.normalize("NFKC", cluster[0])
+        parts.append(part)
+        origins += [cluster.span()] * len(part)
+    return Normalized("".join(parts), tuple(origins))
