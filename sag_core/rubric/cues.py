@@ -1,0 +1,61 @@
+"""Cues, the spans of an answer that match keyphrases, and the interface that finds them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sag_core.records import Rubric, RubricRow
+from sag_core.text import Passage
+
+
+@dataclass(frozen=True)
+class Cue:
+    row: RubricRow
+    start: int
+    end: int
+    similarity: float
+    """From 0 to 1; 1 is the keyphrase itself."""
+
+    @property
+    def item(self) -> str:
+        return self.row.item_name
+
+    @property
+    def keyphrase(self) -> str:
+        return self.row.keyphrase
+
+
+class Matcher(ABC):
+    """Finds keyphrases in answers. One instance serves any number of threads."""
+
+    name: str
+    description: str
+    """Help text for pages and commands."""
+    cue_threshold: float
+    """The default similarity at which a match is shown."""
+    credit_threshold: float
+    """The default similarity at which a match earns points."""
+
+    @abstractmethod
+    def best_matches(self, passage: Passage, rubric: Rubric) -> list[Cue]:
+        """Each row's best allowed span, however weak, in the rubric's order.
+
+        A row is left out if no allowed span has anything in common with it.
+        """
+
+
+def find_cues(
+    passage: Passage, rubric: Rubric, matcher: Matcher, threshold: float | None = None
+) -> list[Cue]:
+    """The best matches that reach the threshold, by default the matcher's `cue_threshold`."""
+    lowest = matcher.cue_threshold if threshold is None else threshold
+    return [cue for cue in matcher.best_matches(passage, rubric) if cue.similarity >= lowest]
+
+
+def word_signal(passage: Passage, cues: Iterable[Cue]) -> tuple[float, ...]:
+    """For each word, the highest similarity of a cue that holds it (Wang et al., section 3.2)."""
+    signal = [0.0] * len(passage.words)
+    for cue in cues:
+        for position in passage.overlapping(cue.start, cue.end):
+            signal[position] = max(signal[position], cue.similarity)
+    return tuple(signal)

@@ -1,0 +1,157 @@
+"""Wang et al.'s matcher: the span of words that is the fewest edits from the keyphrase."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import LCSseq, Levenshtein
+
+from sag_core.records import Language, Rubric
+from sag_core.rubric.cues import Cue, Matcher
+from sag_core.rubric.edit_bounds import EditBounds, Integers, skip_charge
+from sag_core.rubric.folded import FoldedPassage, fold_phrase
+from sag_core.rubric.syntax import wordings
+from sag_core.text import Passage
+
+_BOUNDS_AT_ONCE = 200_000
+_ANY_NUMBER_OF_EDITS = 2**30
+
+# The greatest wins: (similarity, length of the wording, -first word, -last word).
+_Rank = tuple[float, int, int, int]
+_NO_MATCH: _Rank = (0.0, _ANY_NUMBER_OF_EDITS, 0, 0)
+
+
+@dataclass(frozen=True)
+class Target:
+    """One folded wording of a row's keyphrase."""
+
+    row: int
+    text: str
+    most_edits: int
+    """Keeps a long optional part from making up for a missing required part."""
+    optional_alone: frozenset[str]
+    """Spans that are never a match."""
+
+
+def targets_of(rubric: Rubric, language: Language) -> list[Target]:
+    targets = []
+    for index, row in enumerate(rubric.rows):
+        written = {fold_phrase(w.text, language): w for w in reversed(wordings(row.keyphrase))}
+        alone = {fold_phrase(part, language) for w in written.values() for part in w.optional}
+        for text, wording in reversed(written.items()):
+            under_half = (len(fold_phrase(wording.required, language)) - 1) // 2
+            most_edits = under_half if wording.optional else _ANY_NUMBER_OF_EDITS
+            targets.append(Target(index, text, most_edits, frozenset(alone - written.keys())))
+    return targets
+
+
+class LevenshteinMatcher(Matcher):
+    name = "levenshtein"
+    description = (
+        "Finds the run of words that is spelled most like the keyphrase, as Wang et al. do. "
+        "It forgives typing errors, but knows nothing of meaning or negation."
+    )
+    cue_threshold = 0.6
+    # One wrong character in four, as between 東洋では and 西洋では, must not earn points.
+    credit_threshold = 0.8
+
+    def best_matches(self, passage: Passage, rubric: Rubric) -> list[Cue]:
+        if not passage.words or not rubric:
+            return []
+        ranks = _Search(FoldedPassage.of(passage), rubric).run()
+        return [
+            Cue(row, passage.words[-rank[2]].start, passage.words[-rank[3]].end, rank[0])
+            for row, rank in zip(rubric.rows, ranks, strict=True)
+            if rank != _NO_MATCH
+        ]
+
+
+@lru_cache(maxsize=256)
+def _compile(rubric: Rubric, language: Language) -> tuple[list[Target], EditBounds]:
+    targets = targets_of(rubric, language)
+    return targets, EditBounds([target.text for target in targets])
+
+
+class _Search:
+    """Measures spans in order of a ceiling on their similarity, until none can win or tie."""
+
+    def __init__(self, folded: FoldedPassage, rubric: Rubric) -> None:
+        self.folded = folded
+        self.targets, bounds = _compile(rubric, folded.language)
+        self.starts = np.array(folded.starts, np.int32)
+        self.ends = np.array(folded.ends, np.int32)
+        self.least, self.charged = bounds.at_ends(folded.text, folded.ends)
+        facts = [
+            (len(target.text), LCSseq.similarity(target.text, folded.text), target.most_edits)
+            for target in self.targets
+        ]
+        self.sizes, self.shared, self.most_edits = np.array(facts, np.int32).T[:, :, None]
+        self.excluded_before = {
+            index: np.searchsorted(sorted(words), np.arange(len(self.ends) + 1))
+            for index, row in enumerate(rubric.rows)
+            if row.exclude and (words := folded.excluded_words(row))
+        }
+        self.best = [_NO_MATCH] * len(rubric.rows)
+
+    def run(self) -> list[_Rank]:
+        for firsts, lasts in self._bands():
+            ceilings = self._ceilings(firsts, lasts)
+            for target, ceiling in zip(self.targets, ceilings, strict=True):
+                if (before := self.excluded_before.get(target.row)) is not None:
+                    ceiling[before[lasts + 1] > before[firsts]] = 0
+                self._measure(target, ceiling, firsts, lasts)
+        return self.best
+
+    def _bands(self) -> Iterator[tuple[Integers, Integers]]:
+        """The spans (first word, last word), a band of widths at a time, while any could win."""
+        count = len(self.ends)
+        step = min(48, max(1, _BOUNDS_AT_ONCE // (count * len(self.targets))))
+        for narrowest in range(0, count, step):
+            if narrowest:
+                shortest = (self.ends[narrowest:] - self.starts[:-narrowest]).min()
+                reach = self.shared[:, 0] / max(shortest, 1)
+                best = [self.best[target.row][0] for target in self.targets]
+                if not ((reach > 0) & (reach >= best)).any():
+                    return
+            widths = np.arange(narrowest, min(count, narrowest + step), dtype=np.int32)
+            firsts, band = np.nonzero(np.arange(count)[:, None] + widths < count)
+            yield firsts.astype(np.int32), (firsts + widths[band]).astype(np.int32)
+
+    def _ceilings(self, firsts: Integers, lasts: Integers) -> NDArray[np.float64]:
+        """Shape (targets, spans)."""
+        starts = self.starts[firsts]
+        lengths = self.ends[lasts] - starts
+        longer = np.maximum(self.sizes, lengths)
+        edits = np.maximum(
+            self.least.take(lasts, axis=1), self.charged.take(lasts, axis=1) - skip_charge(starts)
+        )
+        np.maximum(edits, longer - np.minimum(self.shared, lengths), out=edits)
+        ceilings: NDArray[np.float64] = (longer - edits) * (edits <= self.most_edits) / longer
+        return ceilings
+
+    def _measure(
+        self, target: Target, ceilings: NDArray[np.float64], firsts: Integers, lasts: Integers
+    ) -> None:
+        def measure(first: int, last: int) -> None:
+            span = self.folded.text[self.folded.starts[first] : self.folded.ends[last]]
+            edits = Levenshtein.distance(target.text, span)
+            if edits <= target.most_edits and span not in target.optional_alone:
+                longer = max(len(span), len(target.text))
+                rank = ((longer - edits) / longer, len(target.text), -first, -last)
+                if rank > self.best[target.row]:
+                    self.best[target.row] = rank
+
+        top = ceilings.argmax()
+        if ceilings[top] <= 0 or ceilings[top] < self.best[target.row][0]:
+            return
+        measure(int(firsts[top]), int(lasts[top]))  # so that few spans are left to sort
+        rivals = (ceilings >= max(self.best[target.row][0], 1e-9)).nonzero()[0]
+        rivals = rivals[(-ceilings[rivals]).argsort()]
+        for ceiling, first, last in zip(
+            ceilings[rivals].tolist(), firsts[rivals].tolist(), lasts[rivals].tolist(), strict=True
+        ):
+            if ceiling < self.best[target.row][0]:
+                break
+            measure(first, last)
