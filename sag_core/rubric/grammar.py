@@ -1,18 +1,29 @@
 """What single words do in a sentence, as far as word lists can tell."""
 
 from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Any
 
 from sag_core.text import Passage, Word
 
-_NEGATORS = frozenset(
-    """no not never cannot without neither nor none nothing non cant dont doesnt didnt isnt arent
-    wasnt werent wont wouldnt couldnt shouldnt hasnt havent hadnt ない 無い ず""".split()
-)
+NEGATIVE_KANJI = frozenset("非不無未")
+_JAPANESE_NEGATORS = frozenset({"ない", "無い", "ず", "無し"})
+
+
+def data_lines(name: str) -> list[str]:
+    listing = files("sag_core.rubric").joinpath("data", name).read_text("utf-8")
+    return [line for line in listing.splitlines() if line and not line.startswith("#")]
+
+
+@cache
+def words_of_class(name: str) -> tuple[str, ...]:
+    lines = (line.partition(":") for line in data_lines("word_classes.txt"))
+    return tuple(word for label, _, words in lines if label == name for word in words.split())
 
 
 def is_negator(word: Word) -> bool:
-    return word.lemma in _NEGATORS or word.lemma.endswith("n't")
+    lemma = word.lemma
+    return lemma in _JAPANESE_NEGATORS or lemma.endswith("n't") or lemma in _english_negators()
 
 
 def is_joiner(passage: Passage, position: int) -> bool:
@@ -25,14 +36,21 @@ def is_joiner(passage: Passage, position: int) -> bool:
     return word.text == "の" and before.is_content and after.is_content
 
 
+@lru_cache(maxsize=65536)
+def stem(lemma: str) -> str:
+    """What the forms of a word share. A Japanese lemma is that, less a gloss after a hyphen."""
+    if lemma in (numbers := words_of_class("number")):
+        return str(numbers.index(lemma))
+    return str(_stemmer().stem(lemma)) if lemma.isascii() else lemma.partition("-")[0] or lemma
+
+
+@cache
+def _english_negators() -> frozenset[str]:
+    return frozenset(words_of_class("negator"))
+
+
 @cache
 def _stemmer() -> Any:
     from nltk.stem.snowball import EnglishStemmer  # NLTK takes a second to import
 
     return EnglishStemmer()
-
-
-@lru_cache(maxsize=65536)
-def stem(lemma: str) -> str:
-    """What the forms of a word share. A Japanese lemma is that already."""
-    return str(_stemmer().stem(lemma)) if lemma.isascii() else lemma

@@ -1,19 +1,39 @@
 """Matchers by name."""
 
+import threading
+
+from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.records import Language
 from sag_core.rubric.cues import Matcher
 from sag_core.rubric.levenshtein import LevenshteinMatcher
 from sag_core.rubric.regexp import RegexpMatcher
+from sag_core.rubric.semantic import SemanticMatcher
+from sag_core.rubric.vectors import WordVectors, find_encoder
 
 MATCHER_NAMES = ("semantic", "levenshtein", "regexp")
-DEFAULT_MATCHER = "levenshtein"
+DEFAULT_MATCHER = "semantic"
 
 _WITHOUT_A_MODEL = {matcher.name: matcher for matcher in (LevenshteinMatcher(), RegexpMatcher())}
+_BY_ENCODER: dict[str, Matcher] = {}
+_LOADING = threading.Lock()
 
 
 def get_matcher(name: str, language: Language, *, download: bool = True) -> Matcher:
-    """The shared matcher of this name. With `download=False` the network is never touched."""
-    if name not in _WITHOUT_A_MODEL:
-        raise SagError(f"There is no matcher “{name}”. Choose from {', '.join(_WITHOUT_A_MODEL)}.")
-    return _WITHOUT_A_MODEL[name]
+    """The shared matcher of this name.
+
+    `semantic` needs the language's default encoder, and raises DownloadError if it cannot get it.
+    With `download=False` the network is never touched.
+    """
+    if name not in MATCHER_NAMES:
+        raise SagError(f"There is no matcher “{name}”. Choose from {', '.join(MATCHER_NAMES)}.")
+    if name in _WITHOUT_A_MODEL:
+        return _WITHOUT_A_MODEL[name]
+    encoder = read_config().default_encoder(language)
+    if encoder not in _BY_ENCODER:
+        # Outside the lock, so that one user's download does not hold up another's page.
+        found = find_encoder(encoder, download=download)
+        with _LOADING:
+            if encoder not in _BY_ENCODER:
+                _BY_ENCODER[encoder] = SemanticMatcher(WordVectors(found))
+    return _BY_ENCODER[encoder]

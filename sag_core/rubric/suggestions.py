@@ -11,9 +11,11 @@ from rapidfuzz.distance import Levenshtein
 
 from sag_core.records import Answer, Language, Question
 from sag_core.rubric.cues import Matcher, find_cues, word_signal
-from sag_core.rubric.grammar import is_joiner, is_negator, stem
+from sag_core.rubric.grammar import is_joiner, stem
+from sag_core.rubric.negation import Denial
 from sag_core.rubric.syntax import escape
-from sag_core.text import Passage, passage_of
+from sag_core.rubric.terms import Kind, read_terms
+from sag_core.text import Passage, passage_of, split_text
 
 _MOST_WORDS: dict[Language, int] = {"en": 4, "ja": 6}
 _LEAST_HIGH_ANSWERS = 2
@@ -65,12 +67,14 @@ def suggest_keyphrases(
 
     def rubric_finds(places: _Places) -> bool:
         checked = list(places.items())[:_ANSWERS_CHECKED]
-        cued = (cued_words(a)[i] > 0 for a, at in checked for i in at if i in high[a].content)
-        return fmean(cued) > 0.5
+        cued = [cued_words(a)[i] > 0 for a, at in checked for i in at if i in high[a].content]
+        return 2 * sum(cued) > len(cued)
 
+    prompt_stems = {stem(w.lemma) for w in split_text(question.prompt, question.language).words}
     strengths = {}
     for stems, places in in_high.items():
-        if len(places) >= _LEAST_HIGH_ANSWERS:
+        echoes_prompt = len(stems) == 1 and stems[0] in prompt_stems
+        if len(places) >= _LEAST_HIGH_ANSWERS and not echoes_prompt:
             z = _z_score(len(places), len(high), len(in_low.get(stems, ())), len(low))
             if z >= _LEAST_Z:
                 answer, words = next(iter(places.items()))
@@ -99,8 +103,11 @@ def _index(passages: Sequence[Passage]) -> dict[_Stems, _Places]:
 
 def _candidates(passage: Passage) -> Iterator[range]:
     """Short runs that start and end with a content word or a negation, and cross no punctuation."""
-    words, content = passage.words, passage.content
-    edges = content | {position for position, word in enumerate(words) if is_negator(word)}
+    words, terms = passage.words, read_terms(passage)
+    content = {term.position for term in terms if term.form.kind == Kind.CONTENT}
+    negators = {term.position for term in terms if term.form.kind == Kind.NEGATOR}
+    denied = {term.position for term in terms if term.denial == Denial.DIRECT}
+    edges = content | negators
     for first in sorted(edges):
         if words[first].part_of_speech in ("接尾辞", "助動詞"):
             continue
@@ -109,7 +116,10 @@ def _candidates(passage: Passage) -> Iterator[range]:
                 if words[last].is_punctuation and not is_joiner(passage, last):
                     break
             elif not content.isdisjoint(run := range(first, last + 1)):
-                yield run
+                # "Using energy" out of "without using energy" would reward the opposite.
+                loses_negation = not denied.isdisjoint(run) and negators.isdisjoint(run)
+                if not loses_negation:
+                    yield run
 
 
 def _z_score(high_count: int, high_total: int, low_count: int, low_total: int) -> float:
