@@ -1,5 +1,6 @@
 """Settings that come from `SAG_*` environment variables."""
 
+import os
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -28,3 +29,9 @@ def read_config() -> Config:
     except ValidationError as error:
         first = error.errors()[0]
         raise SagError(f"SAG_{str(first['loc'][0]).upper()}: {first['msg']}.") from error
+
+
+def share_cores() -> None:
+    """Call before torch is imported. Its threads otherwise spin while they wait for each other,
+    which halves the speed of training as soon as a page is being served too."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")

@@ -152,4 +152,7 @@ class Prediction:
     value: float
     """The unrounded score, which attributions explain."""
     confidence: float | None = None
+    """The grader's estimate of the chance that `score` is right."""
+    probabilities: tuple[float, ...] = ()
+    """One for each level, where the grader has them."""
     item_scores: Mapping[str, float] = field(default_factory=dict, hash=False)

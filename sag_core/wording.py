@@ -18,3 +18,9 @@ def duration(seconds: float) -> str:
 
 def disk_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(1, round(size / 1e6))} MB"
+
+
+def shortened(text: str, longest: int) -> str:
+    """On one line, and cut with an ellipsis. Unlike textwrap, it needs no spaces to cut at."""
+    line = " ".join(text.split())
+    return line if len(line) <= longest else line[: longest - 1].rstrip() + "…"

@@ -1,0 +1,6 @@
+"""Files to records and back. docs/data.md describes each format."""
+
+from sag_core.formats.bundle import Bundle, Entry, Upload
+from sag_core.formats.reading import gather_files, read_files
+
+__all__ = ["Bundle", "Entry", "Upload", "gather_files", "read_files"]

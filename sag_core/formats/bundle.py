@@ -1,0 +1,64 @@
+"""What goes into a reader, and what comes out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import chardet
+
+from sag_core.errors import InputError, SagError
+from sag_core.records import Annotation, Answer, Question, RubricRow
+
+Record = TypeVar("Record")
+
+# Unrestricted guesses go wrong on short files.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252")
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes = field(repr=False)
+
+    def text(self) -> str:
+        guess = chardet.detect(
+            self.data, include_encodings=_ENCODINGS, max_bytes=len(self.data) + 1
+        )
+        try:
+            return self.data.decode(guess["encoding"] or "utf-8")
+        except UnicodeError as error:
+            cause = "it is not text in UTF-8, UTF-16, cp932 or cp1252. Save it as UTF-8"
+            raise InputError([f"{self.name}: {cause}."]) from error
+
+
+@dataclass(frozen=True)
+class Entry(Generic[Record]):
+    record: Record
+    where: str
+    """The file and the row, for messages."""
+    given: frozenset[str] = frozenset()
+    """The columns that the file had. Importing again leaves the others as they are."""
+
+
+@dataclass
+class Bundle:
+    """Everything read from the files of one import."""
+
+    files: list[str] = field(default_factory=list)
+    answers: list[Entry[Answer]] = field(default_factory=list)
+    questions: list[Entry[Question]] = field(default_factory=list)
+    rubric: list[Entry[tuple[str, RubricRow]]] = field(default_factory=list)
+    annotations: list[Entry[Annotation]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def collecting(self, where: str) -> Iterator[None]:
+        """Note a problem and read on, so that the user sees them all at once."""
+        try:
+            yield
+        except InputError as error:
+            self.problems += error.problems
+        except SagError as error:
+            self.problems.append(f"{where}: {error}")

@@ -1,0 +1,37 @@
+"""Values out of cells."""
+
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+from sag_core.errors import SagError
+from sag_core.text.normalize import fold
+
+Choice = TypeVar("Choice")
+
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def read_number(cell: str, column: str) -> float | None:
+    """A number with a decimal point or comma; None for an empty cell."""
+    text = fold(cell).strip().replace("−", "-")
+    if not text:
+        return None
+    if not _NUMBER.fullmatch(text):
+        raise SagError(f"{column} is “{cell[:40]}”, which is not a number.")
+    if _THOUSANDS.fullmatch(text):
+        raise SagError(
+            f"{column} is “{cell}”, which could be {text.replace(',', '')} or "
+            f"{text.replace(',', '.')}. Write it as one of those."
+        )
+    # A spreadsheet formula leaves 0.30000000000000004 where its cell shows 0.3.
+    return round(float(text.replace(",", ".")), 9)
+
+
+def read_choice(cell: str, column: str, choices: Mapping[str, Choice]) -> Choice | None:
+    text = fold(cell).strip()
+    if text and text not in choices:
+        allowed = ", ".join(map(str, dict.fromkeys(choices.values())))
+        raise SagError(f"{column} is “{cell[:40]}”; it must be one of {allowed}, or empty.")
+    return choices.get(text)

@@ -1,0 +1,49 @@
+"""JSON Lines, or one JSON array, as records that a pydantic model checks."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sag_core.errors import InputError, SagError
+from sag_core.formats.bundle import Upload
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_SPACE = re.compile(r"\s*")
+
+
+def json_records(upload: Upload) -> Iterator[tuple[str, Any]]:
+    """(where, value) for each record."""
+    text = upload.text()
+    decoder = json.JSONDecoder()
+    position, line = 0, 1
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        line += space[0].count("\n")
+        try:
+            value, position = decoder.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            where = f"{upload.name}, line {error.lineno}"
+            raise InputError([f"{where}: it is not valid JSON ({error.msg})."]) from error
+        except (RecursionError, ValueError) as error:
+            cause = "it is nested too deeply or holds too long a number"
+            raise InputError([f"{upload.name}, line {line}: {cause}."]) from error
+        if isinstance(value, list):
+            yield from ((f"{upload.name}, record {n}", item) for n, item in enumerate(value, 1))
+        else:
+            yield f"{upload.name}, line {line}", value
+        line += text.count("\n", space.end(), position)
+
+
+def validated(model: type[Model], value: Any) -> Model:
+    if not isinstance(value, dict):
+        raise SagError("it must be a JSON object.")
+    try:
+        # By way of JSON, so that half an emoji, which no database stores, is refused here.
+        return model.model_validate_json(json.dumps(value))
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the record"
+        raise SagError(f"{field}: {first['msg'].removeprefix('Value error, ')}.") from error

@@ -1,0 +1,1 @@
+"""Pure functions on arrays. docs/metrics.md defines every number."""

@@ -1,0 +1,93 @@
+"""A figure with its count and interval, or the reason why there is none."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+RESAMPLES = 2000
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None
+    n: int
+    low: float | None = None
+    high: float | None = None
+    reason: str = ""
+    """Why `value` is None."""
+
+    @classmethod
+    def undefined(cls, reason: str, n: int = 0) -> "Estimate":
+        return cls(None, n, reason=reason)
+
+    @classmethod
+    def from_draws(cls, value: float, draws: Floats, n: int) -> "Estimate":
+        """With the 95% percentile interval of the bootstrap draws that are defined."""
+        defined = draws[np.isfinite(draws)]
+        if n < 2 or len(defined) < len(draws) / 2:
+            return cls(float(value), n)
+        low, high = np.percentile(defined, [2.5, 97.5])
+        return cls(float(value), n, float(low), float(high))
+
+    def as_json(self, name: str) -> dict[str, object]:
+        interval = None if self.low is None else [self.low, self.high]
+        reason = {f"{name}_undefined": self.reason} if self.value is None else {}
+        return {name: self.value, f"{name}_ci": interval, **reason}
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"undefined ({self.reason})"
+        interval = "" if self.low is None else f" [{self.low:.3f}, {self.high:.3f}]"
+        return f"{self.value:.3f}{interval}"
+
+
+def bootstrap(
+    count: int, statistic: Callable[[NDArray[np.int64]], Floats], seed: int = 0
+) -> Floats:
+    """`statistic` of each resample. It is given positions, shaped [resamples, count]."""
+    generator = np.random.default_rng(seed)
+    chunk = max(1, _CELLS_AT_ONCE // count)
+    return np.concatenate(
+        [
+            statistic(generator.integers(count, size=(min(chunk, RESAMPLES - done), count)))
+            for done in range(0, RESAMPLES, chunk)
+        ]
+    )
+
+
+def _codes(labels: Sequence[object]) -> NDArray[np.int64]:
+    seen: dict[object, int] = {}
+    return np.array([seen.setdefault(label, len(seen)) for label in labels])
+
+
+def clustered_mean(
+    values: Sequence[float],
+    clusters: Sequence[object],
+    crossed: Sequence[object] | None = None,
+    *,
+    if_empty: str = "there is nothing to average",
+) -> Estimate:
+    """The mean, with an interval that resamples whole clusters, such as answers.
+
+    `crossed`, such as annotators, is resampled too, on its own: Owen's pigeonhole bootstrap.
+    """
+    if not values:
+        return Estimate.undefined(if_empty)
+    rows, columns = _codes(clusters), _codes(crossed or [0] * len(values))
+    shape = (rows.max() + 1, columns.max() + 1)
+    if shape[0] < 2:
+        return Estimate(float(np.mean(values)), len(values))
+    sums, counts = np.zeros(shape), np.zeros(shape)
+    np.add.at(sums, (rows, columns), values)
+    np.add.at(counts, (rows, columns), 1)
+    generator = np.random.default_rng(0)
+    row_weights, column_weights = (
+        generator.multinomial(size, np.full(size, 1 / size), RESAMPLES) for size in shape
+    )
+    totals, sizes = (((row_weights @ cells) * column_weights).sum(1) for cells in (sums, counts))
+    with np.errstate(invalid="ignore"):
+        return Estimate.from_draws(float(np.mean(values)), totals / sizes, len(values))

@@ -1,0 +1,20 @@
+"""How well weights rank the marked words first."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+
+def average_precision(weights: Sequence[float], is_marked: Sequence[bool]) -> float | None:
+    """Σ (Rₙ − Rₙ₋₁) Pₙ over the distinct weights, highest first; None with no marked word.
+
+    A step sum and not a trapezoid, so constant weights get just the share of marked words.
+    """
+    if not (marked := sum(is_marked)):
+        return None
+    ranked = sorted(zip(weights, is_marked, strict=True), reverse=True)
+    total, found, seen = 0.0, 0, 0
+    for _, tied in groupby(ranked, key=lambda pair: pair[0]):
+        flags = [flag for _, flag in tied]
+        found, seen = found + sum(flags), seen + len(flags)
+        total += sum(flags) / marked * found / seen
+    return total

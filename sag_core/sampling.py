@@ -1,0 +1,26 @@
+"""Seeded draws that are the same on every machine and in every process."""
+
+import hashlib
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sag_core.records import Answer
+
+
+def seeded(*parts: object) -> random.Random:
+    return random.Random(hashlib.sha256(repr(parts).encode()).digest())
+
+
+def stratified_order(answers: Sequence[Answer], *seed: object) -> list[Answer]:
+    """A shuffle in which every stretch, and so every prefix, keeps the mix of scores."""
+    draw = seeded(*seed)
+    strata: dict[float | None, list[Answer]] = defaultdict(list)
+    for answer in sorted(answers, key=lambda answer: answer.key):
+        strata[answer.score].append(answer)
+    placed = []
+    for stratum in strata.values():
+        draw.shuffle(stratum)
+        offset = draw.random()
+        placed += [((rank + offset) / len(stratum), answer) for rank, answer in enumerate(stratum)]
+    return [answer for _, answer in sorted(placed, key=lambda pair: pair[0])]

@@ -1,0 +1,166 @@
+"""The difference between two states of a data set: to apply, to reverse and to tell the user."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+import sqlalchemy as sa
+
+from sag_core.records import Annotation, Answer, AnswerKey, Question
+from sag_core.store import schema
+from sag_core.store.codec import to_json
+from sag_core.store.merge import AnnotationKey, Contents, annotation_key
+from sag_core.wording import plural
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Records to write, and keys to remove."""
+
+    questions: tuple[Question, ...]
+    answers: tuple[Answer, ...]
+    annotations: tuple[Annotation, ...]
+    removed_questions: tuple[str, ...]
+    removed_answers: tuple[AnswerKey, ...]
+    removed_annotations: tuple[AnnotationKey, ...]
+
+    @classmethod
+    def between(cls, old: Contents, new: Contents) -> Self:
+        return cls(
+            tuple(q for key, q in new.questions.items() if old.questions.get(key) != q),
+            tuple(a for key, a in new.answers.items() if old.answers.get(key) != a),
+            tuple(a for key, a in new.annotations.items() if old.annotations.get(key) != a),
+            tuple(key for key in old.questions if key not in new.questions),
+            tuple(key for key in old.answers if key not in new.answers),
+            tuple(key for key in old.annotations if key not in new.annotations),
+        )
+
+    def apply(self, connection: sa.Connection, dataset_pk: int) -> None:
+        question_pks = _question_pks(connection, dataset_pk)
+        _write(
+            connection,
+            schema.questions,
+            [
+                (
+                    question_pks.get(q.question_id),
+                    {
+                        "dataset_pk": dataset_pk,
+                        "question_id": q.question_id,
+                        "definition": to_json(q),
+                    },
+                )
+                for q in self.questions
+            ],
+        )
+        question_pks = _question_pks(connection, dataset_pk)
+        pks = answer_pks(connection, dataset_pk)
+        _write(
+            connection,
+            schema.answers,
+            [(pks.get(a.key), _answer_row(a, question_pks[a.question_id])) for a in self.answers],
+        )
+        pks = answer_pks(connection, dataset_pk)
+        annotation_pks = _annotation_pks(connection, dataset_pk)
+        _write(
+            connection,
+            schema.annotations,
+            [
+                (annotation_pks.get(annotation_key(a)), annotation_row(a, pks[a.answer_key]))
+                for a in self.annotations
+            ],
+        )
+        _remove(
+            connection,
+            schema.annotations,
+            [annotation_pks.get(k) for k in self.removed_annotations],
+        )
+        _remove(connection, schema.answers, [pks.get(k) for k in self.removed_answers])
+        _remove(connection, schema.questions, [question_pks.get(k) for k in self.removed_questions])
+
+
+def describe(before: Contents, patch: Patch) -> list[str]:
+    """One sentence for each kind of change."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for question in patch.questions:
+        old = before.questions.get(question.question_id)
+        old_rubric = old.rubric.rows if old else ()
+        if question.rubric.rows != old_rubric:
+            counts["Replaced the rubric of" if old_rubric else "Added a rubric to", "question"] += 1
+        if not old or {**vars(old), "rubric": None} != {**vars(question), "rubric": None}:
+            counts["Updated" if old else "Added", "question"] += 1
+    for answer in patch.answers:
+        counts[_answer_change(before.answers.get(answer.key), answer), "answer"] += 1
+    for annotation in patch.annotations:
+        is_known = annotation_key(annotation) in before.annotations
+        noun = "annotation" if annotation.source == "human" else "model-labelled annotation"
+        counts["Replaced" if is_known else "Added", noun] += 1
+    return [f"{verb} {plural(count, noun)}." for (verb, noun), count in counts.items()]
+
+
+def _answer_change(old: Answer | None, new: Answer) -> str:
+    if not old:
+        return "Added"
+    if old.score is not None and new.score is None:
+        return "Cleared the score of"
+    if (old.score, old.score2, old.item_scores) != (new.score, new.score2, new.item_scores):
+        return "Updated the scores of"
+    return "Set the split of" if old.split != new.split else "Updated other columns of"
+
+
+def _answer_row(answer: Answer, question_pk: int) -> dict[str, object]:
+    row = {name: value for name, value in vars(answer).items() if name != "question_id"}
+    return {**row, "question_pk": question_pk}
+
+
+def annotation_row(annotation: Annotation, answer_pk: int) -> dict[str, object]:
+    return {
+        "answer_pk": answer_pk,
+        "annotator": annotation.annotator,
+        "source": annotation.source,
+        "score": annotation.score,
+        "spans": [vars(span) for span in annotation.spans],
+    }
+
+
+def _question_pks(connection: sa.Connection, dataset_pk: int) -> dict[str, int]:
+    columns = schema.questions.c
+    query = sa.select(columns.question_id, columns.id).where(columns.dataset_pk == dataset_pk)
+    return {row.question_id: row.id for row in connection.execute(query)}
+
+
+def answer_pks(connection: sa.Connection, dataset_pk: int) -> dict[AnswerKey, int]:
+    query = (
+        sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, schema.answers.c.id)
+        .join_from(schema.answers, schema.questions)
+        .where(schema.questions.c.dataset_pk == dataset_pk)
+    )
+    return {(row.question_id, row.answer_id): row.id for row in connection.execute(query)}
+
+
+def _annotation_pks(connection: sa.Connection, dataset_pk: int) -> dict[AnnotationKey, int]:
+    table = schema.annotations
+    query = (
+        sa.select(
+            schema.questions.c.question_id,
+            schema.answers.c.answer_id,
+            table.c.annotator,
+            table.c.id,
+        )
+        .select_from(table.join(schema.answers).join(schema.questions))
+        .where(schema.questions.c.dataset_pk == dataset_pk)
+    )
+    return {(r.question_id, r.answer_id, r.annotator): r.id for r in connection.execute(query)}
+
+
+def _write(
+    connection: sa.Connection, table: sa.Table, rows: list[tuple[int | None, dict[str, object]]]
+) -> None:
+    if new := [row for pk, row in rows if pk is None]:
+        connection.execute(table.insert(), new)
+    if known := [{**row, "pk": pk} for pk, row in rows if pk is not None]:
+        connection.execute(table.update().where(table.c.id == sa.bindparam("pk")), known)
+
+
+def _remove(connection: sa.Connection, table: sa.Table, pks: list[int | None]) -> None:
+    if present := [{"pk": pk} for pk in pks if pk is not None]:
+        connection.execute(table.delete().where(table.c.id == sa.bindparam("pk")), present)

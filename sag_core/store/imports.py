@@ -1,0 +1,175 @@
+"""Imports: previewed, saved in one transaction, and undone."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from sag_core.errors import SagError
+from sag_core.formats import Bundle, Entry
+from sag_core.records import Question, RubricRow
+from sag_core.store import schema
+from sag_core.store.changes import Patch, describe
+from sag_core.store.codec import from_json, to_json
+from sag_core.store.datasets import (
+    Dataset,
+    select_annotations,
+    select_answers,
+    select_datasets,
+    select_questions,
+)
+from sag_core.store.merge import Contents, annotation_key, merge
+from sag_core.store.workspace import Workspace, checked_name, insert_row
+from sag_core.wording import plural
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    changes: list[str]
+    """Empty when the data set already holds everything in the files."""
+    notes: list[str]
+    questions: list[Question]
+    """The questions that are new or changed."""
+
+
+@dataclass(frozen=True)
+class PastImport:
+    id: int
+    created: float
+    files: list[str]
+    changes: list[str]
+
+
+def preview_import(workspace: Workspace, name: str, bundle: Bundle) -> ImportReport:
+    """What `import_bundle` would do, or the error that it would raise."""
+    with workspace.reading() as connection:
+        before = _contents(connection, _find(connection, workspace, name))
+    return _plan(before, bundle)[1]
+
+
+def import_bundle(
+    workspace: Workspace, name: str, bundle: Bundle, *, is_example: bool = False
+) -> ImportReport:
+    """Add the bundle to the data set `name`, which is made if it is new."""
+    with workspace.writing() as connection:
+        dataset = _find(connection, workspace, name)
+        before = _contents(connection, dataset)
+        after, report = _plan(before, bundle)
+        if not report.changes:
+            return report
+        dataset_pk = (
+            dataset.id
+            if dataset
+            else insert_row(
+                connection,
+                schema.datasets,
+                workspace_pk=workspace.id,
+                name=name.strip(),
+                revision=0,
+                is_example=is_example,
+            )
+        )
+        Patch.between(before, after).apply(connection, dataset_pk)
+        insert_row(
+            connection,
+            schema.imports,
+            dataset_pk=dataset_pk,
+            revision=next_revision(connection, dataset_pk),
+            created=time.time(),
+            files=bundle.files,
+            changes=report.changes,
+            reversal=to_json(Patch.between(after, before)),
+        )
+    return report
+
+
+def save_rubric(dataset: Dataset, question_id: str, rows: Sequence[RubricRow]) -> ImportReport:
+    """Replace a question's rubric, as an import that can be undone."""
+    entries = [Entry((question_id, row), f"row {number}") for number, row in enumerate(rows, 1)]
+    return import_bundle(
+        dataset.workspace, dataset.name, Bundle(["the rubric editor"], rubric=entries)
+    )
+
+
+def list_imports(dataset: Dataset) -> list[PastImport]:
+    """Newest first."""
+    columns = schema.imports.c
+    query = sa.select(columns.id, columns.created, columns.files, columns.changes)
+    with dataset.workspace.reading() as connection:
+        rows = connection.execute(
+            query.where(columns.dataset_pk == dataset.id).order_by(columns.id.desc())
+        )
+        return [PastImport(*row) for row in rows]
+
+
+def undo_import(dataset: Dataset) -> PastImport:
+    """Reverse the newest import, which no later one can have built on."""
+    table = schema.imports
+    with dataset.workspace.writing() as connection:
+        newest = table.select().where(table.c.dataset_pk == dataset.id).order_by(table.c.id.desc())
+        row = connection.execute(newest.limit(1)).first()
+        if not row:
+            raise SagError(f"“{dataset.name}” has no import to undo.")
+        reversal = from_json(Patch, row.reversal)
+        if reversal.removed_answers:
+            _refuse_if_in_use(connection, dataset, row.revision)
+        reversal.apply(connection, dataset.id)
+        connection.execute(table.delete().where(table.c.id == row.id))
+        next_revision(connection, dataset.id)
+    return PastImport(row.id, row.created, row.files, row.changes)
+
+
+def next_revision(connection: sa.Connection, dataset_pk: int) -> int:
+    table = schema.datasets
+    raised = table.update().where(table.c.id == dataset_pk).values(revision=table.c.revision + 1)
+    return int(connection.execute(raised.returning(table.c.revision)).scalar_one())
+
+
+def _refuse_if_in_use(connection: sa.Connection, dataset: Dataset, revision: int) -> None:
+    runs = schema.runs.c
+    later = sa.select(runs.name).where(
+        runs.dataset_pk == dataset.id, runs.dataset_revision >= revision
+    )
+    if names := connection.scalars(later).all():
+        raise SagError(
+            f"That import added answers, and {plural(len(names), 'run')} came after it: "
+            f"{', '.join(names)}. Delete them first."
+        )
+
+
+def _find(connection: sa.Connection, workspace: Workspace, name: str) -> Dataset | None:
+    name = checked_name(name, "data set")
+    return next((d for d in select_datasets(connection, workspace) if d.name == name), None)
+
+
+def _contents(connection: sa.Connection, dataset: Dataset | None) -> Contents:
+    if not dataset:
+        return Contents()
+    return Contents(
+        select_questions(connection, dataset.id),
+        {answer.key: answer for answer in select_answers(connection, dataset.id)},
+        {annotation_key(a): a for a in select_annotations(connection, dataset.id)},
+    )
+
+
+def _plan(before: Contents, bundle: Bundle) -> tuple[Contents, ImportReport]:
+    after, notes = merge(before, bundle)
+    if not after.questions:
+        raise SagError(f"{', '.join(bundle.files)}: there are no rows to import.")
+    patch = Patch.between(before, after)
+    inferred: dict[str, list[str]] = {}
+    for question in patch.questions:
+        old = before.questions.get(question.question_id, Question(""))
+        if question.scale and question.scale_is_inferred and question.scale != old.scale:
+            inferred.setdefault(str(question.scale), []).append(question.question_id)
+        if question.split_is_drawn and not old.split_is_drawn:
+            notes.append(
+                f"Question {question.question_id} was split 8:1:1 into train, dev and test."
+            )
+    notes += [
+        f"The scale {scale} was inferred from the scores of question {', '.join(ids[:8])}"
+        + (f" and {len(ids) - 8} more." if len(ids) > 8 else ".")
+        for scale, ids in inferred.items()
+    ]
+    return after, ImportReport(describe(before, patch), notes, list(patch.questions))

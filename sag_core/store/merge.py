@@ -1,0 +1,185 @@
+"""What a data set holds once files are added to it. Nothing here touches the database."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from sag_core.errors import InputError, SagError
+from sag_core.formats import Bundle, Entry
+from sag_core.formats.answers import ITEM_PREFIX
+from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
+from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
+from sag_core.store.settle import settle
+from sag_core.wording import number, plural
+
+Record = TypeVar("Record")
+AnnotationKey = tuple[str, str, str]
+
+
+@dataclass
+class Contents:
+    questions: dict[str, Question] = field(default_factory=dict)
+    answers: dict[AnswerKey, Answer] = field(default_factory=dict)
+    annotations: dict[AnnotationKey, Annotation] = field(default_factory=dict)
+
+
+def annotation_key(annotation: Annotation) -> AnnotationKey:
+    return (*annotation.answer_key, annotation.annotator)
+
+
+def merge(before: Contents, bundle: Bundle) -> tuple[Contents, list[str]]:
+    """The contents afterwards and notes for the user, or an `InputError` with every problem."""
+    merger = _Merger(before, bundle)
+    merger.add_questions()
+    merger.add_answers()
+    merger.add_rubrics()
+    merger.settle_questions()
+    merger.add_annotations()
+    if merger.problems:
+        raise InputError(merger.problems)
+    return merger.after, merger.notes
+
+
+class _Merger:
+    def __init__(self, before: Contents, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.after = Contents(
+            dict(before.questions), dict(before.answers), dict(before.annotations)
+        )
+        self.notes = list(bundle.notes)
+        self.problems: list[str] = []
+        self.question_rows: dict[str, str] = {}
+        self.answer_rows: dict[AnswerKey, str] = {}
+
+    def distinct(
+        self, entries: Sequence[Entry[Record]], key: Callable[[Record], Hashable], what: str
+    ) -> Iterator[Entry[Record]]:
+        """Two rows with one key cannot both be kept, so they must agree."""
+        seen: dict[Hashable, Entry[Record]] = {}
+        repeats = []
+        for entry in entries:
+            first = seen.setdefault(key(entry.record), entry)
+            if first is entry:
+                yield entry
+            elif first.record == entry.record:
+                repeats.append(entry.where)
+            else:
+                self.problems.append(
+                    f"{entry.where}: it has the same {what} as {first.where}, and other content."
+                )
+        if repeats:
+            count = plural(len(repeats), "row")
+            self.notes.append(f"{count} repeated an earlier one and counted once: {repeats[0]}.")
+
+    def question(self, question_id: str, where: str) -> Question:
+        self.question_rows.setdefault(question_id, where)
+        return self.after.questions.setdefault(question_id, Question(question_id))
+
+    def add_questions(self) -> None:
+        for entry in self.distinct(self.bundle.questions, lambda q: q.question_id, "question_id"):
+            new = entry.record
+            old = self.question(new.question_id, entry.where)
+            columns = entry.given.intersection(QUESTION_COLUMNS)
+            fields = ["stated_language" if name == "language" else name for name in columns]
+            self.after.questions[new.question_id] = replace(
+                old,
+                **{name: getattr(new, name) for name in fields},
+                extra={**old.extra, **new.extra},
+            )
+
+    def add_answers(self) -> None:
+        for entry in self.distinct(self.bundle.answers, lambda a: a.key, "question and answer id"):
+            new = entry.record
+            if new.question_id not in self.question_rows:
+                self.question(new.question_id, entry.where)
+            self.answer_rows[new.key] = entry.where
+            old = self.after.answers.get(new.key)
+            if old and (old.text != new.text or new.word_ends not in ((), old.word_ends)):
+                self.problems.append(
+                    f"{entry.where}: answer {new.answer_id} of question {new.question_id} is "
+                    "stored with a different text, which its highlights and runs point into. "
+                    "Give the new text a new answer_id."
+                )
+            else:
+                self.after.answers[new.key] = _updated(old, entry) if old else new
+
+    def add_rubrics(self) -> None:
+        rows: dict[str, list[RubricRow]] = defaultdict(list)
+        for entry in self.distinct(self.bundle.rubric, lambda record: record, "keyphrase"):
+            question_id, row = entry.record
+            self.question(question_id, entry.where)
+            rows[question_id].append(row)
+        for question_id, rubric in rows.items():
+            old = self.after.questions[question_id]
+            self.after.questions[question_id] = replace(old, rubric=Rubric(tuple(rubric)))
+
+    def settle_questions(self) -> None:
+        answers: dict[str, list[Answer]] = defaultdict(list)
+        for answer in self.after.answers.values():
+            answers[answer.question_id].append(answer)
+        for question_id, where in self.question_rows.items():
+            try:
+                question, split = settle(self.after.questions[question_id], answers[question_id])
+            except SagError as error:
+                self.problems.append(f"{where}: question {question_id}: {error}")
+                continue
+            self.after.questions[question_id] = question
+            self.after.answers.update({answer.key: answer for answer in split})
+            for _, score in question.points_to_score:
+                self.check_score(question, score, where, "points_to_score gives")
+            for answer in answers[question_id]:
+                row = self.answer_rows.get(answer.key, f"{where}: stored answer {answer.answer_id}")
+                self.check_score(question, answer.score, row, "score is", always=True)
+                self.check_score(question, answer.score2, row, "score2 is", always=True)
+        if unanswered := [name for name in self.question_rows if not answers[name]]:
+            count = plural(len(unanswered), "question")
+            self.notes.append(f"No answers yet for {count}: {', '.join(unanswered[:8])}.")
+
+    def check_score(
+        self, question: Question, score: float | None, where: str, what: str, always: bool = False
+    ) -> None:
+        """An inferred scale binds only the scores that it was inferred from."""
+        scale = question.scale if always or not question.scale_is_inferred else None
+        if scale and score is not None and score not in scale.levels:
+            self.problems.append(
+                f"{where}: {what} {number(score)}, which is not on the scale of question "
+                f"{question.question_id} ({scale}). Correct it, or list the question's levels."
+            )
+
+    def add_annotations(self) -> None:
+        for entry in self.distinct(self.bundle.annotations, annotation_key, "answer and annotator"):
+            annotation = entry.record
+            answer = self.after.answers.get(annotation.answer_key)
+            if not answer:
+                self.problems.append(
+                    f"{entry.where}: there is no answer {annotation.answer_id} to question "
+                    f"{annotation.question_id}. Import the answers first, or with this file."
+                )
+                continue
+            self.problems += [
+                f"{entry.where}: the span {span.start} to {span.end} is empty or lies outside "
+                f"the answer, which has {len(answer.text)} characters."
+                for span in annotation.spans
+                if not 0 <= span.start < span.end <= len(answer.text)
+            ]
+            question = self.after.questions[answer.question_id]
+            self.check_score(question, annotation.score, entry.where, "score is")
+            self.after.annotations[annotation_key(annotation)] = annotation
+
+
+def _updated(old: Answer, entry: Entry[Answer]) -> Answer:
+    new = entry.record
+    kept_items = {
+        item: score
+        for item, score in old.item_scores.items()
+        if ITEM_PREFIX + item not in entry.given
+    }
+    return replace(
+        old,
+        score=new.score if "score" in entry.given else old.score,
+        score2=new.score2 if "score2" in entry.given else old.score2,
+        split=new.split or old.split,
+        item_scores={**kept_items, **new.item_scores},
+        extra={**old.extra, **new.extra},
+    )

@@ -1,0 +1,222 @@
+"""Runs: their record, their predictions and their model folders."""
+
+import shutil
+import time
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from sag_core.errors import SagError
+from sag_core.progress import Epoch
+from sag_core.records import Answer, AnswerKey, Prediction, Question
+from sag_core.settings import TrainSettings
+from sag_core.store import schema
+from sag_core.store.changes import answer_pks
+from sag_core.store.codec import from_json, to_json
+from sag_core.store.datasets import Dataset, answer_from, select_answers, select_datasets
+from sag_core.store.workspace import Workspace, checked_name, insert_row, not_found
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    label: str
+    question_ids: tuple[str, ...]
+    abilities: frozenset[str]
+    train_count: int
+    dev_count: int
+    chosen: dict[str, int | float | str]
+    curve: tuple[Epoch, ...]
+    justification_gaps: dict[str, float]
+    """For each item, how far under the highest attention a word may be and still be selected."""
+    notes: tuple[str, ...]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    settings: TrainSettings
+    questions: dict[str, Question]
+    """As they were at training, rubrics included."""
+    models: tuple[ModelRecord, ...]
+    cross_validated: tuple[str, ...]
+    versions: dict[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def abilities(self) -> frozenset[str]:
+        return frozenset.intersection(*(model.abilities for model in self.models))
+
+
+@dataclass(frozen=True)
+class Run:
+    dataset: Dataset
+    id: int
+    name: str
+    created: float
+    folder: Path
+    record: RunRecord = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Graded:
+    """A test answer, with its true scores as they were at training, and its prediction."""
+
+    answer: Answer
+    prediction: Prediction
+    model: int
+    majority: float | None
+    """The commonest training score of its question: the guess to beat."""
+    id: int = 0
+
+
+def check_run_name(workspace: Workspace, name: str) -> str:
+    name = checked_name(name, "run")
+    if name in run_names(workspace):
+        raise SagError(f"There is already a run “{name}”. Choose another name, or delete it.")
+    return name
+
+
+def unused_run_name(dataset: Dataset, grader: str, also_taken: Collection[str] = ()) -> str:
+    taken = {*run_names(dataset.workspace), *also_taken}
+    names = (f"{dataset.name[:60]} {grader} {number}" for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def run_names(workspace: Workspace) -> list[str]:
+    query = sa.select(schema.runs.c.name).where(schema.runs.c.workspace_pk == workspace.id)
+    with workspace.reading() as connection:
+        return list(connection.scalars(query.order_by(schema.runs.c.id)))
+
+
+def save_run(
+    dataset: Dataset,
+    name: str,
+    record: RunRecord,
+    trained_on: Sequence[dict[str, list[AnswerKey]]],
+    graded: Sequence[Graded],
+    models: Path,
+) -> Run:
+    """Move the finished folder `models` into place and list the run, both or neither."""
+    workspace = dataset.workspace
+    folder = workspace.models_folder / uuid.uuid4().hex
+    try:
+        with workspace.writing() as connection:
+            texts = {answer.key: answer.text for answer in select_answers(connection, dataset.id)}
+            if not texts or any(texts.get(g.answer.key) != g.answer.text for g in graded):
+                raise SagError(f"Answers were removed from “{dataset.name}” during training.")
+            run_pk = insert_row(
+                connection,
+                schema.runs,
+                workspace_pk=workspace.id,
+                dataset_pk=dataset.id,
+                name=check_run_name(workspace, name),
+                folder=folder.name,
+                dataset_revision=dataset.revision,
+                created=time.time(),
+                record=to_json(record),
+                trained_on=trained_on,
+            )
+            pks = answer_pks(connection, dataset.id)
+            if rows := [_prediction_row(g, run_pk, pks[g.answer.key]) for g in graded]:
+                connection.execute(schema.predictions.insert(), rows)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            models.rename(folder)
+    except sa.exc.DBAPIError:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return get_run(workspace, name)
+
+
+def _prediction_row(graded: Graded, run_pk: int, answer_pk: int) -> dict[str, object]:
+    return {
+        "run_pk": run_pk,
+        "answer_pk": answer_pk,
+        "model": graded.model,
+        "score": graded.answer.score,
+        "score2": graded.answer.score2,
+        "item_scores": graded.answer.item_scores,
+        "prediction": to_json(graded.prediction),
+        "majority": graded.majority,
+    }
+
+
+def _select_runs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> list[Run]:
+    runs = schema.runs.c
+    query = sa.select(runs.id, runs.dataset_pk, runs.name, runs.created, runs.folder, runs.record)
+    query = query.where(runs.workspace_pk == workspace.id, condition).order_by(runs.id.desc())
+    with workspace.reading() as connection:
+        datasets = {dataset.id: dataset for dataset in select_datasets(connection, workspace)}
+        return [
+            Run(
+                datasets[row.dataset_pk],
+                row.id,
+                row.name,
+                row.created,
+                workspace.models_folder / row.folder,
+                from_json(RunRecord, row.record),
+            )
+            for row in connection.execute(query)
+        ]
+
+
+def list_runs(dataset: Dataset) -> list[Run]:
+    """Newest first."""
+    return _select_runs(dataset.workspace, schema.runs.c.dataset_pk == dataset.id)
+
+
+def get_run(workspace: Workspace, name: str) -> Run:
+    if runs := _select_runs(workspace, schema.runs.c.name == name.strip()):
+        return runs[0]
+    raise not_found("run", name, run_names(workspace))
+
+
+def delete_run(run: Run) -> None:
+    with run.dataset.workspace.writing() as connection:
+        connection.execute(schema.runs.delete().where(schema.runs.c.id == run.id))
+        of_run = schema.jobs.c.payload["run_id"].as_integer() == run.id
+        connection.execute(schema.jobs.delete().where(of_run))
+    shutil.rmtree(run.folder, ignore_errors=True)
+
+
+def load_trained_on(run: Run) -> list[dict[str, list[AnswerKey]]]:
+    """For each model, the keys of its `train` and its `dev` answers."""
+    with run.dataset.workspace.reading() as connection:
+        stored = connection.scalar(
+            sa.select(schema.runs.c.trained_on).where(schema.runs.c.id == run.id)
+        )
+    return from_json(list[dict[str, list[AnswerKey]]], stored)
+
+
+def load_graded(run: Run, question_ids: Collection[str] | None = None) -> list[Graded]:
+    """The run's test answers, in the order of their import."""
+    table = schema.predictions
+    query = (
+        sa.select(
+            schema.questions.c.question_id,
+            schema.answers,
+            *(column.label(f"then_{column.name}") for column in table.c),
+        )
+        .select_from(table.join(schema.answers).join(schema.questions))
+        .where(table.c.run_pk == run.id)
+        .order_by(schema.answers.c.id)
+    )
+    if question_ids is not None:
+        query = query.where(schema.questions.c.question_id.in_(list(question_ids)))
+    with run.dataset.workspace.reading() as connection:
+        return [_graded(row) for row in connection.execute(query)]
+
+
+def _graded(row: sa.Row[Any]) -> Graded:
+    answer = replace(
+        answer_from(row),
+        score=row.then_score,
+        score2=row.then_score2,
+        item_scores=row.then_item_scores,
+    )
+    prediction = from_json(Prediction, row.then_prediction)
+    return Graded(answer, prediction, row.then_model, row.then_majority, row.then_id)

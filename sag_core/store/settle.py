@@ -1,0 +1,73 @@
+"""What an import works out for a question: its scale, language and split."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sag_core.errors import SagError
+from sag_core.records import Answer, Question, Scale, Split
+from sag_core.sampling import stratified_order
+from sag_core.text import detect_language
+from sag_core.wording import number
+
+SPLIT_FROM = 300
+"""A question with fewer graded answers is cross-validated instead."""
+_MOST_LEVELS = 1001
+
+
+def settle(question: Question, answers: Sequence[Answer]) -> tuple[Question, list[Answer]]:
+    """The question with its scale and language, and the answers that were given a split."""
+    keyphrases = [row.keyphrase for row in question.rubric.rows]
+    texts = [answer.text for answer in answers] or [
+        question.prompt,
+        question.reference,
+        *keyphrases,
+    ]
+    graded = [answer for answer in answers if answer.score is not None]
+    is_drawn = question.split_is_drawn or (
+        len(graded) >= SPLIT_FROM and not any(answer.split for answer in answers)
+    )
+    settled = replace(
+        question,
+        scale=_scale(question, answers),
+        language=question.stated_language or detect_language(texts),
+        split_is_drawn=is_drawn,
+    )
+    unsplit = [answer for answer in graded if is_drawn and not answer.split]
+    return settled, _draw_split(unsplit, already=len(graded) - len(unsplit))
+
+
+def _draw_split(answers: Sequence[Answer], already: int) -> list[Answer]:
+    """8:1:1, going on with the count of earlier imports so that small ones keep the ratio."""
+    places: list[Split] = ["test", "dev", *["train" for _ in range(8)]]
+    shares = sorted((places[(already + n) % 10] for n in range(len(answers))), key=places.index)
+    return [
+        replace(answer, split=split)
+        for answer, split in zip(stratified_order(answers, "split"), shares, strict=True)
+    ]
+
+
+def _scale(question: Question, answers: Sequence[Answer]) -> Scale | None:
+    if question.levels:
+        return Scale(question.levels)
+    lowest, highest = question.min_score, question.max_score
+    scores = {score for a in answers for score in (a.score, a.score2) if score is not None}
+    if highest is not None:
+        return _integers(0.0 if lowest is None else lowest, highest)
+    if not scores:
+        return None
+    if lowest is not None:
+        scores = {lowest, *(score for score in scores if score > lowest)}
+    if all(float(score).is_integer() for score in scores):
+        return _integers(min(scores), max(scores))
+    return Scale(tuple(sorted(scores)))
+
+
+def _integers(lowest: float, highest: float) -> Scale:
+    bounds = f"its scale runs from {number(lowest)} to {number(highest)}"
+    if lowest > highest:
+        raise SagError(f"{bounds}; min_score must not be above max_score.")
+    if not (float(lowest).is_integer() and float(highest).is_integer()):
+        raise SagError(f"{bounds}; list a fractional scale under levels, such as 0 0.5 1.")
+    if highest - lowest >= _MOST_LEVELS:
+        raise SagError(f"{bounds}, over {_MOST_LEVELS:,} levels. Is a score mistyped?")
+    return Scale(tuple(map(float, range(int(lowest), int(highest) + 1))))
