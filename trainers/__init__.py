@@ -1,0 +1,1 @@
+"""The built-in training recipes. `sag_core` finds them through entry points."""

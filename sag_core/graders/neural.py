@@ -1,0 +1,133 @@
+"""A trained network as a grader: scores, confidence and the justification of each item."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from statistics import NormalDist
+
+import torch
+from torch import Tensor
+
+from sag_core.graders.base import WHOLE_ANSWER, Ability
+from sag_core.graders.network import Encoded, Network, Output, group_by_length
+from sag_core.records import Answer, Prediction, Question, Scale
+from sag_core.store.codec import from_json, to_json
+
+_HEAD_FILE = "head.json"
+
+
+@dataclass(frozen=True)
+class Head:
+    """What a network's outputs mean."""
+
+    items: dict[str, Scale] = field(default_factory=dict)
+    """The analytic items, one output each."""
+    predicts_total: bool = True
+    """Whether a last output is the total. If not, the total is the sum of the items."""
+    classes: int = 0
+    """The number of levels, where the outputs are a classifier's logits."""
+    pools_by_attention: bool = False
+    reads_question: bool = False
+    stretch: float = 1.0
+    shift: float = 0.0
+    """With `stretch`, a line fitted on dev that the total's output is passed through."""
+    spread: float = 0.25
+    """The root mean squared error on dev, as a share of the scale."""
+
+    @property
+    def outputs(self) -> list[str]:
+        return [*self.items, *([WHOLE_ANSWER] if self.predicts_total else [])]
+
+    def total(self, scores: Tensor, scale: Scale) -> Tensor:
+        """[answers]: the unrounded score, in score points."""
+        if self.classes:
+            return scores.softmax(-1) @ scores.new_tensor(scale.levels)
+        if self.predicts_total:
+            return scale.lowest + (self.shift + self.stretch * scores[:, -1]) * scale.width
+        lowest = sum(item.lowest for item in self.items.values())
+        return lowest + scores @ scores.new_tensor([item.width for item in self.items.values()])
+
+    def save(self, folder: Path) -> None:
+        (folder / _HEAD_FILE).write_text(json.dumps(to_json(self)), "utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Head":
+        return from_json(cls, json.loads((folder / _HEAD_FILE).read_text("utf-8")))
+
+
+def scale_of(question: Question) -> Scale:
+    assert question.scale, "a neural run holds only questions with a scale"
+    return question.scale
+
+
+class NeuralGrader:
+    def __init__(self, network: Network, head: Head, abilities: frozenset[Ability]) -> None:
+        self.network = network
+        self.head = head
+        self.abilities = abilities | {"gradients"}
+        if head.pools_by_attention:
+            self.abilities |= {"justification"}
+
+    def encode(self, question: Question, answers: Sequence[Answer]) -> list[Encoded]:
+        return [self.network.encode(question, answer) for answer in answers]
+
+    def read(self, batch: Sequence[Encoded]) -> Iterator[tuple[list[int], Output]]:
+        for group in group_by_length(batch, self.network.device):
+            with torch.no_grad():
+                output = self.network([batch[index] for index in group])
+            yield group, output
+
+    def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction]:
+        return self.predict_encoded(self.encode(question, answers), [question] * len(answers))
+
+    def predict_encoded(
+        self, batch: Sequence[Encoded], questions: Sequence[Question]
+    ) -> list[Prediction]:
+        predictions = {
+            index: self._prediction(scores, scale_of(questions[index]), batch[index])
+            for group, output in self.read(batch)
+            for index, scores in zip(group, output.scores.cpu(), strict=True)
+        }
+        return [predictions[index] for index in range(len(batch))]
+
+    def justify(
+        self, question: Question, answers: Sequence[Answer]
+    ) -> list[dict[str, tuple[float, ...]]]:
+        batch = self.encode(question, answers)
+        weights: list[dict[str, tuple[float, ...]]] = [{} for _ in batch]
+        for group, output in self.read(batch):
+            assert output.attention is not None
+            for index, by_item in zip(group, output.attention.tolist(), strict=True):
+                encoded = batch[index]
+                for item, attention in zip(self.head.outputs, by_item, strict=True):
+                    weights[index][item] = encoded.passage.sum_pieces(encoded.pieces, attention)
+        return weights
+
+    def _prediction(self, scores: Tensor, scale: Scale, encoded: Encoded) -> Prediction:
+        head = self.head
+        if not encoded.passage.words:  # a network's guess about no text is worth nothing
+            certain = tuple(float(level == scale.lowest) for level in scale.levels)
+            lowest_items = {name: item.nearest(0) for name, item in head.items.items()}
+            return Prediction(scale.lowest, scale.lowest, 1.0, certain, lowest_items)
+        value = float(head.total(scores.unsqueeze(0), scale))
+        item_scores = {
+            name: item.nearest(item.lowest + share * item.width)
+            for (name, item), share in zip(head.items.items(), scores.tolist(), strict=False)
+        }
+        if head.classes:
+            probabilities = tuple(scores.softmax(-1).tolist())
+            score = scale.levels[int(scores.argmax())]
+        else:
+            probabilities = _level_probabilities(value, head.spread * scale.width, scale)
+            score = scale.nearest(value if head.predicts_total else sum(item_scores.values()))
+        confidence = probabilities[scale.levels.index(score)]
+        return Prediction(score, value, confidence, probabilities, item_scores)
+
+
+def _level_probabilities(value: float, spread: float, scale: Scale) -> tuple[float, ...]:
+    """The share of a normal error around `value` that rounds to each level."""
+    error = NormalDist(value, max(spread, 1e-3))
+    cuts = [error.cdf((low + high) / 2) for low, high in pairwise(scale.levels)]
+    return tuple(high - low for low, high in pairwise([0.0, *cuts, 1.0]))

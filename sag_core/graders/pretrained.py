@@ -1,0 +1,56 @@
+"""Pretrained encoders, from the Hugging Face hub or a folder: safetensors and no remote code."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from sag_core.errors import DownloadError, SagError
+
+# transformers would otherwise ask a remote service to convert pickled weights.
+os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
+
+
+def read_encoder_config(encoder: str) -> dict[str, Any]:
+    """The encoder's config.json, without importing torch."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        if Path(encoder).is_dir():
+            file = Path(encoder) / "config.json"
+        elif isinstance(cached := try_to_load_from_cache(encoder, "config.json"), str):
+            file = Path(cached)
+        else:
+            file = Path(hf_hub_download(encoder, "config.json"))
+        return dict(json.loads(file.read_text("utf-8")))
+    except Exception as error:  # the hub client's failures share no base class
+        raise _failure(encoder, error) from error
+
+
+def load_pretrained(encoder: str) -> tuple[Any, Any]:
+    """(model, tokenizer)"""
+    import torch
+    import transformers
+
+    read_encoder_config(encoder)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        model = transformers.AutoModel.from_pretrained(
+            encoder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, trust_remote_code=False)
+    except Exception as error:
+        raise _failure(encoder, error) from error
+    if model.config.is_encoder_decoder or tokenizer.pad_token_id is None:
+        raise SagError(f"{encoder} is not an encoder like BERT, so it cannot be used here.")
+    return model, tokenizer
+
+
+def _failure(encoder: str, error: Exception) -> SagError:
+    cause = str(error).strip().partition("\n")[0]
+    if "safetensors" in cause and "does not appear to have" in cause:
+        return SagError(f"{encoder} has no safetensors weights, and pickled ones are never loaded.")
+    if Path(encoder).is_dir() or isinstance(error, ImportError) or "model type" in cause:
+        return SagError(f"The model {encoder} cannot be loaded: {cause}")
+    return DownloadError(encoder)

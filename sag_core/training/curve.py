@@ -1,0 +1,231 @@
+"""Wang et al.'s experiment: how good each recipe is with few training answers."""
+
+import hashlib
+import multiprocessing
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from typing import cast, get_args
+
+from sag_core.errors import SagError
+from sag_core.graders import Justifier
+from sag_core.graders.base import WHOLE_ANSWER
+from sag_core.progress import SILENT, Progress
+from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric
+from sag_core.settings import CurveDesign, Supervision, TrainSettings
+from sag_core.store.curves import (
+    Curve,
+    ItemResult,
+    PointResult,
+    load_points,
+    save_curve,
+    save_point,
+)
+from sag_core.store.datasets import Dataset, load_annotations, load_answers
+from sag_core.training.folds import FOLDS, Division, divide, is_cross_validated
+from sag_core.training.justification import justification_cases, justification_overlap
+from sag_core.training.marks import by_answer
+from sag_core.training.pipeline import fit_model, model_folders
+from sag_core.training.plan import PlannedModel, chosen_questions, plan_model, refuse_unheeded
+from sag_core.training.trainer import get_trainer, trainer_names
+from sag_core.wording import duration, plural
+
+
+@dataclass(frozen=True)
+class CurveTask:
+    recipe: str
+    size: int
+    settings: TrainSettings
+    model: PlannedModel
+    test_marks: Mapping[AnswerKey, Sequence[Annotation]]
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything that the result depends on, and with nothing else."""
+        lesson = self.model.lesson
+        ignores_rubric = (
+            self.settings.supervision != "rubric" and get_trainer(self.settings.grader).needs_scores
+        )
+        questions = [
+            replace(q, rubric=Rubric()) if ignores_rubric else q for q in lesson.questions.values()
+        ]
+        answers = (lesson.train, lesson.dev, self.model.test, lesson.annotations, self.test_marks)
+        parts = (version("sag-lens"), self.recipe, self.size, self.settings, questions, answers)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class CurvePlan:
+    dataset: Dataset
+    design: CurveDesign
+    tasks: Sequence[CurveTask]
+
+    def describe(self) -> str:
+        by_recipe = defaultdict(list)
+        for task in self.tasks:
+            by_recipe[task.recipe].append(task)
+        seconds = sum(
+            get_trainer(tasks[0].settings.grader)
+            .cost(tasks[0].settings, [task.model.lesson for task in tasks])
+            .seconds
+            for tasks in by_recipe.values()
+        )
+        return f"{plural(len(self.tasks), 'model')}, about {duration(seconds)}. Finished ones are kept."
+
+    def save(self) -> Curve:
+        return save_curve(self.dataset, self.design, [task.fingerprint for task in self.tasks])
+
+
+def every_recipe() -> list[str]:
+    return [
+        name + suffix
+        for name in trainer_names()
+        for suffix in (
+            ("", ":rubric", ":human") if "supervision" in get_trainer(name).options else ("",)
+        )
+    ]
+
+
+def paper_recipes(dataset: Dataset, question_ids: Sequence[str] = ()) -> list[str]:
+    """The rows of the paper's Table 1 that this data set allows."""
+    questions = chosen_questions(dataset, question_ids)
+    has_rubric = all(question.rubric for question in questions.values())
+    annotated = {a.question_id for a in load_annotations(dataset, questions) if a.spans}
+    return [
+        "bilstm",
+        *["regexp-rule", "span-rule", "bilstm:rubric"] * has_rubric,
+        *["bilstm:human"] * (annotated == questions.keys()),
+    ]
+
+
+def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
+    questions = chosen_questions(dataset, design.question_ids)
+    answers: dict[str, list[Answer]] = defaultdict(list)
+    for answer in load_answers(dataset, design.question_ids or None):
+        answers[answer.question_id].append(answer)
+    annotations = load_annotations(dataset, design.question_ids or None)
+    marks = by_answer(annotations)
+    recipes = {recipe: _settings(recipe, design, questions) for recipe in design.recipes}
+    tasks = []
+    # Seeds go outermost, so that an experiment that is cut short still covers every cell.
+    for seed, size in product(range(design.seeds), sorted(set(design.sizes))):
+        divisions = {name: _division(name, answers[name], design, size, seed) for name in questions}
+        for recipe, settings in recipes.items():
+            for group in [list(questions)] if settings.shared else [[name] for name in questions]:
+                own = {name: questions[name] for name in group}
+                model = plan_model("", own, [divisions[name] for name in group], annotations)
+                test_marks = {a.key: marks[a.key] for a in model.test if a.key in marks}
+                tasks.append(
+                    CurveTask(recipe, size, replace(settings, seed=seed), model, test_marks)
+                )
+    return CurvePlan(dataset, design, tasks)
+
+
+def run_curve(plan: CurvePlan, progress: Progress = SILENT, *, processes: int = 1) -> Curve:
+    """Train what is not finished yet. Only the results are kept, not the models.
+
+    Small models use a CPU best with one process for each core.
+    """
+    curve = plan.save()
+    finished = load_points(curve)
+    waiting = {
+        fingerprint: task
+        for fingerprint, task in zip(curve.fingerprints, plan.tasks, strict=True)
+        if fingerprint not in finished
+    }
+    with ExitStack() as stack:
+        results: Iterator[list[PointResult]] = map(run_task, waiting.values())
+        if processes > 1 and waiting:
+            pool = multiprocessing.get_context("spawn").Pool(processes, _use_one_thread)
+            results = stack.enter_context(pool).imap(run_task, waiting.values())
+        for done, (fingerprint, task) in enumerate(waiting.items(), len(finished)):
+            label = f"{task.recipe}, {task.size} answers, seed {task.settings.seed}"
+            progress.step(done / len(plan.tasks), label)
+            save_point(curve, fingerprint, next(results))
+    return curve
+
+
+def _use_one_thread() -> None:
+    import torch
+
+    torch.set_num_threads(1)
+
+
+def run_task(task: CurveTask) -> list[PointResult]:
+    with tempfile.TemporaryDirectory(prefix="sag-curve-", ignore_cleanup_errors=True) as folder:
+        fitted, grader = fit_model(
+            task.settings, task.model, model_folders(Path(folder), 0), SILENT
+        )
+    predictions = dict(zip([a.key for a in task.model.test], fitted.predictions, strict=True))
+    is_model_labelled = any(marks[0].source == "model" for marks in task.test_marks.values())
+    results = []
+    for name, question in task.model.lesson.questions.items():
+        test = [a for a in task.model.test if a.question_id == name and a.score is not None]
+        pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for answer in test:
+            prediction = predictions[answer.key]
+            pairs[WHOLE_ANSWER].append((answer.score or 0.0, prediction.score))
+            for item in sorted(answer.item_scores.keys() & prediction.item_scores.keys()):
+                pairs[item].append((answer.item_scores[item], prediction.item_scores[item]))
+        overlaps = {}
+        if "justification" in grader.abilities and isinstance(grader, Justifier):
+            marked = [answer for answer in test if answer.key in task.test_marks]
+            weights = grader.justify(question, marked)
+            for item, cases in justification_cases(
+                question, marked, weights, task.test_marks
+            ).items():
+                overlaps[item] = justification_overlap(
+                    cases, fitted.record.justification_gaps.get(item)
+                )
+        items = {
+            item: ItemResult(
+                tuple(t for t, _ in found), tuple(p for _, p in found), overlaps.get(item)
+            )
+            for item, found in pairs.items()
+        }
+        seed = task.settings.seed
+        results.append(PointResult(task.recipe, name, task.size, seed, items, is_model_labelled))
+    return results
+
+
+def _settings(recipe: str, design: CurveDesign, questions: Mapping[str, Question]) -> TrainSettings:
+    grader, _, supervision = recipe.partition(":")
+    if supervision not in ("", *get_args(Supervision)):
+        raise SagError(f"In “{recipe}”, the supervision must be none, rubric or human.")
+    trainer = get_trainer(grader)
+    options = ("preset", "encoder", "word_vectors", "epochs")
+    settings = replace(
+        TrainSettings(grader, supervision=cast(Supervision, supervision or "none")),
+        **{name: getattr(design, name) for name in options if name in trainer.options},
+    )
+    refuse_unheeded(settings, trainer)
+    for name, question in questions.items():
+        if why := trainer.obstacle(settings, question):
+            raise SagError(f"{recipe} cannot grade question {name}: {why}.")
+    return trainer.complete(settings, list(questions.values()))
+
+
+def _division(
+    name: str, answers: Sequence[Answer], design: CurveDesign, size: int, seed: int
+) -> Division:
+    """With no test split, each seed holds out another fold."""
+    folds = FOLDS if is_cross_validated(answers) else 1
+    division = divide(
+        answers,
+        fold=seed % folds,
+        folds=folds,
+        seed=seed,
+        train_size=size,
+        dev_size=design.dev_size,
+    )
+    if len(division.train) < size or not division.dev:
+        raise SagError(
+            f"Question {name} has {len(division.train)} training answers beside its dev and test "
+            f"answers, which is too few for the size {size}."
+        )
+    return division

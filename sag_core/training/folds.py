@@ -1,0 +1,54 @@
+"""Which answers a question trains on, tunes on and is tested on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sag_core.records import Answer
+from sag_core.sampling import stratified_order
+
+FOLDS = 5
+_DEV_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Division:
+    train: list[Answer]
+    dev: list[Answer]
+    test: list[Answer]
+
+
+def is_cross_validated(answers: Sequence[Answer]) -> bool:
+    graded = any(answer.score is not None for answer in answers)
+    return graded and not any(answer.split == "test" for answer in answers)
+
+
+def divide(
+    answers: Sequence[Answer],
+    *,
+    fold: int = 0,
+    folds: int = 1,
+    seed: int = 0,
+    train_size: int | None = None,
+    dev_size: int | None = None,
+) -> Division:
+    """One question's answers, for the model numbered `fold`.
+
+    Over all folds, each test answer turns up once. Folds do not depend on the seed, so two runs
+    hold out the same answers; samples do, and a smaller one is part of a larger one.
+    """
+    graded = [answer for answer in answers if answer.score is not None]
+    if not graded:
+        return Division([], [], list(answers[fold::folds]))
+    if is_cross_validated(answers):
+        test = stratified_order(graded, "folds")[fold::folds]
+        held_out = {answer.key for answer in test}
+        rest = [answer for answer in graded if answer.key not in held_out]
+    else:
+        test = [answer for answer in answers if answer.split == "test"][fold::folds]
+        rest = [answer for answer in graded if answer.split != "test"]
+    dev = stratified_order([answer for answer in rest if answer.split == "dev"], "dev", seed)
+    train = stratified_order([answer for answer in rest if answer.split != "dev"], "train", seed)
+    if not dev and len(train) > 1:
+        taken = min(dev_size or max(1, round(len(train) * _DEV_SHARE)), len(train) // 2)
+        dev, train = train[:taken], train[taken:]
+    return Division(train[:train_size], dev[:dev_size], test)

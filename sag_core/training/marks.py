@@ -1,0 +1,43 @@
+"""Which words people marked as the justification of an item."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sag_core.graders.base import WHOLE_ANSWER
+from sag_core.records import Annotation, AnswerKey, Source
+from sag_core.text import Passage
+
+
+def preferred_source(annotations: Sequence[Annotation]) -> Source:
+    """Model-labelled annotations are never pooled with people's, and yield to them."""
+    return "model" if annotations and all(a.source == "model" for a in annotations) else "human"
+
+
+def by_answer(
+    annotations: Sequence[Annotation], source: Source | None = None
+) -> dict[AnswerKey, list[Annotation]]:
+    source = source or preferred_source(annotations)
+    grouped = defaultdict(list)
+    for annotation in annotations:
+        if annotation.source == source:
+            grouped[annotation.answer_key].append(annotation)
+    return dict(grouped)
+
+
+def justifying_words(
+    passage: Passage, annotations: Sequence[Annotation], item: str
+) -> frozenset[int]:
+    """The words that at least half of the annotators marked for the item.
+
+    For the whole answer, that is every mark that is not negative.
+    """
+    votes = [
+        passage.marked(
+            span
+            for span in annotation.spans
+            if (span.polarity != "negative" if item == WHOLE_ANSWER else span.item == item)
+        )
+        for annotation in annotations
+    ]
+    candidates = frozenset[int]().union(*votes)
+    return frozenset(i for i in candidates if 2 * sum(i in vote for vote in votes) >= len(votes))

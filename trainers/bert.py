@@ -1,0 +1,235 @@
+"""Fine-tune a Hugging Face encoder."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sag_core.config import read_config
+from sag_core.errors import SagError
+from sag_core.graders import Grader, ModelFolders
+from sag_core.graders.pretrained import load_pretrained, read_encoder_config
+from sag_core.progress import Progress
+from sag_core.records import Language, Question
+from sag_core.settings import TrainSettings
+from sag_core.training.speed import expected_pieces, flops
+from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from trainers.targets import analytic_items, guidance, supervision_obstacle
+
+if TYPE_CHECKING:
+    from sag_core.graders.neural import Head
+    from trainers.fitting import Schedule
+
+_PAPER_ENCODERS = {
+    "en": "google-bert/bert-base-cased",
+    "ja": "google-bert/bert-base-multilingual-cased",
+}
+_PAPER_RATES = (1e-5, 5e-5, 1e-4)
+_PAPER_EPOCHS = 5
+_FEWEST_STEPS = 35
+_SMALL_SET = 400
+_LARGE_SET = 4000
+_ENOUGH_DEV_TO_CHOOSE = 100
+_ATTENTION_WEIGHT = 10.0
+_SECONDS_TO_START = 8
+_SECONDS_TO_STORE = 2
+
+
+def main_language(questions: Sequence[Question]) -> Language:
+    """The Japanese default is multilingual, so it also serves a mixed set."""
+    return "ja" if any(question.language == "ja" for question in questions) else "en"
+
+
+def encoder_name(settings: TrainSettings, default: str) -> str:
+    """A folder is given by its full path, since a worker starts somewhere else."""
+    name = settings.encoder or default
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+class BertTrainer(Trainer):
+    """Fine-tunes a pretrained encoder. The most accurate, and it has every explanation."""
+
+    options = frozenset(
+        {"encoder", "shared", "preset", "epochs", "learning_rate"}
+        | {"supervision", "matcher", "threshold", "attention_weight"}
+    )
+
+    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+        return supervision_obstacle(settings, question)
+
+    def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
+        language = main_language(questions)
+        if settings.preset != "paper":
+            default = read_config().default_encoder(language)
+        elif settings.shared or settings.supervision != "none":
+            raise SagError(
+                "The paper's recipe is one unsupervised classifier for each question. "
+                "Leave out the preset, or the shared model and the supervision."
+            )
+        else:
+            default = _PAPER_ENCODERS[language]
+        return replace(settings, encoder=encoder_name(settings, default))
+
+    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
+        config = read_encoder_config(str(settings.encoder))
+        width = config.get("hidden_size") or config.get("dim", 768)
+        layers = config.get("num_hidden_layers") or config.get("n_layers", 12)
+        body = layers * width * (4 * width + 2 * config.get("intermediate_size", 4 * width))
+        table = width * config.get("vocab_size", 30_000)
+        seconds, own_weights, frozen_weights = float(_SECONDS_TO_START), 0.0, 0.0
+        for lesson in lessons:
+            trained = 0.5 if _is_small(settings, lesson) else 1.0
+            passes = _epochs(settings, lesson) * len(_rates(settings, lesson, width))
+            # A weight takes 2 operations a piece going forwards, and 4 more if it is trained.
+            work = passes * _pieces(settings, lesson) * body * (2 + 4 * trained)
+            seconds += work / flops() + _SECONDS_TO_STORE
+            frozen_weights = 0 if settings.preset == "paper" else table + body * (1 - trained)
+            own_weights += table + body - frozen_weights
+        return Cost(seconds, 4 * (own_weights + frozen_weights))
+
+    def fit(
+        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+    ) -> Fit:
+        import torch
+
+        from sag_core.graders.bert import BertNetwork, bert_grader, save_bert
+        from sag_core.graders.network import best_device
+        from trainers.calibration import calibrated_head
+        from trainers.fitting import fit_network
+
+        progress.step(0, f"loading {settings.encoder}")
+        config = read_encoder_config(str(settings.encoder))
+        head = _head(settings, lesson)
+        guide = guidance(settings, lesson, head.outputs)
+        rates = _rates(settings, lesson, config.get("hidden_size") or config.get("dim", 768))
+        best, chosen = None, {}
+        for index, rate in enumerate(rates):
+            torch.manual_seed(settings.seed)
+            encoder, tokenizer = load_pretrained(str(settings.encoder))
+            if settings.preset != "paper":
+                _prepare_for_regression(encoder, 0.5 if _is_small(settings, lesson) else 0.0)
+            network = BertNetwork(encoder, tokenizer, head).to(best_device())
+            schedule = _schedule(settings, lesson, rate)
+            part = progress.nth(index, len(rates), f"rate {rate:g}" if len(rates) > 1 else "")
+            grader = bert_grader(network)
+            epoch = fit_network(grader, lesson, guide, schedule, part)
+            if best is None or schedule.merit(epoch) > schedule.merit(best):
+                best = epoch
+                save_bert(
+                    network,
+                    calibrated_head(grader, lesson, stretch=settings.preset != "paper"),
+                    folders,
+                )
+                chosen = {
+                    "learning rate": rate,
+                    "epoch": epoch.number,
+                    "encoder revision": getattr(encoder.config, "_commit_hash", None) or "local",
+                    "layers": encoder.config.num_hidden_layers,
+                    "heads": encoder.config.num_attention_heads,
+                    "device": network.device.type,
+                }
+        return Fit({**chosen, **guide.chosen}, guide.notes)
+
+    def load(self, folders: ModelFolders) -> Grader:
+        from sag_core.graders.bert import load_bert
+
+        return load_bert(folders)
+
+
+def _is_small(settings: TrainSettings, lesson: Lesson) -> bool:
+    """A small set trains only the upper half of the layers, in small batches."""
+    return settings.preset != "paper" and len(lesson.train) < _SMALL_SET
+
+
+def _learns_fast(settings: TrainSettings, lesson: Lesson) -> bool:
+    """A small set's steps are too few to tell analytic items apart at the usual rates.
+
+    With only a total to learn from, higher rates would fit its noise.
+    """
+    return _is_small(settings, lesson) and bool(analytic_items(lesson)[0])
+
+
+def _prepare_for_regression(encoder: Any, frozen_share: float) -> None:
+    from torch import nn
+
+    # Training would move only the vectors of the words that it sees, away from their synonyms.
+    getattr(encoder, "embeddings", encoder.get_input_embeddings()).requires_grad_(False)
+    depth = encoder.config.num_hidden_layers
+    for module in encoder.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == depth:
+            module[: int(depth * frozen_share)].requires_grad_(False)
+        # Dropout shifts a regression's outputs between training and grading.
+        if isinstance(module, nn.Dropout):
+            module.p = 0.0
+
+
+def _head(settings: TrainSettings, lesson: Lesson) -> "Head":
+    from sag_core.graders.neural import Head, scale_of
+
+    if settings.preset == "paper":
+        return Head(classes=len(scale_of(*lesson.questions.values()).levels))
+    items, adds_up = analytic_items(lesson)
+    return Head(
+        items,
+        predicts_total=not adds_up,
+        pools_by_attention=bool(items) or settings.supervision != "none",
+        reads_question=settings.shared,
+    )
+
+
+def _rates(settings: TrainSettings, lesson: Lesson, width: int) -> tuple[float, ...]:
+    if settings.learning_rate:
+        return (settings.learning_rate,)
+    if settings.preset == "paper":
+        return _PAPER_RATES
+    # Wider encoders diverge at the rate that suits MiniLM.
+    rate = 1.5e-4 if width <= 512 else 5e-5 if width <= 768 else 2e-5
+    return (round(3 * rate, 9) if _learns_fast(settings, lesson) else rate,)
+
+
+def _batch_size(settings: TrainSettings, lesson: Lesson) -> int:
+    return 8 if _is_small(settings, lesson) else 16
+
+
+def _epochs(settings: TrainSettings, lesson: Lesson) -> int:
+    if settings.preset == "paper":
+        return settings.epochs or _PAPER_EPOCHS
+    steps = math.ceil(len(lesson.train) / _batch_size(settings, lesson))
+    return settings.epochs or max(
+        2 if len(lesson.train) >= _LARGE_SET else 3, math.ceil(_FEWEST_STEPS / steps)
+    )
+
+
+def _schedule(settings: TrainSettings, lesson: Lesson, rate: float) -> "Schedule":
+    from trainers.fitting import Schedule
+
+    epochs, batch_size = _epochs(settings, lesson), _batch_size(settings, lesson)
+    if settings.preset == "paper":
+        return Schedule(epochs, batch_size, rate, "best-qwk", settings.seed)
+    return Schedule(
+        epochs,
+        batch_size,
+        rate,
+        "lowest-error" if len(lesson.dev) >= _ENOUGH_DEV_TO_CHOOSE else "last",
+        settings.seed,
+        decays=True,
+        weight_decay=0.01,
+        head_rate=5e-3 if _learns_fast(settings, lesson) else 1e-3,
+        attention_weight=settings.attention_weight or _ATTENTION_WEIGHT,
+    )
+
+
+def _pieces(settings: TrainSettings, lesson: Lesson) -> float:
+    """An epoch's work, in pieces trained on. Reading a dev piece costs a third of that."""
+    total = 0.0
+    for answers, share in ((lesson.train, 1.0), (lesson.dev, 1 / 3)):
+        for answer in answers:
+            question = lesson.questions[answer.question_id]
+            context = question.prompt[-140:] + question.reference[:550] if settings.shared else ""
+            total += share * expected_pieces(context + answer.text, question.language)
+    return total
+
+
+TRAINER = BertTrainer()

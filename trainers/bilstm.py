@@ -1,0 +1,172 @@
+"""Train Wang et al.'s BiLSTM, one model for each analytic item."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sag_core.config import read_config
+from sag_core.errors import SagError
+from sag_core.graders import Grader, ModelFolders
+from sag_core.graders.base import WHOLE_ANSWER
+from sag_core.graders.pretrained import read_encoder_config
+from sag_core.progress import Progress
+from sag_core.records import Answer, Question, Scale
+from sag_core.settings import TrainSettings
+from sag_core.training.speed import expected_pieces, flops
+from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from trainers.bert import encoder_name, main_language
+from trainers.targets import Guidance, analytic_items, guidance, supervision_obstacle
+
+if TYPE_CHECKING:
+    from sag_core.graders.bilstm import ItemModel
+    from sag_core.graders.word_vectors import WordVectors
+
+_LEARNING_RATE = 1e-3
+_BATCH_SIZE = 16
+_ENOUGH_DEV_TO_CHOOSE = 20
+_STEPS = 100
+_FEWEST_EPOCHS = 10
+_PAPER_THRESHOLDS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_ATTENTION_WEIGHT = 5.0
+_WEIGHTS = 760_000
+_SHARE_OF_DENSE_SPEED = 0.5
+_SECONDS_TO_START = 8
+
+
+class BilstmTrainer(Trainer):
+    """Wang et al.'s small network, whose attention a rubric or highlights can supervise."""
+
+    options = frozenset(
+        {"encoder", "word_vectors", "preset", "epochs", "learning_rate"}
+        | {"supervision", "matcher", "threshold", "attention_weight"}
+    )
+
+    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+        return supervision_obstacle(settings, question)
+
+    def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
+        if not settings.word_vectors:
+            default = read_config().default_encoder(main_language(questions))
+            return replace(settings, encoder=encoder_name(settings, default))
+        if not (file := Path(settings.word_vectors).expanduser()).is_file():
+            raise SagError(f"There is no word2vec file {settings.word_vectors}.")
+        return replace(settings, encoder=None, word_vectors=str(file.resolve()))
+
+    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
+        models = words = 0.0
+        for lesson in lessons:
+            items, adds_up = analytic_items(lesson)
+            outputs = len(items) + (not adds_up)
+            language = main_language(list(lesson.questions.values()))
+            an_epoch = sum(expected_pieces(answer.text, language) for answer in lesson.train)
+            words += outputs * an_epoch * _epochs(settings, lesson) * len(_candidates(settings))
+            models += outputs
+        if settings.word_vectors:
+            table = Path(settings.word_vectors).stat().st_size
+        else:
+            table = 400 * read_encoder_config(str(settings.encoder)).get("vocab_size", 30_000)
+        seconds = 6 * _WEIGHTS * words / (flops() * _SHARE_OF_DENSE_SPEED)
+        return Cost(_SECONDS_TO_START + seconds, table + 4 * _WEIGHTS * models)
+
+    def fit(
+        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+    ) -> Fit:
+        from sag_core.graders.bilstm import bilstm_grader, save_bilstm
+        from sag_core.graders.neural import Head
+        from sag_core.graders.word_vectors import derive_vectors, read_word2vec
+        from trainers.calibration import calibrated_head
+
+        progress.step(0, "loading word vectors")
+        vectors: WordVectors
+        if settings.word_vectors:
+            file = Path(settings.word_vectors)
+            vectors = read_word2vec(file, file.stat().st_mtime)
+        else:
+            vectors = derive_vectors(str(settings.encoder))
+        items, adds_up = analytic_items(lesson)
+        head = Head(items, predicts_total=not adds_up, pools_by_attention=True)
+        guides = [guidance(candidate, lesson, head.outputs) for candidate in _candidates(settings)]
+        models, chosen, notes = [], {}, []
+        for index, item in enumerate(head.outputs):
+            part = progress.nth(index, len(head.outputs), item and f"item {item}")
+            own_lesson = _item_lesson(lesson, item, items[item]) if item else lesson
+            model, epoch, guide = _fit_item(settings, vectors, own_lesson, item, guides, part)
+            models.append(model)
+            notes += guide.notes
+            for name, value in {"epoch": epoch, **guide.chosen}.items():
+                chosen[f"{name} ({item})" if item else name] = value
+        grader = bilstm_grader(vectors, models, head)
+        head = calibrated_head(grader, lesson, stretch=settings.preset != "paper")
+        save_bilstm(vectors, models, head, folders)
+        return Fit(chosen, tuple(dict.fromkeys(notes)))
+
+    def load(self, folders: ModelFolders) -> Grader:
+        from sag_core.graders.bilstm import load_bilstm
+
+        return load_bilstm(folders)
+
+
+def _candidates(settings: TrainSettings) -> list[TrainSettings]:
+    """The paper trains at each T and keeps the best on dev."""
+    if settings.preset == "paper" and settings.supervision == "rubric" and not settings.threshold:
+        return [replace(settings, threshold=threshold) for threshold in _PAPER_THRESHOLDS]
+    return [settings]
+
+
+def _epochs(settings: TrainSettings, lesson: Lesson) -> int:
+    steps = math.ceil(len(lesson.train) / _BATCH_SIZE)
+    return settings.epochs or max(_FEWEST_EPOCHS, math.ceil(_STEPS / steps))
+
+
+def _item_lesson(lesson: Lesson, item: str, scale: Scale) -> Lesson:
+    """The lesson as if the item's score were the answer's."""
+
+    def rescored(answers: Sequence[Answer]) -> list[Answer]:
+        return [replace(a, score=a.item_scores[item]) for a in answers if item in a.item_scores]
+
+    questions = {
+        name: replace(question, scale=scale) for name, question in lesson.questions.items()
+    }
+    train = rescored(lesson.train)
+    return Lesson(questions, train, rescored(lesson.dev) or train)
+
+
+def _fit_item(
+    settings: TrainSettings,
+    vectors: "WordVectors",
+    lesson: Lesson,
+    item: str,
+    guides: Sequence[Guidance],
+    progress: Progress,
+) -> tuple["ItemModel", int, Guidance]:
+    import torch
+
+    from sag_core.graders.bilstm import ItemModel, bilstm_grader
+    from sag_core.graders.neural import Head
+    from trainers.fitting import Schedule, fit_network
+
+    is_paper = settings.preset == "paper"
+    schedule = Schedule(
+        _epochs(settings, lesson),
+        _BATCH_SIZE,
+        settings.learning_rate or _LEARNING_RATE,
+        "best-qwk" if len(lesson.dev) >= _ENOUGH_DEV_TO_CHOOSE else "last",
+        settings.seed,
+        attention_weight=settings.attention_weight or (1.0 if is_paper else _ATTENTION_WEIGHT),
+    )
+    tried = []
+    for index, guide in enumerate(guides):
+        torch.manual_seed(settings.seed)
+        model = ItemModel(vectors.table.shape[1])
+        grader = bilstm_grader(vectors, [model], Head(pools_by_attention=True))
+        words = {key: {WHOLE_ANSWER: by_item[item]} for key, by_item in guide.words.items()}
+        label = f"T {guide.chosen['threshold']}" if len(guides) > 1 else ""
+        part = progress.nth(index, len(guides), label)
+        epoch = fit_network(grader, lesson, Guidance(words), schedule, part)
+        tried.append((schedule.merit(epoch), (model, epoch.number, guide)))
+    return max(tried, key=lambda pair: pair[0])[1]
+
+
+TRAINER = BilstmTrainer()

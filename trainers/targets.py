@@ -1,0 +1,119 @@
+"""What a neural grader is asked to output, and where it is asked to look."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sag_core.errors import SagError
+from sag_core.graders.base import WHOLE_ANSWER
+from sag_core.records import Answer, AnswerKey, Question, Scale
+from sag_core.rubric import cue_rubric, get_matcher
+from sag_core.settings import TrainSettings
+from sag_core.text import passage_of
+from sag_core.training.marks import by_answer, justifying_words, preferred_source
+from sag_core.training.trainer import Lesson
+from trainers.thresholds import supervision_threshold
+
+_FEWEST_ITEM_SCORES = 5
+
+
+@dataclass(frozen=True)
+class Guidance:
+    words: Mapping[AnswerKey, Mapping[str, frozenset[int]]] = field(default_factory=dict)
+    """By training answer and item, the words to attend to. An empty set is no supervision."""
+    chosen: dict[str, int | float | str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def analytic_items(lesson: Lesson) -> tuple[dict[str, Scale], bool]:
+    """The scale of each analytic item, and whether the items add up to the total."""
+    if len(lesson.questions) > 1:
+        return {}, False
+    answers = [*lesson.train, *lesson.dev]
+    items = {
+        item: Scale(tuple(sorted({a.item_scores[item] for a in answers if item in a.item_scores})))
+        for item in sorted({item for answer in lesson.train for item in answer.item_scores})
+        if sum(item in answer.item_scores for answer in lesson.train) >= _FEWEST_ITEM_SCORES
+    }
+    scale = next(iter(lesson.questions.values())).scale
+    complete = [answer for answer in answers if items.keys() <= answer.item_scores.keys()]
+    adds_up = bool(items and complete and scale) and all(
+        scale and scale.nearest(sum(answer.item_scores[item] for item in items)) == answer.score
+        for answer in complete
+    )
+    return items, adds_up
+
+
+def supervision_obstacle(settings: TrainSettings, question: Question) -> str | None:
+    if settings.supervision == "rubric" and not cue_rubric(question):
+        return "it has no rubric and no reference answer to supervise attention with"
+    return None
+
+
+def guidance(settings: TrainSettings, lesson: Lesson, outputs: Sequence[str]) -> Guidance:
+    if settings.supervision == "human":
+        return _from_annotations(lesson, outputs)
+    if settings.supervision == "rubric":
+        return _from_rubric(settings, lesson, outputs)
+    return Guidance()
+
+
+def _from_annotations(lesson: Lesson, outputs: Sequence[str]) -> Guidance:
+    marks = by_answer(lesson.annotations)
+    words = {
+        answer.key: {
+            item: justifying_words(
+                passage_of(answer, lesson.questions[answer.question_id].language),
+                marks[answer.key],
+                item,
+            )
+            for item in outputs
+        }
+        for answer in lesson.train
+        if answer.key in marks
+    }
+    if not (supervised := _supervised(words)):
+        what = "highlights" if WHOLE_ANSWER in outputs else f"highlights for {', '.join(outputs)}"
+        raise SagError(f"No training answer has {what}, so they cannot supervise attention.")
+    is_model = preferred_source(lesson.annotations) == "model"
+    notes = ("Attention was supervised by model-labelled highlights.",) * is_model
+    return Guidance(words, {"supervised answers": supervised}, notes)
+
+
+def _from_rubric(settings: TrainSettings, lesson: Lesson, outputs: Sequence[str]) -> Guidance:
+    threshold = settings.threshold or supervision_threshold(settings, lesson)
+    rubrics = {name: cue_rubric(question) for name, question in lesson.questions.items()}
+
+    def cued(answer: Answer) -> dict[str, frozenset[int]]:
+        language = lesson.questions[answer.question_id].language
+        passage = passage_of(answer, language)
+        matcher = get_matcher(settings.matcher_name, language)
+        cues = matcher.best_matches(passage, rubrics[answer.question_id])
+        return {
+            item: frozenset(
+                word
+                for cue in cues
+                if cue.similarity >= threshold and item in (WHOLE_ANSWER, cue.item)
+                for word in passage.overlapping(cue.start, cue.end)
+            )
+            for item in outputs
+        }
+
+    words = {answer.key: cued(answer) for answer in lesson.train}
+    known = {WHOLE_ANSWER, *(item for rubric in rubrics.values() for item in rubric.items)}
+    notes = [
+        f"The rubric has no item {item}, so its attention is unsupervised."
+        for item in outputs
+        if item not in known
+    ]
+    if not _supervised(words):
+        notes.append(f"No keyphrase matched a training answer at {threshold:.2f}.")
+    chosen: dict[str, int | float | str] = {
+        "matcher": settings.matcher_name,
+        "threshold": threshold,
+        "supervised answers": _supervised(words),
+    }
+    return Guidance(words, chosen, tuple(notes))
+
+
+def _supervised(words: Mapping[AnswerKey, Mapping[str, frozenset[int]]]) -> int:
+    return sum(any(by_item.values()) for by_item in words.values())

@@ -1,0 +1,82 @@
+"""Choosing the similarity threshold T on dev answers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from sag_core.metrics.agreement import qwk
+from sag_core.records import Question
+from sag_core.rubric import (
+    Cue,
+    cue_rubric,
+    get_matcher,
+    item_points,
+    score_from_points,
+)
+from sag_core.rubric.conflicts import CONTRADICTS
+from sag_core.settings import TrainSettings
+from sag_core.text import passage_of
+from sag_core.training.trainer import Lesson
+
+THRESHOLDS = tuple(step / 20 for step in range(2, 21))
+_ENOUGH_DEV = 30
+
+Merit = Callable[[Question, Sequence[float], Sequence[float]], float | None]
+"""How well a question's rubric points follow its true scores; None where undefined."""
+
+
+def rule_threshold(settings: TrainSettings, lesson: Lesson) -> float | None:
+    """The T, one for all questions, at which the rule has the best mean QWK."""
+
+    def agreement(
+        question: Question, points: Sequence[float], true: Sequence[float]
+    ) -> float | None:
+        return qwk(true, [score_from_points(question, earned) for earned in points])
+
+    return _best_threshold(settings, lesson, agreement)
+
+
+def supervision_threshold(settings: TrainSettings, lesson: Lesson) -> float:
+    """The T at which the matched points correlate best with the score.
+
+    Cues only have to tell good answers from poor ones; the network learns the scale itself.
+    """
+
+    def correlation(_: Question, points: Sequence[float], true: Sequence[float]) -> float | None:
+        varies = len(set(points)) > 1 and len(set(true)) > 1
+        return float(np.corrcoef(points, true)[0, 1]) if varies else 0.0
+
+    language = next(iter(lesson.questions.values())).language
+    chosen = _best_threshold(settings, lesson, correlation)
+    return chosen or get_matcher(settings.matcher_name, language).cue_threshold
+
+
+def _best_threshold(settings: TrainSettings, lesson: Lesson, merit: Merit) -> float | None:
+    # A handful of dev answers cannot rank nineteen thresholds.
+    answers = lesson.dev if len(lesson.dev) >= _ENOUGH_DEV else [*lesson.dev, *lesson.train]
+    rubrics = {name: cue_rubric(question) for name, question in lesson.questions.items()}
+    matches: dict[str, list[tuple[list[Cue], float]]] = defaultdict(list)
+    usual = 1.0
+    for answer in answers:
+        language = lesson.questions[answer.question_id].language
+        matcher = get_matcher(settings.matcher_name, language)
+        usual = matcher.credit_threshold
+        cues = matcher.best_matches(passage_of(answer, language), rubrics[answer.question_id])
+        matches[answer.question_id].append((cues, answer.score or 0.0))
+
+    def mean_merit(threshold: float) -> float | None:
+        merits = []
+        for name, matched in matches.items():
+            passing = [[cue for cue in cues if cue.similarity >= threshold] for cues, _ in matched]
+            points = [sum(item_points(rubrics[name], cues).values()) for cues in passing]
+            merits.append(merit(lesson.questions[name], points, [true for _, true in matched]))
+        defined = [value for value in merits if value is not None]
+        return fmean(defined) if defined else None
+
+    # At or under this similarity, the semantic matcher would credit "does not use energy".
+    floor = CONTRADICTS if settings.matcher_name == "semantic" else 0.0
+    allowed = [threshold for threshold in THRESHOLDS if threshold > floor]
+    merits = {t: value for t in allowed if (value := mean_merit(t)) is not None and value > 0}
+    return max(merits, key=lambda t: (merits[t], -abs(t - usual)), default=None)
