@@ -1,5 +1,7 @@
 """Each figure is reached by a second, independent route."""
 
+from itertools import permutations
+
 import krippendorff
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from sag_core.metrics.agreement import confusion, mean_qwk, qwk, qwk_estimate
 from sag_core.metrics.estimate import clustered_mean
 from sag_core.metrics.faithfulness import comprehensiveness_and_sufficiency
 from sag_core.metrics.overlap import Overlap
-from sag_core.metrics.ranking import average_precision
+from sag_core.metrics.ranking import average_precision, chance_average_precision
 from sag_core.metrics.reliability import krippendorff_alpha
 from sag_core.metrics.significance import paired_t_test, unpaired_t_test
 
@@ -97,6 +99,12 @@ def test_overlaps_and_average_precision_are_scikit_learns(words):
         pytest.approx(metrics.average_precision_score(marked, weights)) if any(marked) else None
     )
     assert average_precision(weights, marked) == theirs
+
+
+def test_average_precision_by_chance_is_the_mean_over_every_order():
+    marked = [True, True, False, False, False]
+    every = [average_precision(order, marked) for order in permutations(range(5))]
+    assert chance_average_precision(2, 5) == pytest.approx(np.mean(every))
 
 
 def test_constant_weights_get_the_share_of_marked_words():

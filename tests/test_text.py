@@ -40,7 +40,10 @@ def test_japanese_text_goes_on_after_nul():
 
 @settings(deadline=None, derandomize=True)
 @given(
-    st.text(st.sampled_from("ab1.,' \r\n\0\u3000ｶﾞｽ海はの㈱…😀\u200d𠮷é\u0301") | st.characters(codec="utf-8")),
+    st.text(
+        st.sampled_from("ab1.,' \r\n\0\u3000ｶﾞｽ海はの㈱…😀\u200d𠮷é\u0301")
+        | st.characters(codec="utf-8")
+    ),
     st.sampled_from(["en", "ja"]),
 )
 def test_words_cover_every_visible_character_once(text, language):

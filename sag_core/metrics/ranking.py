@@ -18,3 +18,11 @@ def average_precision(weights: Sequence[float], is_marked: Sequence[bool]) -> fl
         found, seen = found + sum(flags), seen + len(flags)
         total += sum(flags) / marked * found / seen
     return total
+
+
+def chance_average_precision(marked: int, words: int) -> float:
+    """The mean average precision over every order of the words (Bestgen 2015)."""
+    if words == 1:
+        return 1.0
+    harmonic = sum(1 / rank for rank in range(1, words + 1))
+    return (marked - 1 + harmonic * (words - marked) / words) / (words - 1)

@@ -45,7 +45,7 @@ class SemanticMatcher(Matcher):
     credit_threshold = 0.8
 
     def __init__(self, vectors: WordVectors, weights: Mapping[str, float] | None = None) -> None:
-        self._vectors = vectors
+        self.vectors = vectors
         self._weights = fitted_weights() if weights is None else weights
         self._search = lru_cache(maxsize=32)(self._prepare)
 
@@ -66,7 +66,7 @@ class SemanticMatcher(Matcher):
         ]
 
     def _prepare(self, rubric: Rubric, language: Language) -> SpanSearch:
-        return SpanSearch(rubric, language, self._vectors)
+        return SpanSearch(rubric, language, self.vectors)
 
     def _add_paraphrases(
         self,

@@ -45,9 +45,13 @@ class Passage:
         return frozenset(index for index, word in enumerate(self.words) if word.is_content)
 
     @cached_property
+    def unpunctuated(self) -> tuple[int, ...]:
+        """The positions of the words that are not punctuation."""
+        return tuple(index for index, word in enumerate(self.words) if not word.is_punctuation)
+
+    @property
     def length(self) -> int:
-        """The number of words, without punctuation."""
-        return sum(not word.is_punctuation for word in self.words)
+        return len(self.unpunctuated)
 
     def overlapping(self, start: int, end: int) -> range:
         """The positions of the words that share a character with [start, end)."""

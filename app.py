@@ -1,0 +1,60 @@
+"""The dashboard's entry point: navigation and the overview. Start it with `streamlit run app.py`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from sag_core.config import read_config
+from sag_core.examples import add_examples
+from sag_core.jobs.worker import own_worker
+from sag_core.store.workspace import open_workspace
+from sag_core.ui import frame, overview
+
+PAGES = Path(__file__).parent / "pages"
+
+
+def show_overview() -> None:
+    overview.introduction()
+    overview.state_of_data_set(frame.current())
+
+
+def page(name: str, title: str, icon: str) -> st.Page:
+    return st.Page(PAGES / f"{name}.py", title=title, icon=f":material/{icon}:")
+
+
+def main() -> None:
+    frame.run(
+        {
+            "": [st.Page(show_overview, title="Overview", icon=":material/home:", default=True)],
+            "Prepare": [
+                page("data", "Data", "table"),
+                page("rubric", "Rubric", "checklist"),
+                page("train", "Train", "model_training"),
+            ],
+            "Inspect": [
+                page("compare", "Compare", "ink_highlighter"),
+                page("alignment", "Alignment", "join_inner"),
+                page("scores", "Scores", "bar_chart"),
+            ],
+            "Experiment": [
+                page("versus", "Two runs", "compare_arrows"),
+                page("curve", "Learning curve", "show_chart"),
+            ],
+        }
+    )
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    workspace = open_workspace()
+    if read_config().examples:
+        add_examples(workspace)
+    frame.warm_up()
+    with own_worker(workspace.home):
+        yield
+
+
+# With a callable, Streamlit does not serve `pages/` by itself, so every request goes through `main`.
+app = st.App(main, lifespan=lifespan)

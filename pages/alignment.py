@@ -1,0 +1,41 @@
+import streamlit as st
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.ui import aligning, comparing, frame, jobs
+
+context = frame.begin(
+    "Alignment", "How well each method's words agree with the marked ones, over all test answers."
+)
+explainer = context.explainer
+
+with st.container(horizontal=True):
+    with st.container(width="stretch"):
+        methods = comparing.choose_methods(
+            context.chosen_run, with_baselines=False, label_visibility="collapsed"
+        )
+    with st.popover("Filters", icon=":material/filter_list:"):
+        alignment = Alignment(explainer, aligning.choose_options(explainer))
+    aligning.report_button(alignment, methods)
+
+if alignment.reference.kind == "rubric":
+    if not context.chosen_run:
+        frame.empty(
+            "Alignment needs highlights, or a run to hold against the rubric's cues.",
+            "data",
+            "Upload annotations",
+        )
+    st.info(
+        "The rubric's cues stand as the reference here. These figures say nothing about people.",
+        icon=":material/checklist:",
+    )
+if not alignment.pairs:
+    frame.empty(
+        f"There is nothing to measure: {alignment.why_empty()}.", "data", "Upload annotations"
+    )
+
+jobs.wait_for_weights(explainer, methods, alignment.cases)
+tabs = st.tabs(list(aligning.SECTIONS), key="section", on_change="rerun")
+for tab, show_section in zip(tabs, aligning.SECTIONS.values(), strict=True):
+    if tab.open:
+        with tab:
+            show_section(alignment, methods)

@@ -1,0 +1,53 @@
+import streamlit as st
+
+from sag_core.analysis.alignment import Alignment, AlignOptions
+from sag_core.analysis.comparison import compare
+from sag_core.explain.methods import ATTENTION_HEADS
+from sag_core.ui import comparing, frame, jobs
+from sag_core.ui.answer_list import choose_answer
+
+context = frame.begin("Compare", "The same words, as each method and annotator sees them.")
+explainer = context.explainer
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    question_id = frame.choose_question(context, label_visibility="collapsed")
+    run = context.chosen_run if explainer.grades(question_id) else None
+    view = st.segmented_control(
+        "View",
+        ["Heat", "Top K"],
+        default="Heat",
+        required=True,
+        key="view",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    with st.popover("Rows", icon=":material/tune:"):
+        methods = comparing.choose_methods(run, with_baselines=True)
+        head = comparing.choose_head(run)
+
+cases = explainer.cases([question_id])
+if not cases:
+    frame.empty("This question has no answers to show.", "data", "Upload answers")
+reference = explainer.reference_kinds([question_id])[0]
+alignment = Alignment(explainer, AlignOptions(reference, (question_id,)))
+
+left, right = st.columns([1, 3], gap="medium")
+with left:
+    listed = choose_answer(alignment, cases, methods)
+with right:
+    comparing.show_question(explainer.questions[question_id])
+    if listed:
+        case = listed[0]
+        jobs.wait_for_weights(
+            explainer, [*methods, *[ATTENTION_HEADS.name] * bool(head)], [case], [*listed, *cases]
+        )
+        comparison = compare(alignment, case, methods, comparing.head_rows(explainer, case, head))
+        comparing.show_comparison(comparison, heat=view == "Heat")
+        if not run:
+            st.caption(
+                "Attention and attributions join these rows once a run that grades this question is chosen."
+            )
+            if not context.runs and not jobs.show_training(context.dataset):
+                frame.link("train", "Train a grader")
+        comparing.show_overlaps(comparison)
+        comparing.show_what_if(alignment, case, methods, heat=view == "Heat")

@@ -1,0 +1,59 @@
+import streamlit as st
+
+from sag_core.analysis.coverage import item_coverage, rule_pairs
+from sag_core.metrics.agreement import qwk_estimate
+from sag_core.store.datasets import load_questions
+from sag_core.ui import frame, rubric_editor
+from sag_core.ui.exhibits import show
+from sag_core.views import rubrics
+from sag_core.views.markup import estimate_tile, tiles_html
+
+context = frame.begin("Rubric", "Edit the keyphrases, and see at once what they match.")
+dataset = context.dataset
+stored = load_questions(dataset)[frame.choose_question(context, label_visibility="collapsed")]
+draft = rubric_editor.Draft(dataset, stored)
+
+left, right = st.columns([5, 2])
+with left.card("Keyphrases", border=True):
+    question = draft.edit()
+with right.card("Matching", border=True):
+    matcher, threshold = rubric_editor.choose_matching(question)
+    matches = rubric_editor.matches_of(dataset, question, matcher)
+    if question.rubric:
+        st.html(
+            tiles_html(
+                [
+                    estimate_tile(
+                        "The rule's QWK", qwk_estimate(*rule_pairs(question, matches, threshold))
+                    )
+                ]
+            )
+        )
+        st.caption(
+            "You fit the rubric to these answers, so expect less on new ones. A test split stays out."
+        )
+if not matches:
+    frame.empty(
+        "This question has no answers outside the test split to try the rubric on.",
+        "data",
+        "Upload answers",
+    )
+
+if question.rubric:
+    with st.card("What each keyphrase matches", border=True):
+        st.html(rubrics.matches_html(question, matches, threshold))
+        st.caption(
+            f"On {len(matches):,} answers, with each span's similarity. The last match in a row is its weakest."
+        )
+    left, right = st.columns(2)
+    with left:
+        show(rubrics.coverage_chart(item_coverage(question, matches, threshold)))
+    with right:
+        if any(matched.answer.score is not None for matched in matches):
+            show(rubrics.threshold_chart(question, matches, threshold))
+with st.card(
+    "Suggested keyphrases",
+    caption="From high-scoring training answers, where the rubric misses them",
+    border=True,
+):
+    rubric_editor.show_suggestions(draft, question, matcher, threshold)

@@ -1,0 +1,44 @@
+import streamlit as st
+
+from sag_core.analysis.items import evaluate_items, justified_cases
+from sag_core.analysis.scores import confusion_matrix
+from sag_core.ui import frame, jobs
+from sag_core.ui.exhibits import show
+from sag_core.ui.results import score_report
+from sag_core.views import scores
+from sag_core.views.markup import tiles_html
+
+context = frame.begin(
+    "Scores", "How well the grader agrees with people, on answers that it did not train on."
+)
+run, explainer = context.run, context.explainer
+report = score_report(run)
+if not report.pooled.n:
+    frame.empty(
+        "None of this run's test answers has a score to be held against.", "data", "Upload scores"
+    )
+
+st.container(border=True).html(tiles_html(scores.headline_tiles(report)))
+names = list(run.record.questions)
+left, right = st.columns([3, 2])
+with left:
+    show(scores.qwk_by_question(report))
+with right:
+    chosen = (
+        st.multiselect(
+            "Questions in the matrix",
+            names,
+            placeholder="All questions",
+            label_visibility="collapsed",
+        )
+        if len(names) > 1
+        else []
+    )
+    show(scores.confusion_chart(*confusion_matrix(run, chosen)))
+if len(names) > 1:
+    show(scores.score_summary(report))
+
+if cases := justified_cases(explainer):
+    jobs.wait_for_weights(explainer, ["justification"], cases)
+if items := evaluate_items(explainer):
+    show(scores.item_table(items, explainer.reference().title))

@@ -1,0 +1,18 @@
+import streamlit as st
+
+from sag_core.ui import frame, jobs, training
+
+context = frame.begin(
+    "Train", "Each training makes a run: its models, settings and predictions, kept as they were."
+)
+dataset = context.dataset
+jobs.show_jobs(dataset, "train")
+
+left, right = st.columns([3, 2])
+with left.card("Settings", border=True):
+    settings = training.choose_settings(context)
+with right.card("Before you start", border=True):
+    training.start_training(dataset, settings)
+
+if context.chosen_run:
+    training.show_run(context.chosen_run)

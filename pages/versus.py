@@ -1,0 +1,37 @@
+import streamlit as st
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.scores import confusion_matrix
+from sag_core.analysis.versus import common_methods, contrast_alignment, contrast_scores
+from sag_core.ui import frame, jobs
+from sag_core.ui.exhibits import show
+from sag_core.ui.text import as_typed
+from sag_core.views.scores import confusion_chart, contrast_chart
+from sag_core.views.settings import differing_settings
+
+context = frame.begin(
+    "Two runs", "Is one grader really better? Both are measured on the answers that both held out."
+)
+first = context.run
+others = {run.name: run for run in context.runs if run.id != first.id}
+if not others:
+    frame.empty(
+        "This data set has one run. Train another to hold against it.", "train", "Train a grader"
+    )
+second = others[st.selectbox(f"Hold **{as_typed(first.name)}** against", list(others), width=420)]
+
+contrasts, methods = contrast_scores(first, second), common_methods(first, second)
+ours, theirs = (Alignment(frame.explainer_of(context.dataset, run)) for run in (first, second))
+for alignment in (ours, theirs):
+    jobs.wait_for_weights(alignment.explainer, methods, alignment.cases)
+contrasts += contrast_alignment(ours, theirs, methods)
+show(contrast_chart(first.name, second.name, contrasts), with_table=True)
+
+in_both = [name for name in first.record.questions if name in second.record.questions]
+for column, run in zip(st.columns(2), (first, second), strict=True):
+    with column:
+        show(
+            confusion_chart(*confusion_matrix(run, in_both), title=run.name),
+            key=f"confusion {run.id}",
+        )
+show(differing_settings(first, second))

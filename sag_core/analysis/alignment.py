@@ -1,0 +1,264 @@
+"""How well each method's words agree with the marked ones (Zeng et al., section 3.2)."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from statistics import fmean
+from typing import Literal
+
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case, Explanation, marked_words
+from sag_core.explain.methods import BASELINES, METHODS
+from sag_core.explain.selection import random_selections, select, strengths
+from sag_core.metrics.estimate import Estimate, clustered_mean
+from sag_core.metrics.overlap import Overlap
+from sag_core.metrics.ranking import average_precision, chance_average_precision
+from sag_core.progress import SILENT, Progress
+from sag_core.records import Annotation, Polarity
+from sag_core.text.normalize import fold
+
+Quality = Literal["low", "high"]
+MEASURES = {
+    "jaccard": "Jaccard",
+    "f1": "F1",
+    "precision": "Precision",
+    "recall": "Recall",
+    "average_precision": "Average precision",
+}
+
+
+@dataclass(frozen=True)
+class AlignOptions:
+    """An empty or None filter lets everything through."""
+
+    reference: str | None = None
+    """`human`, `model` or `rubric`; by default, people's annotations, else model-labelled ones."""
+    question_ids: tuple[str, ...] = ()
+    annotators: tuple[str, ...] = ()
+    polarity: Polarity | None = None
+    quality: Quality | None = None
+    word_types: bool = False
+    """Count a word once, wherever it stands, instead of each position."""
+    stop_words_compete: bool = False
+    k: int | None = None
+    """A fixed K instead of the regression's."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    case: Case
+    annotation: Annotation
+    marked: frozenset[int]
+    """The marked content words."""
+
+
+@dataclass(frozen=True)
+class PairScore:
+    pair: Pair
+    selected: frozenset[int]
+    overlap: Overlap
+    strengths: Sequence[float]
+
+    @property
+    def jaccard(self) -> float:
+        return self.measure("jaccard")
+
+    def measure(self, name: str) -> float:
+        if name != "average_precision":
+            return float(getattr(self.overlap, name))
+        content = sorted(self.pair.case.passage.content)
+        is_marked = [index in self.pair.marked for index in content]
+        return average_precision([self.strengths[index] for index in content], is_marked) or 0.0
+
+
+@dataclass(frozen=True)
+class ChanceScore(PairScore):
+    """The random baseline as a mean over draws, so that one lucky draw cannot move the bar."""
+
+    draws: Sequence[Overlap]
+
+    def measure(self, name: str) -> float:
+        if name == "average_precision":
+            return chance_average_precision(
+                len(self.pair.marked), len(self.pair.case.passage.content)
+            )
+        return fmean(getattr(overlap, name) for overlap in self.draws)
+
+
+@dataclass(frozen=True)
+class MethodAlignment:
+    method: str
+    measures: dict[str, Estimate]
+    over_baselines: dict[str, Estimate]
+    """The paired difference in Jaccard to each baseline."""
+
+    @property
+    def title(self) -> str:
+        return METHODS[self.method].title
+
+    def as_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {"method": self.method, "n": self.measures["jaccard"].n}
+        for name, estimate in self.measures.items():
+            fields |= estimate.as_json(name)
+        for baseline, estimate in self.over_baselines.items():
+            fields |= estimate.as_json(f"jaccard_over_{baseline.replace('-', '_')}")
+        return fields
+
+
+def quality_of(case: Case) -> Quality | None:
+    """Low is at or under the scale's midpoint."""
+    scale, score = case.question.scale, case.answer.score
+    if not scale or score is None:
+        return None
+    return "low" if score <= (scale.lowest + scale.highest) / 2 else "high"
+
+
+def mean_over_pairs(values: Sequence[float], pairs: Sequence[Pair], if_empty: str) -> Estimate:
+    """Pairs of one answer, and of one annotator, are not independent, so both are resampled."""
+    answers = [pair.case.answer.key for pair in pairs]
+    annotators = [pair.annotation.annotator for pair in pairs]
+    return clustered_mean(values, answers, annotators, if_empty=if_empty)
+
+
+class Alignment:
+    """The (answer, annotator) pairs that pass the filters, and each method's score on them."""
+
+    def __init__(self, explainer: Explainer, options: AlignOptions | None = None) -> None:
+        self.explainer = explainer
+        self.options = options or AlignOptions()
+        self.reference = explainer.reference(self.options.reference)
+        self._explanations: dict[str, dict[Hashable, Explanation | None]] = {}
+
+    def narrowed(self, options: AlignOptions) -> "Alignment":
+        """The same answers or fewer, under other options, without reading the weights again."""
+        other = Alignment(self.explainer, options)
+        other._explanations = {name: dict(found) for name, found in self._explanations.items()}
+        return other
+
+    @cached_property
+    def read_pairs(self) -> list[Pair]:
+        """Also those in which no content word is marked."""
+        options = self.options
+        return [
+            Pair(
+                case,
+                annotation,
+                marked_words(case.passage, annotation, options.polarity) & case.passage.content,
+            )
+            for case in self.explainer.cases(options.question_ids)
+            if options.quality in (None, quality_of(case))
+            for annotation in self.reference.of(case)
+            if not options.annotators or annotation.annotator in options.annotators
+        ]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return [pair for pair in self.read_pairs if pair.marked]
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return list({pair.case.answer.key: pair.case for pair in self.pairs}.values())
+
+    @property
+    def left_out(self) -> int:
+        return len(self.read_pairs) - len(self.pairs)
+
+    def compute(self, methods: Sequence[str], progress: Progress = SILENT) -> None:
+        for index, method in enumerate(methods):
+            self.explainer.compute(method, self.cases, progress.nth(index, len(methods)))
+        self._explanations.clear()
+
+    def explanations(self, method: str) -> dict[Hashable, Explanation | None]:
+        if method not in self._explanations:
+            found = self.explainer.explain(method, self.cases)
+            self._explanations[method] = {
+                c.answer.key: e for c, e in zip(self.cases, found, strict=True)
+            }
+        return self._explanations[method]
+
+    def k_of(self, case: Case) -> int:
+        return self.options.k or self.reference.top_k.of(case)
+
+    def selection(self, case: Case, explanation: Explanation) -> frozenset[int]:
+        return select(
+            case,
+            explanation,
+            self.k_of(case),
+            polarity=self.options.polarity,
+            stop_words_compete=self.options.stop_words_compete,
+        )
+
+    def overlap(self, case: Case, selected: frozenset[int], marked: frozenset[int]) -> Overlap:
+        if not self.options.word_types:
+            return Overlap.of(selected, marked)
+        words = case.passage.words
+        return Overlap.of(*({fold(words[i].text) for i in chosen} for chosen in (selected, marked)))
+
+    def score(self, pair: Pair, explanation: Explanation) -> PairScore:
+        selected = self.selection(pair.case, explanation)
+        overlap = self.overlap(pair.case, selected, pair.marked)
+        return PairScore(pair, selected, overlap, strengths(explanation, self.options.polarity))
+
+    def _by_chance(self) -> list[PairScore]:
+        scores: list[PairScore] = []
+        for _, own in groupby(self.pairs, lambda pair: pair.case.answer.key):
+            pairs = list(own)
+            case = pairs[0].case
+            draws = random_selections(case, self.k_of(case), self.options.stop_words_compete)
+            for pair in pairs:
+                overlaps = [self.overlap(case, selected, pair.marked) for selected in draws]
+                scores.append(ChanceScore(pair, draws[0], overlaps[0], (), overlaps))
+        return scores
+
+    def scores(self, method: str) -> list[PairScore]:
+        if method == "random":
+            return self._by_chance()
+        explanations = self.explanations(method)
+        return [
+            self.score(pair, explanation)
+            for pair in self.pairs
+            if (explanation := explanations.get(pair.case.answer.key))
+        ]
+
+    def why_empty(self, method: str = "") -> str:
+        if not self.read_pairs:
+            return f"no test answer has {self.reference.title}"
+        if not self.pairs:
+            return f"no {self.options.polarity or 'content'} word is marked"
+        return "no rubric and no reference answer" if method == "rubric" else "not computed yet"
+
+    def mean(
+        self, scores: Sequence[PairScore], measure: str = "jaccard", method: str = ""
+    ) -> Estimate:
+        values = [score.measure(measure) for score in scores]
+        return mean_over_pairs(values, [score.pair for score in scores], self.why_empty(method))
+
+    def difference(self, first: Sequence[PairScore], second: Sequence[PairScore]) -> Estimate:
+        """First minus second in Jaccard, over the pairs that both have."""
+        theirs = {score.pair.annotation: score.jaccard for score in second}
+        both = [score for score in first if score.pair.annotation in theirs]
+        values = [score.jaccard - theirs[score.pair.annotation] for score in both]
+        return mean_over_pairs(values, [score.pair for score in both], "no pairs in common")
+
+    def comparable(self, methods: Sequence[str]) -> list[str]:
+        """Without the baselines, and without the cues where they are the reference."""
+        itself = "rubric" if self.reference.kind == "rubric" else ""
+        return [method for method in dict.fromkeys(methods) if method not in (*BASELINES, itself)]
+
+    def summary(self, methods: Sequence[str]) -> list[MethodAlignment]:
+        """The methods, and then both baselines."""
+        scores = {method: self.scores(method) for method in (*self.comparable(methods), *BASELINES)}
+        return [
+            MethodAlignment(
+                method,
+                {measure: self.mean(own, measure, method) for measure in MEASURES},
+                {b: self.difference(own, scores[b]) for b in BASELINES if method not in BASELINES},
+            )
+            for method, own in scores.items()
+        ]
+
+    def over_k(self, method: str, ks: Sequence[int]) -> list[Estimate]:
+        self.explanations(method)
+        fixed = (self.narrowed(replace(self.options, k=k)) for k in ks)
+        return [alignment.mean(alignment.scores(method), method=method) for alignment in fixed]

@@ -1,0 +1,54 @@
+"""How well annotators agree with each other: the most that a method can be expected to reach."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import permutations
+
+from sag_core.analysis.alignment import Alignment, Pair, mean_over_pairs
+from sag_core.metrics.estimate import Estimate
+from sag_core.metrics.reliability import krippendorff_alpha
+from sag_core.records import AnswerKey
+
+_ONE_ANNOTATOR = "no answer has two annotators"
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    jaccard: Estimate
+    f1: Estimate
+    alpha: Estimate
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "n": self.jaccard.n,
+            "answers": self.alpha.n,
+            **self.jaccard.as_json("jaccard"),
+            **self.f1.as_json("f1"),
+            **self.alpha.as_json("alpha"),
+        }
+
+
+def human_ceiling(alignment: Alignment) -> Ceiling:
+    """Each annotator is scored as a method would be, against each other one who marked something."""
+    by_answer: dict[AnswerKey, list[Pair]] = defaultdict(list)
+    for pair in alignment.read_pairs:
+        by_answer[pair.case.answer.key].append(pair)
+    scored = [
+        (reference, alignment.overlap(reference.case, other.marked, reference.marked))
+        for pairs in by_answer.values()
+        for other, reference in permutations(pairs, 2)
+        if reference.marked
+    ]
+    references = [reference for reference, _ in scored]
+    units = [
+        [
+            (sum(word in p.marked for p in pairs), len(pairs))
+            for word in pairs[0].case.passage.content
+        ]
+        for pairs in by_answer.values()
+    ]
+    return Ceiling(
+        mean_over_pairs([overlap.jaccard for _, overlap in scored], references, _ONE_ANNOTATOR),
+        mean_over_pairs([overlap.f1 for _, overlap in scored], references, _ONE_ANNOTATOR),
+        krippendorff_alpha(units),
+    )

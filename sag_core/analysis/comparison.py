@@ -1,0 +1,156 @@
+"""One answer under every method and annotator, and the list that it is chosen from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.explain.explanation import Case, Explanation, from_annotation, marked_words
+from sag_core.explain.methods import BASELINES, METHODS
+from sag_core.metrics.overlap import Overlap
+from sag_core.records import Annotation, AnswerKey
+from sag_core.rubric import cue_rubric
+from sag_core.text.normalize import fold
+
+RowKind = Literal["grader", "rubric", "evidence", "annotator", "baseline"]
+Order = Literal["As imported", "Grader wrong", "Least aligned"]
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    subtitle: str
+    help: str
+    kind: RowKind
+    explanation: Explanation | None
+    selected: frozenset[int] = frozenset()
+    jaccard: float | None = None
+    f1: float | None = None
+    absent: str = ""
+    """Why there is no explanation."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    case: Case
+    rows: list[Row]
+    marked: frozenset[int]
+    """The content words that at least half of the reference's annotators marked."""
+    reference_title: str
+    k: int
+
+    def overlaps(self) -> tuple[list[str], list[list[float | None]]]:
+        """The rows' titles and the Jaccard of each two; None where neither selects a word."""
+        rows = [row for row in self.rows if row.explanation]
+        return [row.title for row in rows], [
+            [
+                Overlap.of(a.selected, b.selected).jaccard if a.selected or b.selected else None
+                for b in rows
+            ]
+            for a in rows
+        ]
+
+
+class RowMaker:
+    """Rows for one answer, each scored against the reference's marks on it."""
+
+    def __init__(self, alignment: Alignment, case: Case, *, is_scored: bool = True) -> None:
+        self.alignment = alignment
+        self.case = case
+        content = case.passage.content
+        annotations = alignment.reference.of(case) if is_scored else ()
+        self.marks = {a: marked_words(case.passage, a) & content for a in annotations}
+
+    def _scores(
+        self, selected: frozenset[int], itself: Annotation | None = None
+    ) -> tuple[float, float] | tuple[None, None]:
+        overlaps = [Overlap.of(selected, m) for a, m in self.marks.items() if m and a != itself]
+        if not overlaps:
+            return None, None
+        return fmean(o.jaccard for o in overlaps), fmean(o.f1 for o in overlaps)
+
+    def method(self, name: str, explanation: Explanation | None, subtitle: str = "") -> Row:
+        method, explainer = METHODS[name], self.alignment.explainer
+        kinds: dict[str, RowKind] = {"rubric": "rubric", "evidence": "evidence"}
+        kind = kinds.get(name, "baseline" if name in BASELINES else "grader")
+        if not explanation:
+            has_cues = cue_rubric(self.case.question)
+            absent = (
+                "Not computed yet."
+                if has_cues or name != "rubric"
+                else "This question has no rubric and no reference answer."
+            )
+            return Row(method.title, subtitle, method.help, kind, None, absent=absent)
+        if name == "rubric":
+            matcher = explainer.matcher(self.case.question.language).name
+            subtitle = f"{matcher} match" + (
+                "" if self.case.question.rubric else " to the reference"
+            )
+        selected = self.alignment.selection(self.case, explanation)
+        is_reference = name == "rubric" == self.alignment.reference.kind
+        scores = (None, None) if is_reference else self._scores(selected)
+        return Row(method.title, subtitle, method.help, kind, explanation, selected, *scores)
+
+    def annotator(self, annotation: Annotation) -> Row:
+        explanation = from_annotation(self.case.passage, annotation)
+        selected = self.alignment.selection(self.case, explanation)
+        is_human = annotation.source == "human"
+        scores = self._scores(selected, annotation) if annotation in self.marks else (None, None)
+        subtitle = ("person" if is_human else "model-labelled") + (
+            "" if annotation.score is None else f", gave {annotation.score:g}"
+        )
+        what = "Words that this person marked." if is_human else "Marked by a model, not a person."
+        return Row(
+            annotation.annotator, subtitle, what, "annotator", explanation, selected, *scores
+        )
+
+    def comparison(self, rows: list[Row]) -> Comparison:
+        votes = list(self.marks.values())
+        marked = frozenset(
+            word
+            for word in frozenset[int]().union(*votes)
+            if 2 * sum(word in v for v in votes) >= len(votes)
+        )
+        reference = self.alignment.reference
+        k = self.alignment.k_of(self.case)
+        return Comparison(self.case, rows, marked, reference.title, k)
+
+
+def compare(
+    alignment: Alignment,
+    case: Case,
+    methods: Sequence[str],
+    more: Sequence[tuple[str, Explanation | None]] = (),
+) -> Comparison:
+    """`more` adds attention rows, each with its subtitle, such as those of single heads."""
+    explainer, maker = alignment.explainer, RowMaker(alignment, case)
+    rows = [maker.method("attention", explanation, subtitle) for subtitle, explanation in more]
+    rows += [maker.method(name, explainer.explain(name, [case])[0]) for name in methods]
+    for source in ("human", "model"):
+        rows += map(maker.annotator, explainer.reference(source).of(case))
+    return maker.comparison(rows)
+
+
+def error_of(case: Case) -> float | None:
+    """How many points the grader is off by."""
+    if not case.graded or case.answer.score is None:
+        return None
+    return abs(case.graded.prediction.score - case.answer.score)
+
+
+def list_answers(
+    cases: Sequence[Case], search: str, order: Order, jaccards: Mapping[AnswerKey, float]
+) -> list[Case]:
+    """The answers whose text or id holds `search`, ignoring case and character width."""
+    wanted = fold(search.strip())
+    found = [
+        c
+        for c in cases
+        if not wanted or wanted in fold(c.answer.text) or wanted in fold(c.answer.answer_id)
+    ]
+    if order == "Grader wrong":
+        return sorted(found, key=lambda case: -(error_of(case) or 0.0))
+    if order == "Least aligned":
+        return sorted(found, key=lambda case: jaccards.get(case.answer.key, 2.0))
+    return found

@@ -1,0 +1,102 @@
+"""What a rubric matches among a question's answers, for the teacher who is editing it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from sag_core.analysis.scores import known_pairs
+from sag_core.metrics.agreement import qwk_estimate
+from sag_core.metrics.estimate import Estimate
+from sag_core.records import Answer, Question, RubricRow
+from sag_core.rubric import Cue, Matcher, item_points, score_from_points
+from sag_core.sampling import stratified_order
+from sag_core.text import passage_of
+
+MOST_ANSWERS = 300
+"""Enough to judge a keyphrase, and few enough to match again after every edit."""
+
+
+@dataclass(frozen=True)
+class Matched:
+    answer: Answer
+    cues: Sequence[Cue]
+    """Each keyphrase's best span, however weak."""
+
+
+@dataclass(frozen=True)
+class ItemCoverage:
+    item: str
+    share: float
+    score_with: float | None
+    score_without: float | None
+    """The mean true score of the answers that match the item, and of the rest."""
+    qwk: Estimate
+    """Against the item's own scores."""
+
+
+def editing_answers(answers: Sequence[Answer]) -> list[Answer]:
+    """Without the test split, since a rubric fitted to it would flatter every later figure."""
+    return [answer for answer in answers if answer.split != "test"]
+
+
+def match_answers(question: Question, answers: Sequence[Answer], matcher: Matcher) -> list[Matched]:
+    return [
+        Matched(
+            answer, matcher.best_matches(passage_of(answer, question.language), question.rubric)
+        )
+        for answer in stratified_order(editing_answers(answers), "coverage")[:MOST_ANSWERS]
+    ]
+
+
+def _passing(matched: Matched, threshold: float) -> list[Cue]:
+    return [cue for cue in matched.cues if cue.similarity >= threshold]
+
+
+def rule_pairs(
+    question: Question, matches: Sequence[Matched], threshold: float
+) -> tuple[list[float], list[float]]:
+    """(true scores, the rule's scores)"""
+    points = (sum(item_points(question.rubric, _passing(m, threshold)).values()) for m in matches)
+    scores = (score_from_points(question, earned) for earned in points)
+    return known_pairs(zip((m.answer.score for m in matches), scores, strict=True))
+
+
+def item_coverage(
+    question: Question, matches: Sequence[Matched], threshold: float
+) -> list[ItemCoverage]:
+    passing = [_passing(matched, threshold) for matched in matches]
+    points = [item_points(question.rubric, cues) for cues in passing]
+
+    def mean_score(wanted: Sequence[bool]) -> float | None:
+        scores = [m.answer.score for m, flag in zip(matches, wanted, strict=True) if flag]
+        graded = [score for score in scores if score is not None]
+        return fmean(graded) if graded else None
+
+    coverage = []
+    for item in question.rubric.items if matches else ():
+        holds = [any(cue.item == item for cue in cues) for cues in passing]
+        pairs = known_pairs(
+            (m.answer.item_scores.get(item), p[item]) for m, p in zip(matches, points, strict=True)
+        )
+        coverage.append(
+            ItemCoverage(
+                item,
+                fmean(holds),
+                mean_score(holds),
+                mean_score([not flag for flag in holds]),
+                qwk_estimate(*pairs, if_empty="no scores for this item"),
+            )
+        )
+    return coverage
+
+
+def spans_of(row: RubricRow, matches: Sequence[Matched]) -> list[tuple[str, float, int]]:
+    """(text, similarity, answers) for each distinct span that is this keyphrase's best, by similarity."""
+    spans: dict[tuple[str, float], list[str]] = {}
+    for matched in matches:
+        for cue in matched.cues:
+            if cue.row == row:
+                text = matched.answer.text[cue.start : cue.end]
+                spans.setdefault((text.casefold(), cue.similarity), []).append(text)
+    found = [(texts[0], similarity, len(texts)) for (_, similarity), texts in spans.items()]
+    return sorted(found, key=lambda span: (-span[1], -span[2]))

@@ -1,0 +1,63 @@
+"""Where an alignment figure comes from: which heads, which words and which answers."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.explain.attention import heads_shape, one_head
+from sag_core.explain.explanation import Case
+from sag_core.explain.methods import ATTENTION_HEADS
+from sag_core.records import AnswerKey
+from sag_core.text.normalize import fold
+
+
+@dataclass(frozen=True)
+class DisputedWord:
+    word: str
+    method_only: int
+    """Pairs in which the method selected it and the annotator did not mark it."""
+    marks_only: int
+    both: int
+
+
+def alignment_by_head(alignment: Alignment) -> list[list[float]]:
+    """Mean Jaccard, [layers][heads]; empty until the heads' weights are computed."""
+    explanations = alignment.explanations(ATTENTION_HEADS.name)
+    found = [(p, e) for p in alignment.pairs if (e := explanations[p.case.answer.key])]
+    layers, heads = heads_shape(found[0][1]) if found else (0, 0)
+    return [
+        [
+            fmean(
+                alignment.score(pair, one_head(every, layer, head)).jaccard for pair, every in found
+            )
+            for head in range(1, heads + 1)
+        ]
+        for layer in range(1, layers + 1)
+    ]
+
+
+def disputed_words(alignment: Alignment, method: str, limit: int = 15) -> list[DisputedWord]:
+    counts: dict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
+    for score in alignment.scores(method):
+        words, marked = score.pair.case.passage.words, score.pair.marked
+        for index in sorted(score.selected | marked):
+            counts[fold(words[index].text)][index in score.selected, index in marked] += 1
+    disputed = [
+        DisputedWord(word, seen[True, False], seen[False, True], seen[True, True])
+        for word, seen in counts.items()
+        if seen[True, False] or seen[False, True]
+    ]
+    return sorted(disputed, key=lambda word: -(word.method_only + word.marks_only))[:limit]
+
+
+def alignment_by_answer(alignment: Alignment, method: str) -> dict[AnswerKey, tuple[Case, float]]:
+    """Each answer's Jaccard, as the mean over its annotators."""
+    jaccards = defaultdict(list)
+    for score in alignment.scores(method):
+        jaccards[score.pair.case.answer.key].append(score.jaccard)
+    return {
+        case.answer.key: (case, fmean(jaccards[case.answer.key]))
+        for case in alignment.cases
+        if case.answer.key in jaccards
+    }

@@ -1,0 +1,118 @@
+"""Whether a method's top words are the ones that the grader's score depends on."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.methods import METHODS
+from sag_core.explain.removal import Remover
+from sag_core.explain.selection import ranking, strengths
+from sag_core.explain.stored import as_trained
+from sag_core.metrics.estimate import Estimate, clustered_mean
+from sag_core.metrics.faithfulness import comprehensiveness_and_sufficiency
+from sag_core.progress import SILENT, Progress
+from sag_core.store.weights import load_weights, save_weights
+from sag_core.text import SPLITTER_VERSION
+from sag_core.training.grading import load_grader
+
+_KEY = f"faithfulness/1/words-{SPLITTER_VERSION}"
+"""An answer's results are kept by ranking, so a new rubric or new annotations cannot stale them."""
+
+
+@dataclass(frozen=True)
+class MethodFaithfulness:
+    method: str
+    comprehensiveness: Estimate
+    sufficiency: Estimate
+
+    @property
+    def title(self) -> str:
+        return METHODS[self.method].title
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "faithfulness_n": self.comprehensiveness.n,
+            **self.comprehensiveness.as_json("comprehensiveness"),
+            **self.sufficiency.as_json("sufficiency"),
+        }
+
+
+def _ranked(case: Case, explanation: Explanation) -> list[int]:
+    return ranking(case, strengths(explanation), case.passage.unpunctuated)
+
+
+def _digest(ranked: Sequence[int]) -> str:
+    return hashlib.sha256(repr(ranked).encode()).hexdigest()[:16]
+
+
+class Faithfulness:
+    def __init__(self, explainer: Explainer, cases: Sequence[Case], methods: Sequence[str]) -> None:
+        self.explainer = explainer
+        self.cases = {c.graded.id: c for c in cases if c.graded and c.passage.length}
+        self.methods = list(dict.fromkeys([*methods, "random"]))
+
+    def _rankings(self) -> dict[str, dict[int, list[int]]]:
+        cases = list(self.cases.values())
+        return {
+            method: {
+                key: _ranked(self.cases[key], explanation)
+                for key, explanation in zip(
+                    self.cases, self.explainer.explain(method, cases), strict=True
+                )
+                if explanation
+            }
+            for method in self.methods
+        }
+
+    def _stored(self) -> dict[int, dict[str, list[float]]]:
+        run = self.explainer.run
+        return load_weights(run, _KEY, list(self.cases)) if run else {}
+
+    def is_computed(self) -> bool:
+        stored, cases = self._stored(), list(self.cases.values())
+        return not any(self.explainer.missing(method, cases) for method in self.methods) and all(
+            _digest(ranked) in stored.get(key, {})
+            for rankings in self._rankings().values()
+            for key, ranked in rankings.items()
+        )
+
+    def compute(self, progress: Progress = SILENT) -> None:
+        if not (run := self.explainer.run):
+            return
+        for index, method in enumerate(self.methods):
+            part = progress.part(0, 0.5).nth(index, len(self.methods))
+            self.explainer.compute(method, list(self.cases.values()), part)
+        rankings, stored = self._rankings(), self._stored()
+        models = {key: case.graded.model for key, case in self.cases.items() if case.graded}
+        for done, key in enumerate(sorted(models, key=models.__getitem__)):
+            progress.step(
+                0.5 + done / len(models) / 2, f"faithfulness, {done} of {len(models)} answers"
+            )
+            known = stored.get(key, {})
+            wanted = {_digest(own[key]): own[key] for own in rankings.values() if key in own}
+            if new := wanted.keys() - known.keys():
+                then = as_trained(run, self.cases[key])
+                values = Remover(load_grader(run, models[key]), then).values
+                found = {d: comprehensiveness_and_sufficiency(wanted[d], values) for d in new}
+                save_weights(run, _KEY, {key: {**known, **found}})
+
+    def summary(self) -> list[MethodFaithfulness]:
+        """In score points. The last is `random`."""
+        stored = self._stored()
+        summaries = []
+        for method, rankings in self._rankings().items():
+            found = [
+                r
+                for key, ranked in rankings.items()
+                if (r := stored.get(key, {}).get(_digest(ranked)))
+            ]
+            removed, kept = (
+                clustered_mean(
+                    [pair[side] for pair in found], range(len(found)), if_empty="not computed yet"
+                )
+                for side in (0, 1)
+            )
+            summaries.append(MethodFaithfulness(method, removed, kept))
+        return summaries

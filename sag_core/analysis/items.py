@@ -1,0 +1,122 @@
+"""Wang et al.'s two tasks for a run: each analytic item's score, and its justification."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sag_core.analysis.scores import known_pairs
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case
+from sag_core.explain.methods import fitting_methods, stored_sources
+from sag_core.graders.base import WHOLE_ANSWER
+from sag_core.metrics.agreement import qwk_estimate
+from sag_core.metrics.estimate import Estimate, bootstrap
+from sag_core.metrics.overlap import Overlap
+from sag_core.training.justification import justification_cases, select_justification
+
+
+@dataclass(frozen=True)
+class ItemScores:
+    question_id: str
+    item: str
+    qwk: Estimate
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    all_words_f1: float | None
+    """The F1 of selecting every word."""
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "question_id": self.question_id,
+            "item": self.item or None,
+            "n": self.qwk.n,
+            **self.qwk.as_json("qwk"),
+            "justification_n": self.f1.n,
+            **self.precision.as_json("justification_precision"),
+            **self.recall.as_json("justification_recall"),
+            **self.f1.as_json("justification_f1"),
+            "all_words_f1": self.all_words_f1,
+        }
+
+
+def justified_cases(explainer: Explainer) -> list[Case]:
+    """The test answers whose justification can be checked."""
+    if "justification" not in fitting_methods(explainer.run):
+        return []
+    return [case for case in explainer.cases() if case.answer.key in explainer.reference().marks]
+
+
+def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[ItemScores]:
+    """Justifications that are not computed yet are left out."""
+    checkable = justified_cases(explainer)
+    results = []
+    for name in explainer.run.record.questions if explainer.run else ():
+        graded = [case.graded for case in explainer.cases([name]) if case.graded]
+        own = [case for case in checkable if case.answer.question_id == name]
+        overlaps = _overlaps(explainer, own, include_zero)
+        items = dict.fromkeys(
+            item
+            for g in graded
+            for item in g.prediction.item_scores
+            if item in g.answer.item_scores
+        )
+        for item in items or [WHOLE_ANSWER] * (WHOLE_ANSWER in overlaps):
+            scores = known_pairs(
+                (g.answer.item_scores.get(item), g.prediction.item_scores.get(item))
+                if item
+                else (g.answer.score, g.prediction.score)
+                for g in graded
+            )
+            found = overlaps.get(item, [])
+            why = (
+                "no highlights"
+                if "justification" in fitting_methods(explainer.run)
+                else "not offered"
+            )
+            precision, recall, f1 = _pooled([ours for ours, _ in found], why)
+            baseline = Overlap.pooled(every for _, every in found).f1 if found else None
+            results.append(
+                ItemScores(name, item, qwk_estimate(*scores), precision, recall, f1, baseline)
+            )
+    return results
+
+
+def _overlaps(
+    explainer: Explainer, cases: list[Case], include_zero: bool
+) -> dict[str, list[tuple[Overlap, Overlap]]]:
+    """By item, each answer's overlap with the marks: of the justification, and of all words."""
+    overlaps: dict[str, list[tuple[Overlap, Overlap]]] = {}
+    explanations = (
+        explainer.stored(stored_sources("justification", explainer.run)[0], cases) if cases else []
+    )
+    for case, explanation in zip(cases, explanations, strict=True):
+        if not (explanation):
+            continue
+        gaps = explainer.gaps(case)
+        weights = {**explanation.parts, WHOLE_ANSWER: explanation.weights}
+        marks = explainer.reference().marks
+        by_item = justification_cases(
+            case.question, [case.answer], [weights], marks, include_zero=include_zero
+        )
+        for item, [(own, marked)] in by_item.items():
+            ours = Overlap.of(select_justification(own, gaps.get(item)), marked)
+            overlaps.setdefault(item, []).append(
+                (ours, Overlap(len(marked), len(own), len(marked)))
+            )
+    return overlaps
+
+
+def _pooled(overlaps: list[Overlap], if_empty: str) -> list[Estimate]:
+    """Precision, recall and F1 over all words together; the intervals resample answers."""
+    if not any(overlap.marked for overlap in overlaps):
+        return [Estimate.undefined(if_empty)] * 3
+    counts = np.array([(o.shared, o.selected, o.marked) for o in overlaps], dtype=float)
+    shared, selected, marked = bootstrap(len(counts), lambda drawn: counts[drawn].sum(1)).T
+    pooled = Overlap.pooled(overlaps)
+    with np.errstate(invalid="ignore"):
+        return [
+            Estimate.from_draws(pooled.precision, shared / selected, len(counts)),
+            Estimate.from_draws(pooled.recall, shared / marked, len(counts)),
+            Estimate.from_draws(pooled.f1, 2 * shared / (selected + marked), len(counts)),
+        ]

@@ -1,0 +1,133 @@
+"""Explanations, cues and alignment in the JSON form that the commands print."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+
+from sag_core.analysis.alignment import Alignment, MethodAlignment
+from sag_core.analysis.ceiling import Ceiling
+from sag_core.analysis.faithfulness import MethodFaithfulness
+from sag_core.errors import SagError
+from sag_core.explain.attention import one_head
+from sag_core.explain.cues import usable_matcher
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.methods import ATTENTION_HEADS, get_method
+from sag_core.explain.selection import select
+from sag_core.progress import SILENT, Progress
+from sag_core.rubric import DEFAULT_MATCHER, cue_rubric, find_cues, get_matcher
+from sag_core.store.datasets import Dataset, load_answers
+from sag_core.text import passage_of
+from sag_core.training.plan import chosen_questions
+
+Record = dict[str, object]
+
+
+def explanation_records(
+    explainer: Explainer,
+    method: str,
+    cases: Sequence[Case],
+    progress: Progress = SILENT,
+    *,
+    layer: int | None = None,
+    head: int | None = None,
+    k: int | None = None,
+) -> list[Record]:
+    """Computes whatever is missing first."""
+    is_one_head = layer is not None or head is not None
+    if is_one_head and method != "attention":
+        raise SagError("A layer or a head can be chosen only for the attention method.")
+    source = get_method(ATTENTION_HEADS.name if is_one_head else method, explainer.run).name
+    explainer.compute(source, cases, progress)
+    records = []
+    for case, found in zip(cases, explainer.explain(source, cases), strict=True):
+        if found and is_one_head:
+            found = one_head(found, layer, head)
+        # With no rubric and no reference, no word is a cue.
+        explanation = found or Explanation((0.0,) * len(case.passage.words), chosen=frozenset())
+        selected = select(case, explanation, k or explainer.reference().top_k.of(case))
+        words = [
+            {"start": word.start, "end": word.end, "weight": weight, "selected": index in selected}
+            for index, (word, weight) in enumerate(
+                zip(case.passage.words, explanation.weights, strict=True)
+            )
+        ]
+        record: Record = {
+            **_key(case.answer.key),
+            "method": method,
+            "words": words,
+            **explanation.detail,
+        }
+        if "completeness_error" in explanation.detail:
+            record["converged"] = not explanation.warning
+        records.append(record | ({"items": dict(explanation.parts)} if explanation.parts else {}))
+    return records
+
+
+def cue_records(
+    dataset: Dataset,
+    question_ids: Sequence[str] = (),
+    matcher: str | None = None,
+    threshold: float | None = None,
+    warn: Callable[[str], None] = lambda message: None,
+) -> Iterator[Record]:
+    questions = chosen_questions(dataset, question_ids)
+    rubrics = {name: cue_rubric(question) for name, question in questions.items()}
+    if not any(rubrics.values()):
+        raise SagError(f"“{dataset.name}” has no rubric and no reference answer to match.")
+    matchers = {
+        language: get_matcher(matcher, language) if matcher else usable_matcher(language)
+        for language in {question.language for question in questions.values()}
+    }
+    if not matcher and any(found.name != DEFAULT_MATCHER for found in matchers.values()):
+        warn(
+            f"The {DEFAULT_MATCHER} matcher's model could not be downloaded, so these cues are levenshtein's."
+        )
+    for answer in load_answers(dataset, question_ids or None):
+        language, rubric = questions[answer.question_id].language, rubrics[answer.question_id]
+        cues = (
+            find_cues(passage_of(answer, language), rubric, matchers[language], threshold)
+            if rubric
+            else []
+        )
+        yield {
+            **_key(answer.key),
+            "cues": [
+                {
+                    "item": c.item,
+                    "keyphrase": c.keyphrase,
+                    "start": c.start,
+                    "end": c.end,
+                    "similarity": c.similarity,
+                }
+                for c in cues
+            ],
+        }
+
+
+def alignment_record(
+    alignment: Alignment,
+    summary: Sequence[MethodAlignment],
+    ceiling: Ceiling,
+    faithfulness: Sequence[MethodFaithfulness],
+) -> Record:
+    tested = {method.method: method.as_json() for method in faithfulness}
+    languages = {case.question.language for case in alignment.cases}
+    line = alignment.reference.top_k.line()
+    return {
+        "methods": [method.as_json() | tested.get(method.method, {}) for method in summary],
+        "reference": alignment.reference.kind,
+        "answers": len(alignment.cases),
+        "left_out": alignment.left_out,
+        "between_annotators": ceiling.as_json(),
+        "k_regression": line and {"intercept": line[0], "slope": line[1]},
+        "matchers": {
+            lang: alignment.explainer.matcher(lang).name
+            for lang in languages
+            if any(m.method == "rubric" for m in summary)
+        },
+        "options": asdict(alignment.options),
+    }
+
+
+def _key(key: tuple[str, str]) -> Record:
+    return {"question_id": key[0], "answer_id": key[1]}

@@ -1,0 +1,101 @@
+"""Two runs on the answers that both held out, with a paired bootstrap of each difference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.scores import by_question, grader_pairs
+from sag_core.errors import SagError
+from sag_core.explain.methods import METHODS, usual_methods
+from sag_core.metrics.agreement import qwk_draws, qwk_estimate
+from sag_core.metrics.estimate import Estimate, clustered_mean
+from sag_core.store.runs import Graded, Run, load_graded
+
+
+@dataclass(frozen=True)
+class Contrast:
+    measure: str
+    first: Estimate
+    second: Estimate
+    difference: Estimate
+    """First minus second."""
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "measure": self.measure,
+            "n": self.difference.n,
+            **self.first.as_json("first"),
+            **self.second.as_json("second"),
+            **self.difference.as_json("difference"),
+        }
+
+
+def common_answers(first: Run, second: Run) -> tuple[list[Graded], list[Graded]]:
+    """The test answers of both runs that had one and the same true score, in one order."""
+    if first.dataset.id != second.dataset.id:
+        raise SagError(f"“{first.name}” and “{second.name}” are runs on different data sets.")
+    theirs = {graded.answer.key: graded for graded in load_graded(second)}
+    ours = [
+        graded
+        for graded in load_graded(first)
+        if (other := theirs.get(graded.answer.key))
+        and graded.answer.score is not None
+        and other.answer.score == graded.answer.score
+    ]
+    if not ours:
+        raise SagError(f"“{first.name}” and “{second.name}” have no graded test answer in common.")
+    return ours, [theirs[graded.answer.key] for graded in ours]
+
+
+def contrast_scores(first: Run, second: Run) -> list[Contrast]:
+    ours, theirs = common_answers(first, second)
+    our_groups, their_groups = by_question(ours), by_question(theirs)
+    hits = [[float(g.prediction.score == g.answer.score) for g in side] for side in (ours, theirs)]
+    gains = np.subtract(*hits).tolist()
+    several = len(our_groups) > 1
+    return [
+        _contrast_qwk("Pooled QWK" if several else "QWK", ours, theirs),
+        Contrast("Exact agreement", *(clustered_mean(v, range(len(ours))) for v in (*hits, gains))),
+        *(
+            _contrast_qwk(f"QWK, question {name}", group, their_groups[name])
+            for name, group in our_groups.items()
+            if several and len(group) >= 30
+        ),
+    ]
+
+
+def _contrast_qwk(measure: str, ours: Sequence[Graded], theirs: Sequence[Graded]) -> Contrast:
+    first, second = qwk_estimate(*grader_pairs(ours)), qwk_estimate(*grader_pairs(theirs))
+    if first.value is None or second.value is None:
+        return Contrast(measure, first, second, Estimate.undefined("a QWK is undefined", len(ours)))
+    draws = qwk_draws(*grader_pairs(ours)) - qwk_draws(*grader_pairs(theirs))  # the same resamples
+    return Contrast(
+        measure, first, second, Estimate.from_draws(first.value - second.value, draws, len(ours))
+    )
+
+
+def common_methods(first: Run, second: Run) -> list[str]:
+    """Those that read a grader; the rubric's cues are the same for both."""
+    return [
+        name for name in usual_methods(first) if name in usual_methods(second) and name != "rubric"
+    ]
+
+
+def contrast_alignment(
+    first: Alignment, second: Alignment, methods: Sequence[str]
+) -> list[Contrast]:
+    contrasts = []
+    for method in methods:
+        ours, theirs = first.scores(method), second.scores(method)
+        both = {s.pair.annotation for s in ours} & {s.pair.annotation for s in theirs}
+        ours, theirs = ([s for s in side if s.pair.annotation in both] for side in (ours, theirs))
+        if both:
+            title = f"Jaccard, {METHODS[method].title}"
+            contrasts.append(
+                Contrast(
+                    title, first.mean(ours), second.mean(theirs), first.difference(ours, theirs)
+                )
+            )
+    return contrasts

@@ -1,0 +1,29 @@
+"""The `sag` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import io
+import sys
+
+import typer
+
+from sag_core.cli import data, experiments, explanations, runs, serving
+from sag_core.errors import SagError
+
+app = typer.Typer(
+    help="Grade short answers, and see which words the grader, the rubric and people look at.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (data, runs, explanations, experiments, serving):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    # Results are exact: UTF-8 whatever the locale, and line ends as the answers have them.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    try:
+        app(prog_name="sag")
+    except SagError as error:
+        sys.exit(f"Error: {error}")

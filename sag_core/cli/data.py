@@ -1,0 +1,93 @@
+"""Commands on data sets."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from sag_core.cli.common import (
+    Columns,
+    DatasetName,
+    column_mapping,
+    dataset_named,
+    print_table,
+    run_named,
+    tell,
+)
+
+commands = typer.Typer()
+
+
+@commands.command("import")
+def import_files(
+    dataset: DatasetName,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")
+    ],
+    column: Columns = None,
+) -> None:
+    """Add answers, questions, a rubric or annotations."""
+    from sag_core.formats import gather_files, read_files
+    from sag_core.store.imports import import_bundle
+    from sag_core.store.workspace import open_workspace
+
+    bundle = read_files(gather_files(files), column_mapping(column))
+    report = import_bundle(open_workspace(), dataset, bundle)
+    print("\n".join(report.changes) or "Nothing changed: the data set already holds all of this.")
+    for note in report.notes:
+        tell(note)
+
+
+@commands.command()
+def export(
+    dataset: DatasetName, table: Literal["answers", "questions", "rubric", "annotations"]
+) -> None:
+    """Print one of a data set's four tables."""
+    from sag_core.store.exports import export_text
+
+    sys.stdout.write(export_text(dataset_named(dataset), table))
+
+
+@commands.command()
+def undo(dataset: DatasetName) -> None:
+    """Reverse a data set's latest import."""
+    from sag_core.store.imports import undo_import
+
+    undone = undo_import(dataset_named(dataset))
+    print(f"Undid the import of {', '.join(undone.files)}: {' '.join(undone.changes)}")
+
+
+@commands.command("list")
+def list_all() -> None:
+    """List the data sets and their runs."""
+    from sag_core.store.datasets import count_answers, list_datasets
+    from sag_core.store.runs import list_runs
+    from sag_core.store.workspace import open_workspace
+    from sag_core.views.tables import Cell, ResultTable
+
+    rows: list[list[Cell]] = []
+    for dataset in list_datasets(open_workspace()):
+        counts = count_answers(dataset).values()
+        runs = ", ".join(run.name for run in list_runs(dataset))
+        rows.append([dataset.name, len(counts), sum(count.answers for count in counts), runs])
+    print_table(ResultTable(["Data set", "Questions", "Answers", "Runs"], rows))
+
+
+@commands.command()
+def delete(
+    kind: Literal["dataset", "run"],
+    name: str,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Delete a run, or a data set with its runs."""
+    from sag_core.store.datasets import Dataset, delete_dataset
+    from sag_core.store.runs import delete_run
+
+    found = dataset_named(name) if kind == "dataset" else run_named(name)
+    if not yes:
+        typer.confirm(f"Delete “{found.name}” for good?", abort=True, err=True)
+    if isinstance(found, Dataset):
+        delete_dataset(found)
+    else:
+        delete_run(found)

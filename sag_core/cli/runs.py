@@ -1,0 +1,139 @@
+"""Commands that train a grader and use it."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from sag_core.cli import common
+from sag_core.cli.common import print_json, progress_bar, run_named, tell
+from sag_core.errors import SagError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    dataset: common.DatasetName,
+    grader: Annotated[
+        str, typer.Option(help="bert, bilstm, regexp-rule, span-rule, or a plug-in.")
+    ] = "bert",
+    name: Annotated[str | None, typer.Option(help="The run's name; by default, made up.")] = None,
+    question: common.Questions = None,
+    encoder: common.Encoder = None,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="One model that also reads the question.")
+    ] = False,
+    supervision: Annotated[
+        Literal["none", "rubric", "human"], typer.Option(help="What guides attention.")
+    ] = "none",
+    train_size: Annotated[
+        int | None, typer.Option(help="At most this many answers a question.")
+    ] = None,
+    epochs: common.Epochs = None,
+    seed: int = 0,
+    preset: Annotated[
+        Literal["default", "paper"], typer.Option(help="paper is the published recipe.")
+    ] = "default",
+    learning_rate: float | None = None,
+    matcher: Annotated[str | None, typer.Option(help="semantic, levenshtein or regexp.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The similarity T; by default, chosen on dev.")
+    ] = None,
+    attention_weight: Annotated[
+        float | None, typer.Option(help="The weight of the attention loss.")
+    ] = None,
+    word_vectors: common.WordVectors = None,
+) -> None:
+    """Train a grader, and wait for it."""
+    from sag_core.settings import TrainSettings
+    from sag_core.store.runs import check_run_name, unused_run_name
+    from sag_core.training import pipeline
+    from sag_core.training.plan import SHARED_ADVICE, plan_training
+
+    settings = TrainSettings(
+        grader=grader,
+        question_ids=tuple(question or ()),
+        encoder=encoder,
+        shared=shared,
+        supervision=supervision,
+        preset=preset,
+        train_size=train_size,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        seed=seed,
+        matcher=matcher,
+        threshold=threshold,
+        attention_weight=attention_weight,
+        word_vectors=word_vectors,
+    )
+    found = common.dataset_named(dataset)
+    name = check_run_name(found.workspace, unused_run_name(found, grader) if name is None else name)
+    plan = plan_training(found, settings)
+    for line in (
+        *plan.notes,
+        plan.describe(),
+        *[f"{SHARED_ADVICE} Use --shared."] * plan.suggests_shared,
+    ):
+        tell(line)
+    with progress_bar() as progress:
+        run = pipeline.train(plan, name, progress)
+    for note in run.record.notes[len(plan.notes) :]:
+        tell(note)
+    print(run.name)
+
+
+@commands.command()
+def grade(run: common.RunName, file: Path, column: common.Columns = None) -> None:
+    """Print a file's rows with predicted scores."""
+    from sag_core.formats import gather_files
+    from sag_core.training.sheet import grade_file
+
+    if file.is_dir():
+        raise SagError(f"{file}: this is a folder. Give one file.")
+    with progress_bar() as progress:
+        table = grade_file(
+            run_named(run), gather_files([file])[0], common.column_mapping(column), progress
+        )
+    sys.stdout.write(table.to_csv())
+
+
+@commands.command()
+def evaluate(
+    run: common.RunName,
+    as_json: common.AsJson = False,
+    include_zero: Annotated[
+        bool,
+        typer.Option("--include-zero", help="Also check justifications where an item scored 0."),
+    ] = False,
+) -> None:
+    """Agreement with the true scores of the test answers."""
+    from sag_core.analysis import scores
+    from sag_core.analysis.items import evaluate_items, justified_cases
+    from sag_core.explain.explainer import Explainer
+    from sag_core.views import scores as views
+
+    found = run_named(run)
+    explainer = Explainer(found.dataset, found)
+    if cases := justified_cases(explainer):
+        with progress_bar() as progress:
+            explainer.compute("justification", cases, progress)
+    report, items = scores.evaluate(found), evaluate_items(explainer, include_zero=include_zero)
+    if as_json:
+        source = explainer.reference().kind if cases else None
+        print_json(
+            {
+                "run": found.name,
+                **report.as_json(),
+                "items": [i.as_json() for i in items],
+                "justification_source": source,
+            }
+        )
+        return
+    common.print_exhibit(views.qwk_by_question(report))
+    common.print_exhibit(views.score_summary(report), with_caption=True)
+    if items:
+        common.print_exhibit(
+            views.item_table(items, explainer.reference().title), with_caption=True
+        )

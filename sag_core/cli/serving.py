@@ -1,0 +1,39 @@
+"""Commands that keep running: the dashboard and the worker."""
+
+import sys
+from pathlib import Path
+
+import typer
+
+from sag_core.cli.common import tell
+
+commands = typer.Typer()
+
+
+@commands.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def app(context: typer.Context) -> None:
+    """Open the dashboard. Options go to Streamlit."""
+    import runpy
+
+    package = Path(__file__).parents[1]
+    # A wheel carries the dashboard inside the package; a checkout has it beside it.
+    folder = package / "dashboard" if (package / "dashboard").is_dir() else package.parent
+    sys.argv = ["streamlit", "run", str(folder / "app.py"), *context.args]
+    runpy.run_module("streamlit", run_name="__main__")
+
+
+@commands.command()
+def worker() -> None:
+    """Do queued jobs, until stopped."""
+    import signal
+    import threading
+
+    from sag_core.jobs.worker import serve
+    from sag_core.store.workspace import open_workspace
+
+    stopping = threading.Event()
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, lambda *_: stopping.set())
+    home = open_workspace().home
+    tell(f"Waiting for jobs in {home}.")
+    serve(home, stopping)

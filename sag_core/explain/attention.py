@@ -1,0 +1,144 @@
+"""Explanations read from attention weights."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from sag_core.errors import SagError
+from sag_core.explain.explanation import Case, Explanation, mean_weights
+from sag_core.graders import Grader, Justifier
+from sag_core.graders.base import WHOLE_ANSWER
+from sag_core.training.justification import select_justification
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from sag_core.graders.bert import BertNetwork
+    from sag_core.graders.neural import NeuralGrader
+
+Reduction = Callable[["Tensor", slice], "Tensor"]
+"""From a window's attention, [layers, heads, senders, receivers], and the place of the answer
+in it, to one or more rows of weights, [rows, the answer's pieces]."""
+
+
+def attention(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
+    """How much attention each word receives from the answer's own words, in the last layer and
+    averaged over heads (Zeng et al., equation 1). A classifier that reads [CLS] uses only that
+    token's row of the last layer, which this leaves out; see [CLS] attention. For the BiLSTM it
+    is the attention that pools the words."""
+    if "self-attention" not in grader.abilities:
+        return [Explanation(found.weights) for found in justification(grader, cases)]
+    return _one_row(grader, cases, lambda maps, own: maps[-1:, :, own, own].mean((1, 2)))
+
+
+def attention_cls(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
+    """The last layer's attention from [CLS], averaged over heads. It is all that a classifier
+    on [CLS] reads of that layer; a grader that pools the words does not read it."""
+    return _one_row(grader, cases, lambda maps, own: maps[-1:, :, 0, own].mean(1))
+
+
+def rollout(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
+    """Attention traced back through every layer and its skip connection (Abnar and Zuidema 2020),
+    from the tokens that the grader pools to the words that went in."""
+    import torch
+
+    reads_cls = bool(cast("NeuralGrader", grader).head.classes)
+
+    def reduce(maps: "Tensor", own: slice) -> "Tensor":
+        flow = identity = torch.eye(maps.shape[-1], device=maps.device)
+        for layer in maps.mean(1):
+            flow = (layer + identity) / 2 @ flow
+        return flow[slice(0, 1) if reads_cls else own, own].mean(0, keepdim=True)
+
+    return _one_row(grader, cases, reduce)
+
+
+def attention_heads(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
+    """Equation 1 for every layer and head on its own."""
+    config = cast("BertNetwork", cast("NeuralGrader", grader).network).encoder.config
+    heads = config.num_attention_heads
+    explanations = []
+    for rows in _word_rows(
+        grader, cases, lambda maps, own: maps[..., own, own].mean(2).flatten(0, 1)
+    ):
+        parts = {f"{i // heads + 1}.{i % heads + 1}": row for i, row in enumerate(rows)}
+        explanations.append(Explanation(mean_weights(rows[-heads:]), parts=parts))
+    return explanations
+
+
+def heads_shape(every_head: Explanation) -> tuple[int, int]:
+    """(layers, heads)"""
+    layers, heads = map(int, list(every_head.parts)[-1].split("."))
+    return layers, heads
+
+
+def one_head(every_head: Explanation, layer: int | None, head: int | None) -> Explanation:
+    """Counted from 1. No layer is the last one, and no head is the mean of them all."""
+    layers, heads = heads_shape(every_head)
+    layer = layers if layer is None else layer
+    if not 1 <= layer <= layers or not (head is None or 1 <= head <= heads):
+        raise SagError(f"This encoder has layers 1 to {layers} and heads 1 to {heads}.")
+    wanted = [head] if head else range(1, heads + 1)
+    return Explanation(mean_weights([every_head.parts[f"{layer}.{h}"] for h in wanted]))
+
+
+def justification(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
+    """The words behind each analytic item's score: the attention that pools them for that item
+    (Wang et al.), or the spans that earned a rule grader's points."""
+    explanations = []
+    for case in cases:
+        by_item = cast(Justifier, grader).justify(case.question, [case.answer])[0]
+        whole = by_item.pop(WHOLE_ANSWER, None)
+        weights = mean_weights(list(by_item.values())) if whole is None else whole
+        explanations.append(Explanation(weights, parts=by_item))
+    return explanations
+
+
+def with_selection(found: Explanation, case: Case, gaps: Mapping[str, float]) -> Explanation:
+    """A justification with its own words chosen, item by item."""
+    earned = case.graded.prediction.item_scores if case.graded else {}
+    parts = {}
+    for item, weights in (found.parts or {WHOLE_ANSWER: found.weights}).items():
+        # Attention has to go somewhere, but an item that earned nothing has no evidence.
+        if earned.get(item) != 0:
+            kept = select_justification(weights, gaps.get(item))
+            parts[item] = tuple(weight * (index in kept) for index, weight in enumerate(weights))
+    chosen = frozenset(
+        i for weights in parts.values() for i, weight in enumerate(weights) if weight
+    )
+    return replace(found, chosen=chosen, parts=parts if found.parts else {})
+
+
+def _one_row(grader: Grader, cases: Sequence[Case], reduce: Reduction) -> list[Explanation]:
+    return [Explanation(rows[0]) for rows in _word_rows(grader, cases, reduce)]
+
+
+def _word_rows(
+    grader: Grader, cases: Sequence[Case], reduce: Reduction
+) -> list[list[tuple[float, ...]]]:
+    import torch
+
+    from sag_core.graders.network import group_by_length
+
+    network = cast("BertNetwork", cast("NeuralGrader", grader).network)
+    batch = [network.encode(case.question, case.answer) for case in cases]
+    rows: list[list[tuple[float, ...]]] = [[] for _ in batch]
+    for group in group_by_length(batch, network.device):
+        with torch.no_grad():
+            layers = network.run_encoder([batch[i] for i in group], attentions=True).attentions
+        window_number = 0
+        for index in group:
+            encoded, sums = batch[index], None
+            counts = torch.zeros(len(encoded.pieces))
+            for window in encoded.inputs.windows:
+                size, held = len(window.ids), slice(window.pieces.start, window.pieces.stop)
+                maps = torch.stack([layer[window_number, :, :size, :size] for layer in layers])
+                part = reduce(maps, slice(window.start, window.start + len(window.pieces))).cpu()
+                sums = torch.zeros(len(part), len(counts)) if sums is None else sums
+                sums[:, held] += part
+                counts[held] += 1  # where windows overlap, a piece gets their mean
+                window_number += 1
+            assert sums is not None
+            by_piece = (sums / counts).tolist()
+            rows[index] = [encoded.passage.sum_pieces(encoded.pieces, row) for row in by_piece]
+    return rows

@@ -1,0 +1,56 @@
+"""The rubric's cues as an explanation."""
+
+from functools import lru_cache
+
+from sag_core.errors import DownloadError
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.records import Language, Rubric
+from sag_core.rubric import (
+    DEFAULT_MATCHER,
+    Cue,
+    Matcher,
+    cue_rubric,
+    find_cues,
+    get_matcher,
+    word_signal,
+)
+from sag_core.text import Passage
+
+
+def usable_matcher(
+    language: Language, name: str | None = None, *, download: bool = True
+) -> Matcher:
+    """The named matcher, or the default; Levenshtein while their word vectors are missing.
+
+    Callers show `Matcher.name`, so the reader always knows which it was.
+    """
+    try:
+        return get_matcher(name or DEFAULT_MATCHER, language, download=download)
+    except DownloadError:
+        return get_matcher("levenshtein", language)
+
+
+@lru_cache(maxsize=8192)
+def _cues(passage: Passage, rubric: Rubric, matcher: Matcher) -> list[Cue]:
+    return find_cues(passage, rubric, matcher)
+
+
+def case_cues(case: Case, matcher: Matcher) -> list[Cue]:
+    return _cues(case.passage, cue_rubric(case.question), matcher)
+
+
+def rubric(case: Case, matcher: Matcher) -> Explanation | None:
+    """The span that best matches each keyphrase of the rubric, weighted by its similarity (Wang et
+    al.). A question with no rubric uses phrases from its reference answer."""
+    if not cue_rubric(case.question):
+        return None
+    cues = case_cues(case, matcher)
+    signal = word_signal(case.passage, cues)
+    items = dict.fromkeys(cue.item for cue in cues)
+    return Explanation(
+        signal,
+        chosen=frozenset(index for index, similarity in enumerate(signal) if similarity > 0),
+        parts={
+            item: word_signal(case.passage, (c for c in cues if c.item == item)) for item in items
+        },
+    )

@@ -1,0 +1,149 @@
+"""Our own method: a guess at the words that a person would mark.
+
+It is a logistic regression on a few features of each content word. `benchmarks/evidence.py` fits
+it once for each of ten folds of questions, and a question always gets the model that was fitted
+without its fold, so that no figure rests on highlights that the model has seen.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from sag_core.explain import cues
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.metrics.estimate import Floats
+from sag_core.records import Answer, Language, Question
+from sag_core.rubric import Matcher
+from sag_core.rubric.grammar import stem
+from sag_core.rubric.semantic import SemanticMatcher
+from sag_core.sampling import seeded
+from sag_core.text import Word, split_text
+
+FEATURES = (
+    "attention",
+    "attribution",
+    "cue",
+    "repeats",
+    "classmates",
+    "generic",
+    "place",
+    "length",
+)
+FOLDS = 10
+WEIGHTS_FILE = "evidence.json"
+_ANSWERS_A_QUESTION = 100
+_FEWEST_OTHER_QUESTIONS = 20
+
+
+class Usage:
+    """How widely each word is used in a data set's answers outside the test split."""
+
+    def __init__(self, answers: Iterable[Answer], language_of: Callable[[str], Language]) -> None:
+        self._answers: Counter[str] = Counter()
+        self._in_answers: dict[str, Counter[str]] = defaultdict(Counter)
+        for answer in answers:
+            name = answer.question_id
+            if answer.split != "test" and self._answers[name] < _ANSWERS_A_QUESTION:
+                self._answers[name] += 1
+                words = split_text(answer.text, language_of(name)).words
+                self._in_answers[name].update({stem(w.lemma) for w in words if w.is_content})
+        self._in_questions = Counter(root for own in self._in_answers.values() for root in own)
+
+    def by_classmates(self, question_id: str, root: str) -> float:
+        answers = self._answers[question_id]
+        return self._in_answers[question_id][root] / answers if answers else np.nan
+
+    def by_other_questions(self, question_id: str, root: str) -> float:
+        others = len(self._answers) - (question_id in self._answers)
+        if others < _FEWEST_OTHER_QUESTIONS:
+            return np.nan
+        count = self._in_questions[root] - (root in self._in_answers[question_id])
+        return float(np.log1p(100 * count / others))
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What the guess is made from, beside the answer. It does without any that is None."""
+
+    attention: Explanation | None
+    attribution: Explanation | None
+    matcher: Matcher
+    usage: Usage
+
+
+def fold_of(question: Question) -> int:
+    """By the prompt's words, so that a question keeps its fold under any id."""
+    return seeded("evidence", question.prompt.split()).randrange(FOLDS)
+
+
+def features(case: Case, clues: Clues) -> Floats:
+    """[content words, FEATURES]; NaN where a feature cannot be had."""
+    positions = sorted(case.passage.content)
+    words = [case.passage.words[position] for position in positions]
+    name, unknown = case.answer.question_id, np.full(len(words), np.nan)
+
+    def standing(explanation: Explanation | None) -> Floats:
+        if not explanation:
+            return unknown
+        strength = np.abs(np.array(explanation.weights)[positions]) + 1e-9
+        return np.asarray(np.log(strength / strength.mean() + 0.1))
+
+    cued = cues.rubric(case, clues.matcher)
+    repeats = _likeness_to_prompt(words, case.question, clues.matcher)
+    columns = {
+        "attention": standing(clues.attention),
+        "attribution": standing(clues.attribution),
+        "cue": np.array(cued.weights)[positions] if cued else unknown,
+        "repeats": repeats - repeats.mean(),
+        "classmates": [clues.usage.by_classmates(name, stem(word.lemma)) for word in words],
+        "generic": [clues.usage.by_other_questions(name, stem(word.lemma)) for word in words],
+        "place": (np.arange(len(words)) + 0.5) / len(words),
+        "length": np.full(len(words), np.log(len(words))),
+    }
+    return np.array([columns[feature] for feature in FEATURES], dtype=float).T
+
+
+def _likeness_to_prompt(words: Sequence[Word], question: Question, matcher: Matcher) -> Floats:
+    asked = [
+        word for word in split_text(question.prompt, question.language).words if word.is_content
+    ]
+    roots = {stem(word.lemma) for word in asked}
+    likeness = np.array([float(stem(word.lemma) in roots) for word in words])
+    if asked and isinstance(matcher, SemanticMatcher):
+        own, theirs = (matcher.vectors.of([w.lemma for w in side]) for side in (words, asked))
+        likeness = np.maximum(likeness, (own @ theirs.T).max(1))
+    return likeness
+
+
+def likeliest_set(chances: Floats) -> list[int]:
+    """The top words, as many as give the highest expected shared words over expected union."""
+    order = np.argsort(-chances, kind="stable")
+    shared = np.cumsum(chances[order])
+    union = np.arange(1, len(order) + 1) + chances.sum() - shared
+    return [int(index) for index in order[: np.argmax(shared / union) + 1]]
+
+
+@cache
+def _models() -> list[dict[str, Floats]]:
+    stored = json.loads(files("sag_core.explain").joinpath(WEIGHTS_FILE).read_text("utf-8"))
+    return [{name: np.array(value) for name, value in fold.items()} for fold in stored["folds"]]
+
+
+def evidence(case: Case, clues: Clues) -> Explanation:
+    """The chance that a person would mark the word. It rises with the grader's attention and
+    attribution and with the rubric's or reference's cues, and falls for words that only repeat
+    the question. It imitates an annotator, and is no account of the grader."""
+    weights = np.zeros(len(case.passage.words))
+    if not (positions := sorted(case.passage.content)):
+        return Explanation(tuple(weights.tolist()), chosen=frozenset())
+    model = _models()[fold_of(case.question)]
+    # A feature that cannot be had stands at its mean.
+    logits = np.nan_to_num(features(case, clues) - model["means"]) @ model["weights"]
+    weights[positions] = chances = 1 / (1 + np.exp(-logits - model["bias"]))
+    chosen = frozenset(positions[index] for index in likeliest_set(chances))
+    return Explanation(tuple(weights.tolist()), chosen=chosen)

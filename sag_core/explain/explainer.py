@@ -1,0 +1,171 @@
+"""One place to ask for any method's explanation of a run's answers."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from sag_core.explain import baselines, cues, stored
+from sag_core.explain.attention import with_selection
+from sag_core.explain.evidence import Clues, Usage, evidence
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.methods import GraderMethod, evidence_sources, stored_sources
+from sag_core.explain.reference import CueReference, Reference
+from sag_core.progress import SILENT, Progress
+from sag_core.records import Annotation, Language, Question, Source
+from sag_core.rubric import Matcher
+from sag_core.settings import TrainSettings
+from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
+from sag_core.store.runs import Run, load_graded
+from sag_core.store.workspace import not_found
+from sag_core.training.marks import by_answer, preferred_source
+
+Fetch = Callable[[GraderMethod, Sequence[Case]], Sequence[Explanation | None]]
+"""Where a grader's own weights come from."""
+
+
+class Explainer:
+    """A data set as it now is, seen through a run if one is given.
+
+    `explain` only reads; `compute` loads models and stores what `explain` lacked. With
+    `download=False`, as in a page, nothing waits for the network.
+    """
+
+    def __init__(self, dataset: Dataset, run: Run | None = None, *, download: bool = True) -> None:
+        self.dataset = dataset
+        self.run = run
+        self.download = download
+        self._cases: dict[str, list[Case]] = {}
+        self._references: dict[str, Reference] = {}
+        self._matchers: dict[Language, Matcher] = {}
+
+    @cached_property
+    def questions(self) -> dict[str, Question]:
+        """With today's rubrics, and otherwise as the run had them."""
+        then = self.run.record.questions if self.run else {}
+        return {
+            name: replace(now, scale=then[name].scale, language=then[name].language)
+            if name in then
+            else now
+            for name, now in load_questions(self.dataset).items()
+        }
+
+    @cached_property
+    def annotations(self) -> list[Annotation]:
+        return load_annotations(self.dataset)
+
+    def grades(self, question_id: str) -> bool:
+        return self.run is not None and question_id in self.run.record.questions
+
+    def cases(self, question_ids: Collection[str] = ()) -> list[Case]:
+        """The run's test answers; for a question outside the run, all of its answers."""
+        in_run = [name for name in self.questions if not self.run or self.grades(name)]
+        names = list(dict.fromkeys(question_ids or in_run))
+        if new := [name for name in names if name not in self._cases]:
+            found: dict[str, list[Case]] = {name: [] for name in new}
+            for graded in load_graded(self.run, new) if self.run else ():
+                name = graded.answer.question_id
+                found[name].append(Case(self.questions[name], graded.answer, graded))
+            for answer in load_answers(self.dataset, [n for n in new if not self.grades(n)]):
+                found[answer.question_id].append(Case(self.questions[answer.question_id], answer))
+            self._cases |= found
+        return [case for name in names for case in self._cases[name]]
+
+    def test_cases(self, question_ids: Collection[str] = ()) -> list[Case]:
+        """Like `cases`, but a question outside the run is an error."""
+        for name in question_ids:
+            if not self.grades(name):
+                raise not_found("question", name, list(filter(self.grades, self.questions)))
+        return self.cases(question_ids)
+
+    def matcher(self, language: Language) -> Matcher:
+        name = (self.run.record.settings if self.run else TrainSettings()).matcher_name
+        known = self._matchers.get(language)
+        # A page asks again while it has a stand-in, since a job may have fetched the vectors.
+        if not known or (known.name != name and not self.download):
+            known = cues.usable_matcher(language, name, download=self.download)
+        self._matchers[language] = known
+        return known
+
+    def reference(self, kind: str | None = None) -> Reference:
+        """What to hold explanations against: `human` or `model` annotations, or `rubric` cues.
+
+        By default, people's annotations if there are any, else model-labelled ones.
+        """
+        if kind == "rubric":
+            return CueReference(kind, self.reference().marks, self.reference().cases, self.matcher)
+        source: Source = "model" if (kind or self._preferred_source) == "model" else "human"
+        if source not in self._references:
+            marks = by_answer(self.annotations, source)
+            answers = load_answers(self.dataset, {question_id for question_id, _ in marks})
+            cases = [Case(self.questions[a.question_id], a) for a in answers if a.key in marks]
+            self._references[source] = Reference(source, marks, cases)
+        return self._references[source]
+
+    def reference_kinds(self, question_ids: Collection[str] = ()) -> list[str]:
+        """The references that these answers have, best first. The cues can always stand in."""
+        marked = [kind for kind in ("human", "model") if self.reference(kind).marks]
+        return [
+            *(k for k in marked if any(map(self.reference(k).of, self.cases(question_ids)))),
+            "rubric",
+        ]
+
+    def missing(self, method: str, cases: Sequence[Case]) -> bool:
+        """Whether `compute` has anything to do."""
+        sources = stored_sources(method, self.run)
+        return any(self.run and stored.lacking(self.run, source, cases) for source in sources)
+
+    def compute(self, method: str, cases: Sequence[Case], progress: Progress = SILENT) -> None:
+        sources = stored_sources(method, self.run)
+        for index, source in enumerate(sources):
+            assert self.run
+            stored.compute(self.run, source, cases, progress.nth(index, len(sources)))
+
+    def stored(self, source: GraderMethod, cases: Sequence[Case]) -> Sequence[Explanation | None]:
+        return stored.load(self.run, source, cases) if self.run else [None] * len(cases)
+
+    def explain(
+        self, method: str, cases: Sequence[Case], fetch: Fetch | None = None
+    ) -> list[Explanation | None]:
+        """None where the weights are not computed yet, or the question has nothing to cue."""
+        sources = stored_sources(method, self.run)
+        if method == "random":
+            return [baselines.random_words(case) for case in cases]
+        if method == "all-words":
+            return [baselines.all_words(case) for case in cases]
+        if method == "rubric":
+            return [cues.rubric(case, self.matcher(case.question.language)) for case in cases]
+        if method == "evidence":
+            clues = self.clues(cases, fetch)
+            return [own and evidence(case, own) for case, own in zip(cases, clues, strict=True)]
+        found = (fetch or self.stored)(sources[0], cases)
+        if method == "justification":
+            return [
+                own and with_selection(own, case, self.gaps(case))
+                for case, own in zip(cases, found, strict=True)
+            ]
+        return list(found)
+
+    def gaps(self, case: Case) -> dict[str, float]:
+        """The justification thresholds of the model that graded this answer."""
+        if not (self.run and case.graded):
+            return {}
+        return self.run.record.models[case.graded.model].justification_gaps
+
+    def clues(self, cases: Sequence[Case], fetch: Fetch | None = None) -> list[Clues | None]:
+        """What `evidence` is made from; None while the grader's part is not computed."""
+        sources = evidence_sources(self.run)
+        columns = [(fetch or self.stored)(s, cases) if s else [None] * len(cases) for s in sources]
+        return [
+            None
+            if case.graded and any(s and not own for s, own in zip(sources, found, strict=True))
+            else Clues(found[0], found[1], self.matcher(case.question.language), self._usage)
+            for case, *found in zip(cases, *columns, strict=True)
+        ]
+
+    @cached_property
+    def _preferred_source(self) -> Source:
+        return preferred_source(self.annotations)
+
+    @cached_property
+    def _usage(self) -> Usage:
+        return Usage(load_answers(self.dataset), lambda name: self.questions[name].language)

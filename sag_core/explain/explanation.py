@@ -1,0 +1,64 @@
+"""The one type that selection, metrics, charts and the renderer know."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sag_core.records import Annotation, Answer, Polarity, Question
+from sag_core.store.runs import Graded
+from sag_core.text import Passage, passage_of
+
+
+@dataclass(frozen=True)
+class Explanation:
+    weights: tuple[float, ...]
+    """One for each word of the answer, punctuation included."""
+    signed: bool = False
+    """Whether a weight above zero raises the score and one below lowers it."""
+    chosen: frozenset[int] | None = None
+    """The words that the method picks itself. None leaves it to the top K."""
+    parts: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """The weights again for each rubric item, or for each layer and head."""
+    detail: Mapping[str, float] = field(default_factory=dict)
+    warning: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """An answer to be explained, and what a run made of it."""
+
+    question: Question
+    answer: Answer
+    graded: Graded | None = None
+
+    @cached_property
+    def passage(self) -> Passage:
+        return passage_of(self.answer, self.question.language)
+
+
+def marked_words(
+    passage: Passage, annotation: Annotation, polarity: Polarity | None = None
+) -> frozenset[int]:
+    """Spans with no polarity count only when none is asked for."""
+    return passage.marked(s for s in annotation.spans if polarity in (None, s.polarity))
+
+
+def from_annotation(passage: Passage, annotation: Annotation) -> Explanation:
+    """1 on the words that were marked, and −1 where they were marked as negative."""
+    marked = marked_words(passage, annotation)
+    negative = marked_words(passage, annotation, "negative")
+
+    def flags(words: frozenset[int]) -> tuple[float, ...]:
+        return tuple(float(index in words) for index in range(len(passage.words)))
+
+    items = dict.fromkeys(span.item for span in annotation.spans if span.item)
+    return Explanation(
+        tuple(-1.0 if index in negative else flag for index, flag in enumerate(flags(marked))),
+        signed=any(span.polarity for span in annotation.spans),
+        chosen=marked,
+        parts={i: flags(passage.marked(s for s in annotation.spans if s.item == i)) for i in items},
+    )
+
+
+def mean_weights(rows: Sequence[Sequence[float]]) -> tuple[float, ...]:
+    return tuple(sum(column) / len(rows) for column in zip(*rows, strict=True))

@@ -1,0 +1,47 @@
+"""A grader's word weights: computed once, by the model that graded the answer, and stored."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.methods import GraderMethod
+from sag_core.progress import Progress
+from sag_core.store.codec import from_json, to_json
+from sag_core.store.runs import Run
+from sag_core.store.weights import load_weights, save_weights, stored_ids
+from sag_core.training.grading import load_grader
+
+
+def as_trained(run: Run, case: Case) -> Case:
+    """With the prompt, reference and rubric that the model had."""
+    return replace(case, question=run.record.questions[case.answer.question_id])
+
+
+def load(run: Run, method: GraderMethod, cases: Sequence[Case]) -> list[Explanation | None]:
+    ids = [case.graded.id if case.graded else 0 for case in cases]
+    found = load_weights(run, method.key, ids)
+    return [from_json(Explanation, found[key]) if key in found else None for key in ids]
+
+
+def lacking(run: Run, method: GraderMethod, cases: Sequence[Case]) -> list[Case]:
+    known = stored_ids(run, method.key)
+    return [case for case in cases if case.graded and case.graded.id not in known]
+
+
+def compute(run: Run, method: GraderMethod, cases: Sequence[Case], progress: Progress) -> None:
+    """A few answers at a time, in the order given, so that a page can show the first at once."""
+    missing = lacking(run, method, cases)
+    by_model: dict[int, dict[int, Case]] = defaultdict(dict)
+    for case in missing:
+        if case.graded:
+            by_model[case.graded.model][case.graded.id] = as_trained(run, case)
+    done = 0
+    for model, own in by_model.items():
+        ids = list(own)
+        for start in range(0, len(ids), method.at_once):
+            progress.step(done / len(missing), f"{method.title}, {done} of {len(missing)} answers")
+            chunk = ids[start : start + method.at_once]
+            found = method.function(load_grader(run, model), [own[key] for key in chunk])
+            save_weights(run, method.key, dict(zip(chunk, map(to_json, found), strict=True)))
+            done += len(chunk)

@@ -1,0 +1,38 @@
+"""Child processes that never outlive their parent, even one that is killed."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+
+from sag_core.config import share_cores
+
+
+def spawn(module: str, *arguments: object) -> "subprocess.Popen[bytes]":
+    """A fresh interpreter, since a forked one inherits threads and cannot use CUDA."""
+    share_cores()
+    command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
+    # In its own session, so that Ctrl-C reaches the parent alone, which then stops it in order.
+    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+
+
+def stop_with_parent(stop: Callable[[], None] = lambda: os._exit(1)) -> None:
+    """Call `stop` when standard input ends, which it does when the parent closes it or dies."""
+
+    def watch() -> None:
+        while os.read(sys.stdin.fileno(), 1024):
+            pass
+        stop()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def end(child: "subprocess.Popen[bytes]", grace_seconds: float = 0) -> None:
+    if child.stdin:
+        child.stdin.close()
+    try:
+        child.wait(grace_seconds)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.wait()

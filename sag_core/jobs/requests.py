@@ -1,0 +1,94 @@
+"""Asking for a job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sag_core.errors import SagError
+from sag_core.jobs.queue import open_queue
+from sag_core.records import AnswerKey
+from sag_core.settings import CurveDesign, TrainSettings
+from sag_core.store.codec import from_json, to_json
+from sag_core.store.datasets import Dataset
+from sag_core.store.jobs import Job, active_jobs, add_job, dismiss_job, get_job, list_jobs
+from sag_core.store.runs import Run, check_run_name
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    name: str
+    settings: TrainSettings
+
+
+@dataclass(frozen=True)
+class ExplainRequest:
+    run_id: int
+    methods: tuple[str, ...]
+    answers: tuple[AnswerKey, ...] = ()
+    """In the order in which they are wanted. Empty is every test answer."""
+    faithfulness: bool = False
+
+    def covers(self, other: "ExplainRequest") -> bool:
+        return (
+            self.run_id == other.run_id
+            and self.faithfulness == other.faithfulness
+            and set(self.methods) >= set(other.methods)
+            and (not self.answers or set(self.answers) >= set(other.answers))
+        )
+
+
+def _submit(dataset: Dataset, kind: str, title: str, payload: Any, in_background: bool) -> Job:
+    job = get_job(dataset.workspace, add_job(dataset, kind, title, payload, in_background))
+    assert job
+    open_queue(dataset.workspace.home).put(job)
+    return job
+
+
+def names_in_training(dataset: Dataset) -> list[str]:
+    return [job.payload["name"] for job in active_jobs(dataset.workspace) if job.kind == "train"]
+
+
+def submit_training(
+    dataset: Dataset, settings: TrainSettings, name: str, *, in_background: bool = False
+) -> Job:
+    name = check_run_name(dataset.workspace, name)
+    if name in names_in_training(dataset):
+        raise SagError(f"A run “{name}” is being trained already.")
+    return _submit(
+        dataset, "train", f"Training {name}", to_json(TrainRequest(name, settings)), in_background
+    )
+
+
+def submit_curve(dataset: Dataset, design: CurveDesign) -> Job:
+    """It may take hours and resumes where it stopped, so it gives way to other jobs."""
+    return _submit(dataset, "curve", "Learning curve", to_json(design), True)
+
+
+def submit_explaining(run: Run, methods: Sequence[str]) -> Job:
+    """Every test answer, in the background."""
+    request = ExplainRequest(run.id, tuple(methods))
+    return _submit(run.dataset, "explain", f"Explaining {run.name}", to_json(request), True)
+
+
+def find_explaining(run: Run, request: ExplainRequest) -> Job | None:
+    """A job that will do what is asked soon, or that was to and failed or was cancelled."""
+    for job in reversed(list_jobs(run.dataset)):
+        if job.kind == "explain" and job.state != "done":
+            its = from_json(ExplainRequest, job.payload)
+            is_on_it = job.state == "running" and len(run.record.questions) == 1
+            if its.covers(request) and (its.answers or is_on_it):
+                return job
+    return None
+
+
+def ensure_explaining(run: Run, request: ExplainRequest) -> Job:
+    """The job that a page waits for. One that failed or was cancelled does not start again."""
+    if job := find_explaining(run, request):
+        return job
+    title = f"{'Testing the explanations of' if request.faithfulness else 'Explaining'} {run.name}"
+    return _submit(run.dataset, "explain", title, to_json(request), False)
+
+
+def retry(dataset: Dataset, job: Job) -> Job:
+    dismiss_job(job)
+    return _submit(dataset, job.kind, job.title, job.payload, job.in_background)

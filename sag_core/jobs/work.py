@@ -1,0 +1,106 @@
+"""What each kind of job does, inside the process that was spawned for it."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from sag_core.analysis.faithfulness import Faithfulness
+from sag_core.errors import SagError
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.methods import usual_methods
+from sag_core.jobs.processes import stop_with_parent
+from sag_core.jobs.requests import ExplainRequest, TrainRequest, submit_explaining
+from sag_core.progress import Epoch, Progress
+from sag_core.settings import CurveDesign
+from sag_core.store.codec import from_json, to_json
+from sag_core.store.datasets import Dataset, list_datasets
+from sag_core.store.jobs import Job, get_job, update_job
+from sag_core.store.runs import list_runs
+from sag_core.store.workspace import Workspace
+from sag_core.training.curve import plan_curve, run_curve
+from sag_core.training.pipeline import train
+from sag_core.training.plan import plan_training
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+
+
+def _train(job: Job, dataset: Dataset, progress: Progress) -> None:
+    request = from_json(TrainRequest, job.payload)
+    # The run is there already if the job was stopped between storing it and saying so.
+    stored = [
+        run for run in list_runs(dataset) if run.name == request.name and run.created > job.created
+    ]
+    run = (
+        stored[0]
+        if stored
+        else train(plan_training(dataset, request.settings), request.name, progress)
+    )
+    submit_explaining(run, usual_methods(run))
+
+
+def _explain(job: Job, dataset: Dataset, progress: Progress) -> None:
+    request = from_json(ExplainRequest, job.payload)
+    for run in [run for run in list_runs(dataset) if run.id == request.run_id]:
+        explainer = Explainer(dataset, run)
+        known = {case.answer.key: case for case in explainer.cases()}
+        marks = explainer.reference().marks
+        annotated_first = sorted(known, key=lambda key: key not in marks)
+        cases = [known[key] for key in request.answers or annotated_first if key in known]
+        for language in {case.question.language for case in cases}:
+            explainer.matcher(language)  # fetches the word vectors, which a page never does
+        if request.faithfulness:
+            Faithfulness(explainer, cases, request.methods).compute(progress)
+        for index, method in enumerate(request.methods):
+            explainer.compute(method, cases, progress.nth(index, len(request.methods)))
+
+
+def _curve(job: Job, dataset: Dataset, progress: Progress) -> None:
+    run_curve(plan_curve(dataset, from_json(CurveDesign, job.payload)), progress)
+
+
+_KINDS: dict[str, Callable[[Job, Dataset, Progress], None]] = {
+    "train": _train,
+    "explain": _explain,
+    "curve": _curve,
+}
+
+
+def _progress_of(job: Job) -> Progress:
+    curve: list[Epoch] = []
+    reported = -_SECONDS_BETWEEN_REPORTS
+
+    def step(fraction: float, message: str) -> None:
+        nonlocal reported
+        if time.monotonic() - reported >= _SECONDS_BETWEEN_REPORTS:
+            reported = time.monotonic()
+            update_job(job, only_if="running", fraction=min(1.0, fraction), message=message)
+
+    def epoch(point: Epoch) -> None:
+        curve.append(point)
+        update_job(job, only_if="running", curve=[to_json(point) for point in curve])
+
+    return Progress(step, epoch)
+
+
+def carry_out(job: Job) -> None:
+    try:
+        dataset = next(d for d in list_datasets(job.workspace) if d.id == job.dataset_id)
+        _KINDS[job.kind](job, dataset, _progress_of(job))
+        update_job(job, only_if="running", state="done", fraction=1.0, message="")
+    except SagError as error:
+        update_job(job, only_if="running", state="failed", message=str(error))
+    except Exception as error:
+        logging.getLogger(__name__).exception("%s failed", job.title)
+        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
+        update_job(
+            job, only_if="running", state="failed", message=f"{cause}. The server's log has more."
+        )
+
+
+if __name__ == "__main__":
+    stop_with_parent()
+    home, workspace_id, job_id = sys.argv[1:]
+    if found := get_job(Workspace(Path(home), int(workspace_id)), int(job_id)):
+        carry_out(found)

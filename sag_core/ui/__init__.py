@@ -1,0 +1,1 @@
+"""The pages' widgets: the only part of `sag_core` that imports Streamlit."""

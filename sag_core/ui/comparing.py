@@ -1,0 +1,150 @@
+"""The parts of the Compare page beside the answer list."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.comparison import Comparison
+from sag_core.analysis.what_if import LONGEST_EDIT, what_if
+from sag_core.explain.attention import one_head
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.methods import (
+    ATTENTION_HEADS,
+    BASELINES,
+    METHODS,
+    fits,
+    fitting_methods,
+    usual_methods,
+)
+from sag_core.records import Question
+from sag_core.store.runs import Run
+from sag_core.ui.results import kept
+from sag_core.views.markup import prose_html, score_tiles, tiles_html
+from sag_core.views.rows import overlap_html, rows_html
+from sag_core.views.tables import ResultTable
+from sag_core.wording import number
+
+HeadChoice = tuple[int, int | None]
+
+
+def choose_methods(
+    run: Run | None, *, with_baselines: bool, label_visibility: str = "visible"
+) -> list[str]:
+    """In the registry's order. The choice carries over to other pages and like runs."""
+    options = [*fitting_methods(run), *BASELINES * with_baselines]
+    picked = st.pills(  # type: ignore[call-overload]
+        "Methods",
+        options,
+        selection_mode="multi",
+        default=usual_methods(run),
+        format_func=lambda name: METHODS[name].title,
+        key=f"methods {options}",
+        persist_state="session",
+        label_visibility=label_visibility,
+        wrap=True,
+    )
+    return [name for name in options if name in picked]
+
+
+def choose_head(run: Run | None) -> HeadChoice | None:
+    """(layer, head), where no head is the layer's mean."""
+    if not run or not fits(ATTENTION_HEADS, run):
+        return None
+    shape = run.record.models[0].chosen
+    left, right = st.columns(2)
+    layers, heads = (range(1, int(shape[name]) + 1) for name in ("layers", "heads"))
+    layer = left.selectbox(
+        "Add attention of layer", layers, index=None, placeholder="None", key=f"layer {layers}"
+    )
+    head = right.selectbox(
+        "Head",
+        heads,
+        index=None,
+        placeholder="Mean of all",
+        disabled=not layer,
+        key=f"head {heads}",
+    )
+    return (layer, head) if layer else None
+
+
+def head_rows(
+    explainer: Explainer, case: Case, choice: HeadChoice | None
+) -> list[tuple[str, Explanation | None]]:
+    if not choice:
+        return []
+    layer, head = choice
+    every_head = explainer.explain(ATTENTION_HEADS.name, [case])[0]
+    subtitle = f"layer {layer}, " + (f"head {head}" if head else "all heads")
+    return [(subtitle, every_head and one_head(every_head, layer, head))]
+
+
+def show_question(question: Question) -> None:
+    if question.prompt:
+        st.html(prose_html("Question", question.prompt))
+    if question.reference or question.rubric or question.material:
+        with st.expander("Reference and rubric", type="compact"):
+            for label, text in (
+                ("Reference answer", question.reference),
+                ("Material", question.material),
+            ):
+                if text:
+                    st.html(prose_html(label, text))
+            if question.rubric:
+                rows = [
+                    [row.item, row.step, number(row.points), row.keyphrase]
+                    for row in question.rubric.rows
+                ]
+                st.html(ResultTable(["Item", "Step", "Points", "Keyphrase"], rows).to_html())
+
+
+def show_comparison(comparison: Comparison, *, heat: bool) -> None:
+    with st.container(border=True):
+        st.html(tiles_html(score_tiles(comparison.case)))
+        st.html(rows_html(comparison, heat=heat))
+        against = (
+            f"Jaccard and F1 hold a row's selected words against {comparison.reference_title}."
+            if comparison.marked
+            else f"Jaccard and F1 are undefined: {comparison.reference_title} mark no content word here."
+        )
+        st.caption(f"{against} Point at a word for its weight, or at a row's name for what it is.")
+
+
+def show_overlaps(comparison: Comparison) -> None:
+    titles, overlaps = comparison.overlaps()
+    if len(titles) > 1:
+        with st.card("Overlap between rows", border=True):
+            st.html(overlap_html(titles, overlaps))
+            st.caption(
+                "The Jaccard of each two rows' selected words: 1 is the same words, 0 none in common."
+            )
+
+
+def show_what_if(alignment: Alignment, case: Case, methods: Sequence[str], *, heat: bool) -> None:
+    if not case.graded:
+        return
+    with st.card("What if?", border=True):
+        with st.form(
+            f"what_if {alignment.explainer.run and alignment.explainer.run.id} {case.answer.key}",
+            border=False,
+        ):
+            text = st.text_area(
+                "Edit the answer, and see the score and highlights change", case.answer.text
+            )
+            st.form_submit_button("Grade the edit")
+        if text.splitlines() == case.answer.text.splitlines():
+            return
+        if len(text) > LONGEST_EDIT:
+            st.warning(f"An edited answer can have at most {LONGEST_EDIT:,} characters.")
+            return
+        with st.spinner("Asking the model…"):
+            edited = kept(what_if, alignment, case, text, tuple(methods))
+        assert edited.case.graded
+        before, after = case.graded.prediction, edited.case.graded.prediction
+        tiles = [
+            ("Before", number(before.score), f"unrounded {before.value:.2f}"),
+            ("After", number(after.score), f"unrounded {after.value:.2f}"),
+            ("Change", f"{after.value - before.value:+.2f}", "score points"),
+        ]
+        st.html(tiles_html(tiles) + rows_html(edited, heat=heat, scored=False))

@@ -1,0 +1,64 @@
+"""Charts and tables on a page, with their downloads."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+import streamlit as st
+
+from sag_core.ui.text import as_typed
+from sag_core.views.exhibit import Exhibit
+from sag_core.views.report import SVG_EXPORT
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"\W+", "-", text.lower()).strip("-")[:60]
+
+
+def download(
+    label: str,
+    name: str,
+    data: bytes | Callable[[], bytes],
+    *,
+    version: object = None,
+    **widget: Any,
+) -> None:
+    """`data` may be made on the click; `version` is then whatever decides its content.
+
+    Streamlit tells large files apart by samples and by name, so the name carries a digest.
+    """
+    digest = hashlib.sha256(data if isinstance(data, bytes) else repr(version).encode()).hexdigest()
+    file = PurePath(name.replace("/", "-"))
+    widget = {"icon": ":material/download:", "key": f"download_{name}", **widget}
+    st.download_button(
+        label, data, f"{_slug(file.stem)}-{digest[:8]}{file.suffix}", on_click="ignore", **widget
+    )
+
+
+def show_chart(exhibit: Exhibit, key: str, **widget: Any) -> None:
+    if exhibit.figure:
+        saved_as = {"format": "svg", "filename": _slug(exhibit.title)}
+        config = {**SVG_EXPORT, "toImageButtonOptions": saved_as, "displayModeBar": True}
+        st.plotly_chart(exhibit.figure, key=key, config=config, alt=exhibit.title, **widget)
+    st.caption(as_typed(exhibit.caption))
+
+
+def show(exhibit: Exhibit, *, with_table: bool = False, key: str = "", **chart_widget: Any) -> None:
+    """A card with the chart and, in the open or behind a button, its figures."""
+    key = key or exhibit.title
+    card = st.card(as_typed(exhibit.title), border=True)
+    if table := exhibit.table:
+        with card.header_extras:
+            if exhibit.figure and not with_table:
+                st.popover("Table", type="tertiary", icon=":material/table:").html(table.to_html())
+            # The byte order mark makes Excel read Japanese as UTF-8.
+            download("CSV", f"{key}.csv", table.to_csv().encode("utf-8-sig"), type="tertiary")
+            download("LaTeX", f"{key}.tex", table.to_latex(exhibit.title).encode(), type="tertiary")
+    with card:
+        if table and not exhibit.figure:
+            st.html(table.to_html())
+        show_chart(exhibit, f"chart_{key}", **chart_widget)
+        if table and exhibit.figure and with_table:
+            st.html(table.to_html())

@@ -1,0 +1,173 @@
+"""What surrounds every page: the style, the sidebar's choices, and errors as messages."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+from typing import NoReturn
+
+import streamlit as st
+
+from sag_core.errors import SagError
+from sag_core.explain.cues import usable_matcher
+from sag_core.explain.explainer import Explainer
+from sag_core.store.datasets import Dataset, list_datasets
+from sag_core.store.runs import Run, list_runs
+from sag_core.store.workspace import Workspace, open_workspace
+from sag_core.text import split_text
+from sag_core.ui import choices, jobs
+from sag_core.ui.text import as_typed
+from sag_core.views.markup import stylesheet
+from sag_core.wording import shortened
+
+EXAMPLE_NOTICE = (
+    "This example is model-written and model-labelled. Its figures say nothing about real answers."
+)
+_NO_RUN = ""
+
+
+class _NothingMoreToShow(Exception):
+    """Ends a page but, unlike `st.stop`, not the sidebar after it."""
+
+
+@dataclass(frozen=True)
+class Context:
+    workspace: Workspace
+    chosen_dataset: Dataset | None
+    runs: Sequence[Run]
+    chosen_run: Run | None
+
+    @property
+    def dataset(self) -> Dataset:
+        """Ends the page with a way forward if there is none."""
+        return self.chosen_dataset or empty("There is no data set yet.", "data", "Upload answers")
+
+    @property
+    def run(self) -> Run:
+        """Ends the page with a way forward if there is none."""
+        if self.chosen_run:
+            return self.chosen_run
+        if self.runs:
+            empty("This page is about a run. Choose one in the sidebar.")
+        if jobs.show_training(self.dataset):
+            empty("This page fills in when training ends.")
+        empty(
+            "This page needs a trained grader, and this data set has none yet.",
+            "train",
+            "Train a grader",
+        )
+
+    @property
+    def explainer(self) -> Explainer:
+        return explainer_of(self.dataset, self.chosen_run)
+
+
+@lru_cache(maxsize=16)
+def explainer_of(dataset: Dataset, run: Run | None) -> Explainer:
+    """The handles hold the workspace and the revision, so this is never stale or another's."""
+    return Explainer(dataset, run, download=False)
+
+
+def current() -> Context:
+    context: Context = st.session_state.context
+    return context
+
+
+def begin(title: str, purpose: str) -> Context:
+    """A page's heading."""
+    st.title(title, anchor=False)
+    dataset = current().chosen_dataset
+    st.caption(
+        f"{purpose} :orange[{EXAMPLE_NOTICE}]" if dataset and dataset.is_example else purpose
+    )
+    return current()
+
+
+def page_named(name: str) -> st.Page:
+    page: st.Page = st.session_state.pages[name]
+    return page
+
+
+def link(name: str, label: str) -> None:
+    st.page_link(
+        page_named(name), label=label, icon=":material/arrow_forward:", icon_position="right"
+    )
+
+
+def empty(message: str, page: str | None = None, action: str = "") -> NoReturn:
+    """End the page with why it has nothing more to show, and where to go."""
+    st.info(message, icon=":material/info:")
+    if page:
+        link(page, action)
+    raise _NothingMoreToShow
+
+
+def choose_question(context: Context, **widget: object) -> str:
+    questions = context.explainer.questions
+    if not questions:
+        empty("This data set is empty.", "data", "Upload answers")
+    in_run = list(context.chosen_run.record.questions) if context.chosen_run else []
+
+    def describe(name: str) -> str:
+        prompt = shortened(questions[name].prompt, 70)
+        return f"{name} · {prompt}" if prompt else name
+
+    return choices.selector(
+        "question",
+        "Question",
+        list(questions),
+        default=next(iter(in_run), None),
+        describe=describe,
+        **widget,
+    )
+
+
+def warm_up() -> None:
+    """Load the word splitter and the vectors while the browser is still opening."""
+
+    def load() -> None:
+        split_text("Warm up.", "en")
+        usable_matcher("en", download=False)
+
+    threading.Thread(target=load, daemon=True).start()
+
+
+def run(sections: Mapping[str, Sequence[st.Page]]) -> None:
+    assets = files("sag_core.ui")
+    st.set_page_config(page_icon=":material/ink_highlighter:", layout="wide")
+    page = st.navigation(sections, expanded=True)
+    st.set_page_config(page_title=f"{page.title} · SAG Lens")
+    st.session_state.pages = {p.url_path: p for pages in sections.values() for p in pages}
+    st.logo(assets.joinpath("logo.svg").read_text("utf-8"), size="large")
+    st.html(f"<style>{stylesheet()}{assets.joinpath('app.css').read_text('utf-8')}</style>")
+    workspace = open_workspace()
+    jobs_before = jobs.active_ids(workspace)
+    with st.sidebar:
+        st.session_state.context = _choose_context(workspace)
+    try:
+        page.run()
+    except _NothingMoreToShow:
+        pass
+    except SagError as error:
+        st.error(as_typed(str(error)), icon=":material/error:")
+    choices.publish()
+    with st.sidebar:
+        jobs.watch(workspace, jobs_before)
+
+
+def _choose_context(workspace: Workspace) -> Context:
+    datasets = {dataset.name: dataset for dataset in list_datasets(workspace)}
+    if not datasets:
+        return Context(workspace, None, [], None)
+    own = [name for name, dataset in datasets.items() if not dataset.is_example]
+    dataset = datasets[
+        choices.selector("dataset", "Data set", list(datasets), default=own[-1] if own else None)
+    ]
+    runs = {run.name: run for run in list_runs(dataset)}
+    name = _NO_RUN
+    if runs:
+        name = choices.selector(
+            "run", "Run", [*runs, _NO_RUN], describe=lambda name: name or "No grader"
+        )
+    return Context(workspace, dataset, list(runs.values()), runs.get(name))

@@ -1,0 +1,122 @@
+"""Jobs on a page: progress, the dev curve, cancelling, and waiting for word weights."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case
+from sag_core.jobs.requests import ExplainRequest, ensure_explaining, retry
+from sag_core.store.datasets import Dataset
+from sag_core.store.jobs import Job, active_jobs, cancel_job, dismiss_job, get_job, list_jobs
+from sag_core.store.workspace import Workspace
+from sag_core.ui.exhibits import show_chart
+from sag_core.ui.text import as_typed
+from sag_core.views.scores import dev_curve
+
+_REFRESH_SECONDS = 1.5
+_MOST_IN_SIDEBAR = 3
+
+
+def active_ids(workspace: Workspace) -> set[int]:
+    return {job.id for job in active_jobs(workspace)}
+
+
+def _status(job: Job) -> str:
+    if job.state == "queued":
+        return "waiting for its turn"
+    return "cancelling" if job.cancel_requested else job.message
+
+
+def watch(workspace: Workspace, before_the_page: set[int]) -> None:
+    """Progress in the sidebar, and a fresh page whenever a job ends."""
+    watched = before_the_page | active_ids(workspace)
+
+    @st.fragment(run_every=_REFRESH_SECONDS)
+    def progress() -> None:
+        jobs = active_jobs(workspace)
+        if watched - {job.id for job in jobs}:
+            st.rerun()
+        for job in sorted(jobs, key=lambda job: job.state != "running")[:_MOST_IN_SIDEBAR]:
+            share = "waiting" if job.state == "queued" else f"{job.fraction:.0%}"
+            st.progress(job.fraction, f":small[{as_typed(job.title)} · {share}]")
+
+    if watched:
+        progress()
+
+
+def show_job(dataset: Dataset, job: Job, is_ready: Callable[[], bool] = lambda: False) -> None:
+    """A live card. The page is drawn again as soon as `is_ready`."""
+
+    @st.fragment(run_every=_REFRESH_SECONDS)
+    def live() -> None:
+        now = get_job(job.workspace, job.id)
+        if not now or not now.is_active or is_ready():
+            st.rerun()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.progress(now.fraction, f"**{as_typed(now.title)}** · {as_typed(_status(now))}")
+            st.button(
+                "Cancel",
+                key=f"cancel_{job.id}",
+                on_click=cancel_job,
+                args=(now,),
+                disabled=now.cancel_requested,
+            )
+        if now.curve:
+            show_chart(dev_curve(now.curve), key=f"curve_{job.id}")
+
+    with st.container(border=True):
+        if job.is_active:
+            live()
+            return
+        if job.state == "failed":
+            st.error(
+                f"**{as_typed(job.title)} failed.** {as_typed(job.message)}",
+                icon=":material/error:",
+            )
+        else:
+            st.markdown(f"**{as_typed(job.title)}** was cancelled.")
+        with st.container(horizontal=True):
+            st.button("Try again", key=f"retry_{job.id}", on_click=retry, args=(dataset, job))
+            if job.kind != "explain":  # the page that needs it would only start it again
+                st.button(
+                    "Dismiss",
+                    key=f"dismiss_{job.id}",
+                    on_click=dismiss_job,
+                    args=(job,),
+                    type="tertiary",
+                )
+
+
+def show_jobs(dataset: Dataset, kind: str) -> list[Job]:
+    """The jobs of this kind that are under way, or that ended with no result."""
+    jobs = [job for job in list_jobs(dataset) if job.kind == kind and job.state != "done"]
+    for job in jobs:
+        show_job(dataset, job)
+    return jobs
+
+
+def show_training(dataset: Dataset) -> bool:
+    """Whether a grader is on its way."""
+    return any(job.is_active for job in show_jobs(dataset, "train"))
+
+
+def wait_for_weights(
+    explainer: Explainer,
+    methods: Sequence[str],
+    needed: Sequence[Case],
+    next_up: Sequence[Case] = (),
+) -> bool:
+    """Whether the needed answers' weights are stored. If not, a job computes them, and `next_up`."""
+
+    def lacking() -> list[str]:
+        return [method for method in methods if explainer.missing(method, needed)]
+
+    if not explainer.run or not (missing := lacking()):
+        return True
+    keys = dict.fromkeys(case.answer.key for case in (*needed, *next_up))
+    job = ensure_explaining(
+        explainer.run, ExplainRequest(explainer.run.id, tuple(missing), tuple(keys))
+    )
+    show_job(explainer.dataset, job, lambda: lacking() != missing)
+    return False

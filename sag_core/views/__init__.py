@@ -1,0 +1,1 @@
+"""Tables, charts and highlighted text, free of Streamlit so that reports can use them too."""

@@ -1,0 +1,223 @@
+"""Exhibits of how each method's words agree with the marked ones."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from sag_core.analysis.alignment import MEASURES, Alignment, MethodAlignment
+from sag_core.analysis.ceiling import Ceiling
+from sag_core.analysis.faithfulness import MethodFaithfulness
+from sag_core.analysis.zeng import (
+    GROUPS,
+    POLARITIES,
+    QUALITIES,
+    alignment_by_group,
+    annotation_shares,
+)
+from sag_core.explain.methods import BASELINES, METHODS
+from sag_core.views.exhibit import (
+    BLUE,
+    GREY,
+    ORANGE,
+    SKY,
+    Exhibit,
+    chart,
+    hover,
+    series_style,
+    whiskers,
+)
+from sag_core.views.tables import Cell, ResultTable, Tested
+from sag_core.wording import plural
+
+_CEILING = "Between annotators"
+
+
+def pair_count(alignment: Alignment) -> str:
+    left_out = f"; {alignment.left_out:,} with no marked content word left out" * bool(
+        alignment.left_out
+    )
+    answers = plural(len(alignment.cases), "answer")
+    return (
+        f"{plural(len(alignment.pairs), 'pair')} of answer and annotator, on {answers}{left_out}."
+    )
+
+
+def verdict(summary: Sequence[MethodAlignment]) -> str:
+    """Which methods clearly beat which baselines, by the paired intervals."""
+    sentences = []
+    for baseline in BASELINES:
+        known = [
+            m
+            for m in summary
+            if baseline in m.over_baselines and m.over_baselines[baseline].low is not None
+        ]
+        above = [m.title for m in known if (m.over_baselines[baseline].low or 0) > 0]
+        name = METHODS[baseline].title.lower()
+        if known:
+            sentences.append(
+                f"Clearly above {name}: {', '.join(above)}."
+                if above
+                else f"No method is clearly above {name}."
+            )
+    return " ".join(sentences)
+
+
+def alignment_table(summary: Sequence[MethodAlignment], ceiling: Ceiling) -> ResultTable:
+    rows: list[list[Cell]] = [
+        [
+            m.title,
+            m.measures["jaccard"].n,
+            *m.measures.values(),
+            *(m.over_baselines.get(b, "") for b in BASELINES),
+        ]
+        for m in summary
+    ]
+    rows.append([_CEILING, ceiling.jaccard.n, ceiling.jaccard, ceiling.f1, "", "", "", "", ""])
+    return ResultTable(
+        ["Method", "Pairs", *MEASURES.values(), "Jaccard over random", "Jaccard over all words"],
+        rows,
+    )
+
+
+def alignment_bars(
+    alignment: Alignment, summary: Sequence[MethodAlignment], ceiling: Ceiling
+) -> Exhibit:
+    rows = [
+        (m.title, m.measures["jaccard"], m.measures["f1"], m.method in BASELINES) for m in summary
+    ]
+    rows.append((_CEILING, ceiling.jaccard, ceiling.f1, False))
+    rows = [row for row in rows if row[1].value is not None]
+    traces = [
+        go.Bar(
+            name=name,
+            y=[row[0] for row in rows],
+            x=[estimate.value for estimate in estimates],
+            error_x=whiskers(estimates),
+            orientation="h",
+            marker={
+                "color": colour,
+                "pattern": {"shape": ["/" * row[3] for row in rows], "solidity": 0.25},
+            },
+            **hover(estimates),
+        )
+        for name, colour, estimates in (
+            ("Jaccard", BLUE, [r[1] for r in rows]),
+            ("F1", SKY, [r[2] for r in rows]),
+        )
+    ]
+    figure = chart(
+        traces,
+        {"title": f"Agreement with {alignment.reference.title}", "range": [0, 1], "showgrid": True},
+        {"autorange": "reversed"},
+        height=110 + 50 * len(rows),
+        bargap=0.3,
+    )
+    if baselines := [row[1].value for row in rows if row[3] and row[1].value is not None]:
+        line = {"color": ORANGE, "dash": "dash", "width": 1.5}
+        figure.add_vline(
+            max(baselines), line=line, name="Jaccard of the better baseline", showlegend=True
+        )
+    caption = (
+        "Longer is better. Hatched bars are the baselines, and whiskers are 95% intervals. "
+        f"{verdict(summary)} {pair_count(alignment)}"
+    )
+    return Exhibit("Jaccard and F1 by method", caption, figure, alignment_table(summary, ceiling))
+
+
+def ceiling_table(ceiling: Ceiling) -> Exhibit:
+    return Exhibit(
+        "Agreement between annotators",
+        "Each annotator is scored against the others as a method would be. No method should be "
+        "expected to do much better. Alpha is 0 by chance and 1 at full agreement.",
+        table=ResultTable(
+            ["Answers", "Jaccard", "F1", "Krippendorff's alpha"],
+            [[ceiling.alpha.n, ceiling.jaccard, ceiling.f1, ceiling.alpha]],
+        ),
+    )
+
+
+def shares_table(alignment: Alignment) -> Exhibit:
+    shares = annotation_shares(alignment)
+    return Exhibit(
+        "Table 1: answers with marks",
+        "The share of pairs that have such a span. Low quality is a score at or under the middle of the scale.",
+        table=ResultTable(
+            ["Spans", "Low quality", "High quality", "All"],
+            [[(p or "any").capitalize(), *(shares[p, q] for q in QUALITIES)] for p in POLARITIES],
+        ),
+    )
+
+
+def groups_table(alignment: Alignment, method: str) -> Exhibit:
+    cells = alignment_by_group(alignment, method)
+    rows: list[list[Cell]] = [
+        [
+            (quality or "all").capitalize(),
+            (polarity or "all").capitalize(),
+            cells[quality, polarity, "ALL"].jaccard.n,
+            *(
+                Tested(cell.jaccard, cell.p)
+                for group in GROUPS
+                for cell in [cells[quality, polarity, group]]
+            ),
+        ]
+        for quality in QUALITIES
+        for polarity in POLARITIES
+    ]
+    return Exhibit(
+        f"Table 2: Jaccard of {METHODS[method].title} by group",
+        "In G1 grader and annotator are both right or both wrong; G2 is the rest. Stars are t-tests "
+        "against RANDOM, paired for ALL: * p < 0.01, ** p < 0.001. They treat pairs as independent; "
+        "the intervals do not.",
+        table=ResultTable(["Quality", "Spans", "Pairs", *GROUPS], rows),
+    )
+
+
+def faithfulness_chart(
+    summary: Sequence[MethodAlignment], faithfulness: Sequence[MethodFaithfulness]
+) -> Exhibit:
+    jaccards = {method.method: method.measures["jaccard"] for method in summary}
+    traces = []
+    for index, method in enumerate(m for m in faithfulness if m.method in jaccards):
+        style = series_style(index) | (
+            {"color": GREY, "symbol": "circle-open"} if method.method in BASELINES else {}
+        )
+        faint = "rgba(141,150,163,0.55)"
+        traces.append(
+            go.Scatter(
+                name=method.title,
+                x=[jaccards[method.method].value],
+                y=[method.comprehensiveness.value],
+                error_x=whiskers([jaccards[method.method]], faint),
+                error_y=whiskers([method.comprehensiveness], faint),
+                mode="markers",
+                marker=style | {"size": 13},
+                **hover([method.comprehensiveness]),
+            )
+        )
+    figure = chart(
+        traces,
+        {"title": "Alignment (Jaccard)"},
+        {"title": "Comprehensiveness (score points)"},
+        height=420,
+        legend={"orientation": "v"},
+    )
+    return Exhibit(
+        "Faithfulness against alignment",
+        "Further right, a method's words look more like the marked ones. Higher up, deleting them "
+        "moves the score more, so they are what the grader used. For sufficiency, lower is better.",
+        figure,
+        ResultTable(
+            ["Method", "Answers", "Comprehensiveness", "Sufficiency", "Jaccard"],
+            [
+                [
+                    m.title,
+                    m.sufficiency.n,
+                    m.comprehensiveness,
+                    m.sufficiency,
+                    jaccards.get(m.method, ""),
+                ]
+                for m in faithfulness
+            ],
+        ),
+    )

@@ -1,0 +1,213 @@
+"""Exhibits of where an alignment figure comes from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.comparison import error_of
+from sag_core.analysis.diagnostics import alignment_by_answer, alignment_by_head, disputed_words
+from sag_core.explain.methods import METHODS
+from sag_core.explain.selection import DEFAULT_SHARE
+from sag_core.sampling import seeded
+from sag_core.views.exhibit import (
+    BLUE,
+    GREY,
+    ORANGE,
+    SHADES,
+    Exhibit,
+    chart,
+    hover,
+    plain,
+    series_style,
+)
+from sag_core.views.tables import ResultTable
+from sag_core.wording import number, shortened
+
+_KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
+
+
+def answers_chart(alignment: Alignment, method: str) -> Exhibit:
+    """Each point's `customdata` is its answer's key."""
+    answers = list(alignment_by_answer(alignment, method).values())
+    draw = seeded("jitter")
+    groups = {
+        "Grader right": (BLUE, "circle"),
+        "Grader wrong": (ORANGE, "diamond"),
+        "Answer": (BLUE, "circle"),
+    }
+
+    def group(error: float | None) -> str:
+        return "Answer" if error is None else "Grader wrong" if error else "Grader right"
+
+    traces = [
+        go.Scatter(
+            name=name,
+            x=[case.passage.length + draw.uniform(-0.3, 0.3) for case, _ in own],
+            y=[jaccard for _, jaccard in own],
+            customdata=[list(case.answer.key) for case, _ in own],
+            hovertext=[plain(shortened(case.answer.text, 70)) for case, _ in own],
+            hoverinfo="text",
+            mode="markers",
+            marker={"color": colour, "symbol": symbol, "size": 9, "opacity": 0.75},
+        )
+        for name, (colour, symbol) in groups.items()
+        if (own := [(case, jaccard) for case, jaccard in answers if group(error_of(case)) == name])
+    ]
+    return Exhibit(
+        f"{METHODS[method].title}, answer by answer",
+        "Each point is an answer, nudged sideways so that none hides another. Low points are where "
+        "method and marks part ways.",
+        chart(
+            traces, {"title": "Words in the answer"}, {"title": "Jaccard", "range": [-0.05, 1.05]}
+        ),
+        ResultTable(
+            ["Question", "Answer", "Words", "Score", "Jaccard"],
+            [
+                [*c.answer.key, c.passage.length, number(c.answer.score), jaccard]
+                for c, jaccard in answers
+            ],
+        ),
+    )
+
+
+def disputed_chart(alignment: Alignment, method: str) -> Exhibit:
+    words = disputed_words(alignment, method)
+    title = METHODS[method].title
+    names = [plain(shortened(word.word, 24)) for word in words]
+    traces = [
+        go.Bar(name=name, y=names, x=counts, orientation="h", marker_color=colour)
+        for name, colour, counts in (
+            ("Selected, not marked", BLUE, [word.method_only for word in words]),
+            ("Marked, not selected", ORANGE, [word.marks_only for word in words]),
+        )
+    ]
+    figure = chart(
+        traces,
+        {"title": "Pairs"},
+        {"autorange": "reversed", "type": "category", "dtick": 1},
+        barmode="stack",
+        legend={"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom", "traceorder": "normal"},
+    )
+    return Exhibit(
+        "Words most disagreed on",
+        f"How often {title} selected a word that was not marked, and missed one that was.",
+        figure,
+        ResultTable(
+            ["Word", "Selected, not marked", "Marked, not selected", "Both"],
+            [[word.word, word.method_only, word.marks_only, word.both] for word in words],
+        ),
+    )
+
+
+def k_regression(alignment: Alignment) -> Exhibit:
+    top_k = alignment.reference.top_k
+    if not (line := top_k.line()):
+        share = f"{DEFAULT_SHARE:.0%} of an answer's content words"
+        return Exhibit(
+            "How K is set", f"With too few annotated answers to fit a regression, K is {share}."
+        )
+    counts = Counter((seen.length, seen.marked) for seen in top_k.observations)
+    ends = [min(length for length, _ in counts), max(length for length, _ in counts)]
+    traces = [
+        go.Scatter(
+            name="Annotations",
+            x=[length for length, _ in counts],
+            y=[marked for _, marked in counts],
+            hovertext=[
+                f"{count} with {marked} of {length} words"
+                for (length, marked), count in counts.items()
+            ],
+            hoverinfo="text",
+            mode="markers",
+            marker={
+                "color": BLUE,
+                "opacity": 0.55,
+                "size": [min(24, 4 + 3 * c**0.5) for c in counts.values()],
+            },
+        ),
+        go.Scatter(
+            name=f"K = {line[0]:.2f} {line[1]:+.3f} × words",
+            x=ends,
+            y=[line[0] + line[1] * end for end in ends],
+            mode="lines",
+            line={"color": ORANGE},
+        ),
+    ]
+    return Exhibit(
+        "How K is set",
+        "A method selects as many words as are marked, on average, in an answer of that length. "
+        "No answer takes part in the fit that sets its own K. Larger dots hold more annotations.",
+        chart(traces, {"title": "Words in the answer"}, {"title": "Marked content words"}),
+        ResultTable(["Annotations", "Intercept", "Slope"], [[len(top_k.observations), *line]]),
+    )
+
+
+def k_curve(alignment: Alignment, methods: Sequence[str]) -> Exhibit:
+    def is_ranked(method: str) -> bool:
+        return any(e and e.chosen is None for e in alignment.explanations(method).values())
+
+    sizes = sorted(len(case.passage.content) for case in alignment.cases)
+    ks = [k for k in _KS if k <= max(3, sizes[len(sizes) * 9 // 10] if sizes else 0)]
+    curves = {
+        m: alignment.over_k(m, ks)
+        for m in (*alignment.comparable(methods), "random")
+        if is_ranked(m)
+    }
+    traces = [
+        go.Scatter(
+            name=METHODS[method].title,
+            x=ks,
+            y=[estimate.value for estimate in estimates],
+            mode="lines+markers",
+            marker=series_style(index)
+            | ({"color": GREY} if method == "random" else {})
+            | {"size": 7},
+            line={"dash": "dash" if method == "random" else "solid"},
+            **hover(estimates),
+        )
+        for index, (method, estimates) in enumerate(curves.items())
+    ]
+    return Exhibit(
+        "Jaccard at each K",
+        "What each method gets if every answer has the same K. As K grows, all of them turn into "
+        "the all-words baseline; the gap to the dashed line is what a method adds.",
+        chart(traces, {"title": "K"}, {"title": "Jaccard", "rangemode": "tozero"}),
+        ResultTable(
+            ["K", *(METHODS[method].title for method in curves)],
+            [[k, *(curve[index] for curve in curves.values())] for index, k in enumerate(ks)],
+        ),
+    )
+
+
+def heads_chart(alignment: Alignment) -> Exhibit:
+    grid = alignment_by_head(alignment)
+    heads = list(range(1, len(grid[0]) + 1)) if grid else []
+    heat = go.Heatmap(
+        x=heads,
+        y=list(range(1, len(grid) + 1)),
+        z=grid,
+        texttemplate="%{z:.2f}",
+        hovertemplate="layer %{y}, head %{x}: %{z:.3f}<extra></extra>",
+        colorscale=SHADES,
+        xgap=2,
+        ygap=2,
+        colorbar={"title": "Jaccard", "thickness": 12},
+    )
+    axis = {"dtick": 1, "showgrid": False, "zeroline": False}
+    return Exhibit(
+        "Alignment by layer and head",
+        f"Equation 1 for each head alone; random words get {alignment.mean(alignment.scores('random'))}. "
+        "The best of so many heads is partly luck, so confirm it on other answers.",
+        chart(
+            [heat],
+            {"title": "Head", **axis},
+            {"title": "Layer", **axis},
+            height=130 + 34 * len(grid),
+        ),
+        ResultTable(
+            ["Layer", *(f"Head {head}" for head in heads)],
+            [[n, *row] for n, row in enumerate(grid, 1)],
+        ),
+    )

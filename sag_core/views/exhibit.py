@@ -1,0 +1,86 @@
+"""A titled chart or table with the sentence that says how to read it, and the charts' style."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+
+from sag_core.metrics.estimate import Estimate
+from sag_core.views.tables import ResultTable
+
+# After Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, YELLOW, SKY = (
+    "#2A7FC4",
+    "#E0701A",
+    "#009E73",
+    "#CC79A7",
+    "#E6B800",
+    "#6FBFEE",
+)
+VIOLET, GREY = "#8467D7", "#8D96A3"
+SERIES = (BLUE, ORANGE, GREEN, PINK, YELLOW, SKY, VIOLET, "#A6761D")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "cross")
+SHADES = [[0, "rgba(42,127,196,0.04)"], [1, "rgba(42,127,196,0.95)"]]
+"""Translucent, so that one scale suits the light and the dark theme."""
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    title: str
+    caption: str
+    figure: go.Figure | None = None
+    table: ResultTable | None = None
+
+
+def plain(text: str) -> str:
+    """Text that Plotly shows as typed, and not as markup."""
+    return escape(text, quote=False).replace("$", "&#36;")
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """A colour and a symbol, so that neither has to carry the difference alone."""
+    return {
+        "color": SERIES[index % len(SERIES)],
+        "symbol": SYMBOLS[index % len(SYMBOLS)],
+        "size": 9,
+    }
+
+
+def whiskers(estimates: Sequence[Estimate], colour: str = "#6B7480") -> dict[str, Any]:
+    def reach(estimate: Estimate, end: float | None) -> float | None:
+        return None if end is None or estimate.value is None else abs(end - estimate.value)
+
+    return {
+        "array": [reach(estimate, estimate.high) for estimate in estimates],
+        "arrayminus": [reach(estimate, estimate.low) for estimate in estimates],
+        "color": colour,
+        "thickness": 1.3,
+        "width": 3,
+    }
+
+
+def hover(estimates: Sequence[Estimate]) -> dict[str, Any]:
+    return {
+        "hovertext": [f"{estimate}, n = {estimate.n:,}" for estimate in estimates],
+        "hoverinfo": "text+name",
+    }
+
+
+def chart(
+    traces: Sequence[Any], x: dict[str, Any], y: dict[str, Any], *, height: int = 340, **layout: Any
+) -> go.Figure:
+    return go.Figure(
+        list(traces),
+        {
+            "height": height,
+            "margin": {"l": 10, "r": 10, "t": 36, "b": 10},
+            "showlegend": True,
+            "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom"},
+            "xaxis": {"automargin": True, **x},
+            "yaxis": {"automargin": True, **y},
+            "hoverlabel": {"namelength": -1},
+            **layout,
+        },
+    )

@@ -1,0 +1,109 @@
+"""Tables of what files, or a stored data set, hold."""
+
+from collections.abc import Mapping, Sequence
+
+from sag_core.formats import Bundle
+from sag_core.formats.answers import answers_table
+from sag_core.formats.rubric import rubric_table
+from sag_core.formats.writing import Table
+from sag_core.records import Question
+from sag_core.store.datasets import QuestionCounts
+from sag_core.views.tables import Cell, ResultTable
+from sag_core.wording import shortened
+
+_ROWS = 6
+_LANGUAGES = {"en": "English", "ja": "Japanese"}
+
+
+def _first_rows(table: Table) -> ResultTable:
+    filled = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
+    rows = [[shortened(row[i], 140) for i in filled] for row in table.rows[:_ROWS]]
+    return ResultTable([table.header[i] for i in filled], rows)
+
+
+def _described(question: Question) -> list[Cell]:
+    scale = (
+        f"{question.scale}{' (inferred)' * question.scale_is_inferred}"
+        if question.scale
+        else "none yet"
+    )
+    return [
+        question.question_id,
+        shortened(question.prompt, 90),
+        _LANGUAGES[question.language],
+        scale,
+    ]
+
+
+def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, ResultTable]:
+    """The first rows of each table, as they were understood."""
+    answers = {entry.record.key: entry.record for entry in bundle.answers}
+    tables = {}
+    if answers:
+        tables[f"Answers ({len(answers):,})"] = _first_rows(
+            answers_table(list(answers.values())[:_ROWS])
+        )
+    if changed:
+        header = ["Question", "Prompt", "Language", "Scale"]
+        tables[f"Questions ({len(changed):,})"] = ResultTable(
+            header, [_described(q) for q in changed[:_ROWS]]
+        )
+    if bundle.rubric and any(question.rubric for question in changed):
+        tables[f"Rubric ({len(bundle.rubric):,})"] = _first_rows(rubric_table(changed))
+    if bundle.annotations:
+        rows = []
+        for annotation in (entry.record for entry in bundle.annotations[:_ROWS]):
+            answer = answers.get(annotation.answer_key)
+            spans = [
+                f"“{answer.text[s.start : s.end]}”" if answer else f"{s.start}–{s.end}"
+                for s in annotation.spans
+            ]
+            source = "a person" if annotation.source == "human" else "model-labelled"
+            rows.append(
+                [
+                    *annotation.answer_key,
+                    annotation.annotator,
+                    source,
+                    shortened(", ".join(spans), 140),
+                ]
+            )
+        header = ["Question", "Answer", "Annotator", "Source", "Marked"]
+        tables[f"Annotations ({len(bundle.annotations):,})"] = ResultTable(header, rows)
+    return tables
+
+
+def stored_questions(
+    questions: Mapping[str, Question], counts: Mapping[str, QuestionCounts]
+) -> ResultTable:
+    rows: list[list[Cell]] = []
+    for name, question in questions.items():
+        count = counts[name]
+        testing = (
+            f"{count.test:,} test answers"
+            if count.test
+            else "cross-validated"
+            if count.graded
+            else ""
+        )
+        rows.append(
+            [
+                *_described(question),
+                testing,
+                count.answers,
+                count.graded,
+                len(question.rubric.rows),
+                count.annotated,
+            ]
+        )
+    header = [
+        "Question",
+        "Prompt",
+        "Language",
+        "Scale",
+        "Tested by",
+        "Answers",
+        "Graded",
+        "Keyphrases",
+        "Highlighted",
+    ]
+    return ResultTable(header, rows)

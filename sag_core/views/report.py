@@ -1,0 +1,106 @@
+"""One self-contained HTML file with a run's charts, settings and versions."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.resources import files
+
+from jinja2 import Environment
+from plotly.offline import get_plotlyjs
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.ceiling import human_ceiling
+from sag_core.analysis.faithfulness import Faithfulness
+from sag_core.analysis.items import evaluate_items
+from sag_core.analysis.scores import confusion_matrix, evaluate
+from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
+from sag_core.store.runs import Run
+from sag_core.views import alignment as aligned
+from sag_core.views import diagnostics, scores
+from sag_core.views.exhibit import Exhibit
+from sag_core.views.markup import stylesheet
+from sag_core.views.settings import settings_tables
+from sag_core.views.tables import ResultTable
+
+SVG_EXPORT = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage"]],
+    "toImageButtonOptions": {"format": "svg"},
+}
+"""Plotly's configuration: a button on every chart that saves it as SVG."""
+
+
+def _score_exhibits(run: Run, alignment: Alignment) -> list[Exhibit]:
+    report = evaluate(run)
+    exhibits = [
+        scores.score_summary(report),
+        scores.qwk_by_question(report),
+        scores.confusion_chart(*confusion_matrix(run)),
+    ]
+    if items := evaluate_items(alignment.explainer):
+        exhibits.append(scores.item_table(items, alignment.explainer.reference().title))
+    return exhibits
+
+
+def _alignment_exhibits(run: Run, alignment: Alignment, methods: Sequence[str]) -> list[Exhibit]:
+    if not alignment.pairs:
+        return [Exhibit("No alignment figures", f"They are undefined: {alignment.why_empty()}.")]
+    summary, ceiling = alignment.summary(methods), human_ceiling(alignment)
+    exhibits = [aligned.alignment_bars(alignment, summary, ceiling)]
+    exhibits += [aligned.ceiling_table(ceiling)] * bool(ceiling.alpha.n)
+    exhibits.append(aligned.shares_table(alignment))
+    for first in alignment.comparable(methods)[:1]:
+        exhibits += [
+            aligned.groups_table(alignment, first),
+            diagnostics.answers_chart(alignment, first),
+            diagnostics.disputed_chart(alignment, first),
+        ]
+    exhibits += [diagnostics.k_regression(alignment), diagnostics.k_curve(alignment, methods)]
+    if fits(ATTENTION_HEADS, run) and not alignment.explainer.missing(
+        ATTENTION_HEADS.name, alignment.cases
+    ):
+        exhibits.append(diagnostics.heads_chart(alignment))
+    faithfulness = Faithfulness(alignment.explainer, alignment.cases, methods)
+    if faithfulness.is_computed():
+        exhibits.append(aligned.faithfulness_chart(summary, faithfulness.summary()))
+    return exhibits
+
+
+def report_html(run: Run, alignment: Alignment, methods: Sequence[str]) -> str:
+    """From stored results only. Heads and faithfulness are in it if they have been computed."""
+    options = {name: value for name, value in asdict(alignment.options).items() if value}
+    sections = {
+        "Scores": _score_exhibits(run, alignment),
+        f"Alignment with {alignment.reference.title}": _alignment_exhibits(run, alignment, methods),
+        "How this was made": [
+            *settings_tables(run),
+            Exhibit(
+                "Methods",
+                f"Alignment options: {', '.join(f'{k} = {v}' for k, v in options.items()) or 'the defaults'}.",
+                table=ResultTable(
+                    ["Method", "What it is"], [[METHODS[m].title, METHODS[m].help] for m in methods]
+                ),
+            ),
+        ],
+    }
+
+    def chart_html(exhibit: Exhibit) -> str:
+        assert exhibit.figure
+        exhibit.figure.update_layout(template="plotly_white")
+        return str(
+            exhibit.figure.to_html(full_html=False, include_plotlyjs=False, config=SVG_EXPORT)
+        )
+
+    template = files("sag_core.views").joinpath("report.html").read_text("utf-8")
+    return (
+        Environment(autoescape=True)
+        .from_string(template)
+        .render(
+            run=run,
+            trained=datetime.fromtimestamp(run.created, UTC).strftime("%Y-%m-%d %H:%M UTC"),
+            sections=sections,
+            chart_html=chart_html,
+            stylesheet=stylesheet(),
+            plotly=get_plotlyjs(),
+        )
+    )

@@ -1,0 +1,198 @@
+"""An answer's words, highlighted once for each method and annotator. All text is escaped."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+from sag_core.analysis.comparison import Comparison, Row
+from sag_core.explain.explanation import Explanation
+from sag_core.rubric import cue_rubric
+from sag_core.views.exhibit import BLUE, GREEN, GREY, ORANGE, PINK, SKY, VIOLET, YELLOW
+
+_KIND_COLOURS = {
+    "grader": VIOLET,
+    "rubric": GREEN,
+    "evidence": PINK,
+    "annotator": YELLOW,
+    "baseline": GREY,
+}
+_ITEM_COLOURS = (GREEN, YELLOW, PINK, SKY, "#A6761D", VIOLET)
+_STRONGEST = 0.62
+"""The opacity of the strongest highlight, at which text is still easy to read in both themes."""
+_MOST_LINKED_WORDS = 400
+_LONGEST_TAG = 10
+
+
+def text_html(text: str) -> str:
+    # As entities, line ends survive Streamlit's dedenting of the markup around them.
+    return escape(text).replace("\r\n", "\n").replace("\r", "\n").replace("\n", "&#10;")
+
+
+def _tint(colour: str, opacity: float) -> str:
+    return f"{colour}{round(255 * opacity):02x}"
+
+
+def _item_colours(comparison: Comparison) -> dict[str, str]:
+    """Phrases of a reference answer are no items, and so share the cues' one colour."""
+    items = [*comparison.case.question.rubric.items]
+    for row in comparison.rows:
+        items += row.explanation.parts if row.explanation and row.kind == "grader" else ()
+    return {
+        item: _ITEM_COLOURS[i % len(_ITEM_COLOURS)] for i, item in enumerate(dict.fromkeys(items))
+    }
+
+
+def _item_of(explanation: Explanation, index: int) -> str:
+    best = max(explanation.parts, key=lambda item: explanation.parts[item][index], default="")
+    return best if best and explanation.parts[best][index] > 0 else ""
+
+
+def _words_html(
+    comparison: Comparison, row: Row, explanation: Explanation, items: Mapping[str, str], heat: bool
+) -> str:
+    passage = comparison.case.passage
+    # Attention often piles up on a full stop, which would wash out every word.
+    weights = [
+        abs(w)
+        for w, word in zip(explanation.weights, passage.words, strict=True)
+        if not word.is_punctuation
+    ]
+    strongest = 1.0 if row.kind == "rubric" else max(weights, default=0.0) or 1.0
+    own_items = [_item_of(explanation, index) for index in range(len(passage.words))]
+    parts, position = [], 0
+    for index, (word, weight, item) in enumerate(
+        zip(passage.words, explanation.weights, own_items, strict=True)
+    ):
+        is_selected = index in row.selected
+        strength = min(1.0, abs(weight) / strongest) if heat else float(is_selected)
+        if row.kind != "annotator" and item in items:
+            colour = items[item]
+        else:
+            colour = (
+                (ORANGE if weight < 0 else BLUE) if explanation.signed else _KIND_COLOURS[row.kind]
+            )
+        classes = ["sag-word", f"w{index}"]
+        classes += ["lowers"] * (explanation.signed and weight < 0 and strength > 0.25)
+        classes += ["marked"] * (index in comparison.marked and row.kind != "annotator")
+        figure = (
+            ("marked" if weight else "not marked")
+            if row.kind == "annotator"
+            else f"{weight:{'+' * explanation.signed}.3f}"
+        )
+        tip = " · ".join(
+            filter(None, [figure, item, "selected" * (is_selected and row.kind != "annotator")])
+        )
+        style = (
+            f' style="background-color:{_tint(colour, strength * _STRONGEST)}"' if strength else ""
+        )
+        starts_item = (
+            strength
+            and row.kind == "rubric"
+            and item in items
+            and own_items[index - 1 : index] != [item]
+        )
+        tag = f' data-tag="{escape(item[:_LONGEST_TAG])}"' if starts_item else ""
+        parts.append(
+            f'{text_html(passage.text[position : word.start])}<span class="{" ".join(classes)}"'
+            f'{style}{tag} data-tip="{text_html(tip)}">{text_html(word.text)}</span>'
+        )
+        position = word.end
+    return "".join(parts) or '<span class="sag-quiet">A blank answer.</span>'
+
+
+def _figure_html(value: float | None) -> str:
+    if value is None:
+        return '<div class="sag-figure sag-quiet" title="Undefined: there is nothing marked to hold this row against.">–</div>'
+    return f'<div class="sag-figure">{value:.2f}<i style="width:{value:.0%}"></i></div>'
+
+
+def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True) -> str:
+    items = _item_colours(comparison)
+    passage = comparison.case.passage
+    lines = [
+        '<div class="sag-row sag-head"><div></div><div></div><div>Jaccard</div><div>F1</div></div>'
+    ] * scored
+    for row in comparison.rows:
+        if explanation := row.explanation:
+            words = _words_html(comparison, row, explanation, items, heat)
+            warning = f'<div class="sag-warning">⚠ {escape(explanation.warning)}</div>' * bool(
+                explanation.warning
+            )
+        else:
+            words, warning = f'<span class="sag-quiet">{escape(row.absent)}</span>', ""
+        lines.append(
+            f'<div class="sag-row {row.kind}"><div class="sag-label" title="{escape(row.help)}">'
+            f"<b>{escape(row.title)}</b><small>{escape(row.subtitle or _detail(row))}</small></div>"
+            f'<div><div class="sag-text" lang="{passage.language}">{words}</div>{warning}</div>'
+            f"{(_figure_html(row.jaccard) + _figure_html(row.f1)) * scored}</div>"
+        )
+    # Pointing at a word outlines it in every row.
+    linked = ",".join(
+        f".sag-rows:has(.w{i}:hover) .w{i}"
+        for i in range(min(len(passage.words), _MOST_LINKED_WORDS))
+    )
+    style = f"<style>{linked}{{outline:1.5px solid currentColor}}</style>" * bool(linked)
+    return f'<div class="sag-rows">{"".join(lines)}</div>{_legend_html(comparison, items, heat)}{style}'
+
+
+def _detail(row: Row) -> str:
+    detail = row.explanation.detail if row.explanation else {}
+    if "completeness_error" not in detail:
+        return ""
+    change = detail["score"] - detail["baseline_score"]
+    return f"explains {change:+.2f}, error {abs(detail['completeness_error']):.3f}"
+
+
+def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -> str:
+    keys: dict[str, str] = {}
+    names = {
+        "grader": "attended",
+        "rubric": "cue",
+        "evidence": "likely to be marked",
+        "annotator": "marked",
+        "baseline": "baseline",
+    }
+    for row in comparison.rows:
+        if not (explanation := row.explanation):
+            continue
+        if explanation.signed:
+            keys["raises the score"] = _swatch(BLUE)
+            keys["lowers it"] = _swatch(ORANGE, "lowers")
+        elif row.kind != "annotator" and (
+            own := [item for item in explanation.parts if item in items]
+        ):
+            keys |= {item: _swatch(items[item]) for item in own}
+        elif any(explanation.weights) and (
+            row.kind != "rubric" or cue_rubric(comparison.case.question)
+        ):
+            keys[names[row.kind]] = _swatch(_KIND_COLOURS[row.kind])
+    if comparison.marked:
+        keys[f"in {comparison.reference_title}"] = '<u class="sag-word marked">word</u>'
+    entries = "".join(f"<span>{swatch}{escape(name)}</span>" for name, swatch in keys.items())
+    note = (
+        "Deeper is stronger, within each row."
+        if heat
+        else f"Top {comparison.k} words, or a row's own choice."
+    )
+    return f'<div class="sag-legend">{entries}<span>{note}</span></div>'
+
+
+def _swatch(colour: str, more: str = "") -> str:
+    return f'<i class="{more}" style="background-color:{_tint(colour, _STRONGEST)}"></i>'
+
+
+def overlap_html(titles: Sequence[str], overlaps: Sequence[Sequence[float | None]]) -> str:
+    def cell(value: float | None, is_itself: bool) -> str:
+        if is_itself or value is None:
+            return f'<td class="sag-quiet">{"" if is_itself else "–"}</td>'
+        return f'<td style="background:{_tint(BLUE, value * _STRONGEST)}">{value:.2f}</td>'
+
+    head = "".join(f"<th>{escape(title)}</th>" for title in titles)
+    body = "".join(
+        f"<tr><th>{escape(title)}</th>{''.join(cell(v, i == j) for j, v in enumerate(row))}</tr>"
+        for i, (title, row) in enumerate(zip(titles, overlaps, strict=True))
+    )
+    ramp = f"linear-gradient(90deg,{_tint(BLUE, 0)},{_tint(BLUE, _STRONGEST)})"
+    return (
+        f'<div class="sag-matrix"><table><tr><td></td>{head}</tr>{body}</table></div>'
+        f'<div class="sag-legend"><span>Jaccard 0<i class="ramp" style="background:{ramp}"></i>1</span></div>'
+    )

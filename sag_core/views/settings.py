@@ -1,0 +1,75 @@
+"""Tables of how a run was made."""
+
+from dataclasses import asdict
+
+from sag_core.store.runs import Run
+from sag_core.views.exhibit import Exhibit
+from sag_core.views.tables import ResultTable
+
+
+def _written(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(value) or "all"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (
+        "automatic" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    )
+
+
+def _settings(run: Run) -> dict[str, str]:
+    settings = {
+        name.replace("_", " "): value for name, value in asdict(run.record.settings).items()
+    }
+    return {name: _written(value) for name, value in (settings | run.record.versions).items()}
+
+
+def settings_tables(run: Run) -> list[Exhibit]:
+    models = run.record.models
+    chosen = list(dict.fromkeys(name for model in models for name in model.chosen))
+    stated = [[name, value] for name, value in _settings(run).items() if value != "automatic"]
+    return [
+        Exhibit(
+            "Settings and versions",
+            " ".join(run.record.notes),
+            table=ResultTable(["Name", "Value"], stated),
+        ),
+        Exhibit(
+            "Models",
+            "What each model trained on, and what was chosen on its dev answers.",
+            table=ResultTable(
+                [
+                    "Model",
+                    "Train",
+                    "Dev",
+                    "Seconds",
+                    *(name[0].upper() + name[1:] for name in chosen),
+                ],
+                [
+                    [
+                        model.label or "the only one",
+                        model.train_count,
+                        model.dev_count,
+                        round(model.seconds),
+                        *(_written(model.chosen.get(name, "")) for name in chosen),
+                    ]
+                    for model in models
+                ],
+            ),
+        ),
+    ]
+
+
+def differing_settings(first: Run, second: Run) -> Exhibit:
+    ours, theirs = _settings(first), _settings(second)
+    rows = [
+        [name, value, theirs.get(name, "")]
+        for name, value in ours.items()
+        if theirs.get(name) != value
+    ]
+    if not rows:
+        return Exhibit("What differs", "The two runs have the same settings and library versions.")
+    table = ResultTable(["Setting", first.name, second.name], rows)
+    return Exhibit(
+        "What differs", "All other settings and library versions are the same.", table=table
+    )

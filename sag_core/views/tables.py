@@ -1,0 +1,153 @@
+"""A table of results, written as HTML, CSV or LaTeX."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from sag_core.formats.writing import Table
+from sag_core.metrics.estimate import Estimate
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "×": r"$\times$",
+    "−": "$-$",
+    "\n": " ",
+    "\r": "",
+}
+_RUNS_IN_A_SPREADSHEET = re.compile(r"\s*[=+\-@]")
+
+
+@dataclass(frozen=True)
+class Tested:
+    """An estimate with a p-value."""
+
+    estimate: Estimate
+    p: float | None
+
+    @property
+    def stars(self) -> str:
+        return "" if self.p is None or self.p >= 0.01 else "**" if self.p < 0.001 else "*"
+
+
+Cell = str | int | float | Estimate | Tested | None
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, Tested):
+        return f"{cell_text(cell.estimate)}{cell.stars}"
+    if isinstance(cell, Estimate):
+        return "undefined" if cell.value is None else str(cell)
+    if isinstance(cell, float):
+        return f"{cell:.3f}"
+    return "undefined" if cell is None else f"{cell:,}" if isinstance(cell, int) else cell
+
+
+def _estimate(cell: Cell) -> Estimate | None:
+    return (
+        cell.estimate if isinstance(cell, Tested) else cell if isinstance(cell, Estimate) else None
+    )
+
+
+@dataclass(frozen=True)
+class ResultTable:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    @property
+    def footnote(self) -> str:
+        found = (_estimate(cell) for row in self.rows for cell in row)
+        reasons = dict.fromkeys(e.reason for e in found if e and e.value is None)
+        return f"Undefined: {'; '.join(reasons)}." if reasons else ""
+
+    def is_numeric(self, column: int) -> bool:
+        return any(not isinstance(row[column], str) for row in self.rows)
+
+    def to_html(self) -> str:
+        classes = [' class="number"' * self.is_numeric(i) for i in range(len(self.header))]
+        head = "".join(
+            f"<th{c}>{escape(name)}</th>" for c, name in zip(classes, self.header, strict=True)
+        )
+        body = "".join(
+            "<tr>"
+            + "".join(
+                f"<td{c}>{_cell_html(cell)}</td>" for c, cell in zip(classes, row, strict=True)
+            )
+            + "</tr>"
+            for row in self.rows
+        )
+        footnote = f'<p class="sag-footnote">{escape(self.footnote)}</p>' if self.footnote else ""
+        return f'<div class="sag-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>{footnote}'
+
+    def to_csv(self) -> str:
+        """Exact figures, with an estimate's interval, count and p in columns of their own."""
+        return Table.of([], [self._csv_record(row) for row in self.rows]).to_csv()
+
+    def _csv_record(self, row: Sequence[Cell]) -> dict[str, str]:
+        values: dict[str, str | float | None] = {}
+        for name, cell in zip(self.header, row, strict=True):
+            if estimate := _estimate(cell):
+                values[name] = estimate.value
+                values |= {
+                    f"{name} low": estimate.low,
+                    f"{name} high": estimate.high,
+                    f"{name} n": estimate.n,
+                }
+                values |= {f"{name} p": cell.p} if isinstance(cell, Tested) else {}
+            elif not isinstance(cell, Estimate | Tested):
+                values[name] = cell
+        return {_csv_cell(name): _csv_cell(value) for name, value in values.items()}
+
+    def to_latex(self, caption: str) -> str:
+        """Needs the booktabs package."""
+
+        def line(cells: Sequence[Cell]) -> str:
+            return " & ".join(_latex(cell_text(cell)) for cell in cells) + r" \\"
+
+        columns = "".join("r" if self.is_numeric(i) else "l" for i in range(len(self.header)))
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{_latex(f'{caption}. {self.footnote}'.strip())}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *(r"\toprule", line(self.header), r"\midrule", *map(line, self.rows), r"\bottomrule"),
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
+
+
+def _csv_cell(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if _RUNS_IN_A_SPREADSHEET.match(value) else value
+    return "" if value is None else repr(value)
+
+
+def _cell_html(cell: Cell) -> str:
+    if not (estimate := _estimate(cell)):
+        return (
+            escape(cell_text(cell))
+            if cell is not None
+            else '<span class="sag-quiet">undefined</span>'
+        )
+    if estimate.value is None:
+        return f'<span class="sag-quiet" title="{escape(estimate.reason)}">undefined</span>'
+    p, stars = (cell.p, cell.stars) if isinstance(cell, Tested) else (None, "")
+    tip = f"n = {estimate.n:,}" + ("" if p is None else f", p = {p:.2g}")
+    interval = (
+        "" if estimate.low is None else f"<small>{estimate.low:.3f} to {estimate.high:.3f}</small>"
+    )
+    return f'<span title="{tip}">{estimate.value:.3f}{stars}{interval}</span>'
