@@ -1,4 +1,4 @@
-"""The dashboard's entry point: navigation and the overview. Start it with `streamlit run app.py`."""
+"""The dashboard's navigation and overview. Start it with `streamlit run app.py`."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -56,5 +56,5 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
         yield
 
 
-# With a callable, Streamlit does not serve `pages/` by itself, so every request goes through `main`.
+# With a callable, Streamlit does not serve `pages/` itself, so every request goes through `main`.
 app = st.App(main, lifespan=lifespan)

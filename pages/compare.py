@@ -45,7 +45,8 @@ with right:
         comparing.show_comparison(comparison, heat=view == "Heat")
         if not run:
             st.caption(
-                "Attention and attributions join these rows once a run that grades this question is chosen."
+                "Attention and attributions join these rows once a run that grades this "
+                "question is chosen."
             )
             if not context.runs and not jobs.show_training(context.dataset):
                 frame.link("train", "Train a grader")

@@ -30,7 +30,8 @@ with right.card("Matching", border=True):
             )
         )
         st.caption(
-            "You fit the rubric to these answers, so expect less on new ones. A test split stays out."
+            "You fit the rubric to these answers, so expect less on new ones. "
+            "A test split stays out."
         )
 if not matches:
     frame.empty(
@@ -43,7 +44,8 @@ if question.rubric:
     with st.card("What each keyphrase matches", border=True):
         st.html(rubrics.matches_html(question, matches, threshold))
         st.caption(
-            f"On {len(matches):,} answers, with each span's similarity. The last match in a row is its weakest."
+            f"On {len(matches):,} answers, with each span's similarity. "
+            "The last match in a row is its weakest."
         )
     left, right = st.columns(2)
     with left:

@@ -20,20 +20,17 @@ if not report.pooled.n:
 
 st.container(border=True).html(tiles_html(scores.headline_tiles(report)))
 names = list(run.record.questions)
+chosen = []
+if len(names) > 1:
+    chosen = st.multiselect(
+        "Questions", names, placeholder="All questions", label_visibility="collapsed"
+    )
 left, right = st.columns([3, 2])
 with left:
-    show(scores.qwk_by_question(report))
-with right:
-    chosen = (
-        st.multiselect(
-            "Questions in the matrix",
-            names,
-            placeholder="All questions",
-            label_visibility="collapsed",
-        )
-        if len(names) > 1
-        else []
+    show(
+        scores.qwk_by_question([q for q in report.questions if q.question_id in (chosen or names)])
     )
+with right:
     show(scores.confusion_chart(*confusion_matrix(run, chosen)))
 if len(names) > 1:
     show(scores.score_summary(report))

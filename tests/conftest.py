@@ -114,7 +114,8 @@ def planted_files(count=120, test=20, question_id="q1"):
         "answers_csv": Table(
             ["question_id", "answer_id", "text", "score", "score2", "split"], rows
         ).to_csv(),
-        "questions_csv": f"question_id,prompt,reference,max_score\n{question_id},The cell?,The water and {KEYWORD}.,2\n",
+        "questions_csv": "question_id,prompt,reference,max_score\n"
+        f"{question_id},The cell?,The water and {KEYWORD}.,2\n",
         "rubric_csv": f"question_id,item,points,keyphrase\n{question_id},A,2,{KEYWORD}\n",
         "highlights_jsonl": "\n".join(lines),
     }
@@ -160,3 +161,11 @@ def run_python(code, **options):
     return subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True, **options
     ).stdout
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from browsing import chromium
+
+    with chromium() as opened:
+        yield opened

@@ -141,7 +141,21 @@ def test_results_print_as_tables_and_as_json(planted, sag, command, expected):
 def test_a_curve_runs_in_several_processes(workspace, sag):
     add(workspace, a_csv="text,score\n" + "cold,1\nwarm,0\n" * 20, r_csv="keyphrase\ncold\n")
     printed = sag(
-        *["curve", "d", "--grader", "regexp-rule", "--size", "5", "--seeds", "2", "--dev-size", "5", "--processes", "2", "--json"]
+        *[
+            "curve",
+            "d",
+            "--grader",
+            "regexp-rule",
+            "--size",
+            "5",
+            "--seeds",
+            "2",
+            "--dev-size",
+            "5",
+            "--processes",
+            "2",
+            "--json",
+        ]
     )
     assert [(cell["qwk"], cell["n"]) for cell in json.loads(printed)["cells"]] == [(1, 2)]
     assert "too few for the size 50" in sag("curve", "d", fails=True)

@@ -1,4 +1,5 @@
 import csv
+import json
 
 from conftest import add
 
@@ -36,7 +37,9 @@ def test_latex_escapes_text_and_says_why_a_cell_is_undefined():
 
 
 def test_users_text_is_escaped_in_tables_rows_and_charts(workspace):
-    marks = '{"answer_id": "1", "annotator": "<i>", "spans": [{"start": 0, "end": 1, "item": "\\"><u>"}]}'
+    marks = json.dumps(
+        {"answer_id": "1", "annotator": "<i>", "spans": [{"start": 0, "end": 1, "item": '"><u>'}]}
+    )
     dataset, _ = add(
         workspace,
         a_csv="answer_id,text\n1,a <script> b\n",

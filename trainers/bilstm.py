@@ -88,7 +88,7 @@ class BilstmTrainer(Trainer):
         items, adds_up = analytic_items(lesson)
         head = Head(items, predicts_total=not adds_up, pools_by_attention=True)
         guides = [guidance(candidate, lesson, head.outputs) for candidate in _candidates(settings)]
-        models, chosen, notes = [], {}, []
+        models, chosen, notes = [], {}, list[str]()
         for index, item in enumerate(head.outputs):
             part = progress.nth(index, len(head.outputs), item and f"item {item}")
             own_lesson = _item_lesson(lesson, item, items[item]) if item else lesson

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -99,11 +99,10 @@ def _optimizer(
 ) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LambdaLR]:
     pretrained = [weight for name, weight in weights.items() if name.startswith("encoder.")]
     new = [weight for name, weight in weights.items() if not name.startswith("encoder.")]
+    head_rate = schedule.head_rate or schedule.learning_rate
+    groups: list[dict[str, Any]] = [{"params": pretrained}, {"params": new, "lr": head_rate}]
     optimizer = torch.optim.AdamW(
-        [
-            {"params": pretrained},
-            {"params": new, "lr": schedule.head_rate or schedule.learning_rate},
-        ],
+        groups,
         lr=schedule.learning_rate,
         weight_decay=schedule.weight_decay,
         fused=True,

@@ -29,7 +29,7 @@ class Ceiling:
 
 
 def human_ceiling(alignment: Alignment) -> Ceiling:
-    """Each annotator is scored as a method would be, against each other one who marked something."""
+    """Each annotator is scored like a method, against each other one who marked something."""
     by_answer: dict[AnswerKey, list[Pair]] = defaultdict(list)
     for pair in alignment.read_pairs:
         by_answer[pair.case.answer.key].append(pair)

@@ -84,9 +84,7 @@ class RowMaker:
             return Row(method.title, subtitle, method.help, kind, None, absent=absent)
         if name == "rubric":
             matcher = explainer.matcher(self.case.question.language).name
-            subtitle = f"{matcher} match" + (
-                "" if self.case.question.rubric else " to the reference"
-            )
+            subtitle = f"{matcher} match" if self.case.question.rubric else f"reference, {matcher}"
         selected = self.alignment.selection(self.case, explanation)
         is_reference = name == "rubric" == self.alignment.reference.kind
         scores = (None, None) if is_reference else self._scores(selected)

@@ -91,7 +91,7 @@ def item_coverage(
 
 
 def spans_of(row: RubricRow, matches: Sequence[Matched]) -> list[tuple[str, float, int]]:
-    """(text, similarity, answers) for each distinct span that is this keyphrase's best, by similarity."""
+    """(text, similarity, answers) for each distinct best span, most similar first."""
     spans: dict[tuple[str, float], list[str]] = {}
     for matched in matches:
         for cue in matched.cues:

@@ -80,7 +80,8 @@ def cue_records(
     }
     if not matcher and any(found.name != DEFAULT_MATCHER for found in matchers.values()):
         warn(
-            f"The {DEFAULT_MATCHER} matcher's model could not be downloaded, so these cues are levenshtein's."
+            f"The {DEFAULT_MATCHER} matcher's model could not be downloaded, "
+            "so these cues are levenshtein's."
         )
     for answer in load_answers(dataset, question_ids or None):
         language, rubric = questions[answer.question_id].language, rubrics[answer.question_id]

@@ -53,7 +53,7 @@ def contrast_scores(first: Run, second: Run) -> list[Contrast]:
     ours, theirs = common_answers(first, second)
     our_groups, their_groups = by_question(ours), by_question(theirs)
     hits = [[float(g.prediction.score == g.answer.score) for g in side] for side in (ours, theirs)]
-    gains = np.subtract(*hits).tolist()
+    gains = np.subtract(hits[0], hits[1]).tolist()
     several = len(our_groups) > 1
     return [
         _contrast_qwk("Pooled QWK" if several else "QWK", ours, theirs),

@@ -62,7 +62,7 @@ def alignment_by_group(
     )
     for name in (method, "random"):
         everything.explanations(name)
-    cells = {}
+    cells: dict[tuple[Quality | None, Polarity | None, str], Cell] = {}
     for quality in QUALITIES:
         for polarity in POLARITIES:
             part = everything.narrowed(

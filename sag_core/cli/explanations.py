@@ -130,7 +130,8 @@ def align(
     tests = Faithfulness(explainer, alignment.cases, methods)
     if not alignment.read_pairs and reference != "rubric":
         tell(
-            f"{alignment.why_empty().capitalize()}. With --reference rubric, the rubric's cues stand in."
+            f"{alignment.why_empty().capitalize()}. With --reference rubric, "
+            "the rubric's cues stand in."
         )
     with progress_bar() as progress:
         if faithfulness:

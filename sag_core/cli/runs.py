@@ -131,7 +131,7 @@ def evaluate(
             }
         )
         return
-    common.print_exhibit(views.qwk_by_question(report))
+    common.print_exhibit(views.qwk_by_question(report.questions))
     common.print_exhibit(views.score_summary(report), with_caption=True)
     if items:
         common.print_exhibit(

@@ -136,7 +136,9 @@ class Explainer:
             return [cues.rubric(case, self.matcher(case.question.language)) for case in cases]
         if method == "evidence":
             clues = self.clues(cases, fetch)
-            return [own and evidence(case, own) for case, own in zip(cases, clues, strict=True)]
+            return [
+                evidence(case, own) if own else None for case, own in zip(cases, clues, strict=True)
+            ]
         found = (fetch or self.stored)(sources[0], cases)
         if method == "justification":
             return [

@@ -88,7 +88,8 @@ def _spans(value: Mapping[str, Any], item: str, word_ends: tuple[int, ...]) -> l
     flags = str(value[field]).split()
     if len(flags) != len(ends) or not set(flags) <= {"0", "1"}:
         raise SagError(
-            f"{field} must be a 0 or a 1 for each of the {len(ends)} {unit}, and has {len(flags)} entries."
+            f"{field} must be a 0 or a 1 for each of the {len(ends)} {unit}, "
+            f"and has {len(flags)} entries."
         )
     starts = (0, *ends)
     runs = (

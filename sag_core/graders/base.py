@@ -47,6 +47,7 @@ def mean_prediction(question: Question, predictions: Sequence[Prediction]) -> Pr
     by_level = zip(*(prediction.probabilities for prediction in predictions), strict=False)
     probabilities = tuple(map(fmean, by_level))
     agreeing = [p.confidence for p in predictions if p.score == score and p.confidence is not None]
+    confidence: float | None
     if probabilities:
         confidence = probabilities[question.scale.levels.index(score)]
     else:

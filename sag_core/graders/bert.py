@@ -75,7 +75,7 @@ class BertNetwork(Network):
         return self._embed(torch.tensor(encoded.inputs.piece_ids, dtype=torch.long))
 
     def baseline(self, encoded: Encoded) -> Tensor:
-        # The encoder has met [MASK] inside sentences, so the score is smoother from it than from [PAD].
+        # The encoder has met [MASK] in sentences, so the path from it is smoother than from [PAD].
         tokenizer = self.splitter.tokenizer
         absent = (
             tokenizer.pad_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id

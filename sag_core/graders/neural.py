@@ -66,9 +66,10 @@ class NeuralGrader:
     def __init__(self, network: Network, head: Head, abilities: frozenset[Ability]) -> None:
         self.network = network
         self.head = head
-        self.abilities = abilities | {"gradients"}
+        own: set[Ability] = {"gradients"}
         if head.pools_by_attention:
-            self.abilities |= {"justification"}
+            own.add("justification")
+        self.abilities = abilities | own
 
     def encode(self, question: Question, answers: Sequence[Answer]) -> list[Encoded]:
         return [self.network.encode(question, answer) for answer in answers]

@@ -59,9 +59,9 @@ def submit_training(
     )
 
 
-def submit_curve(dataset: Dataset, design: CurveDesign) -> Job:
+def submit_curve(dataset: Dataset, design: CurveDesign) -> None:
     """It may take hours and resumes where it stopped, so it gives way to other jobs."""
-    return _submit(dataset, "curve", "Learning curve", to_json(design), True)
+    _submit(dataset, "curve", "Learning curve", to_json(design), True)
 
 
 def submit_explaining(run: Run, methods: Sequence[str]) -> Job:
@@ -89,6 +89,6 @@ def ensure_explaining(run: Run, request: ExplainRequest) -> Job:
     return _submit(run.dataset, "explain", title, to_json(request), False)
 
 
-def retry(dataset: Dataset, job: Job) -> Job:
+def retry(dataset: Dataset, job: Job) -> None:
     dismiss_job(job)
-    return _submit(dataset, job.kind, job.title, job.payload, job.in_background)
+    _submit(dataset, job.kind, job.title, job.payload, job.in_background)

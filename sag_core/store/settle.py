@@ -38,7 +38,8 @@ def settle(question: Question, answers: Sequence[Answer]) -> tuple[Question, lis
 
 def _draw_split(answers: Sequence[Answer], already: int) -> list[Answer]:
     """8:1:1, going on with the count of earlier imports so that small ones keep the ratio."""
-    places: list[Split] = ["test", "dev", *["train" for _ in range(8)]]
+    places: list[Split] = ["test", "dev"]
+    places += 8 * ("train",)
     shares = sorted((places[(already + n) % 10] for n in range(len(answers))), key=places.index)
     return [
         replace(answer, split=split)

@@ -28,9 +28,11 @@ def load_weights(
 
 
 def count_weights(run: Run) -> dict[str, int]:
-    query = _of_run(run, _weights.c.method_key, sa.func.count()).group_by(_weights.c.method_key)
+    query = _of_run(run, _weights.c.method_key, sa.func.count().label("total")).group_by(
+        _weights.c.method_key
+    )
     with run.dataset.workspace.reading() as connection:
-        return {row[0]: row[1] for row in connection.execute(query)}
+        return {row.method_key: row.total for row in connection.execute(query)}
 
 
 def save_weights(run: Run, method_key: str, contents: Mapping[int, Any]) -> None:

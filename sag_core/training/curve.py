@@ -75,7 +75,10 @@ class CurvePlan:
             .seconds
             for tasks in by_recipe.values()
         )
-        return f"{plural(len(self.tasks), 'model')}, about {duration(seconds)}. Finished ones are kept."
+        return (
+            f"{plural(len(self.tasks), 'model')}, about {duration(seconds)}. "
+            "Finished ones are kept."
+        )
 
     def save(self) -> Curve:
         return save_curve(self.dataset, self.design, [task.fingerprint for task in self.tasks])

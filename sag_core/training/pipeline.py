@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from sag_core.errors import SagError
 from sag_core.graders import Grader, Justifier, ModelFolders
 from sag_core.progress import SILENT, Epoch, Progress
-from sag_core.records import Prediction
+from sag_core.records import AnswerKey, Prediction
 from sag_core.settings import TrainSettings
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.runs import Graded, ModelRecord, Run, RunRecord, check_run_name, save_run
@@ -84,7 +84,7 @@ def fit_model(
     progress.step(0.96, "scoring the test answers")
     # Predictions come from the stored model, so they are what anyone who loads it gets.
     grader = trainer.load(folders)
-    predictions = {}
+    predictions: dict[AnswerKey, Prediction] = {}
     for name, question in lesson.questions.items():
         if test := [answer for answer in model.test if answer.question_id == name]:
             predictions.update(

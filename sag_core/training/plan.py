@@ -47,8 +47,10 @@ class Plan:
         cost = self.cost()
         folds = f", cross-validated in {FOLDS} folds" * bool(self.cross_validated)
         return (
-            f"{plural(len(self.models), 'model')} for {plural(len(self.questions), 'question')}{folds}: "
-            f"about {duration(cost.seconds)} on this machine's CPU and {disk_size(cost.disk_bytes)} of disk."
+            f"{plural(len(self.models), 'model')} for "
+            f"{plural(len(self.questions), 'question')}{folds}: "
+            f"about {duration(cost.seconds)} on this machine's CPU and "
+            f"{disk_size(cost.disk_bytes)} of disk."
         )
 
 
@@ -140,7 +142,10 @@ def _gradable(
         count = in_all if settings.shared else len(_trainable(answers[question.question_id]))
         if trainer.needs_scores and count < FEWEST_GRADED:
             hint = "; a shared model can pool the questions" if in_all >= FEWEST_GRADED else ""
-            return f"it has {plural(count, 'graded answer')} to train on and needs {FEWEST_GRADED}{hint}"
+            return (
+                f"it has {plural(count, 'graded answer')} to train on and needs "
+                f"{FEWEST_GRADED}{hint}"
+            )
         if trainer.needs_scores and not question.scale:
             return "it has no scores and no max_score"
         return trainer.obstacle(settings, question)

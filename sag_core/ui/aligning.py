@@ -1,17 +1,18 @@
 """The parts of the Alignment page."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
-from sag_core.analysis.alignment import Alignment, AlignOptions
+from sag_core.analysis.alignment import Alignment, AlignOptions, Quality
 from sag_core.analysis.ceiling import human_ceiling
 from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
+from sag_core.records import Polarity
 from sag_core.ui import choices, frame, jobs
 from sag_core.ui.exhibits import download, show
 from sag_core.ui.results import kept, state_of
@@ -44,10 +45,10 @@ def choose_options(explainer: Explainer) -> AlignOptions:
     )
     left, right = st.columns(2)
     polarity = left.selectbox(
-        "Polarity", ["positive", "negative"], index=None, placeholder="All", **widget("polarity")
+        "Polarity", get_args(Polarity), index=None, placeholder="All", **widget("polarity")
     )
     quality = right.selectbox(
-        "Quality", ["low", "high"], index=None, placeholder="All", **widget("quality")
+        "Quality", get_args(Quality), index=None, placeholder="All", **widget("quality")
     )
     return AlignOptions(
         reference,

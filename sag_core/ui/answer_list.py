@@ -1,7 +1,7 @@
 """The searchable list of answers on the Compare page."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import streamlit as st
 
@@ -23,7 +23,11 @@ def choose_answer(
     alignment: Alignment, cases: Sequence[Case], methods: Sequence[str]
 ) -> list[Case]:
     """The listed answers, starting with the chosen one. Empty if the search finds none."""
-    from_the_top = {"on_change": choices.forget, "args": ("answer",), "persist_state": "session"}
+    from_the_top: dict[str, Any] = {
+        "on_change": choices.forget,
+        "args": ("answer",),
+        "persist_state": "session",
+    }
     search = st.text_input(
         "Search",
         key="search",
@@ -31,10 +35,10 @@ def choose_answer(
         placeholder="Search text or id",
         label_visibility="collapsed",
         **from_the_top,
-    )  # type: ignore[arg-type]
+    )
     order: Order = st.selectbox(
         "Order", get_args(Order), key="order", label_visibility="collapsed", **from_the_top
-    )  # type: ignore[call-overload]
+    )
     jaccards: dict[AnswerKey, float] = {}
     if order == "Least aligned":
         if ranked_by := next(iter(alignment.comparable(methods)), None):
@@ -73,12 +77,10 @@ def choose_answer(
         label_visibility="collapsed",
         width="stretch",
     )
-    with st.container(horizontal=True, horizontal_alignment="distribute"):
-        for label, target in (
-            (f"Previous {_PAGE}", first - _PAGE),
-            (f"Next {_PAGE}", first + _PAGE),
-        ):
-            _go_to(label, ids, target, type="tertiary", size="small")
+    if len(ids) > _PAGE:
+        with st.container(horizontal=True, horizontal_alignment="distribute"):
+            _go_to(f"Back {_PAGE}", ids, first - _PAGE, type="tertiary", size="small")
+            _go_to(f"Forward {_PAGE}", ids, first + _PAGE, type="tertiary", size="small")
     return [*listed[at:], *listed[:at]]
 
 
@@ -106,10 +108,10 @@ def _steps(ids: Sequence[str], at: int) -> None:
         )
 
 
-def _go_to(label: str, ids: Sequence[str], target: int, **widget: object) -> None:
+def _go_to(label: str, ids: Sequence[str], target: int, **widget: Any) -> None:
     exists = 0 <= target < len(ids)
     wanted = {"answer": ids[target]} if exists else {}
-    st.button(label, disabled=not exists, on_click=choices.want, kwargs=wanted, **widget)  # type: ignore[arg-type]
+    st.button(label, disabled=not exists, on_click=choices.want, kwargs=wanted, **widget)
 
 
 def _label(case: Case, place: int) -> str:

@@ -106,7 +106,10 @@ def show_comparison(comparison: Comparison, *, heat: bool) -> None:
         against = (
             f"Jaccard and F1 hold a row's selected words against {comparison.reference_title}."
             if comparison.marked
-            else f"Jaccard and F1 are undefined: {comparison.reference_title} mark no content word here."
+            else (
+                "Jaccard and F1 are undefined: "
+                f"{comparison.reference_title} mark no content word here."
+            )
         )
         st.caption(f"{against} Point at a word for its weight, or at a row's name for what it is.")
 
@@ -117,7 +120,8 @@ def show_overlaps(comparison: Comparison) -> None:
         with st.card("Overlap between rows", border=True):
             st.html(overlap_html(titles, overlaps))
             st.caption(
-                "The Jaccard of each two rows' selected words: 1 is the same words, 0 none in common."
+                "The Jaccard of each two rows' selected words: 1 is the same words, "
+                "0 none in common."
             )
 
 

@@ -97,7 +97,10 @@ def show_results(curves: list[Curve]) -> None:
     def describe(curve: Curve) -> str:
         when = datetime.fromtimestamp(curve.created).strftime("%d %b %Y, %H:%M:%S")
         sizes = ", ".join(map(str, curve.design.sizes))
-        return f"{when} · {plural(len(curve.design.recipes), 'grader')} at {sizes} · {plural(curve.design.seeds, 'seed')}"
+        return (
+            f"{when} · {plural(len(curve.design.recipes), 'grader')} at {sizes} · "
+            f"{plural(curve.design.seeds, 'seed')}"
+        )
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         curve = curves[
@@ -114,7 +117,8 @@ def show_results(curves: list[Curve]) -> None:
             )
     if finished < len(curve.fingerprints):
         st.caption(
-            f":orange[{finished} of {len(curve.fingerprints)} models are finished, so these figures will change.]"
+            f":orange[{finished} of {len(curve.fingerprints)} models are finished, "
+            "so these figures will change.]"
         )
     with st.spinner("Resampling…"):
         exhibits = _exhibits(curve, finished)

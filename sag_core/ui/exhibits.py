@@ -50,12 +50,17 @@ def show(exhibit: Exhibit, *, with_table: bool = False, key: str = "", **chart_w
     key = key or exhibit.title
     card = st.card(as_typed(exhibit.title), border=True)
     if table := exhibit.table:
-        with card.header_extras:
-            if exhibit.figure and not with_table:
-                st.popover("Table", type="tertiary", icon=":material/table:").html(table.to_html())
-            # The byte order mark makes Excel read Japanese as UTF-8.
-            download("CSV", f"{key}.csv", table.to_csv().encode("utf-8-sig"), type="tertiary")
-            download("LaTeX", f"{key}.tex", table.to_latex(exhibit.title).encode(), type="tertiary")
+        is_hidden = exhibit.figure and not with_table
+        label, icon = (
+            ("Table", ":material/table:") if is_hidden else ("Download", ":material/download:")
+        )
+        with card.header_extras, st.popover(label, type="tertiary", icon=icon):
+            with st.container(horizontal=True):
+                # The byte order mark makes Excel read Japanese as UTF-8.
+                download("CSV", f"{key}.csv", table.to_csv().encode("utf-8-sig"))
+                download("LaTeX", f"{key}.tex", table.to_latex(exhibit.title).encode())
+            if is_hidden:
+                st.html(table.to_html())
     with card:
         if table and not exhibit.figure:
             st.html(table.to_html())

@@ -52,7 +52,7 @@ class Context:
             empty("This page is about a run. Choose one in the sidebar.")
         if jobs.show_training(self.dataset):
             empty("This page fills in when training ends.")
-        empty(
+        return empty(
             "This page needs a trained grader, and this data set has none yet.",
             "train",
             "Train a grader",
@@ -136,7 +136,7 @@ def warm_up() -> None:
 def run(sections: Mapping[str, Sequence[st.Page]]) -> None:
     assets = files("sag_core.ui")
     st.set_page_config(page_icon=":material/ink_highlighter:", layout="wide")
-    page = st.navigation(sections, expanded=True)
+    page = st.navigation(sections, position="hidden")  # drawn below the choices instead
     st.set_page_config(page_title=f"{page.title} · SAG Lens")
     st.session_state.pages = {p.url_path: p for pages in sections.values() for p in pages}
     st.logo(assets.joinpath("logo.svg").read_text("utf-8"), size="large")
@@ -145,6 +145,7 @@ def run(sections: Mapping[str, Sequence[st.Page]]) -> None:
     jobs_before = jobs.active_ids(workspace)
     with st.sidebar:
         st.session_state.context = _choose_context(workspace)
+        _show_links(sections)
     try:
         page.run()
     except _NothingMoreToShow:
@@ -154,6 +155,15 @@ def run(sections: Mapping[str, Sequence[st.Page]]) -> None:
     choices.publish()
     with st.sidebar:
         jobs.watch(workspace, jobs_before)
+
+
+def _show_links(sections: Mapping[str, Sequence[st.Page]]) -> None:
+    with st.container(key="navigation", gap=None):
+        for heading, pages in sections.items():
+            if heading:
+                st.html(f'<div class="sag-eyebrow">{heading}</div>')
+            for page in pages:
+                st.page_link(page, width="stretch")
 
 
 def _choose_context(workspace: Workspace) -> Context:

@@ -88,7 +88,7 @@ def _in_future(change: str) -> str:
 
 
 def _choose_name(workspace: Workspace, bundle: Bundle, chosen: str | None) -> str:
-    """Answers start a new data set unless the user says otherwise; the rest joins the chosen one."""
+    """By default answers start a new data set, and the other tables join the chosen one."""
     known = [dataset.name for dataset in list_datasets(workspace)]
     stem = PurePath(bundle.files[0]).stem[:80]
     fresh = next(

@@ -107,7 +107,7 @@ def wait_for_weights(
     needed: Sequence[Case],
     next_up: Sequence[Case] = (),
 ) -> bool:
-    """Whether the needed answers' weights are stored. If not, a job computes them, and `next_up`."""
+    """Whether the needed weights are stored. If not, a job computes them, then `next_up`'s."""
 
     def lacking() -> list[str]:
         return [method for method in methods if explainer.missing(method, needed)]

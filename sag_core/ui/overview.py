@@ -18,7 +18,8 @@ from sag_core.views.scores import headline_tiles
 def introduction() -> None:
     st.title("Did the grader look at the right words?", anchor=False)
     st.markdown(
-        "SAG Lens trains a grader on short answers, in English or Japanese. For each answer it then "
+        "SAG Lens trains a grader on short answers, in English or Japanese. "
+        "For each answer it then "
         "shows the grader's attention and attributions beside the rubric's cues and people's "
         "highlights, and measures how well they agree."
     )

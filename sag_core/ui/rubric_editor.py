@@ -128,7 +128,8 @@ def choose_matching(question: Question) -> tuple[Matcher, float]:
     matcher = usable_matcher(question.language, name, download=False)
     if matcher.name != name:
         st.caption(
-            f":orange[The {name} matcher's model is not downloaded yet; training a grader fetches it. This is {matcher.name}.]"
+            f":orange[The {name} matcher's model is not downloaded yet; "
+            f"training a grader fetches it. This is {matcher.name}.]"
         )
     st.caption(as_typed(matcher.description))
     return matcher, st.slider(
@@ -173,7 +174,8 @@ def show_suggestions(draft: Draft, question: Question, matcher: Matcher, thresho
                     args=(suggestion.phrase,),
                 )
                 st.markdown(
-                    f"**{as_typed(suggestion.phrase)}**  \n:gray[:small[in {suggestion.high_share:.0%} of high-scoring "
+                    f"**{as_typed(suggestion.phrase)}**  \n:gray[:small[in "
+                    f"{suggestion.high_share:.0%} of high-scoring "
                     f"answers and {suggestion.low_share:.0%} of the rest]]",
                     help=as_typed(shortened(suggestion.example, 300)),
                 )

@@ -16,10 +16,10 @@ from sag_core.analysis.zeng import (
 )
 from sag_core.explain.methods import BASELINES, METHODS
 from sag_core.views.exhibit import (
-    BLUE,
+    BAR,
     GREY,
     ORANGE,
-    SKY,
+    PALE_BAR,
     Exhibit,
     chart,
     hover,
@@ -43,7 +43,7 @@ def pair_count(alignment: Alignment) -> str:
 
 
 def verdict(summary: Sequence[MethodAlignment]) -> str:
-    """Which methods clearly beat which baselines, by the paired intervals."""
+    """Which methods beat which baselines, by the paired intervals."""
     sentences = []
     for baseline in BASELINES:
         known = [
@@ -55,9 +55,9 @@ def verdict(summary: Sequence[MethodAlignment]) -> str:
         name = METHODS[baseline].title.lower()
         if known:
             sentences.append(
-                f"Clearly above {name}: {', '.join(above)}."
+                f"Above {name} at 95%: {', '.join(above)}."
                 if above
-                else f"No method is clearly above {name}."
+                else f"No method is above {name} at 95%."
             )
     return " ".join(sentences)
 
@@ -101,8 +101,8 @@ def alignment_bars(
             **hover(estimates),
         )
         for name, colour, estimates in (
-            ("Jaccard", BLUE, [r[1] for r in rows]),
-            ("F1", SKY, [r[2] for r in rows]),
+            ("Jaccard", BAR, [r[1] for r in rows]),
+            ("F1", PALE_BAR, [r[2] for r in rows]),
         )
     ]
     figure = chart(
@@ -140,7 +140,8 @@ def shares_table(alignment: Alignment) -> Exhibit:
     shares = annotation_shares(alignment)
     return Exhibit(
         "Table 1: answers with marks",
-        "The share of pairs that have such a span. Low quality is a score at or under the middle of the scale.",
+        "The share of pairs that have such a span. "
+        "Low quality is a score at or under the middle of the scale.",
         table=ResultTable(
             ["Spans", "Low quality", "High quality", "All"],
             [[(p or "any").capitalize(), *(shares[p, q] for q in QUALITIES)] for p in POLARITIES],
@@ -166,8 +167,10 @@ def groups_table(alignment: Alignment, method: str) -> Exhibit:
     ]
     return Exhibit(
         f"Table 2: Jaccard of {METHODS[method].title} by group",
-        "In G1 grader and annotator are both right or both wrong; G2 is the rest. Stars are t-tests "
-        "against RANDOM, paired for ALL: * p < 0.01, ** p < 0.001. They treat pairs as independent; "
+        "In G1 grader and annotator are both right or both wrong; G2 is the rest. "
+        "Stars are t-tests "
+        "against RANDOM, paired for ALL: * p < 0.01, ** p < 0.001. "
+        "They treat pairs as independent; "
         "the intervals do not.",
         table=ResultTable(["Quality", "Spans", "Pairs", *GROUPS], rows),
     )

@@ -198,7 +198,8 @@ def heads_chart(alignment: Alignment) -> Exhibit:
     axis = {"dtick": 1, "showgrid": False, "zeroline": False}
     return Exhibit(
         "Alignment by layer and head",
-        f"Equation 1 for each head alone; random words get {alignment.mean(alignment.scores('random'))}. "
+        "Equation 1 for each head alone; "
+        f"random words get {alignment.mean(alignment.scores('random'))}. "
         "The best of so many heads is partly luck, so confirm it on other answers.",
         chart(
             [heat],

@@ -20,10 +20,11 @@ BLUE, ORANGE, GREEN, PINK, YELLOW, SKY = (
     "#6FBFEE",
 )
 VIOLET, GREY = "#8467D7", "#8D96A3"
+BAR, PALE_BAR, GREY_BAR = "#5AA2DE", "#B5D9F3", "#B9C0CA"
+"""Light enough for a whisker to show against."""
 SERIES = (BLUE, ORANGE, GREEN, PINK, YELLOW, SKY, VIOLET, "#A6761D")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "cross")
-SHADES = [[0, "rgba(42,127,196,0.04)"], [1, "rgba(42,127,196,0.95)"]]
-"""Translucent, so that one scale suits the light and the dark theme."""
+SHADES = [[0, "#EAF2FA"], [0.5, "#8FBFE6"], [1, "#14578F"]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def series_style(index: int) -> dict[str, Any]:
     }
 
 
-def whiskers(estimates: Sequence[Estimate], colour: str = "#6B7480") -> dict[str, Any]:
+def whiskers(estimates: Sequence[Estimate], colour: str = "#66707D") -> dict[str, Any]:
     def reach(estimate: Estimate, end: float | None) -> float | None:
         return None if end is None or estimate.value is None else abs(end - estimate.value)
 

@@ -105,7 +105,8 @@ def _by_question(summary: CurveSummary) -> Exhibit:
     ]
     return Exhibit(
         f"Figure 4: QWK by question at {size} answers",
-        "A rule does well only where its keyphrases are easy to match; compare the bars within each question.",
+        "A rule does well only where its keyphrases are easy to match; "
+        "compare the bars within each question.",
         chart(traces, {"title": "Question", "type": "category"}, {"title": "QWK"}, bargap=0.3),
         ResultTable(
             ["Grader", *(f"Question {name}" for name in questions)],

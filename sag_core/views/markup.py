@@ -36,7 +36,10 @@ def estimate_tile(label: str, estimate: Estimate) -> Tile:
 
 
 def prose_html(label: str, text: str) -> str:
-    return f'<div class="sag-eyebrow">{escape(label)}</div><div class="sag-prose">{text_html(text)}</div>'
+    return (
+        f'<div class="sag-eyebrow">{escape(label)}</div><div class="sag-prose">'
+        f"{text_html(text)}</div>"
+    )
 
 
 def score_tiles(case: Case) -> list[Tile]:

@@ -34,7 +34,7 @@ def _score_exhibits(run: Run, alignment: Alignment) -> list[Exhibit]:
     report = evaluate(run)
     exhibits = [
         scores.score_summary(report),
-        scores.qwk_by_question(report),
+        scores.qwk_by_question(report.questions),
         scores.confusion_chart(*confusion_matrix(run)),
     ]
     if items := evaluate_items(alignment.explainer):
@@ -76,7 +76,8 @@ def report_html(run: Run, alignment: Alignment, methods: Sequence[str]) -> str:
             *settings_tables(run),
             Exhibit(
                 "Methods",
-                f"Alignment options: {', '.join(f'{k} = {v}' for k, v in options.items()) or 'the defaults'}.",
+                "Alignment options: "
+                f"{', '.join(f'{k} = {v}' for k, v in options.items()) or 'the defaults'}.",
                 table=ResultTable(
                     ["Method", "What it is"], [[METHODS[m].title, METHODS[m].help] for m in methods]
                 ),

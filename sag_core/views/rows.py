@@ -101,7 +101,10 @@ def _words_html(
 
 def _figure_html(value: float | None) -> str:
     if value is None:
-        return '<div class="sag-figure sag-quiet" title="Undefined: there is nothing marked to hold this row against.">–</div>'
+        return (
+            '<div class="sag-figure sag-quiet" title="Undefined: '
+            'there is nothing marked to hold this row against.">–</div>'
+        )
     return f'<div class="sag-figure">{value:.2f}<i style="width:{value:.0%}"></i></div>'
 
 
@@ -131,7 +134,10 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
         for i in range(min(len(passage.words), _MOST_LINKED_WORDS))
     )
     style = f"<style>{linked}{{outline:1.5px solid currentColor}}</style>" * bool(linked)
-    return f'<div class="sag-rows">{"".join(lines)}</div>{_legend_html(comparison, items, heat)}{style}'
+    return (
+        f'<div class="sag-rows">{"".join(lines)}</div>'
+        f"{_legend_html(comparison, items, heat)}{style}"
+    )
 
 
 def _detail(row: Row) -> str:
@@ -194,5 +200,6 @@ def overlap_html(titles: Sequence[str], overlaps: Sequence[Sequence[float | None
     ramp = f"linear-gradient(90deg,{_tint(BLUE, 0)},{_tint(BLUE, _STRONGEST)})"
     return (
         f'<div class="sag-matrix"><table><tr><td></td>{head}</tr>{body}</table></div>'
-        f'<div class="sag-legend"><span>Jaccard 0<i class="ramp" style="background:{ramp}"></i>1</span></div>'
+        f'<div class="sag-legend"><span>Jaccard 0<i class="ramp" style="background:{ramp}">'
+        "</i>1</span></div>"
     )

@@ -89,11 +89,15 @@ def matches_html(question: Question, matches: Sequence[Matched], threshold: floa
         )
         misses = spans[len(passing) :][:_SPANS_SHOWN]
         lines.append(
-            f'<tr><td style="width:24%">{escape(row.keyphrase)}<small>{escape(row.item)}</small></td>'
+            f'<tr><td style="width:24%">{escape(row.keyphrase)}<small>'
+            f"{escape(row.item)}</small></td>"
             f'<td class="number">{sum(count for *_, count in passing)}</td>'
             f"<td>{chips(list(shown), 'passes')}</td><td>{chips(misses, '')}</td></tr>"
         )
     head = (
         '<th>Keyphrase</th><th class="number">Answers</th><th>Matches</th><th>Nearest misses</th>'
     )
-    return f'<div class="sag-table"><table><thead><tr>{head}</tr></thead><tbody>{"".join(lines)}</tbody></table></div>'
+    return (
+        f'<div class="sag-table"><table><thead><tr>{head}</tr></thead><tbody>'
+        f"{''.join(lines)}</tbody></table></div>"
+    )

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from sag_core.analysis.items import ItemScores
-from sag_core.analysis.scores import ScoreReport
+from sag_core.analysis.scores import QuestionScores, ScoreReport
 from sag_core.analysis.versus import Contrast
 from sag_core.progress import Epoch
 from sag_core.views.exhibit import (
+    BAR,
     BLUE,
     GREY,
+    GREY_BAR,
     SHADES,
     Exhibit,
     chart,
@@ -47,7 +49,8 @@ def score_summary(report: ScoreReport) -> Exhibit:
     return Exhibit(
         "Over all questions",
         f"On {report.pooled.n:,} answers that the models did not train on, with 95% intervals. The "
-        f"means are over the {in_mean} of {len(report.questions)} questions with a defined QWK. The "
+        f"means are over the {in_mean} of {len(report.questions)} questions with a defined "
+        "QWK. The "
         "last column always gives a question's commonest training score.",
         table=ResultTable(
             ["Measure", "Grader", "Two raters", "Commonest score"],
@@ -61,8 +64,7 @@ def score_summary(report: ScoreReport) -> Exhibit:
     )
 
 
-def qwk_by_question(report: ScoreReport) -> Exhibit:
-    questions = report.questions
+def qwk_by_question(questions: Sequence[QuestionScores]) -> Exhibit:
     is_crowded = len(questions) > _MOST_BARS
     names = [plain(question.question_id) for question in questions]
     traces = [
@@ -75,10 +77,10 @@ def qwk_by_question(report: ScoreReport) -> Exhibit:
             **hover(estimates),
         )
         for name, colour, estimates in (
-            ("Grader against the first rater", BLUE, [question.qwk for question in questions]),
+            ("Grader against the first rater", BAR, [question.qwk for question in questions]),
             (
                 "Second rater against the first",
-                GREY,
+                GREY_BAR,
                 [question.human_qwk for question in questions],
             ),
         )
@@ -130,7 +132,8 @@ def confusion_chart(
     axis = {"type": "category", "showgrid": False}
     return Exhibit(
         title,
-        "Each cell counts answers. The diagonal is right; to its right the grader was too generous.",
+        "Each cell counts answers. The diagonal is right; "
+        "to its right the grader was too generous.",
         chart(
             [heat],
             {"title": "Predicted score", **axis},
@@ -146,7 +149,8 @@ def confusion_chart(
 def item_table(items: Sequence[ItemScores], reference_title: str) -> Exhibit:
     return Exhibit(
         "Analytic items",
-        f"QWK is for the item's own score. The rest holds its justification against {reference_title}, "
+        "QWK is for the item's own score. "
+        f"The rest holds its justification against {reference_title}, "
         "word by word, on the answers that earned something for it.",
         table=ResultTable(
             ["Question", "Item", "QWK", "Precision", "Recall", "F1", "F1 of all words"],
@@ -214,7 +218,8 @@ def contrast_chart(first: str, second: str, contrasts: Sequence[Contrast]) -> Ex
     )
     return Exhibit(
         "Paired differences",
-        "Right of zero, the first run is better. Both runs are resampled on the same answers; a 95% "
+        "Right of zero, the first run is better. "
+        "Both runs are resampled on the same answers; a 95% "
         "interval that crosses zero does not tell them apart.",
         figure,
         ResultTable(

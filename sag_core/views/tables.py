@@ -86,7 +86,10 @@ class ResultTable:
             for row in self.rows
         )
         footnote = f'<p class="sag-footnote">{escape(self.footnote)}</p>' if self.footnote else ""
-        return f'<div class="sag-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>{footnote}'
+        return (
+            f'<div class="sag-table"><table><thead><tr>{head}</tr></thead><tbody>'
+            f"{body}</tbody></table></div>{footnote}"
+        )
 
     def to_csv(self) -> str:
         """Exact figures, with an estimate's interval, count and p in columns of their own."""

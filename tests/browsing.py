@@ -1,0 +1,111 @@
+"""A real server and a real Chromium, for the browser tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+
+import pytest
+from conftest import ROOT
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 120_000
+_QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+_QUIET += ["--disable-component-update", "--disable-sync"]
+
+
+@contextmanager
+def chromium():
+    if not (
+        program := next(
+            filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+        )
+    ):
+        pytest.skip("there is no chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def server(variables, port=None):
+    """The app as the README starts it. Gives its address."""
+    port = port or free_port()
+    command = [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        "app.py",
+        f"--server.port={port}",
+        "--server.headless=true",
+    ]
+    process = subprocess.Popen(command, cwd=ROOT, env={**os.environ, **variables})
+    address = f"http://localhost:{port}"
+    try:
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while True:
+            try:
+                urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                    f"{address}/_stcore/health"
+                ).close()
+                break
+            except OSError:
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.2)
+        yield address
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+def visit(browser, url):
+    page = browser.new_page(viewport={"width": 1400, "height": 1300})
+    page.set_default_timeout(PATIENCE_MS)
+    page.goto(url)
+    return page
+
+
+def settle(page):
+    """Wait until the script has run to its end, so that a click does not hit a stale widget."""
+    page.wait_for_timeout(250)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_test_id("stException")).to_have_count(0, timeout=1000)
+
+
+def open_page(page, title):
+    page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    settle(page)
+
+
+def press(page, name):
+    settle(page)
+    page.get_by_role("button", name=name).first.click()
+    settle(page)
+
+
+def enter(page, label, value):
+    settle(page)
+    field = page.get_by_label(label, exact=True)
+    field.fill(str(value))
+    field.blur()
+    settle(page)
+
+
+def upload(page, folder, **files):
+    paths = [folder / ".".join(name.rsplit("_", 1)) for name in files]
+    for path, text in zip(paths, files.values(), strict=True):
+        path.write_text(text, "utf-8", newline="")
+    settle(page)
+    page.locator("input[type=file]").set_input_files(paths)
