@@ -10,7 +10,7 @@ from sag_core.config import read_config
 from sag_core.examples import add_examples
 from sag_core.jobs.worker import own_worker
 from sag_core.store.workspace import open_workspace
-from sag_core.ui import frame, overview
+from sag_core.ui import entrance, frame, overview
 
 PAGES = Path(__file__).parent / "pages"
 
@@ -25,13 +25,17 @@ def page(name: str, title: str, icon: str) -> st.Page:
 
 
 def main() -> None:
-    frame.run(
+    entrance.serve(
         {
             "": [st.Page(show_overview, title="Overview", icon=":material/home:", default=True)],
             "Prepare": [
                 page("data", "Data", "table"),
                 page("rubric", "Rubric", "checklist"),
                 page("train", "Train", "model_training"),
+            ],
+            "Collect": [
+                page("annotate", "Annotate", "stylus_note"),
+                page("studies", "Studies", "groups"),
             ],
             "Inspect": [
                 page("compare", "Compare", "ink_highlighter"),
@@ -48,6 +52,7 @@ def main() -> None:
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    entrance.check_server()
     workspace = open_workspace()
     if read_config().examples:
         add_examples(workspace)

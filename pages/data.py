@@ -15,7 +15,9 @@ with right.card("Templates", border=True):
     importing.show_templates()
 
 if uploads:
-    importing.preview_and_save(context.workspace, uploads, dataset.name if dataset else None)
+    importing.preview_and_save(
+        context.workspace, uploads, dataset.name if dataset and not dataset.is_example else None
+    )
 elif dataset:
     stored_data.show_dataset(dataset)
     stored_data.show_imports(dataset)

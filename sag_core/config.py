@@ -2,9 +2,10 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, ValidationError
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sag_core.errors import SagError
@@ -15,6 +16,8 @@ class Config(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SAG_", env_ignore_empty=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("sag-lens", appauthor=False))
+    mode: Literal["local", "team"] = "local"
+    password: SecretStr = SecretStr("")
     examples: bool = True
     encoder_en: str = "sentence-transformers/all-MiniLM-L6-v2"
     encoder_ja: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

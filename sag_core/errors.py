@@ -20,6 +20,10 @@ class InputError(SagError):
         super().__init__("\n".join(lines))
 
 
+class UnmatchedError(InputError):
+    """Annotations that fit no answer. The rest of the import could be saved without them."""
+
+
 class DownloadError(SagError):
     """A pretrained model is neither on this machine nor downloadable."""
 

@@ -162,7 +162,7 @@ def test_a_run_keeps_its_scores_and_its_answers(workspace):
     assert [graded.answer.score for graded in load_graded(run)] == [0, 2]
     assert get_run(workspace, "run").record.questions["q1"].rubric.items == ("c",)
     undo_import(dataset)
-    with pytest.raises(SagError, match="1 run came after it: run"):
+    with pytest.raises(SagError, match="the run “run” came after it"):
         undo_import(dataset)
 
 

@@ -53,11 +53,17 @@ def run_named(name: str) -> "Run":
     return get_run(open_workspace(), name)
 
 
+def pairs_of(options: Sequence[str] | None, usage: str) -> dict[str, str]:
+    pairs = [option.partition("=") for option in options or ()]
+    if not all(name and value for name, _, value in pairs):
+        raise SagError(usage)
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
 def column_mapping(columns: Sequence[str] | None) -> dict[str, str]:
-    pairs = [column.partition("=") for column in columns or ()]
-    if not all(ours and theirs for ours, _, theirs in pairs):
-        raise SagError("--column takes our name, = and the file's header, as in text=Response.")
-    return {ours.strip(): theirs for ours, _, theirs in pairs}
+    return pairs_of(
+        columns, "--column takes our name, = and the file's header, as in text=Response."
+    )
 
 
 def tell(message: str) -> None:

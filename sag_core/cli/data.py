@@ -11,10 +11,12 @@ from sag_core.cli.common import (
     DatasetName,
     column_mapping,
     dataset_named,
+    pairs_of,
     print_table,
     run_named,
     tell,
 )
+from sag_core.errors import SagError, UnmatchedError
 
 commands = typer.Typer()
 
@@ -26,16 +28,43 @@ def import_files(
         list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")
     ],
     column: Columns = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LABEL=MEANING", help="positive, negative, none, ignore or an item. Repeatable."
+        ),
+    ] = None,
+    annotator: Annotated[str | None, typer.Option(help="For files that name none.")] = None,
+    add_answers: Annotated[
+        bool, typer.Option("--add-answers", help="Add annotated texts that match no answer.")
+    ] = False,
+    keep_empty: Annotated[
+        bool, typer.Option("--keep-empty", help="Keep doccano's and brat's empty annotations.")
+    ] = False,
+    skip_unmatched: Annotated[
+        bool, typer.Option("--skip-unmatched", help="Leave out annotations that fit no answer.")
+    ] = False,
 ) -> None:
     """Add answers, questions, a rubric or annotations."""
     from sag_core.formats import gather_files, read_files
     from sag_core.store.imports import import_bundle
+    from sag_core.store.merge import ImportOptions
     from sag_core.store.workspace import open_workspace
 
-    bundle = read_files(gather_files(files), column_mapping(column))
-    report = import_bundle(open_workspace(), dataset, bundle)
+    bundle = read_files(gather_files(files), column_mapping(column), annotator)
+    labels = pairs_of(label, "--label takes a label, = and its meaning, as in KEY=positive.")
+    if unknown := labels.keys() - set(bundle.labels):
+        raise SagError(
+            f"No span has the label {min(unknown)}. There are: "
+            f"{', '.join(bundle.labels) or 'none'}."
+        )
+    try:
+        options = ImportOptions(labels, add_answers, keep_empty, skip_unmatched)
+        report = import_bundle(open_workspace(), dataset, bundle, options)
+    except UnmatchedError as error:
+        raise SagError(f"{error}\nNothing was saved. --skip-unmatched saves the rest.") from error
     print("\n".join(report.changes) or "Nothing changed: the data set already holds all of this.")
-    for note in report.notes:
+    for note in (*report.notes, *(f"Left out {cause}" for cause in report.unmatched)):
         tell(note)
 
 

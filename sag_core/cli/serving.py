@@ -1,5 +1,6 @@
 """Commands that keep running: the dashboard and the worker."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -15,6 +16,15 @@ def app(context: typer.Context) -> None:
     """Open the dashboard. Options go to Streamlit."""
     import runpy
 
+    from sag_core.access import check_exposure
+    from sag_core.config import read_config
+
+    config = read_config()
+    check_exposure(config, "localhost")
+    if config.mode == "team":
+        # The password guards it now. These outrank config.toml, and yield to the operator's own.
+        os.environ.setdefault("STREAMLIT_SERVER_ADDRESS", "0.0.0.0")
+        os.environ.setdefault("STREAMLIT_SERVER_ALLOWED_HOSTS", "*")
     package = Path(__file__).parents[1]
     # A wheel carries the dashboard inside the package; a checkout has it beside it.
     folder = package / "dashboard" if (package / "dashboard").is_dir() else package.parent

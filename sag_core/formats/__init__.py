@@ -1,6 +1,7 @@
 """Files to records and back. docs/data.md describes each format."""
 
 from sag_core.formats.bundle import Bundle, Entry, Upload
-from sag_core.formats.reading import gather_files, read_files
+from sag_core.formats.files import gather_files
+from sag_core.formats.reading import read_files
 
 __all__ = ["Bundle", "Entry", "Upload", "gather_files", "read_files"]

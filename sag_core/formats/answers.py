@@ -14,7 +14,7 @@ from sag_core.wording import number
 
 COLUMNS = ("question_id", "answer_id", "text", "score", "score2", "split", "word_ends")
 ITEM_PREFIX = "score:"
-_SPLITS: dict[str, Split] = {
+SPLITS: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["dev", "val", "valid", "validation"], "dev"),
     "test": "test",
@@ -49,7 +49,7 @@ def _answer(row: Row, made_id: str) -> Answer:
         text=row["text"],
         score=read_number(row["score"], "score"),
         score2=read_number(row["score2"], "score2"),
-        split=read_choice(row["split"], "split", _SPLITS),
+        split=read_choice(row["split"], "split", SPLITS),
         item_scores=item_scores,
         word_ends=read_word_ends(row),
         extra=row.extra,

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import chardet
 
 from sag_core.errors import InputError, SagError
+from sag_core.formats.markup import Markup
 from sag_core.records import Annotation, Answer, Question, RubricRow
 
 Record = TypeVar("Record")
@@ -50,8 +51,15 @@ class Bundle:
     questions: list[Entry[Question]] = field(default_factory=list)
     rubric: list[Entry[tuple[str, RubricRow]]] = field(default_factory=list)
     annotations: list[Entry[Annotation]] = field(default_factory=list)
+    markups: list[Entry[Markup]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[str]:
+        """Those of other tools' marks."""
+        marks = (mark for entry in self.markups for mark in entry.record.marks)
+        return list(dict.fromkeys(label for mark in marks for label in mark.labels))
 
     @contextmanager
     def collecting(self, where: str) -> Iterator[None]:

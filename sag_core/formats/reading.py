@@ -2,53 +2,54 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path, PurePath
+from functools import cache
+from pathlib import PurePath
+from typing import Any
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats import answers, questions, riken, rubric
 from sag_core.formats.annotations import read_annotation
-from sag_core.formats.bundle import Bundle, Upload
+from sag_core.formats.bundle import Bundle, Entry, Upload
+from sag_core.formats.files import JSON_SUFFIXES, suffix_of, unpacked
 from sag_core.formats.json_records import json_records
-from sag_core.formats.sheets import WORKBOOK_SUFFIXES, ColumnNamer, Sheet, header_key, read_sheets
+from sag_core.formats.markup import Markup
+from sag_core.formats.sheets import ColumnNamer, Sheet, header_key, read_sheets
+from sag_core.formats.tools import brat, doccano, label_studio, prodigy, spreadsheet
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _COLUMNS = {
-    header_key(name): name for name in (*answers.COLUMNS, *questions.COLUMNS, *rubric.COLUMNS)
+    header_key(name): name
+    for name in (*answers.COLUMNS, *questions.COLUMNS, *rubric.COLUMNS, *spreadsheet.COLUMNS)
 }
 
 
-def gather_files(paths: Iterable[str | Path]) -> list[Upload]:
-    """The named files, and the tables and annotations that lie directly in the named folders."""
-    uploads = []
-    for path in map(Path, paths):
-        try:
-            files = sorted(filter(_looks_importable, path.iterdir())) if path.is_dir() else [path]
-            uploads += [Upload(str(file), file.read_bytes()) for file in files]
-        except OSError as error:
-            raise InputError([f"{error.filename}: {error.strerror}."]) from error
-        if not files:
-            raise InputError([f"{path}: the folder holds no CSV, TSV, Excel or JSON file."])
-    return uploads
+def read_files(
+    uploads: Iterable[Upload],
+    columns: Mapping[str, str] | None = None,
+    annotator: str | None = None,
+) -> Bundle:
+    """Read any mix of files.
 
-
-def _looks_importable(path: Path) -> bool:
-    is_side_file = path.name.startswith((".", "~$"))  # left by macOS and by an open Excel
-    return not is_side_file and path.suffix.lower() in (*TABLE_SUFFIXES, *JSON_SUFFIXES)
-
-
-def read_files(uploads: Iterable[Upload], columns: Mapping[str, str] | None = None) -> Bundle:
-    """Read any mix of files. `columns` maps our column names to the files' own headers."""
+    `columns` maps our column names to the files' own headers. `annotator` is for files that name
+    none; by default it is the file's name or, for brat, its folder's.
+    """
     namer = column_namer(columns or {})
     bundle = Bundle()
-    headers: set[str] = set()
+    files: list[Upload] = []
     for upload in uploads:
         bundle.files.append(PurePath(upload.name).name)
         with bundle.collecting(upload.name):
-            if PurePath(upload.name).suffix.lower() in JSON_SUFFIXES:
-                _read_json(upload, bundle)
-            else:
-                sheets = read_sheets(upload, namer)
+            files += unpacked(upload)
+    by_name = {file.name: file for file in files}
+    headers: set[str] = set()
+    for file in files:
+        suffix, stem = suffix_of(file.name), file.name.rpartition(".")[0]
+        with bundle.collecting(file.name):
+            if suffix in JSON_SUFFIXES:
+                _read_json(file, annotator or PurePath(file.name).stem, bundle)
+            elif suffix == ".ann":
+                _read_brat(file, by_name.get(f"{stem}.txt"), annotator, bundle)
+            elif suffix != ".txt" or f"{stem}.ann" not in by_name:
+                sheets = read_sheets(file, namer)
                 headers |= {header_key(cell) for sheet in sheets for cell in sheet.header}
                 _read_tables(sheets, bundle)
     bundle.problems += [
@@ -78,19 +79,46 @@ def column_namer(columns: Mapping[str, str]) -> ColumnNamer:
     return name
 
 
-def _read_json(upload: Upload, bundle: Bundle) -> None:
+def _read_brat(
+    standoff: Upload, document: Upload | None, annotator: str | None, bundle: Bundle
+) -> None:
+    if not document:
+        raise SagError(f"its text, {PurePath(standoff.name).stem}.txt, must come with it.")
+    folder = PurePath(standoff.name).parent.name.removesuffix(".zip")
+    markup = brat.read(standoff, document, annotator or folder or "brat")
+    bundle.markups.append(Entry(markup, standoff.name))
+
+
+def _read_json(upload: Upload, annotator: str, bundle: Bundle) -> None:
     records = list(json_records(upload))
     if not records:
         raise SagError("the file is empty.")
+    text_field = cache(lambda: label_studio.text_field(value for _, value in records))
     for where, value in records:
         with bundle.collecting(where):
             if riken.is_riken(value):
                 riken.read_riken(where, value, PurePath(upload.name).stem, bundle)
+            elif markups := _from_a_tool(value, annotator, text_field):
+                bundle.markups += [Entry(markup, where) for markup in markups]
             else:
                 read_annotation(where, value, bundle)
 
 
+def _from_a_tool(value: Any, annotator: str, text_field: Callable[[], str]) -> list[Markup]:
+    if not isinstance(value, dict) or {"answer_id", "annotator", "spans"} <= value.keys():
+        return []
+    if label_studio.is_task(value):
+        return label_studio.read_task(value, text_field(), annotator)
+    if prodigy.fits(value):
+        return [prodigy.read(value, annotator)]
+    if label_studio.is_minimal(value) or ("id" in value and not doccano.fits(value)):
+        return [label_studio.read_minimal(value, text_field(), annotator)]
+    return [doccano.read(value, annotator)] if doccano.fits(value) else []
+
+
 def _reader_for(sheet: Sheet) -> Callable[[Sheet, Bundle], None] | None:
+    if spreadsheet.fits(sheet):
+        return spreadsheet.read
     if "keyphrase" in sheet.known:
         return rubric.read_rubric
     if "text" in sheet.known:

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from sag_core.errors import SagError
+from sag_core.errors import SagError, UnmatchedError
 from sag_core.formats import Bundle, Entry
-from sag_core.records import Question, RubricRow
+from sag_core.records import Annotation, Answer, Question, RubricRow
 from sag_core.store import schema
 from sag_core.store.changes import Patch, describe
 from sag_core.store.codec import from_json, to_json
@@ -19,9 +19,11 @@ from sag_core.store.datasets import (
     select_datasets,
     select_questions,
 )
-from sag_core.store.merge import Contents, annotation_key, merge
+from sag_core.store.merge import Contents, ImportOptions, annotation_key, merge
 from sag_core.store.workspace import Workspace, checked_name, insert_row
 from sag_core.wording import plural
+
+_PREVIEWED = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class ImportReport:
     notes: list[str]
     questions: list[Question]
     """The questions that are new or changed."""
+    unmatched: list[str]
+    """The annotations that fit no answer, each with its place and the cause."""
+    annotations: list[tuple[Answer, Annotation]]
+    """The first few that are new or changed, for a preview."""
 
 
 @dataclass(frozen=True)
@@ -41,21 +47,28 @@ class PastImport:
     changes: list[str]
 
 
-def preview_import(workspace: Workspace, name: str, bundle: Bundle) -> ImportReport:
-    """What `import_bundle` would do, or the error that it would raise."""
+def preview_import(
+    workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions | None = None
+) -> ImportReport:
+    """What `import_bundle` would do if it skipped the unmatched, or the error it would raise."""
     with workspace.reading() as connection:
         before = _contents(connection, _find(connection, workspace, name))
-    return _plan(before, bundle)[1]
+    return _plan(before, bundle, replace(options or ImportOptions(), skip_unmatched=True))[1]
 
 
 def import_bundle(
-    workspace: Workspace, name: str, bundle: Bundle, *, is_example: bool = False
+    workspace: Workspace,
+    name: str,
+    bundle: Bundle,
+    options: ImportOptions | None = None,
+    *,
+    is_example: bool = False,
 ) -> ImportReport:
     """Add the bundle to the data set `name`, which is made if it is new."""
     with workspace.writing() as connection:
         dataset = _find(connection, workspace, name)
         before = _contents(connection, dataset)
-        after, report = _plan(before, bundle)
+        after, report = _plan(before, bundle, options or ImportOptions())
         if not report.changes:
             return report
         dataset_pk = (
@@ -112,8 +125,7 @@ def undo_import(dataset: Dataset) -> PastImport:
         if not row:
             raise SagError(f"“{dataset.name}” has no import to undo.")
         reversal = from_json(Patch, row.reversal)
-        if reversal.removed_answers:
-            _refuse_if_in_use(connection, dataset, row.revision)
+        _refuse_if_built_on(connection, dataset, reversal, row.revision)
         reversal.apply(connection, dataset.id)
         connection.execute(table.delete().where(table.c.id == row.id))
         next_revision(connection, dataset.id)
@@ -126,15 +138,33 @@ def next_revision(connection: sa.Connection, dataset_pk: int) -> int:
     return int(connection.execute(raised.returning(table.c.revision)).scalar_one())
 
 
-def _refuse_if_in_use(connection: sa.Connection, dataset: Dataset, revision: int) -> None:
-    runs = schema.runs.c
-    later = sa.select(runs.name).where(
-        runs.dataset_pk == dataset.id, runs.dataset_revision >= revision
+def _refuse_if_built_on(
+    connection: sa.Connection, dataset: Dataset, reversal: Patch, revision: int
+) -> None:
+    """Runs, studies and drawn annotations are no imports, so an undo could not bring them back."""
+    for what, table in (("run", schema.runs), ("study", schema.studies)):
+        later = sa.select(table.c.name).where(
+            table.c.dataset_pk == dataset.id, table.c.dataset_revision >= revision
+        )
+        if reversal.removed_answers and (name := connection.scalar(later)):
+            raise SagError(
+                f"That import added answers, and the {what} “{name}” came after it. "
+                "Delete that first."
+            )
+    marks = schema.annotations.c
+    drawn = connection.execute(
+        sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, marks.annotator)
+        .select_from(schema.annotations.join(schema.answers).join(schema.questions))
+        .where(schema.questions.c.dataset_pk == dataset.id, marks.drawn_at >= revision)
     )
-    if names := connection.scalars(later).all():
+    touched = {
+        *reversal.removed_answers,
+        *reversal.removed_annotations,
+        *map(annotation_key, reversal.annotations),
+    }
+    if lost := sum(tuple(key) in touched or tuple(key[:2]) in touched for key in drawn):
         raise SagError(
-            f"That import added answers, and {plural(len(names), 'run')} came after it: "
-            f"{', '.join(names)}. Delete them first."
+            f"Undoing that import would lose {plural(lost, 'annotation')} drawn here since."
         )
 
 
@@ -153,9 +183,14 @@ def _contents(connection: sa.Connection, dataset: Dataset | None) -> Contents:
     )
 
 
-def _plan(before: Contents, bundle: Bundle) -> tuple[Contents, ImportReport]:
-    after, notes = merge(before, bundle)
-    if not after.questions:
+def _plan(
+    before: Contents, bundle: Bundle, options: ImportOptions
+) -> tuple[Contents, ImportReport]:
+    merged = merge(before, bundle, options)
+    after, notes = merged.contents, merged.notes
+    if merged.unmatched and not options.skip_unmatched:
+        raise UnmatchedError(merged.unmatched)
+    if not after.questions and not merged.unmatched:
         raise SagError(f"{', '.join(bundle.files)}: there are no rows to import.")
     patch = Patch.between(before, after)
     inferred: dict[str, list[str]] = {}
@@ -172,4 +207,7 @@ def _plan(before: Contents, bundle: Bundle) -> tuple[Contents, ImportReport]:
         + (f" and {len(ids) - 8} more." if len(ids) > 8 else ".")
         for scale, ids in inferred.items()
     ]
-    return after, ImportReport(describe(before, patch), notes, list(patch.questions))
+    marked = sorted(patch.annotations, key=lambda annotation: not annotation.spans)[:_PREVIEWED]
+    samples = [(after.answers[annotation.answer_key], annotation) for annotation in marked]
+    changes = describe(before, patch)
+    return after, ImportReport(changes, notes, list(patch.questions), merged.unmatched, samples)

@@ -79,6 +79,7 @@ annotations = _table(
     _required("source", sa.Text),
     sa.Column("score", sa.Float),
     _required("spans", sa.JSON),
+    sa.Column("drawn_at", sa.Integer),  # the data set's revision when it was drawn in the app
     sa.UniqueConstraint("answer_pk", "annotator"),
 )
 runs = _table(
@@ -141,4 +142,26 @@ curve_points = _table(
     _required("fingerprint", sa.Text),
     _required("results", sa.JSON),
     sa.UniqueConstraint("dataset_pk", "fingerprint"),
+)
+studies = _table(
+    "studies",
+    _owner("dataset_pk", "datasets"),
+    _required("name", sa.Text),
+    _required("dataset_revision", sa.Integer),
+    _required("protocol", sa.JSON),
+    sa.UniqueConstraint("dataset_pk", "name"),
+)
+participants = _table(
+    "participants",
+    _owner("study_pk", "studies"),
+    _required("seat", sa.Integer),
+    sa.Column("token", sa.Text),  # none while the link is revoked
+    sa.UniqueConstraint("token"),
+)
+responses = _table(
+    "responses",
+    _owner("participant_pk", "participants"),
+    _required("step", sa.Integer),
+    _required("content", sa.JSON),
+    sa.UniqueConstraint("participant_pk", "step"),
 )

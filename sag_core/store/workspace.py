@@ -60,7 +60,7 @@ def insert_row(connection: sa.Connection, table: sa.Table, /, **values: object) 
 def checked_name(name: str, what: str) -> str:
     name = name.strip()
     if not 0 < len(name) <= _LONGEST_NAME or not name.replace("\u3000", " ").isprintable():
-        raise SagError(f"A {what} needs a name of 1 to {_LONGEST_NAME} characters, on one line.")
+        raise SagError(f"The {what} needs a name of 1 to {_LONGEST_NAME} characters, on one line.")
     return name
 
 

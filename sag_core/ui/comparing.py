@@ -21,9 +21,8 @@ from sag_core.explain.methods import (
 from sag_core.records import Question
 from sag_core.store.runs import Run
 from sag_core.ui.results import kept
-from sag_core.views.markup import prose_html, score_tiles, tiles_html
+from sag_core.views.markup import guide_html, prose_html, score_tiles, tiles_html
 from sag_core.views.rows import overlap_html, rows_html
-from sag_core.views.tables import ResultTable
 from sag_core.wording import number
 
 HeadChoice = tuple[int, int | None]
@@ -84,19 +83,9 @@ def show_question(question: Question) -> None:
     if question.prompt:
         st.html(prose_html("Question", question.prompt))
     if question.reference or question.rubric or question.material:
-        with st.expander("Reference and rubric", type="compact"):
-            for label, text in (
-                ("Reference answer", question.reference),
-                ("Material", question.material),
-            ):
-                if text:
-                    st.html(prose_html(label, text))
-            if question.rubric:
-                rows = [
-                    [row.item, row.step, number(row.points), row.keyphrase]
-                    for row in question.rubric.rows
-                ]
-                st.html(ResultTable(["Item", "Step", "Points", "Keyphrase"], rows).to_html())
+        st.expander("Reference and rubric", type="compact").html(
+            guide_html(question, with_prompt=False)
+        )
 
 
 def show_comparison(comparison: Comparison, *, heat: bool) -> None:

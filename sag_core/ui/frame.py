@@ -133,14 +133,17 @@ def warm_up() -> None:
     threading.Thread(target=load, daemon=True).start()
 
 
-def run(sections: Mapping[str, Sequence[st.Page]]) -> None:
+def dress(title: str) -> None:
     assets = files("sag_core.ui")
-    st.set_page_config(page_icon=":material/ink_highlighter:", layout="wide")
-    page = st.navigation(sections, position="hidden")  # drawn below the choices instead
-    st.set_page_config(page_title=f"{page.title} · SAG Lens")
-    st.session_state.pages = {p.url_path: p for pages in sections.values() for p in pages}
+    st.set_page_config(f"{title} · SAG Lens", page_icon=":material/ink_highlighter:", layout="wide")
     st.logo(assets.joinpath("logo.svg").read_text("utf-8"), size="large")
     st.html(f"<style>{stylesheet()}{assets.joinpath('app.css').read_text('utf-8')}</style>")
+
+
+def run(sections: Mapping[str, Sequence[st.Page]]) -> None:
+    page = st.navigation(sections, position="hidden")  # drawn below the choices instead
+    dress(page.title)
+    st.session_state.pages = {p.url_path: p for pages in sections.values() for p in pages}
     workspace = open_workspace()
     jobs_before = jobs.active_ids(workspace)
     with st.sidebar:

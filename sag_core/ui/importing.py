@@ -1,23 +1,32 @@
 """Uploading files: the preview, the problems, and saving."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 import streamlit as st
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Upload, read_files
-from sag_core.formats.reading import JSON_SUFFIXES, TABLE_SUFFIXES
+from sag_core.formats.files import JSON_SUFFIXES, SUFFIXES, suffix_of
+from sag_core.formats.placing import LABEL_MEANINGS, guess_meaning
+from sag_core.formats.sheets import WORKBOOK_SUFFIXES
 from sag_core.formats.templates import template_files
-from sag_core.store.datasets import list_datasets
-from sag_core.store.imports import import_bundle, preview_import
+from sag_core.store.datasets import list_datasets, load_questions
+from sag_core.store.imports import ImportReport, import_bundle, preview_import
+from sag_core.store.merge import ImportOptions
 from sag_core.store.workspace import Workspace
 from sag_core.ui import choices
 from sag_core.ui.exhibits import download
 from sag_core.ui.text import as_typed
-from sag_core.views.previews import preview_tables
+from sag_core.views.previews import annotations_html, preview_tables
 from sag_core.wording import plural
 
 _PROBLEMS_SHOWN = 25
+_LABELS_OFFERED = 24
+_MEANINGS = dict(
+    zip(LABEL_MEANINGS, ("Positive", "Negative", "Just marked", "Leave it out"), strict=True)
+)
 _TEMPLATE_HELP = {
     "answers": "Only `text` is required. Add `score` to train on it.",
     "questions": "The prompt, the reference answer and the scale.",
@@ -39,12 +48,13 @@ def choose_files() -> list[Upload]:
         st.success(as_typed(saved), icon=":material/check_circle:")
     files = st.file_uploader(
         "Answers, questions, a rubric or annotations, in any mix",
-        type=[*TABLE_SUFFIXES, ".txt", *JSON_SUFFIXES],
+        type=[*SUFFIXES, ".txt"],
         accept_multiple_files=True,
         key=f"upload {st.session_state.get('uploads_done', 0)}",
     )
     st.caption(
-        "Each file is recognised by its columns. Nothing is saved until you have seen the preview."
+        "Exports of doccano, Label Studio, Prodigy and brat work too. "
+        "Nothing is saved until you have seen the preview."
     )
     return [Upload(file.name, file.getvalue()) for file in files]
 
@@ -52,33 +62,100 @@ def choose_files() -> list[Upload]:
 def preview_and_save(workspace: Workspace, uploads: list[Upload], chosen: str | None) -> None:
     with st.card("Preview", border=True):
         try:
-            with st.container(horizontal=True):
-                slot = st.container(width=420)
-                header = st.text_input(
-                    "Column that holds the answers", placeholder="text", width=260
-                ).strip()
-            bundle = read_files(uploads, {"text": header} if header else None)
-            with slot:
-                name = _choose_name(workspace, bundle, chosen)
-            report = preview_import(workspace, name, bundle)
+            name, bundle, options = _read(workspace, uploads, chosen)
+            report = preview_import(workspace, name, bundle, options)
         except SagError as error:
-            _show_problems(error)
-            return
-        st.markdown(
-            " ".join(map(_in_future, report.changes)) or "The data set already holds all of this."
-        )
-        for note in report.notes:
-            st.caption(f":material/info: {as_typed(note)}")
-        tables = preview_tables(bundle, report.questions)
-        for tab, table in zip(st.tabs(list(tables)), tables.values(), strict=True):
-            tab.html(table.to_html())
-        if st.button("Save", type="primary", icon=":material/save:", disabled=not report.changes):
-            st.session_state.saved = (
-                f"Saved to {name}. {' '.join(import_bundle(workspace, name, bundle).changes)}"
+            problems = error.problems if isinstance(error, InputError) else (str(error),)
+            st.error(
+                _listed(f"{plural(len(problems), 'problem')}. Nothing was saved.", problems),
+                icon=":material/error:",
             )
+            return
+        _show_report(bundle, report)
+        label = "Save the rest" if report.unmatched else "Save"
+        if st.button(label, type="primary", icon=":material/save:", disabled=not report.changes):
+            saved = import_bundle(
+                workspace, name, bundle, replace(options, skip_unmatched=bool(report.unmatched))
+            )
+            st.session_state.saved = f"Saved to {name}. {' '.join(saved.changes)}"
             st.session_state.uploads_done = st.session_state.get("uploads_done", 0) + 1
             choices.want(dataset=name)
             st.rerun()
+
+
+def _read(
+    workspace: Workspace, uploads: list[Upload], chosen: str | None
+) -> tuple[str, Bundle, ImportOptions]:
+    header = annotator = ""
+    with st.container(horizontal=True):
+        name_slot = st.container(width=360)
+        if any(
+            suffix_of(upload.name) in (".csv", ".tsv", *WORKBOOK_SUFFIXES) for upload in uploads
+        ):
+            header = st.text_input("Column that holds the answers", placeholder="text", width=240)
+        if any(suffix_of(upload.name) in (*JSON_SUFFIXES, ".ann", ".zip") for upload in uploads):
+            annotator = st.text_input(
+                "Annotator, if a file names none", placeholder="The file's name", width=240
+            )
+    bundle = read_files(uploads, {"text": header} if header.strip() else None, annotator.strip())
+    with name_slot:
+        name = _choose_name(workspace, bundle, chosen)
+    return (
+        name,
+        bundle,
+        _choose_options(workspace, name, bundle) if bundle.markups else ImportOptions(),
+    )
+
+
+def _choose_options(workspace: Workspace, name: str, bundle: Bundle) -> ImportOptions:
+    stored = [
+        q for d in list_datasets(workspace) if d.name == name for q in load_questions(d).values()
+    ]
+    items = [
+        *(item for question in stored for item in question.rubric.items),
+        *(e.record[1].item_name for e in bundle.rubric),
+    ]
+    labels = {}
+    with st.container(horizontal=True):
+        for label in bundle.labels[:_LABELS_OFFERED]:
+            meanings = list(dict.fromkeys([guess_meaning(label), *LABEL_MEANINGS, *items]))
+            labels[label] = st.selectbox(
+                f"The label **{as_typed(label)}** means",
+                meanings,
+                format_func=lambda m: _MEANINGS.get(m, f"The item {m}"),
+                width=240,
+            )
+    is_doubtful = any(e.record.may_be_unread and not e.record.marks for e in bundle.markups)
+    return ImportOptions(
+        labels,
+        add_answers=bool(stored) and st.checkbox("Add texts that match no answer as new answers"),
+        keep_empty=is_doubtful
+        and st.checkbox("Empty annotations mean “read it and marked nothing”"),
+    )
+
+
+def _show_report(bundle: Bundle, report: ImportReport) -> None:
+    nothing = (
+        "There is nothing to save."
+        if report.unmatched
+        else "The data set already holds all of this."
+    )
+    st.markdown(" ".join(map(_in_future, report.changes)) or nothing)
+    for note in report.notes:
+        st.caption(f":material/info: {as_typed(note)}")
+    if report.unmatched:
+        heading = (
+            f"{plural(len(report.unmatched), 'annotation')} did not match, and will be left out."
+        )
+        st.warning(_listed(heading, report.unmatched), icon=":material/rule:")
+    panes = {
+        title: table.to_html() for title, table in preview_tables(bundle, report.questions).items()
+    }
+    if report.annotations:
+        drawn = {"Annotations": annotations_html(report.annotations)}
+        panes = panes | drawn if bundle.answers else drawn | panes
+    for tab, html in zip(st.tabs(list(panes)) if panes else (), panes.values(), strict=True):
+        tab.html(html)
 
 
 def _in_future(change: str) -> str:
@@ -108,13 +185,11 @@ def _choose_name(workspace: Workspace, bundle: Bundle, chosen: str | None) -> st
     return str(name).strip()
 
 
-def _show_problems(error: SagError) -> None:
-    problems = error.problems if isinstance(error, InputError) else (str(error),)
+def _listed(heading: str, problems: Sequence[str]) -> str:
     lines = [
         f"- {as_typed(' '.join(problem.splitlines()))}" for problem in problems[:_PROBLEMS_SHOWN]
     ]
     lines += [f"- … and {len(problems) - _PROBLEMS_SHOWN:,} more."] * (
         len(problems) > _PROBLEMS_SHOWN
     )
-    heading = f"**{plural(len(problems), 'problem')}. Nothing was saved.**"
-    st.error("\n".join([heading, "", *lines]), icon=":material/error:")
+    return "\n".join([f"**{heading}**", "", *lines])

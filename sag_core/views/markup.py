@@ -7,7 +7,9 @@ from importlib.resources import files
 
 from sag_core.explain.explanation import Case
 from sag_core.metrics.estimate import Estimate
+from sag_core.records import Question
 from sag_core.views.rows import text_html
+from sag_core.views.tables import ResultTable
 from sag_core.wording import number
 
 Tile = tuple[str, str, str]
@@ -40,6 +42,48 @@ def prose_html(label: str, text: str) -> str:
         f'<div class="sag-eyebrow">{escape(label)}</div><div class="sag-prose">'
         f"{text_html(text)}</div>"
     )
+
+
+def guide_html(question: Question, *, with_prompt: bool = True) -> str:
+    """What a person needs in view to grade the question."""
+    texts = {
+        "Question": question.prompt * with_prompt,
+        "Material": question.material,
+        "Reference answer": question.reference,
+    }
+    parts = [prose_html(label, text) for label, text in texts.items() if text]
+    if rows := question.rubric.rows:
+        has_steps = any(row.step for row in rows)
+        table = ResultTable(
+            ["Item", *["Step"] * has_steps, "Points", "Key phrase"],
+            [
+                [
+                    row.item,
+                    *[row.step] * has_steps,
+                    number(row.points),
+                    row.keyphrase.replace("|", " / "),
+                ]
+                for row in rows
+            ],
+        )
+        parts.append(f'<div class="sag-eyebrow">Rubric</div>{table.to_html()}')
+    if question.scale:
+        steps = [
+            f"{number(points)} or more points give {number(score)}."
+            for points, score in question.points_to_score
+        ]
+        parts.append(prose_html("Scale", " ".join([f"{question.scale}.", *steps])))
+    return (
+        "".join(f'<div class="sag-block">{part}</div>' for part in parts)
+        or "This question has no prompt or rubric."
+    )
+
+
+def exemplars_html(exemplars: Iterable[tuple[float | None, str]]) -> str:
+    blocks = (
+        prose_html(f"An answer that scores {number(score)}", text) for score, text in exemplars
+    )
+    return "".join(f'<div class="sag-block">{block}</div>' for block in blocks)
 
 
 def score_tiles(case: Case) -> list[Tile]:

@@ -1,13 +1,16 @@
 """Tables of what files, or a stored data set, hold."""
 
 from collections.abc import Mapping, Sequence
+from html import escape
 
 from sag_core.formats import Bundle
 from sag_core.formats.answers import answers_table
 from sag_core.formats.rubric import rubric_table
 from sag_core.formats.writing import Table
-from sag_core.records import Question
+from sag_core.records import Annotation, Answer, Question
 from sag_core.store.datasets import QuestionCounts
+from sag_core.text import detect_language, split_text
+from sag_core.views.rows import polarity_legend_html, spans_html
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.wording import shortened
 
@@ -50,26 +53,21 @@ def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, Res
         )
     if bundle.rubric and any(question.rubric for question in changed):
         tables[f"Rubric ({len(bundle.rubric):,})"] = _first_rows(rubric_table(changed))
-    if bundle.annotations:
-        rows = []
-        for annotation in (entry.record for entry in bundle.annotations[:_ROWS]):
-            answer = answers.get(annotation.answer_key)
-            spans = [
-                f"“{answer.text[s.start : s.end]}”" if answer else f"{s.start}–{s.end}"
-                for s in annotation.spans
-            ]
-            source = "a person" if annotation.source == "human" else "model-labelled"
-            rows.append(
-                [
-                    *annotation.answer_key,
-                    annotation.annotator,
-                    source,
-                    shortened(", ".join(spans), 140),
-                ]
-            )
-        header = ["Question", "Answer", "Annotator", "Source", "Marked"]
-        tables[f"Annotations ({len(bundle.annotations):,})"] = ResultTable(header, rows)
     return tables
+
+
+def annotations_html(samples: Sequence[tuple[Answer, Annotation]]) -> str:
+    """Each annotation's spans, drawn on the stored text."""
+    rows = []
+    for answer, annotation in samples:
+        source = "" if annotation.source == "human" else ", model-labelled"
+        passage = split_text(answer.text, detect_language([answer.text]))
+        rows.append(
+            f'<div class="sag-row"><div class="sag-label"><b>{escape(annotation.annotator)}</b>'
+            f"<small>{escape(' / '.join(answer.key))}{source}</small></div>"
+            f"{spans_html(passage, annotation.spans)}</div>"
+        )
+    return f'<div class="sag-rows">{"".join(rows)}</div>{polarity_legend_html()}'
 
 
 def stored_questions(

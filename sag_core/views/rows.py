@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import pairwise
 
 from sag_core.analysis.comparison import Comparison, Row
 from sag_core.explain.explanation import Explanation
+from sag_core.records import Span
 from sag_core.rubric import cue_rubric
+from sag_core.text import Passage
 from sag_core.views.exhibit import BLUE, GREEN, GREY, ORANGE, PINK, SKY, VIOLET, YELLOW
 
 _KIND_COLOURS = {
@@ -15,7 +18,7 @@ _KIND_COLOURS = {
     "annotator": YELLOW,
     "baseline": GREY,
 }
-_ITEM_COLOURS = (GREEN, YELLOW, PINK, SKY, "#A6761D", VIOLET)
+ITEM_COLOURS = (GREEN, YELLOW, PINK, SKY, "#A6761D", VIOLET)
 _STRONGEST = 0.62
 """The opacity of the strongest highlight, at which text is still easy to read in both themes."""
 _MOST_LINKED_WORDS = 400
@@ -37,7 +40,7 @@ def _item_colours(comparison: Comparison) -> dict[str, str]:
     for row in comparison.rows:
         items += row.explanation.parts if row.explanation and row.kind == "grader" else ()
     return {
-        item: _ITEM_COLOURS[i % len(_ITEM_COLOURS)] for i, item in enumerate(dict.fromkeys(items))
+        item: ITEM_COLOURS[i % len(ITEM_COLOURS)] for i, item in enumerate(dict.fromkeys(items))
     }
 
 
@@ -184,6 +187,41 @@ def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -
 
 def _swatch(colour: str, more: str = "") -> str:
     return f'<i class="{more}" style="background-color:{_tint(colour, _STRONGEST)}"></i>'
+
+
+def spans_html(passage: Passage, spans: Sequence[Span]) -> str:
+    """The text with its spans drawn at their exact characters, and their items named."""
+    edges = sorted(
+        {0, len(passage.text), *(edge for span in spans for edge in (span.start, span.end))}
+    )
+    parts = []
+    for start, end in pairwise(edges):
+        text = text_html(passage.text[start:end])
+        if span := next((s for s in spans if s.start <= start < s.end), None):
+            colour = {"positive": BLUE, "negative": ORANGE, None: YELLOW}[span.polarity]
+            tag = (
+                f' data-tag="{escape(span.item[:_LONGEST_TAG])}"'
+                if span.item and span.start == start
+                else ""
+            )
+            text = (
+                f'<span class="sag-word{" lowers" * (span.polarity == "negative")}"{tag} '
+                f'style="background-color:{_tint(colour, _STRONGEST * 0.8)}">{text}</span>'
+            )
+        parts.append(text)
+    return f'<div class="sag-text" lang="{passage.language}">{"".join(parts)}</div>'
+
+
+def polarity_legend_html() -> str:
+    keys = {
+        "positive": _swatch(BLUE),
+        "negative": _swatch(ORANGE, "lowers"),
+        "no polarity": _swatch(YELLOW),
+    }
+    return (
+        '<div class="sag-legend">'
+        f"{''.join(f'<span>{swatch}{name}</span>' for name, swatch in keys.items())}</div>"
+    )
 
 
 def overlap_html(titles: Sequence[str], overlaps: Sequence[Sequence[float | None]]) -> str:

@@ -1,0 +1,29 @@
+import streamlit as st
+
+from sag_core.store.datasets import load_answers
+from sag_core.ui import annotating, frame
+from sag_core.views.markup import guide_html
+
+context = frame.begin(
+    "Annotate",
+    "Mark the words that raise or lower an answer's score. Each change is saved at once.",
+)
+dataset = context.dataset
+
+with st.container(horizontal=True):
+    question = context.explainer.questions[frame.choose_question(context)]
+    annotator = st.text_input(
+        "Your name", key="annotator", persist_state="session", max_chars=100, width=240
+    ).strip()
+if not (answers := annotating.reading_order(load_answers(dataset, [question.question_id]))):
+    frame.empty("This question has no answers yet.", "data", "Upload answers")
+if not annotator:
+    frame.empty("Enter a name to start. The same name takes up where you left off.")
+
+left, right = st.columns([3, 2], gap="medium")
+with left:
+    annotating.annotate(dataset, question, answers, annotator)
+    st.caption(
+        "True scores and the model's highlights stay hidden here, so that they cannot sway you."
+    )
+right.container(border=True).html(guide_html(question))

@@ -1,0 +1,29 @@
+import streamlit as st
+
+from sag_core.studies.registry import list_studies
+from sag_core.ui import frame, study_panel, study_setup
+
+context = frame.begin(
+    "Studies", "Collect scores and highlights from participants, who need only a link."
+)
+stored = list_studies(context.dataset)
+
+with st.expander(
+    "New study", expanded=not stored, key=f"new study {len(stored)}", on_change="rerun"
+) as new:
+    if new.open:
+        study_setup.create(
+            context, study_setup.choose_design(context), f"Study {chr(ord('A') + len(stored) % 26)}"
+        )
+
+if stored:
+    results = study_panel.choose_study(stored)
+    participants, findings = st.tabs(
+        ["Participants", "Results"], key="study_section", on_change="rerun"
+    )
+    if findings.open:
+        with findings:
+            study_panel.show_results(results)
+    else:
+        with participants:
+            study_panel.show_participants(results)

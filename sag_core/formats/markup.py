@@ -1,0 +1,46 @@
+"""Highlights from another tool, before they are placed on a stored answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Unit = Literal["code points", "UTF-16"]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Offsets, a quote, or both, in which case the quote checks the offsets."""
+
+    start: int | None
+    end: int | None
+    labels: tuple[str, ...] = ()
+    quote: str | None = None
+
+
+@dataclass(frozen=True)
+class Markup:
+    """One annotator's marks on one text."""
+
+    annotator: str | None
+    """None is a text that nobody annotated, which can still become an answer."""
+    marks: tuple[Mark, ...] = ()
+    text: str | None = None
+    about: Mapping[str, str] = field(default_factory=dict)
+    """What the file says of the answer: `answer_id`, `question_id`, `score` and `split`."""
+    file_stem: str = ""
+    """It may be the answer's id, or only a file's name."""
+    units: tuple[Unit, ...] = ("code points",)
+    """What the offsets may count, likeliest first."""
+    score: float | None = None
+    """The annotator's own."""
+    is_model: bool = False
+    may_be_unread: bool = False
+    """The tool writes the same for "marked nothing" as for "not annotated"."""
+
+
+def about_answer(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: str(value).strip()
+        for name in ("answer_id", "question_id", "score", "score2", "split")
+        if isinstance(value := fields.get(name), str | int | float) and str(value).strip()
+    }

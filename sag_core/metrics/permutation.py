@@ -1,0 +1,71 @@
+"""Two groups of people held against each other, with each person's data kept together."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from sag_core.metrics.estimate import RESAMPLES, Estimate, Floats
+
+_MOST_REGROUPINGS = 5000
+
+Statistic = Callable[[Floats], float]
+"""A figure of rows of observations; NaN where it is undefined."""
+
+
+@dataclass(frozen=True)
+class GroupContrast:
+    first: Estimate
+    second: Estimate
+    difference: Estimate
+    """Second minus first."""
+    p: float | None
+
+
+def _pooled(statistic: Statistic, people: Sequence[Floats]) -> float:
+    rows = np.concatenate(people) if people else np.empty(0)
+    return statistic(rows) if len(rows) else math.nan
+
+
+def _draws(statistic: Statistic, people: Sequence[Floats], seed: int) -> Floats:
+    drawn = np.random.default_rng(seed).integers(len(people), size=(RESAMPLES, len(people)))
+    return np.array([_pooled(statistic, [people[index] for index in row]) for row in drawn])
+
+
+def group_estimate(statistic: Statistic, people: Sequence[Floats]) -> Estimate:
+    """With an interval that resamples people. Its count is of people too."""
+    if math.isnan(value := _pooled(statistic, people)):
+        return Estimate.undefined("there are too few gradings", len(people))
+    return Estimate.from_draws(value, _draws(statistic, people, 0), len(people))
+
+
+def contrast_groups(
+    statistic: Statistic, first: Sequence[Floats], second: Sequence[Floats]
+) -> GroupContrast:
+    """p is two-sided, over every regrouping of the people or, if those are many, a sample."""
+    ours, theirs = group_estimate(statistic, first), group_estimate(statistic, second)
+    people = [*first, *second]
+    if ours.value is None or theirs.value is None:
+        return GroupContrast(
+            ours, theirs, Estimate.undefined("a group has too few gradings", len(people)), None
+        )
+
+    def difference(in_first: Sequence[int]) -> float:
+        rest = [person for index, person in enumerate(people) if index not in in_first]
+        return _pooled(statistic, rest) - _pooled(statistic, [people[index] for index in in_first])
+
+    regroupings: list[Sequence[int]]
+    if math.comb(len(people), len(first)) <= _MOST_REGROUPINGS:
+        regroupings = list(combinations(range(len(people)), len(first)))
+    else:
+        generator = np.random.default_rng(0)
+        shuffles = (generator.permutation(len(people)).tolist() for _ in range(_MOST_REGROUPINGS))
+        regroupings = [range(len(first)), *(order[: len(first)] for order in shuffles)]
+    observed, by_chance = theirs.value - ours.value, np.array([difference(r) for r in regroupings])
+    p = float(np.mean(np.abs(by_chance[np.isfinite(by_chance)]) >= abs(observed) - 1e-12))
+    if min(len(first), len(second)) < 2:
+        return GroupContrast(ours, theirs, Estimate(observed, len(people)), p)
+    draws = _draws(statistic, second, 1) - _draws(statistic, first, 0)
+    return GroupContrast(ours, theirs, Estimate.from_draws(observed, draws, len(people)), p)

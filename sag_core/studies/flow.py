@@ -1,0 +1,142 @@
+"""A participant's way through a study. Their page is given a `Screen`, and nothing else."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sag_core.errors import SagError
+from sag_core.records import Annotation, Question, Span
+from sag_core.store.marking import write_annotation
+from sag_core.studies.registry import (
+    Participant,
+    Response,
+    load_responses,
+    select_responses,
+    write_response,
+)
+from sag_core.studies.steps import QUESTIONNAIRES, RATINGS, Step, StepKind, steps_of
+from sag_core.text import Passage, passage_of
+
+
+@dataclass(frozen=True)
+class Screen:
+    """It has no place for a graded answer's true score or id, so neither can reach a browser."""
+
+    number: int
+    kind: StepKind
+    share_done: float
+    answers_done: int
+    answers: int
+    is_practice: bool
+    consent: str
+    question: Question | None
+    exemplars: Sequence[tuple[float | None, str]]
+    passage: Passage | None
+    highlights: Sequence[Span]
+    """Empty for the control group."""
+    spans: Sequence[Span]
+    """The participant's own, so far."""
+    score: float | None
+    """The participant's own, from the step before."""
+
+
+def current_step(responses: dict[int, Response]) -> int:
+    return sum(response.finished is not None for response in responses.values())
+
+
+def steps_for(participant: Participant) -> list[Step]:
+    return steps_of(participant.study.protocol, participant.seat)
+
+
+def open_screen(participant: Participant, already_open: int | None = None) -> Screen | None:
+    """The first unfinished step, with its clock running; None when the study is done.
+
+    `already_open` is the step that this browser session has been showing, if any.
+    """
+    protocol, steps, responses = (
+        participant.study.protocol,
+        steps_for(participant),
+        load_responses(participant),
+    )
+    if (number := current_step(responses)) == len(steps):
+        return None
+    step, response = steps[number], responses.get(number)
+    # Nothing is recorded about someone who has not consented.
+    if step.kind != "consent" and (not response or number != already_open):
+        with participant.study.dataset.workspace.writing() as connection:
+            if current_step(now := select_responses(connection, participant)) == number:
+                earlier = now.get(number)
+                response = replace(
+                    earlier or Response(0), shown=time.time(), was_interrupted=bool(earlier)
+                )
+                write_response(connection, participant, number, response)
+    question = protocol.questions.get(step.question_id)
+    last_of_answer = "annotate" if protocol.design.kind == "annotation" else "score"
+    return Screen(
+        number=number,
+        kind=step.kind,
+        share_done=number / len(steps),
+        answers_done=sum(s.kind == last_of_answer and not s.is_practice for s in steps[:number]),
+        answers=len(participant.seat.items),
+        is_practice=step.is_practice,
+        consent=protocol.design.consent,
+        question=question,
+        exemplars=[
+            (a.score, a.text) for a in protocol.exemplars if a.question_id == step.question_id
+        ],
+        passage=passage_of(step.item.answer, question.language) if step.item and question else None,
+        highlights=step.item.highlights
+        if step.item and participant.seat.group == "highlighted"
+        else (),
+        spans=response.spans if response else (),
+        score=responses[number - 1].score if step.kind == "annotate" else None,
+    )
+
+
+def save_spans(participant: Participant, number: int, spans: Sequence[Span]) -> None:
+    """Keep the marks so far, without finishing the step."""
+    with participant.study.dataset.workspace.writing() as connection:
+        responses = select_responses(connection, participant)
+        if number == current_step(responses) and number in responses:
+            write_response(
+                connection, participant, number, replace(responses[number], spans=tuple(spans))
+            )
+
+
+def finish_step(
+    participant: Participant,
+    number: int,
+    *,
+    score: float | None = None,
+    ratings: Sequence[int | None] = (),
+) -> None:
+    """Any step but the current one, as from a double click or a second tab, is ignored."""
+    steps, dataset = steps_for(participant), participant.study.dataset
+    with dataset.workspace.writing() as connection:
+        responses = select_responses(connection, participant)
+        if number != current_step(responses) or number == len(steps):
+            return
+        step, now = steps[number], time.time()
+        _check(participant, step, score, ratings)
+        given = tuple(rating for rating in ratings if rating)
+        response = replace(
+            responses.get(number) or Response(now), finished=now, score=score, ratings=given
+        )
+        write_response(connection, participant, number, response)
+        if step.kind == "annotate" and step.item and not step.is_practice:
+            own_score = responses[number - 1].score
+            annotation = Annotation(
+                *step.item.answer.key, participant.annotator, response.spans, own_score
+            )
+            write_annotation(connection, dataset.id, annotation)
+
+
+def _check(
+    participant: Participant, step: Step, score: float | None, ratings: Sequence[int | None]
+) -> None:
+    if step.kind == "score":
+        scale = participant.study.protocol.questions[step.question_id].scale
+        if not scale or score not in scale.levels:
+            raise SagError("Choose a score first.")
+    if len(ratings) != len(QUESTIONNAIRES.get(step.kind, ())) or not set(ratings) <= set(RATINGS):
+        raise SagError("Answer every question first.")

@@ -1,0 +1,162 @@
+"""What a study found: Table 3 of Zeng et al., the questionnaires and the raw records."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from statistics import fmean
+
+import numpy as np
+
+from sag_core.formats.writing import Table
+from sag_core.metrics.agreement import qwk_along_rows
+from sag_core.metrics.estimate import Estimate, Floats, clustered_mean
+from sag_core.metrics.permutation import GroupContrast, Statistic, contrast_groups, group_estimate
+from sag_core.metrics.significance import paired_t_test
+from sag_core.studies.flow import steps_for
+from sag_core.studies.protocol import Group
+from sag_core.studies.registry import (
+    Participant,
+    Response,
+    Study,
+    list_participants,
+    load_responses,
+)
+from sag_core.studies.steps import QUESTIONNAIRES, Step
+from sag_core.wording import number
+
+_GIVEN, _FIRST, _SECOND, _SECONDS = range(4)
+
+
+@dataclass(frozen=True)
+class Record:
+    participant: Participant
+    step: Step
+    response: Response
+
+    @property
+    def is_grading(self) -> bool:
+        return self.step.kind == "score" and not self.step.is_practice
+
+
+def _qwk_with_either_rater(rows: Floats) -> float:
+    """A score that equals the second rater's is held against that one."""
+    truth = np.where(rows[:, _GIVEN] == rows[:, _SECOND], rows[:, _SECOND], rows[:, _FIRST])
+    return float(qwk_along_rows(truth, rows[:, _GIVEN]))
+
+
+def _mean_seconds(rows: Floats) -> float:
+    timed = rows[np.isfinite(rows[:, _SECONDS]), _SECONDS]
+    return float(timed.mean()) if len(timed) else np.nan
+
+
+MEASURES: dict[str, Statistic] = {
+    "QWK, either rater": _qwk_with_either_rater,
+    "QWK, first rater": lambda rows: float(qwk_along_rows(rows[:, _FIRST], rows[:, _GIVEN])),
+    "Seconds an answer": _mean_seconds,
+}
+
+
+class Results:
+    """Of every finished step, also of participants who are not yet done."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.participants = list_participants(study)
+        self.records = [
+            Record(participant, steps[number], response)
+            for participant in self.participants
+            for steps in [steps_for(participant)]
+            for number, response in sorted(load_responses(participant).items())
+            if response.finished is not None
+        ]
+        self.gradings = [record for record in self.records if record.is_grading]
+
+    def share_done(self, participant: Participant) -> float:
+        done = sum(record.participant == participant for record in self.records)
+        return done / len(steps_for(participant))
+
+    def _people(self, group: Group | None) -> list[Floats]:
+        rows = defaultdict(list)
+        for record in self.gradings:
+            if record.participant.seat.group == group and record.step.item:
+                answer, response = record.step.item.answer, record.response
+                seconds = None if response.was_interrupted else response.seconds
+                rows[record.participant.id].append(
+                    (response.score, answer.score, answer.score2, seconds)
+                )
+        return [np.array(own, dtype=float) for own in rows.values()]
+
+    def overall(self) -> dict[str, Estimate]:
+        """For Study 1, which has no groups."""
+        return {
+            name: group_estimate(measure, self._people(None)) for name, measure in MEASURES.items()
+        }
+
+    def by_group(self) -> dict[str, GroupContrast]:
+        """Table 3: control first, then highlighted."""
+        groups = self._people("control"), self._people("highlighted")
+        return {name: contrast_groups(measure, *groups) for name, measure in MEASURES.items()}
+
+    def time_paired_by_answer(self) -> float | None:
+        """The paper's t-test: each answer's mean time in one group against the other's."""
+        seconds: dict[object, dict[Group | None, list[float]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for record in self.gradings:
+            if record.step.item and not record.response.was_interrupted:
+                own = seconds[record.step.item.answer.key][record.participant.seat.group]
+                own.append(record.response.seconds or 0.0)
+        both = [groups for groups in seconds.values() if len(groups) == 2]
+        return paired_t_test(
+            [fmean(g["control"]) for g in both], [fmean(g["highlighted"]) for g in both]
+        )
+
+    def questionnaire(self) -> dict[tuple[str, str], Estimate]:
+        """Mean ratings, by question (empty after the task) and by what was rated."""
+        given = defaultdict(list)
+        for record in self.records:
+            asked = QUESTIONNAIRES.get(record.step.kind, ())
+            for rating, value in zip(asked, record.response.ratings, strict=True):
+                given[record.step.question_id, rating.name].append(float(value))
+        return {key: clustered_mean(values, range(len(values))) for key, values in given.items()}
+
+    def raw_table(self) -> Table:
+        """A row for each finished step."""
+        return Table.of(
+            ["participant", "group", "step"], [_raw_row(record) for record in self.records]
+        )
+
+
+def _raw_row(record: Record) -> dict[str, str]:
+    step, response, seat = record.step, record.response, record.participant.seat
+    row = {
+        "participant": record.participant.code,
+        "group": seat.group or "",
+        "step": step.kind,
+        "finished": datetime.fromtimestamp(response.finished or 0, UTC).isoformat(
+            timespec="seconds"
+        ),
+        "seconds": f"{response.seconds:.2f}",
+        "interrupted": "yes" * response.was_interrupted,
+        "question_id": step.question_id,
+    }
+    asked = QUESTIONNAIRES.get(step.kind, ())
+    row |= {
+        rating.name.lower(): str(value)
+        for rating, value in zip(asked, response.ratings, strict=True)
+    }
+    if item := step.item:
+        shown = item.highlights if seat.group == "highlighted" else ()
+        row |= {
+            "answer_id": item.answer.answer_id,
+            "pool": "practice" if step.is_practice else "dev top-up" if item.is_top_up else "test",
+            "given_score": number(response.score),
+            "score": number(item.answer.score),
+            "score2": number(item.answer.score2),
+            "spans": json.dumps([vars(span) for span in response.spans])
+            if step.kind == "annotate"
+            else "",
+            "highlights": json.dumps([[span.start, span.end] for span in shown]) if shown else "",
+        }
+    return row

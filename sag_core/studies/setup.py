@@ -1,0 +1,158 @@
+"""From a design to a protocol: which answers are graded, practised on and shown as exemplars."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from sag_core.errors import SagError
+from sag_core.explain import stored
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.methods import GraderMethod, get_method
+from sag_core.explain.selection import select
+from sag_core.records import Answer, Question, Span
+from sag_core.sampling import stratified_order
+from sag_core.store.datasets import Dataset, load_answers
+from sag_core.store.runs import Run, load_trained_on
+from sag_core.studies.assignment import assign
+from sag_core.studies.protocol import Design, Item, Protocol
+from sag_core.studies.registry import list_studies
+from sag_core.training.folds import divide, is_cross_validated
+from sag_core.training.grading import load_grader
+from sag_core.training.plan import chosen_questions
+from sag_core.wording import number, plural
+
+
+def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Protocol:
+    """Study 2 needs the run, and then `with_highlights`. An impossible design is refused."""
+    if not design.consent.strip():
+        raise SagError("Write the consent text that participants are to agree to.")
+    if design.answers_a_level < 1:
+        raise SagError("Sample at least one answer from each score level.")
+    questions = chosen_questions(dataset, design.question_ids)
+    if design.kind == "highlights":
+        _check_run(run, design, questions)
+    # Participants are codes here, so anyone may have taken part in any earlier study.
+    earlier = [study.protocol for study in list_studies(dataset) if design.kind == "highlights"]
+    seen = {
+        a.text for p in earlier for a in (*p.exemplars, *p.practice, *(i.answer for i in p.items))
+    }
+    items, exemplars, practice, notes = list[Item](), list[Answer](), list[Answer](), list[str]()
+    for name in questions:
+        answers = load_answers(dataset, [name])
+        test, dev, train = _pools(answers, design, run)
+        levels = sorted({answer.score for answer in answers if answer.score is not None})
+        if not levels:
+            raise SagError(
+                f"Question {name} has no graded answers. Leave it out, or upload scores."
+            )
+        own = [item for level in levels for item in _sample(name, level, test, dev, seen, design)]
+        # Equal texts are kept apart too, since an exemplar shows its score.
+        taken = {item.answer.text for item in own}
+        for level in levels:
+            exemplars += _spare([a for a in train if a.score == level], taken, 1)
+        if design.kind == "annotation":
+            practice += (drawn := _spare(dev or train, taken, design.practice_answers))
+            if len(drawn) < design.practice_answers:
+                raise SagError(
+                    f"Question {name} has {plural(len(drawn), 'answer')} left to practise on. "
+                    "Ask for no more."
+                )
+        items += own
+    if top_ups := sum(item.is_top_up for item in items):
+        notes.append(
+            f"{top_ups} of the {len(items)} answers come from dev, "
+            "because their levels had too few "
+            "test answers. The Alignment page uses test answers only."
+        )
+    seats = assign(design, items)
+    return Protocol(
+        design, questions, tuple(exemplars), tuple(practice), tuple(items), seats, tuple(notes)
+    )
+
+
+def _check_run(run: Run | None, design: Design, questions: Collection[str]) -> None:
+    if not run:
+        raise SagError(
+            "Study 2 shows a grader's highlights, so it needs a run. Train or choose one."
+        )
+    get_method(design.method, run)
+    if outside := [name for name in questions if name not in run.record.questions]:
+        raise SagError(f"The run “{run.name}” does not grade question {outside[0]}. Leave it out.")
+
+
+def _pools(answers: Sequence[Answer], design: Design, run: Run | None) -> list[list[Answer]]:
+    """[test, dev, train], each in a seeded order. With no test split, all answers are both."""
+    graded = [answer for answer in answers if answer.score is not None and answer.text.strip()]
+    division = divide(graded)
+    pools = (
+        [graded, [], graded]
+        if is_cross_validated(graded)
+        else [division.test, division.dev, division.train]
+    )
+    if run and design.kind == "highlights" and not is_cross_validated(graded):
+        trained = {key for model in load_trained_on(run) for key in model["train"]}
+        pools[:2] = ([answer for answer in pool if answer.key not in trained] for pool in pools[:2])
+    return [stratified_order(pool, "study", design.seed) for pool in pools]
+
+
+def _spare(pool: Sequence[Answer], taken: set[str], count: int) -> list[Answer]:
+    """Answers whose texts are not taken yet, and which now are."""
+    found: list[Answer] = []
+    for answer in pool:
+        if len(found) < count and answer.text not in taken:
+            taken.add(answer.text)
+            found.append(answer)
+    return found
+
+
+def _sample(
+    name: str,
+    level: float,
+    test: Sequence[Answer],
+    dev: Sequence[Answer],
+    seen: set[str],
+    design: Design,
+) -> list[Item]:
+    wanted, taken = design.answers_a_level, set(seen)
+    own = _spare([answer for answer in test if answer.score == level], taken, wanted)
+    spare = _spare([answer for answer in dev if answer.score == level], taken, wanted - len(own))
+    top_up = spare if design.top_up_from_dev else []
+    if (count := len(own) + len(top_up)) < wanted:
+        remedies = [f"sample {count} from each level"] * bool(count)
+        remedies += ["top up from dev"] * (len(own) + len(spare) == wanted)
+        raise SagError(
+            f"Question {name} has {plural(count, 'usable answer')} with the score {number(level)}"
+            f"{' that no earlier study showed' * bool(seen)}, and the design needs {wanted}. "
+            f"{', or '.join([*remedies, 'leave the question out']).capitalize()}."
+        )
+    return [*map(Item, own), *(Item(answer, is_top_up=True) for answer in top_up)]
+
+
+def with_highlights(protocol: Protocol, explainer: Explainer) -> Protocol:
+    """Fix the words that the highlighted group will see: the method's top K."""
+    run, method = explainer.run, protocol.design.method
+    assert run
+    known = {case.answer.key: case for case in explainer.cases(list(protocol.questions))}
+
+    def fetch(source: GraderMethod, cases: Sequence[Case]) -> list[Explanation]:
+        [case] = cases
+        if found := stored.load(run, source, cases)[0]:
+            return [found]
+        of_question = (
+            i for i, m in enumerate(run.record.models) if case.answer.question_id in m.question_ids
+        )
+        grader = load_grader(run, case.graded.model if case.graded else next(of_question))
+        return source.function(grader, [stored.as_trained(run, case)])
+
+    def highlighted(item: Item) -> Item:
+        question: Question = explainer.questions[item.answer.question_id]
+        case = known.get(item.answer.key) or Case(question, item.answer)
+        if not (explanation := explainer.explain(method, [case], fetch)[0]):
+            raise SagError(
+                f"Question {question.question_id} has no rubric and no reference answer to cue."
+            )
+        words = sorted(select(case, explanation, explainer.reference().top_k.of(case)))
+        spans = (Span(case.passage.words[i].start, case.passage.words[i].end) for i in words)
+        return replace(item, highlights=tuple(spans))
+
+    return replace(protocol, items=tuple(map(highlighted, protocol.items)), run_name=run.name)

@@ -1,0 +1,89 @@
+"""The screens that one participant goes through (Zeng et al., sections 3.2 and 3.3)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sag_core.records import Answer
+from sag_core.studies.protocol import Item, Protocol, Seat
+
+StepKind = Literal[
+    "consent", "notice", "materials", "before", "begin", "score", "annotate", "after"
+]
+RATINGS = (1, 2, 3, 4, 5)
+
+
+@dataclass(frozen=True)
+class Rating:
+    name: str
+    question: str
+    lowest: str
+    highest: str
+
+
+# What the paper's appendix B asks.
+QUESTIONNAIRES: dict[StepKind, tuple[Rating, ...]] = {
+    "before": (
+        Rating("Interest", "How interested are you in this topic?", "not at all", "very"),
+        Rating("Familiarity", "How familiar are you with this topic?", "not at all", "very"),
+        Rating(
+            "Difficulty",
+            "How difficult is this question for the students?",
+            "very easy",
+            "very difficult",
+        ),
+    ),
+    "after": (
+        Rating(
+            "Importance",
+            "How important were the highlighted words to an answer's quality?",
+            "not at all",
+            "very",
+        ),
+        Rating(
+            "Helpfulness",
+            "How much did the highlighted words help you to grade?",
+            "not at all",
+            "very much",
+        ),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: StepKind
+    question_id: str = ""
+    item: Item | None = None
+    is_practice: bool = False
+
+
+def steps_of(protocol: Protocol, seat: Seat) -> list[Step]:
+    """Responses are stored by position in this list, so changing it needs a migration."""
+    items = [protocol.items[index] for index in seat.items]
+    questions = list(dict.fromkeys(item.answer.question_id for item in items))
+    if protocol.design.kind == "highlights":
+        is_highlighted = seat.group == "highlighted"
+        steps = [Step("consent"), *[Step("notice")] * is_highlighted]
+        for name in questions:
+            steps += [
+                Step("materials", name),
+                *(Step("score", name, i) for i in items if i.answer.question_id == name),
+            ]
+        return [*steps, *[Step("after")] * is_highlighted]
+    steps = [Step("consent")]
+    for name in questions:
+        practice: list[Answer] = [
+            answer for answer in protocol.practice if answer.question_id == name
+        ]
+        steps += [Step("materials", name), Step("before", name)]
+        steps += [step for answer in practice for step in _score_and_annotate(Item(answer), True)]
+    return [
+        *steps,
+        Step("begin"),
+        *(step for item in items for step in _score_and_annotate(item, False)),
+    ]
+
+
+def _score_and_annotate(item: Item, is_practice: bool) -> list[Step]:
+    name = item.answer.question_id
+    return [Step("score", name, item, is_practice), Step("annotate", name, item, is_practice)]

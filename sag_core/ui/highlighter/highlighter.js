@@ -1,0 +1,184 @@
+// Offsets are code points, as in Python: the text is only ever indexed through Array.from.
+
+const fingerprint = (spans) => JSON.stringify(spans.map((s) => [s.start, s.end, s.polarity, s.item]));
+
+class Highlighter {
+  constructor(root, data) {
+    this.root = root;
+    this.data = data;
+    this.spans = data.spans;
+    this.history = [];
+    this.pen = 0;
+    this.choice = null; // { anchor, focus }: the words under the drag, or the keyboard's cursor
+    this.isDragging = false;
+    this.text = root.querySelector(".text");
+    this.buildText();
+    this.buildPens();
+    this.listen();
+  }
+
+  buildText() {
+    const characters = Array.from(this.data.text);
+    const piece = (start, end) => {
+      const element = document.createElement("span");
+      element.textContent = characters.slice(start, end).join("").replace(/\r\n?/g, "\n");
+      return { element, start, end };
+    };
+    this.words = this.data.words.map(([start, end]) => piece(start, end));
+    this.words.forEach(({ element }, index) => (element.dataset.word = index));
+    this.pieces = this.words.flatMap((word, index) => [piece(index ? this.words[index - 1].end : 0, word.start), word]);
+    this.text.lang = this.data.language;
+    this.text.replaceChildren(...this.pieces.map(({ element }) => element));
+  }
+
+  buildPens() {
+    this.penButtons = this.data.pens.map((pen, index) => {
+      const button = document.createElement("button");
+      const key = document.createElement("kbd");
+      key.textContent = index < 9 ? index + 1 : "";
+      button.append(`${pen.name} `, key);
+      button.style.setProperty("--pen", pen.colour);
+      button.onclick = () => this.takePen(index);
+      return button;
+    });
+    this.root.querySelector(".pens").replaceChildren(...this.penButtons);
+  }
+
+  listen() {
+    this.root.querySelector(".undo").onclick = () => this.undo();
+    this.root.querySelector(".clear").onclick = () => this.change([]);
+    this.text.onpointerdown = (event) => {
+      if (event.button !== 0 || !this.words.length) return;
+      const index = this.wordNearest(event);
+      this.text.setPointerCapture(event.pointerId);
+      this.isDragging = true;
+      this.pressedAt = event;
+      this.choose(index, index);
+    };
+    this.text.onpointermove = (event) => this.isDragging && this.choose(this.choice.anchor, this.wordNearest(event));
+    this.text.onpointerup = (event) => {
+      if (!this.isDragging) return;
+      const { clientX, clientY, target } = this.pressedAt;
+      const isClick = Math.hypot(event.clientX - clientX, event.clientY - clientY) < 4;
+      // A click beside the text only gives it the focus.
+      if (!isClick || target !== this.text) this.apply(isClick);
+      this.endDrag();
+    };
+    this.text.onpointercancel = () => this.endDrag();
+    this.text.onkeydown = (event) => this.moveCursor(event);
+  }
+
+  endDrag() {
+    this.isDragging = false;
+    this.choice = null;
+    this.draw();
+  }
+
+  wordNearest({ clientX: x, clientY: y }) {
+    const away = (low, high, at) => Math.max(low - at, at - high, 0);
+    // The line counts for more than the place in it.
+    const distance = (box) => 1000 * away(box.top, box.bottom, y) + away(box.left, box.right, x);
+    const distances = this.words.map(({ element }) => Math.min(...Array.from(element.getClientRects(), distance)));
+    return distances.indexOf(Math.min(...distances));
+  }
+
+  choose(anchor, focus) {
+    this.choice = { anchor, focus };
+    this.draw();
+  }
+
+  chosenRange() {
+    const { anchor, focus } = this.choice;
+    return { start: this.words[Math.min(anchor, focus)].start, end: this.words[Math.max(anchor, focus)].end };
+  }
+
+  // Marks the chosen words, or removes the mark under a single click.
+  apply(mayRemove) {
+    const { start, end } = this.chosenRange();
+    const apart = this.spans.filter((span) => span.end <= start || end <= span.start);
+    if (mayRemove && apart.length < this.spans.length) return this.change(apart);
+    const before = this.words.findLast((word) => word.end <= start);
+    const after = this.words.find((word) => word.start >= end);
+    const remainders = this.spans
+      .filter((span) => !apart.includes(span))
+      .flatMap((span) => [{ ...span, end: before?.end ?? 0 }, { ...span, start: after?.start ?? Infinity }])
+      .filter((span) => span.start < span.end);
+    const { polarity, item } = this.data.pens[this.pen];
+    this.change([...apart, ...remainders, { start, end, polarity, item }].sort((a, b) => a.start - b.start));
+  }
+
+  moveCursor(event) {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (step && this.words.length) {
+      const focus = Math.max(0, Math.min(this.words.length - 1, this.choice ? this.choice.focus + step : 0));
+      this.choose(event.shiftKey && this.choice ? this.choice.anchor : focus, focus);
+    } else if (event.key === "Enter" && this.choice) {
+      this.apply(this.choice.anchor === this.choice.focus);
+      this.choose(this.choice.focus, this.choice.focus);
+    } else return;
+    event.preventDefault();
+  }
+
+  shortcut(event) {
+    if (event.composedPath()[0].matches?.("input:not([type=radio]), textarea") || event.altKey) return;
+    const key = event.key.toLowerCase();
+    if (event.ctrlKey || event.metaKey) {
+      if (key === "z") this.undo();
+    } else if (key === "u") this.undo();
+    else if (key === "x") this.change([]);
+    else if (/^[1-9]$/.test(key) && key <= this.data.pens.length) this.takePen(key - 1);
+  }
+
+  takePen(index) {
+    this.pen = index;
+    this.draw();
+  }
+
+  change(spans) {
+    if (fingerprint(spans) === fingerprint(this.spans)) return;
+    this.history.push(this.spans);
+    this.commit(spans);
+  }
+
+  undo() {
+    if (this.history.length) this.commit(this.history.pop());
+  }
+
+  commit(spans) {
+    this.spans = spans;
+    this.isChanged = true;
+    this.send("spans", spans);
+    this.draw();
+  }
+
+  draw() {
+    const chosen = this.choice && this.chosenRange();
+    for (const { element, start, end } of this.pieces) {
+      const span = this.spans.findLast((s) => s.start < end && start < s.end);
+      const pen = span && this.data.pens.find((p) => (span.item ? p.item === span.item : p.polarity === span.polarity));
+      element.classList.toggle("marked", Boolean(span));
+      element.classList.toggle("negative", span?.polarity === "negative");
+      element.classList.toggle("chosen", Boolean(chosen) && chosen.start < end && start < chosen.end);
+      element.style.setProperty("--pen", pen?.colour ?? this.data.otherColour);
+      if (span?.item && start <= span.start) element.dataset.tag = span.item.slice(0, 16);
+      else delete element.dataset.tag;
+    }
+    this.penButtons.forEach((button, index) => button.setAttribute("aria-pressed", index === this.pen));
+    this.root.querySelector(".undo").disabled = !this.history.length;
+    this.root.querySelector(".clear").disabled = !this.spans.length;
+    const isSaved = fingerprint(this.spans) === fingerprint(this.data.spans);
+    this.root.querySelector(".status").textContent = !this.isChanged ? "" : isSaved ? "Saved" : "Saving…";
+  }
+}
+
+// Streamlit calls this again after every change, with what the server has stored by then.
+export default function ({ parentElement, data, setStateValue }) {
+  const root = parentElement.querySelector(".highlighter");
+  if (root.highlighter?.data.id !== data.id) root.highlighter = new Highlighter(root, data);
+  const highlighter = Object.assign(root.highlighter, { data, send: setStateValue });
+  highlighter.draw();
+  document.removeEventListener("keydown", root.onShortcut);
+  const onShortcut = (root.onShortcut = (event) => root.isConnected && highlighter.shortcut(event));
+  document.addEventListener("keydown", onShortcut);
+  return () => document.removeEventListener("keydown", onShortcut);
+}

@@ -1,0 +1,95 @@
+"""Exhibits of a study's results."""
+
+import plotly.graph_objects as go
+
+from sag_core.metrics.permutation import GroupContrast
+from sag_core.studies.results import Results
+from sag_core.views.exhibit import BAR, GREY_BAR, Exhibit, chart, hover, whiskers
+from sag_core.views.tables import ResultTable
+from sag_core.wording import plural
+
+
+def _basis(results: Results) -> str:
+    people = len({record.participant.id for record in results.gradings})
+    interrupted = sum(record.response.was_interrupted for record in results.gradings)
+    return " ".join(
+        [
+            f"From {plural(len(results.gradings), 'grading')} by {plural(people, 'participant')}.",
+            *[f"The time leaves out {interrupted} that a reload interrupted."] * bool(interrupted),
+            *results.study.protocol.notes,
+        ]
+    )
+
+
+def grading_table(results: Results) -> Exhibit:
+    return Exhibit(
+        "How the participants graded",
+        f"Against the true scores; the 95% intervals resample participants. {_basis(results)}",
+        table=ResultTable(
+            ["Measure", "All participants"], [list(row) for row in results.overall().items()]
+        ),
+    )
+
+
+def group_exhibits(results: Results) -> list[Exhibit]:
+    """Table 3, and a chart each for its accuracy and its time."""
+    contrasts = results.by_group()
+    paired = results.time_paired_by_answer()
+    table = Exhibit(
+        "Table 3: grading with and without highlights",
+        "p comes from regrouping the participants, since they are what was randomised; the 95% "
+        "intervals resample them too. The paper's t-test of time, paired by answer, "
+        f"{'is undefined' if paired is None else f'gives p = {paired:.3g}'}. {_basis(results)}",
+        table=ResultTable(
+            ["Measure", "Control", "Highlighted", "Difference", "p"],
+            [[name, c.first, c.second, c.difference, c.p] for name, c in contrasts.items()],
+        ),
+    )
+    kappas = {name: contrast for name, contrast in contrasts.items() if name.startswith("QWK")}
+    times = {name: contrast for name, contrast in contrasts.items() if name not in kappas}
+    return [
+        table,
+        _bars("Accuracy", "QWK", "Higher is closer to the true scores.", kappas),
+        _bars("Time", "Seconds", "Lower is faster.", times),
+    ]
+
+
+def _bars(title: str, axis: str, reading: str, contrasts: dict[str, GroupContrast]) -> Exhibit:
+    traces = [
+        go.Bar(
+            name=name,
+            x=list(contrasts),
+            y=[e.value for e in own],
+            error_y=whiskers(own),
+            marker_color=colour,
+            **hover(own),
+        )
+        for name, colour, own in (
+            ("Control", GREY_BAR, [contrast.first for contrast in contrasts.values()]),
+            ("Highlighted", BAR, [contrast.second for contrast in contrasts.values()]),
+        )
+    ]
+    return Exhibit(
+        title,
+        f"{reading} Whiskers are 95% intervals.",
+        chart(traces, {}, {"title": axis}, height=280, bargap=0.45),
+    )
+
+
+def questionnaire_table(results: Results) -> Exhibit:
+    return Exhibit(
+        "Questionnaire",
+        "Mean ratings from 1 to 5, with 95% intervals.",
+        table=ResultTable(
+            ["Asked", "Rating of", "Participants", "Mean"],
+            [
+                [
+                    f"Before question {question_id}" if question_id else "After the task",
+                    name,
+                    mean.n,
+                    mean,
+                ]
+                for (question_id, name), mean in results.questionnaire().items()
+            ],
+        ),
+    )
