@@ -6,7 +6,7 @@ context = frame.begin(
     "Train", "Each training makes a run: its models, settings and predictions, kept as they were."
 )
 dataset = context.dataset
-jobs.show_jobs(dataset, "train")
+jobs.show_jobs(dataset, "train", with_curve=True)
 
 left, right = st.columns([3, 2])
 with left.card("Settings", border=True):

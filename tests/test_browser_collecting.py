@@ -12,6 +12,7 @@ from sag_core.store.datasets import load_annotations, load_answers
 from sag_core.studies.registry import list_participants, list_studies
 
 PASSWORD = "a long test password"
+ASKED = {"a few questions": 3, "score this answer": 1}
 DRAGS = {
     "The vapour doesn't leak; it condenses.": ("vapour", "leak", "vapour doesn't leak"),
     "😀👩‍🔬 𠮷 cold glass 🧊 melts": ("🧊", "cold", "cold glass 🧊"),
@@ -140,8 +141,10 @@ def take_part(browser, link, interrupt=None):
             if "good" in step.inner_text().split("Your score")[0]
             else "0"
         )
-        for group in step.get_by_test_id("stButtonGroup").all():
-            group.get_by_text(choice, exact=True).last.click()
+        for asked in range(ASKED.get(headings[-1].removeprefix("Practice: ").lower(), 0)):
+            if asked == 2 and "interested" not in step.inner_text():
+                break  # the questionnaire after the task has two questions
+            step.get_by_role("radio", name=choice).nth(asked).click()
             settle(page)
         step.get_by_role("button", name=re.compile("^(Next|I agree)$")).click()
 

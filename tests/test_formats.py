@@ -117,6 +117,7 @@ def test_a_mapped_column_is_read_as_ours():
             "question_id,answer_id,response,prompt\n1,1,a,b\n",
             "Answers need a “text” column",
         ),
+        ("a.csv", "answer_id,text,score\n1,a,1\nTotal,,1\n", "row 3: “Total” looks like a summary"),
         ("a.csv", "", "a.csv: the file is empty"),
         ("q.csv", "question_id,points_to_score\n1,1-2\n", "points:score pairs"),
         ("r.csv", "question_id,keyphrase\n1,\n", "r.csv, row 2"),

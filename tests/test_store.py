@@ -105,6 +105,11 @@ def test_a_refused_import_changes_nothing(workspace, files, message):
     assert list_datasets(workspace) == [dataset]
 
 
+def test_an_item_column_in_another_case_is_the_rubrics_item(workspace):
+    dataset, _ = add(workspace, a_csv="TEXT,SCORE:GAS\na,1\n", r_csv="item,keyphrase\nGas,a\n")
+    assert load_answers(dataset)[0].item_scores == {"Gas": 1}
+
+
 def test_a_preview_saves_nothing(workspace):
     report = preview_import(workspace, "d", read_files([Upload("a.csv", ANSWERS.encode())]))
     assert "The scale 0 to 2 was inferred from the scores of question q1." in report.notes

@@ -49,7 +49,7 @@ def encoder_name(settings: TrainSettings, default: str) -> str:
 
 
 class BertTrainer(Trainer):
-    """Fine-tunes a pretrained encoder. The most accurate, and it has every explanation."""
+    """Fine-tunes a pretrained encoder. Every explanation method fits it."""
 
     options = frozenset(
         {"encoder", "shared", "preset", "epochs", "learning_rate"}

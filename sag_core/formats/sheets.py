@@ -17,6 +17,7 @@ from sag_core.wording import number
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _ROWS_ABOVE_HEADER = 20
+_SUMMARY_LABELS = ("total", "grand total", "sum", "average", "overall average", "合計", "平均")
 # The last is for tab-separated exports that leave quotation marks unescaped.
 _DIALECTS = ((",", True), (";", True), ("\t", True), ("\t", False))
 
@@ -92,6 +93,13 @@ class Sheet:
                     f"{self.name}, row {row_number}: it has {len(cells)} cells and the header has "
                     f"{len(self.header)}. Put text that holds the separator in double quotes, and "
                     "remove rows that are not part of the table."
+                )
+        for row_number, cells in list(self._filled_rows())[-1:]:
+            label = fold(cells[0]).strip(" :")
+            if label in _SUMMARY_LABELS and self.columns[0] not in ("text", "keyphrase", "item"):
+                problems.append(
+                    f"{self.name}, row {row_number}: “{cells[0]}” looks like a summary row. "
+                    "Remove it."
                 )
         if self.broken:
             problems.append(self.broken)

@@ -15,7 +15,9 @@ MATCHER_NAMES = ("semantic", "levenshtein", "regexp")
 DEFAULT_MATCHER = "semantic"
 
 _WITHOUT_A_MODEL = {matcher.name: matcher for matcher in (LevenshteinMatcher(), RegexpMatcher())}
-_BY_ENCODER: dict[str, Matcher] = {}
+_BY_ENCODER: dict[tuple[str, Language], Matcher] = {}
+# Japanese vectors are weaker, so a loose match there is more often noise.
+_JAPANESE_CUE_THRESHOLD = 0.6
 _LOADING = threading.Lock()
 
 
@@ -30,10 +32,13 @@ def get_matcher(name: str, language: Language, *, download: bool = True) -> Matc
     if name in _WITHOUT_A_MODEL:
         return _WITHOUT_A_MODEL[name]
     encoder = read_config().default_encoder(language)
-    if encoder not in _BY_ENCODER:
+    if (key := (encoder, language)) not in _BY_ENCODER:
         # Outside the lock, so that one user's download does not hold up another's page.
         found = find_encoder(encoder, download=download)
         with _LOADING:
-            if encoder not in _BY_ENCODER:
-                _BY_ENCODER[encoder] = SemanticMatcher(WordVectors(found))
-    return _BY_ENCODER[encoder]
+            if key not in _BY_ENCODER:
+                matcher = SemanticMatcher(WordVectors(found))
+                if language == "ja":
+                    matcher.cue_threshold = _JAPANESE_CUE_THRESHOLD
+                _BY_ENCODER[key] = matcher
+    return _BY_ENCODER[key]

@@ -84,10 +84,10 @@ def describe(before: Contents, patch: Patch) -> list[str]:
     for question in patch.questions:
         old = before.questions.get(question.question_id)
         old_rubric = old.rubric.rows if old else ()
-        if question.rubric.rows != old_rubric:
-            counts["Replaced the rubric of" if old_rubric else "Added a rubric to", "question"] += 1
         if not old or {**vars(old), "rubric": None} != {**vars(question), "rubric": None}:
             counts["Updated" if old else "Added", "question"] += 1
+        if question.rubric.rows != old_rubric:
+            counts["Replaced the rubric of" if old_rubric else "Added a rubric to", "question"] += 1
     for answer in patch.answers:
         counts[_answer_change(before.answers.get(answer.key), answer), "answer"] += 1
     for annotation in patch.annotations:

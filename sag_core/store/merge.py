@@ -146,12 +146,12 @@ class _Merger:
             answers[answer.question_id].append(answer)
         for question_id, where in self.question_rows.items():
             try:
-                question, split = settle(self.after.questions[question_id], answers[question_id])
+                question, settled = settle(self.after.questions[question_id], answers[question_id])
             except SagError as error:
                 self.problems.append(f"{where}: question {question_id}: {error}")
                 continue
             self.after.questions[question_id] = question
-            self.after.answers.update({answer.key: answer for answer in split})
+            self.after.answers.update({answer.key: answer for answer in settled})
             for _, score in question.points_to_score:
                 self.check_score(question, score, where, "points_to_score gives")
             for answer in answers[question_id]:

@@ -7,6 +7,7 @@ from sag_core.errors import SagError
 from sag_core.records import Answer, Question, Scale, Split
 from sag_core.sampling import stratified_order
 from sag_core.text import detect_language
+from sag_core.text.normalize import fold
 from sag_core.wording import number
 
 SPLIT_FROM = 300
@@ -15,7 +16,8 @@ _MOST_LEVELS = 1001
 
 
 def settle(question: Question, answers: Sequence[Answer]) -> tuple[Question, list[Answer]]:
-    """The question with its scale and language, and the answers that were given a split."""
+    """The question with its scale and language, and its answers with their splits."""
+    answers = _with_items_spelt_alike(question, answers)
     keyphrases = [row.keyphrase for row in question.rubric.rows]
     texts = [answer.text for answer in answers] or [
         question.prompt,
@@ -33,7 +35,21 @@ def settle(question: Question, answers: Sequence[Answer]) -> tuple[Question, lis
         split_is_drawn=is_drawn,
     )
     unsplit = [answer for answer in graded if is_drawn and not answer.split]
-    return settled, _draw_split(unsplit, already=len(graded) - len(unsplit))
+    drawn = {a.key: a for a in _draw_split(unsplit, already=len(graded) - len(unsplit))}
+    return settled, [drawn.get(answer.key, answer) for answer in answers]
+
+
+def _with_items_spelt_alike(question: Question, answers: Sequence[Answer]) -> list[Answer]:
+    """`score:GAS` is the rubric's item `Gas`, or the `score:Gas` of an earlier import."""
+    spelling: dict[str, str] = {}
+    for item in (*question.rubric.items, *(item for a in answers for item in a.item_scores)):
+        spelling.setdefault(fold(item), item)
+    return [
+        replace(answer, item_scores={spelling[fold(i)]: s for i, s in answer.item_scores.items()})
+        if answer.item_scores
+        else answer
+        for answer in answers
+    ]
 
 
 def _draw_split(answers: Sequence[Answer], already: int) -> list[Answer]:

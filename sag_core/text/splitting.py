@@ -16,10 +16,9 @@ _LATIN_WORD = re.compile(r"[A-Za-z]+")
 
 
 def detect_language(texts: Iterable[str]) -> Language:
-    """Japanese when its characters outnumber the words in Latin letters."""
-    joined = " ".join(texts)
-    japanese = len(_JAPANESE_LETTER.findall(joined))
-    return "ja" if japanese and japanese > len(_LATIN_WORD.findall(joined)) else "en"
+    """That of most texts. A text is Japanese if such characters outnumber its Latin words."""
+    leads = [len(_JAPANESE_LETTER.findall(text)) - len(_LATIN_WORD.findall(text)) for text in texts]
+    return "ja" if sum(lead > 0 for lead in leads) > sum(lead < 0 for lead in leads) else "en"
 
 
 @lru_cache(maxsize=4096)

@@ -22,7 +22,11 @@ def check_server() -> None:
 def serve(sections: Mapping[str, Sequence[st.Page]]) -> None:
     """Every request comes through here, so no page runs for someone who may not see it."""
     config = read_config()
-    if LINK_PARAMETER in st.query_params:
+    # Once a participant, always one: a click on the logo would otherwise drop the link.
+    if (token := st.query_params.get(LINK_PARAMETER, st.session_state.get("link"))) is not None:
+        st.session_state.link = token
+        if LINK_PARAMETER not in st.query_params:
+            st.query_params[LINK_PARAMETER] = token
         _alone(show_study, "Study", sections)
     elif config.mode == "team" and not st.session_state.get("is_admitted"):
         _alone(_ask_for_password, "Sign in", sections)

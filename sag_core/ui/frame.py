@@ -21,9 +21,6 @@ from sag_core.ui.text import as_typed
 from sag_core.views.markup import stylesheet
 from sag_core.wording import shortened
 
-EXAMPLE_NOTICE = (
-    "This example is model-written and model-labelled. Its figures say nothing about real answers."
-)
 _NO_RUN = ""
 
 
@@ -76,12 +73,25 @@ def current() -> Context:
 
 def begin(title: str, purpose: str) -> Context:
     """A page's heading."""
-    st.title(title, anchor=False)
     dataset = current().chosen_dataset
-    st.caption(
-        f"{purpose} :orange[{EXAMPLE_NOTICE}]" if dataset and dataset.is_example else purpose
-    )
+    with st.container(
+        horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"
+    ):
+        with st.container(gap="xsmall"):
+            st.title(title, anchor=False)
+            st.caption(purpose)
+        if dataset and dataset.is_example:
+            example_badge()
     return current()
+
+
+def example_badge() -> None:
+    st.badge(
+        "Model-written, model-labelled example",
+        color="orange",
+        icon=":material/smart_toy:",
+        help="No student wrote these answers and no person marked them, so the figures prove nothing.",
+    )
 
 
 def page_named(name: str) -> st.Page:

@@ -13,9 +13,9 @@ from sag_core.store.workspace import Workspace
 from sag_core.ui.exhibits import show_chart
 from sag_core.ui.text import as_typed
 from sag_core.views.scores import dev_curve
+from sag_core.wording import plural
 
 _REFRESH_SECONDS = 1.5
-_MOST_IN_SIDEBAR = 3
 
 
 def active_ids(workspace: Workspace) -> set[int]:
@@ -37,15 +37,23 @@ def watch(workspace: Workspace, before_the_page: set[int]) -> None:
         jobs = active_jobs(workspace)
         if watched - {job.id for job in jobs}:
             st.rerun()
-        for job in sorted(jobs, key=lambda job: job.state != "running")[:_MOST_IN_SIDEBAR]:
-            share = "waiting" if job.state == "queued" else f"{job.fraction:.0%}"
-            st.progress(job.fraction, f":small[{as_typed(job.title)} · {share}]")
+        for job in jobs:
+            if job.state == "running":
+                st.progress(job.fraction, f":small[{as_typed(job.title)} · {job.fraction:.0%}]")
+        if waiting := sum(job.state == "queued" for job in jobs):
+            st.caption(f"{plural(waiting, 'job')} waiting")
 
     if watched:
         progress()
 
 
-def show_job(dataset: Dataset, job: Job, is_ready: Callable[[], bool] = lambda: False) -> None:
+def show_job(
+    dataset: Dataset,
+    job: Job,
+    is_ready: Callable[[], bool] = lambda: False,
+    *,
+    with_curve: bool = False,
+) -> None:
     """A live card. The page is drawn again as soon as `is_ready`."""
 
     @st.fragment(run_every=_REFRESH_SECONDS)
@@ -62,7 +70,7 @@ def show_job(dataset: Dataset, job: Job, is_ready: Callable[[], bool] = lambda: 
                 args=(now,),
                 disabled=now.cancel_requested,
             )
-        if now.curve:
+        if now.curve and with_curve:
             show_chart(dev_curve(now.curve), key=f"curve_{job.id}")
 
     with st.container(border=True):
@@ -88,11 +96,11 @@ def show_job(dataset: Dataset, job: Job, is_ready: Callable[[], bool] = lambda: 
                 )
 
 
-def show_jobs(dataset: Dataset, kind: str) -> list[Job]:
+def show_jobs(dataset: Dataset, kind: str, *, with_curve: bool = False) -> list[Job]:
     """The jobs of this kind that are under way, or that ended with no result."""
     jobs = [job for job in list_jobs(dataset) if job.kind == kind and job.state != "done"]
     for job in jobs:
-        show_job(dataset, job)
+        show_job(dataset, job, with_curve=with_curve)
     return jobs
 
 

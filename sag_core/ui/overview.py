@@ -43,7 +43,7 @@ def state_of_data_set(context: frame.Context) -> None:
     with state.card(as_typed(dataset.name), border=True):
         st.html(tiles_html(tiles))
         if dataset.is_example:
-            st.caption(f":orange[{frame.EXAMPLE_NOTICE}]")
+            frame.example_badge()
     step_card = step.card("Next step", border=True)
     is_training = jobs.show_training(dataset)
     with step_card:
@@ -62,7 +62,7 @@ def _next_step(context: frame.Context, answers: int, can_train: int, is_training
         )
     elif is_training:
         advice, page, action = (
-            "A grader is training. Cues and highlights are ready to see.",
+            "A grader is training. The cues are ready now.",
             "compare",
             "Open Compare",
         )

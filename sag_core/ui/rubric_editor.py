@@ -19,15 +19,15 @@ from sag_core.wording import shortened
 
 _COLUMNS = {
     "item": st.column_config.TextColumn(
-        "Item", help="Rows of one item and step are alternatives.", width=110
+        "Item", help="Rows of one item and step are alternatives.", width=100
     ),
     "step": st.column_config.TextColumn("Step", help="An item is the sum of its steps.", width=70),
-    "points": st.column_config.NumberColumn("Points", default=1.0, width=65),
+    "points": st.column_config.NumberColumn("Points", default=1.0, width=80),
     "keyphrase": st.column_config.TextColumn(
-        "Keyphrase", help="(optional part), one|another", width="large"
+        "Keyphrase", help="(optional part), one|another", width=250
     ),
     "exclude": st.column_config.TextColumn(
-        "Exclude", help="Phrases that must not count, split by |.", width="medium"
+        "Exclude", help="Phrases that must not count, split by |.", width=150
     ),
 }
 
@@ -69,6 +69,7 @@ class Draft:
             table,
             key=self._editor_key,
             num_rows="dynamic",
+            height="content" if len(base) < 16 else 560,
             hide_index=True,
             column_config={**_COLUMNS, "origin": None},
             placeholder="",

@@ -32,7 +32,7 @@ def _described(question: Question) -> list[Cell]:
     )
     return [
         question.question_id,
-        shortened(question.prompt, 90),
+        shortened(question.prompt, 60),
         _LANGUAGES[question.language],
         scale,
     ]

@@ -9,7 +9,7 @@ from sag_core.explain.explanation import Explanation
 from sag_core.records import Span
 from sag_core.rubric import cue_rubric
 from sag_core.text import Passage
-from sag_core.views.exhibit import BLUE, GREEN, GREY, ORANGE, PINK, SKY, VIOLET, YELLOW
+from sag_core.views.exhibit import BLUE, GREEN, GREY, ORANGE, PINK, VIOLET, YELLOW
 
 _KIND_COLOURS = {
     "grader": VIOLET,
@@ -18,7 +18,7 @@ _KIND_COLOURS = {
     "annotator": YELLOW,
     "baseline": GREY,
 }
-ITEM_COLOURS = (GREEN, YELLOW, PINK, SKY, "#A6761D", VIOLET)
+ITEM_COLOURS = (GREEN, YELLOW, "#33BBCC", "#A6761D", "#99B83C", "#BB5566")
 _STRONGEST = 0.62
 """The opacity of the strongest highlight, at which text is still easy to read in both themes."""
 _MOST_LINKED_WORDS = 400

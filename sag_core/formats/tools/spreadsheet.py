@@ -66,6 +66,7 @@ def _mark(row: Row) -> Mark | None:
         return Mark(None, None, labels, row["quote"].strip()) if row["quote"].strip() else None
     if start is None or end is None or not (start.is_integer() and end.is_integer()):
         raise SagError("start and end must both be whole numbers.")
+    quote = row["quote"] if len(row["quote"]) == end - start else row["quote"].strip()
     # Beside offsets, a text column of just that length holds the marked words and not the answer.
-    quote = row["quote"] or (row["text"] if len(row["text"]) == end - start else None)
-    return Mark(int(start), int(end), labels, quote)
+    quote = quote or (row["text"] if len(row["text"]) == end - start else "")
+    return Mark(int(start), int(end), labels, quote or None)
