@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import KEYWORD, add, run_python
+from conftest import KEYWORD, ROOT, add, run_python
 from sklearn.metrics import cohen_kappa_score
 
 
@@ -159,3 +159,9 @@ def test_a_curve_runs_in_several_processes(workspace, sag):
     )
     assert [(cell["qwk"], cell["n"]) for cell in json.loads(printed)["cells"]] == [(1, 2)]
     assert "too few for the size 50" in sag("curve", "d", fails=True)
+
+
+def test_the_manuals_python_example_runs(workspace, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec((ROOT / "docs/commands.md").read_text("utf-8").split("```python")[1].split("```")[0], {})
+    assert "Justification 0." in capsys.readouterr().out

@@ -90,7 +90,7 @@ def example_badge() -> None:
         "Model-written, model-labelled example",
         color="orange",
         icon=":material/smart_toy:",
-        help="No student wrote these answers and no person marked them, so the figures prove nothing.",
+        help="No student wrote these and no person marked them, so the figures prove nothing.",
     )
 
 
