@@ -33,9 +33,11 @@ if not alignment.pairs:
         f"There is nothing to measure: {alignment.why_empty()}.", "data", "Upload annotations"
     )
 
+# A method joins the charts only when it is done, so that all bars are over the same answers.
 jobs.wait_for_weights(explainer, methods, alignment.cases)
+ready = [method for method in methods if not explainer.missing(method, alignment.cases)]
 tabs = st.tabs(list(aligning.SECTIONS), key="section", on_change="rerun")
 for tab, show_section in zip(tabs, aligning.SECTIONS.values(), strict=True):
     if tab.open:
         with tab:
-            show_section(alignment, methods)
+            show_section(alignment, ready)

@@ -41,6 +41,8 @@ with right:
         jobs.wait_for_weights(
             explainer, [*methods, *[ATTENTION_HEADS.name] * bool(head)], [case], [*listed, *cases]
         )
+        if annotated := [k for k in ("human", "model") if explainer.reference(k).of(case)]:
+            alignment = Alignment(explainer, AlignOptions(annotated[0]))
         comparison = compare(alignment, case, methods, comparing.head_rows(explainer, case, head))
         comparing.show_comparison(comparison, heat=view == "Heat")
         if not run:

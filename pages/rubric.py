@@ -2,7 +2,7 @@ import streamlit as st
 
 from sag_core.analysis.coverage import item_coverage, rule_pairs
 from sag_core.metrics.agreement import qwk_estimate
-from sag_core.store.datasets import load_questions
+from sag_core.store.datasets import count_answers, load_questions
 from sag_core.ui import frame, rubric_editor
 from sag_core.ui.exhibits import show
 from sag_core.views import rubrics
@@ -13,6 +13,11 @@ dataset = context.dataset
 stored = load_questions(dataset)[frame.choose_question(context, label_visibility="collapsed")]
 draft = rubric_editor.Draft(dataset, stored)
 
+held_out = (
+    "The test split stays out."
+    if count_answers(dataset)[stored.question_id].test
+    else "With no test split, that also holds for the figures of a run that uses this rubric."
+)
 left, right = st.columns([5, 2])
 with left.card("Keyphrases", border=True):
     question = draft.edit()
@@ -29,10 +34,7 @@ with right.card("Matching", border=True):
                 ]
             )
         )
-        st.caption(
-            "You fit the rubric to these answers, so expect less on new ones. "
-            "A test split stays out."
-        )
+        st.caption(f"You fit the rubric to these answers, so expect less on new ones. {held_out}")
 if not matches:
     frame.empty(
         "This question has no answers outside the test split to try the rubric on.",
@@ -55,7 +57,7 @@ if question.rubric:
             show(rubrics.threshold_chart(question, matches, threshold))
 with st.card(
     "Suggested keyphrases",
-    caption="From high-scoring training answers, where the rubric misses them",
+    caption="Common in high-scoring answers outside dev and test, and missed by the rubric",
     border=True,
 ):
     rubric_editor.show_suggestions(draft, question, matcher, threshold)

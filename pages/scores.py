@@ -15,7 +15,9 @@ run, explainer = context.run, context.explainer
 report = score_report(run)
 if not report.pooled.n:
     frame.empty(
-        "None of this run's test answers has a score to be held against.", "data", "Upload scores"
+        "These answers had no scores at training. Upload some, and train again.",
+        "data",
+        "Upload scores",
     )
 
 st.container(border=True).html(tiles_html(scores.headline_tiles(report)))

@@ -22,9 +22,9 @@ second = others[st.selectbox(f"Hold **{as_typed(first.name)}** against", list(ot
 
 contrasts, methods = contrast_scores(first, second), common_methods(first, second)
 ours, theirs = (Alignment(frame.explainer_of(context.dataset, run)) for run in (first, second))
-for alignment in (ours, theirs):
-    jobs.wait_for_weights(alignment.explainer, methods, alignment.cases)
-contrasts += contrast_alignment(ours, theirs, methods)
+are_ready = [jobs.wait_for_weights(side.explainer, methods, side.cases) for side in (ours, theirs)]
+if all(are_ready):
+    contrasts += contrast_alignment(ours, theirs, methods)
 show(contrast_chart(first.name, second.name, contrasts), with_table=True)
 
 in_both = [name for name in first.record.questions if name in second.record.questions]

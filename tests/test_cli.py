@@ -79,6 +79,8 @@ def test_grade_keeps_the_files_rows_and_agrees_with_evaluate(planted, sag, tmp_p
         assert question[name] == pytest.approx(
             cohen_kappa_score(*pair, weights="quadratic", labels=[0, 1, 2])
         )
+    file.write_text("text,confidence\nosmosis,high\n")
+    assert rows(sag("grade", "rule", file))[0]["confidence (original)"] == "high"
     file.write_text("question_id,text\nq1,a\nq9,b\n")
     assert "all.csv, row 3: the run “bert” has no question q9" in sag(
         "grade", "bert", file, fails=True

@@ -76,11 +76,26 @@ def test_a_workbook_gives_each_sheet_to_its_reader():
     bundle = read(data, "a.xlsx")
     assert answers(data, "a.xlsx") == [("7", "42", 0.3)]
     assert bundle.rubric[0].record[1].keyphrase == "cell"
-    assert bundle.notes == ["a.xlsx, sheet Notes is none of the tables, and was left out."]
+    assert "holds 1 answer as a number" in bundle.notes[0]
+    assert bundle.notes[1] == "a.xlsx, sheet Notes is none of the tables, and was left out."
 
 
 def test_tab_separated_text_may_hold_bare_quotes():
     assert answers('answer_id\ttext\n1\t"Yes" he said\n') == [("1", '"Yes" he said', None)]
+
+
+def test_stray_quotes_do_not_join_rows():
+    data = 'answer_id\ttext\tscore\n1\t"energy\t1\n2\tno\t0\n3\tit is 5"\t2\n'
+    assert answers(data) == [("1", '"energy', 1), ("2", "no", 0), ("3", 'it is 5"', 2)]
+
+
+def test_an_empty_line_in_a_lone_text_column_is_a_blank_answer():
+    assert [text for _, text, _ in answers("text\na\n\nb\n\n")] == ["a", "", "b"]
+
+
+def test_a_mapped_column_does_not_clash_with_the_files_own():
+    answer = read("text,Response\nWhy?,Because\n", "a.csv", {"text": "Response"}).answers[0].record
+    assert (answer.text, answer.extra) == ("Because", {"text (original)": "Why?"})
 
 
 def test_made_ids_survive_scoring_the_file():

@@ -14,9 +14,11 @@ from sklearn.metrics import cohen_kappa_score
 from sag_core.analysis.alignment import Alignment
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
+from sag_core.formats.annotations import annotation_lines
 from sag_core.metrics.permutation import contrast_groups
 from sag_core.records import Answer, Span
 from sag_core.store.datasets import get_dataset, load_annotations
+from sag_core.store.imports import undo_import
 from sag_core.studies import registry
 from sag_core.studies.assignment import assign
 from sag_core.studies.flow import finish_step, open_screen, save_spans
@@ -177,7 +179,12 @@ def test_study_1_feeds_alignment_and_a_participant_can_be_erased(dataset, run):
     assert [score.jaccard for score in alignment.scores("rubric")] == [1] * 8
     assert all(pair.annotation.score == pair.case.answer.score for pair in alignment.pairs)
 
+    add(
+        dataset.workspace,
+        h_jsonl=annotation_lines([replace(load_annotations(dataset)[0], spans=())]),
+    )
     registry.erase_participant(leaver)
+    undo_import(dataset)
     assert {annotation.annotator for annotation in load_annotations(dataset)} == {stayer.annotator}
     assert {row[0] for row in Results(leaver.study).raw_table().rows} == {stayer.code}
     assert registry.find_participant(dataset.workspace.home, leaver.token) is None
@@ -223,7 +230,7 @@ def test_study_2_highlights_for_one_group_and_gives_table_3(dataset, run):
             set() if is_control else {"notice", "after"}
         )
     results = Results(participant.study)
-    either, first, seconds = results.by_group().values()
+    either, first, seconds, _ = results.by_group().values()
     for contrast, truth in ((either, [1, 1, 2, 3]), (first, [0, 1, 2, 3])):
         assert contrast.first.value == pytest.approx(
             cohen_kappa_score(truth, [1, 0, 2, 3], weights="quadratic")
@@ -231,6 +238,19 @@ def test_study_2_highlights_for_one_group_and_gives_table_3(dataset, run):
         assert (contrast.second.value, contrast.p) == (1, pytest.approx(2 / 20))
     assert seconds.first.value > 0
     assert results.questionnaire()["", "Helpfulness"].value == 4
+
+
+def test_different_scales_do_not_count_as_agreement(workspace):
+    rows = "".join(
+        f"{q},{score} cells {n},{score}\n"
+        for q, low in (("a", 0), ("b", 8))
+        for score in (low, low + 1)
+        for n in "xyz"
+    )
+    dataset, _ = add(workspace, a_csv=f"question_id,text,score\n{rows}")
+    [participant] = created(dataset, Design("annotation", (), 1, 1, "Yes.", 1, practice_answers=0))
+    take_part(participant, lambda true: true - true % 2)
+    assert Results(participant.study).overall()["QWK, first rater"].value == 0
 
 
 def test_the_permutation_test_is_scipys():

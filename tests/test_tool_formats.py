@@ -14,7 +14,7 @@ from sag_core.records import Annotation, Span
 from sag_core.store.datasets import get_dataset, load_annotations, load_answers
 from sag_core.store.imports import import_bundle, preview_import, undo_import
 from sag_core.store.marking import save_annotation
-from sag_core.store.merge import ImportOptions
+from sag_core.store.matching import ImportOptions
 
 TEXT = "😀 𠮷田 said:\r\nadd vinegar, then add water"
 START, END = 12, 23  # "add vinegar", in code points; UTF-16 counts two more
@@ -134,6 +134,34 @@ def test_a_file_with_its_own_texts_creates_the_data_set(workspace, name):
     [answer] = load_answers(get_dataset(workspace, "new"))
     [annotation] = load_annotations(get_dataset(workspace, "new"))
     assert answer.text[annotation.spans[0].start : annotation.spans[0].end] == "add vinegar"
+
+
+def test_equal_texts_stay_apart_by_task_or_by_line_also_when_uploaded_again(workspace):
+    lines = [
+        {"id": 1, "data": "same", "labels": []},
+        {"id": 2, "text": "same", "annotator": "x", "label": [[0, 4, "K"]]},
+    ]
+    tasks = [task(LS_SPAN), task(LS_SPAN, completed_by=8)]
+    for name, files, marked in (
+        ("a", {"u.json": lines}, ["2"]),
+        ("b", {"p.json": tasks}, ["1", "2"]),
+    ):
+        import_bundle(workspace, name, bundle(files))
+        assert import_bundle(workspace, name, bundle(files)).changes == []
+        assert len(load_answers(get_dataset(workspace, name))) == 2
+        assert [a.answer_id[-1] for a in load_annotations(get_dataset(workspace, name))] == marked
+
+
+def test_prodigys_own_score_and_session_time_are_not_read(workspace):
+    line = {
+        "text": "a",
+        "answer": "accept",
+        "_session_id": "2023-07-25_14-50-21",
+        "meta": {"score": 0.4},
+    }
+    import_bundle(workspace, "new", bundle({"kim.jsonl": line}))
+    dataset = get_dataset(workspace, "new")
+    assert (load_answers(dataset)[0].score, load_annotations(dataset)[0].annotator) == (None, "kim")
 
 
 def test_metadata_gives_new_answers_their_ids_and_scores(workspace):

@@ -169,6 +169,13 @@ def test_each_analytic_item_has_a_score_and_a_justification(workspace, language,
     )
 
 
+def test_a_rubric_alone_makes_a_grader(workspace):
+    run = trained(add(workspace, r_csv="keyphrase,points\nosmosis,2\n")[0], grader="regexp-rule")
+    assert [(p.score, p.confidence) for p in grade(run, [Answer("q1", "", "By osmosis.")])] == [
+        (2, None)
+    ]
+
+
 def test_rule_graders_need_no_scores(workspace):
     dataset, _ = add(
         workspace,

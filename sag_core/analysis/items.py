@@ -48,8 +48,11 @@ def justified_cases(explainer: Explainer) -> list[Case]:
 
 
 def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[ItemScores]:
-    """Justifications that are not computed yet are left out."""
-    checkable = justified_cases(explainer)
+    checkable, why = justified_cases(explainer), "no highlights"
+    if "justification" not in fitting_methods(explainer.run):
+        why = "this grader gives no justification"
+    elif explainer.missing("justification", checkable):
+        checkable, why = [], "not computed yet"
     results = []
     for name in explainer.run.record.questions if explainer.run else ():
         graded = [case.graded for case in explainer.cases([name]) if case.graded]
@@ -69,11 +72,6 @@ def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[
                 for g in graded
             )
             found = overlaps.get(item, [])
-            why = (
-                "no highlights"
-                if "justification" in fitting_methods(explainer.run)
-                else "not offered"
-            )
             precision, recall, f1 = _pooled([ours for ours, _ in found], why)
             baseline = Overlap.pooled(every for _, every in found).f1 if found else None
             results.append(

@@ -48,7 +48,7 @@ def import_files(
     """Add answers, questions, a rubric or annotations."""
     from sag_core.formats import gather_files, read_files
     from sag_core.store.imports import import_bundle
-    from sag_core.store.merge import ImportOptions
+    from sag_core.store.matching import ImportOptions
     from sag_core.store.workspace import open_workspace
 
     bundle = read_files(gather_files(files), column_mapping(column), annotator)

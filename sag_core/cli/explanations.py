@@ -180,6 +180,7 @@ def report(
     """Write one self-contained HTML page on a run."""
     from sag_core.analysis.alignment import Alignment, AlignOptions
     from sag_core.analysis.faithfulness import Faithfulness
+    from sag_core.analysis.items import justified_cases
     from sag_core.explain.explainer import Explainer
     from sag_core.explain.methods import ATTENTION_HEADS, chosen_methods, fits
     from sag_core.views.report import report_html
@@ -195,6 +196,8 @@ def report(
         alignment.compute(
             [*methods, *[ATTENTION_HEADS.name] * fits(ATTENTION_HEADS, found)], progress
         )
+        if cases := justified_cases(explainer):
+            explainer.compute("justification", cases, progress)
     try:
         out.write_text(report_html(found, alignment, methods), "utf-8")
     except OSError as error:

@@ -166,7 +166,10 @@ class Explainer:
 
     @cached_property
     def _preferred_source(self) -> Source:
-        return preferred_source(self.annotations)
+        if len({annotation.source for annotation in self.annotations}) < 2:
+            return preferred_source(self.annotations)
+        tested = {case.answer.key for case in self.cases()}
+        return preferred_source([a for a in self.annotations if a.answer_key in tested])
 
     @cached_property
     def _usage(self) -> Usage:

@@ -29,6 +29,8 @@ class Markup:
     """What the file says of the answer: `answer_id`, `question_id`, `score` and `split`."""
     file_stem: str = ""
     """It may be the answer's id, or only a file's name."""
+    task: str = ""
+    """The tool's own id for the text, where several annotations can share one."""
     units: tuple[Unit, ...] = ("code points",)
     """What the offsets may count, likeliest first."""
     score: float | None = None

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
 from typing import Any
@@ -15,6 +16,7 @@ from sag_core.formats.json_records import json_records
 from sag_core.formats.markup import Markup
 from sag_core.formats.sheets import ColumnNamer, Sheet, header_key, read_sheets
 from sag_core.formats.tools import brat, doccano, label_studio, prodigy, spreadsheet
+from sag_core.wording import plural
 
 _COLUMNS = {
     header_key(name): name
@@ -45,7 +47,7 @@ def read_files(
         suffix, stem = suffix_of(file.name), file.name.rpartition(".")[0]
         with bundle.collecting(file.name):
             if suffix in JSON_SUFFIXES:
-                _read_json(file, annotator or PurePath(file.name).stem, bundle)
+                _read_json(file, annotator, bundle)
             elif suffix == ".ann":
                 _read_brat(file, by_name.get(f"{stem}.txt"), annotator, bundle)
             elif suffix != ".txt" or f"{stem}.ann" not in by_name:
@@ -66,7 +68,9 @@ def column_namer(columns: Mapping[str, str]) -> ColumnNamer:
     for ours in columns:
         if ours not in _COLUMNS.values() and not ours.startswith(answers.ITEM_PREFIX):
             raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS.values())}.")
-    names = _COLUMNS | {header_key(theirs): ours for ours, theirs in columns.items()}
+    # Where `text=Response`, the file's own `text` column is just one more of the user's.
+    unmapped = {key: ours for key, ours in _COLUMNS.items() if ours not in columns}
+    names = unmapped | {header_key(theirs): ours for ours, theirs in columns.items()}
 
     def name(cell: str) -> str | None:
         if header_key(cell) in names:
@@ -89,31 +93,49 @@ def _read_brat(
     bundle.markups.append(Entry(markup, standoff.name))
 
 
-def _read_json(upload: Upload, annotator: str, bundle: Bundle) -> None:
+def _read_json(upload: Upload, annotator: str | None, bundle: Bundle) -> None:
     records = list(json_records(upload))
     if not records:
         raise SagError("the file is empty.")
+    stem = PurePath(upload.name).stem
     text_field = cache(lambda: label_studio.text_field(value for _, value in records))
     for where, value in records:
         with bundle.collecting(where):
             if riken.is_riken(value):
-                riken.read_riken(where, value, PurePath(upload.name).stem, bundle)
-            elif markups := _from_a_tool(value, annotator, text_field):
-                bundle.markups += [Entry(markup, where) for markup in markups]
+                riken.read_riken(where, value, stem, bundle)
+            elif markups := _from_a_tool(value, where, annotator or stem, text_field):
+                bundle.markups += [Entry(_named(markup, annotator), where) for markup in markups]
             else:
                 read_annotation(where, value, bundle)
 
 
-def _from_a_tool(value: Any, annotator: str, text_field: Callable[[], str]) -> list[Markup]:
-    if not isinstance(value, dict) or {"answer_id", "annotator", "spans"} <= value.keys():
+def _from_a_tool(
+    value: Any, where: str, annotator: str, text_field: Callable[[], str]
+) -> list[Markup]:
+    """Nothing, for a record in our own format or in none."""
+    if not isinstance(value, dict):
         return []
     if label_studio.is_task(value):
-        return label_studio.read_task(value, text_field(), annotator)
+        return label_studio.read_task(value, text_field(), annotator, where)
     if prodigy.fits(value):
         return [prodigy.read(value, annotator)]
-    if label_studio.is_minimal(value) or ("id" in value and not doccano.fits(value)):
+    if "spans" not in value and doccano.fits(value):
+        return [doccano.read(value, annotator)]
+    if label_studio.is_minimal(value):
         return [label_studio.read_minimal(value, text_field(), annotator)]
-    return [doccano.read(value, annotator)] if doccano.fits(value) else []
+    return []
+
+
+def _named(markup: Markup, annotator: str | None) -> Markup:
+    """User 1 of one Label Studio is not user 1 of another, so a given name goes before it."""
+    if (
+        annotator
+        and markup.annotator
+        and markup.annotator.isdecimal()
+        and markup.annotator != annotator
+    ):
+        return replace(markup, annotator=f"{annotator} {markup.annotator}")
+    return markup
 
 
 def _reader_for(sheet: Sheet) -> Callable[[Sheet, Bundle], None] | None:
@@ -141,6 +163,12 @@ def _read_tables(sheets: list[Sheet], bundle: Bundle) -> None:
             bundle.notes.append(f"{sheet.name} has a header and no rows.")
         if sheet.title:
             bundle.notes.append(f"{sheet.name}: “{sheet.title[:60]}” was taken as a title.")
+        if sheet.retyped:
+            bundle.notes.append(
+                f"{sheet.name}: "
+                f"the workbook holds {plural(sheet.retyped, 'answer')} as a number or "
+                "date, so 50% reads as 0.5. Format the column as text to keep what was typed."
+            )
         read(sheet, bundle)
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -52,6 +52,8 @@ class Sheet:
     """What stood above the header."""
     broken: str = ""
     """Why the file could not be read to its end."""
+    retyped: int = 0
+    """The answers that a workbook holds as numbers or dates, and may show differently."""
 
     @property
     def known(self) -> frozenset[str]:
@@ -65,6 +67,8 @@ class Sheet:
             for i, cell in enumerate(self.header)
             if i not in ours and (cell.strip() or any(any(row[i : i + 1]) for row in self.body))
         }
+        # A column of the user's may bear the name that another one was mapped to.
+        theirs = {i: f"{n} (original)" if n in ours.values() else n for i, n in theirs.items()}
         self._check_shape([*ours.values(), *theirs.values()], required)
         for row_number, cells in self._filled_rows():
             padded = (*cells, *[""] * len(self.header))[: len(self.header)]
@@ -76,10 +80,11 @@ class Sheet:
             )
 
     def _filled_rows(self) -> Iterator[tuple[int, Sequence[str]]]:
-        for row_number, cells in enumerate(self.body, self.header_row + 1):
-            # In a table of one column, an empty cell is a blank answer and not a gap.
-            if any(cell.strip() for cell in cells) or len(cells) == len(self.header) == 1:
-                yield row_number, cells
+        last = max((n for n, cells in enumerate(self.body) if cells), default=-1)
+        for row_number, cells in enumerate(self.body[: last + 1], self.header_row + 1):
+            # Where text is the only column, an empty line is a blank answer and not a gap.
+            if any(cell.strip() for cell in cells) or self.columns == ("text",):
+                yield row_number, cells or [""]
 
     def _check_shape(self, names: Sequence[str], required: str) -> None:
         problems = [
@@ -96,7 +101,12 @@ class Sheet:
                 )
         for row_number, cells in list(self._filled_rows())[-1:]:
             label = fold(cells[0]).strip(" :")
-            if label in _SUMMARY_LABELS and self.columns[0] not in ("text", "keyphrase", "item"):
+            has_words = any(map(str.isalpha, "".join(cells[1:])))
+            if (
+                label in _SUMMARY_LABELS
+                and not has_words
+                and self.columns[0] not in ("text", "keyphrase")
+            ):
                 problems.append(
                     f"{self.name}, row {row_number}: “{cells[0]}” looks like a summary row. "
                     "Remove it."
@@ -124,9 +134,12 @@ def _spills(cells: Sequence[str], header: Sequence[str]) -> bool:
     return any(cell.strip() for cell in cells[len(header) :])
 
 
-def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int]:
+def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int, int]:
     spilled = sum(_spills(cells, sheet.header) for cells in sheet.body)
-    return len(sheet.known), len(sheet.header), not sheet.broken, -spilled
+    # Two stray quotes can join several whole rows into one, with no other sign of it.
+    whole_rows = sum(len(cells) == len(sheet.header) for cells in sheet.body)
+    is_regular = whole_rows == sum(map(bool, sheet.body))
+    return len(sheet.known), len(sheet.header), not sheet.broken, -spilled, whole_rows * is_regular
 
 
 def _read_delimited(
@@ -167,16 +180,22 @@ def _read_workbook(upload: Upload, namer: ColumnNamer) -> list[Sheet]:
         raise InputError([f"{upload.name}: {cause}."]) from error
     filled = {name: grid for name, grid in grids.items() if grid}
     return [
-        _under_header(
-            f"{upload.name}, sheet {name}" if len(filled) > 1 else upload.name,
-            [
-                [number(cell) if isinstance(cell, float) else str(cell) for cell in row]
-                for row in grid
-            ],
-            namer,
-        )
+        _from_cells(f"{upload.name}, sheet {name}" if len(filled) > 1 else upload.name, grid, namer)
         for name, grid in filled.items()
     ]
+
+
+def _from_cells(name: str, grid: Sequence[Sequence[object]], namer: ColumnNamer) -> Sheet:
+    def as_text(cell: object) -> str:
+        if isinstance(cell, bool):
+            return str(cell).upper()
+        return number(cell) if isinstance(cell, float) else str(cell)
+
+    sheet = _under_header(name, [list(map(as_text, row)) for row in grid], namer)
+    if "text" not in sheet.known:
+        return sheet
+    texts = (row[sheet.columns.index("text")] for row in grid[sheet.header_row :])
+    return replace(sheet, retyped=sum(not isinstance(cell, str | bool) for cell in texts))
 
 
 def _under_header(

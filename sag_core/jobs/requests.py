@@ -1,7 +1,7 @@
 """Asking for a job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sag_core.errors import SagError
@@ -10,7 +10,15 @@ from sag_core.records import AnswerKey
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset
-from sag_core.store.jobs import Job, active_jobs, add_job, dismiss_job, get_job, list_jobs
+from sag_core.store.jobs import (
+    Job,
+    active_jobs,
+    add_job,
+    dismiss_job,
+    get_job,
+    list_jobs,
+    update_job,
+)
 from sag_core.store.runs import Run, check_run_name
 
 
@@ -27,6 +35,8 @@ class ExplainRequest:
     answers: tuple[AnswerKey, ...] = ()
     """In the order in which they are wanted. Empty is every test answer."""
     faithfulness: bool = False
+    focus: AnswerKey | None = None
+    """The answer that a page is showing now. It goes first, also in a job that is under way."""
 
     def covers(self, other: "ExplainRequest") -> bool:
         return (
@@ -84,6 +94,9 @@ def find_explaining(run: Run, request: ExplainRequest) -> Job | None:
 def ensure_explaining(run: Run, request: ExplainRequest) -> Job:
     """The job that a page waits for. One that failed or was cancelled does not start again."""
     if job := find_explaining(run, request):
+        its = from_json(ExplainRequest, job.payload)
+        if request.focus not in (None, its.focus):
+            update_job(job, payload=to_json(replace(its, focus=request.focus)))
         return job
     title = f"{'Testing the explanations of' if request.faithfulness else 'Explaining'} {run.name}"
     return _submit(run.dataset, "explain", title, to_json(request), False)

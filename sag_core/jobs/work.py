@@ -3,12 +3,14 @@
 import logging
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 
 from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Case
 from sag_core.explain.methods import usual_methods
 from sag_core.jobs.processes import stop_with_parent
 from sag_core.jobs.requests import ExplainRequest, TrainRequest, submit_explaining
@@ -24,6 +26,7 @@ from sag_core.training.pipeline import train
 from sag_core.training.plan import plan_training
 
 _SECONDS_BETWEEN_REPORTS = 0.5
+_AT_ONCE = 3
 
 
 def _train(job: Job, dataset: Dataset, progress: Progress) -> None:
@@ -52,8 +55,33 @@ def _explain(job: Job, dataset: Dataset, progress: Progress) -> None:
             explainer.matcher(language)  # fetches the word vectors, which a page never does
         if request.faithfulness:
             Faithfulness(explainer, cases, request.methods).compute(progress)
-        for index, method in enumerate(request.methods):
-            explainer.compute(method, cases, progress.nth(index, len(request.methods)))
+        else:
+            _explain_in_turn(job, explainer, request.methods, cases, progress)
+
+
+def _explain_in_turn(
+    job: Job,
+    explainer: Explainer,
+    methods: Sequence[str],
+    cases: Sequence[Case],
+    progress: Progress,
+) -> None:
+    """A few answers at a time with every method, and first the one that a page is waiting for."""
+    # Going model by model saves loading each fold's again and again.
+    in_order = [
+        *cases[:_AT_ONCE],
+        *sorted(cases[_AT_ONCE:], key=lambda c: c.graded.model if c.graded else 0),
+    ]
+    pending = {case.answer.key: case for case in in_order}
+    while pending:
+        done = len(cases) - len(pending)
+        progress.step(done / len(cases), f"{done:,} of {len(cases):,} answers")
+        now = get_job(job.workspace, job.id) or job
+        focus = from_json(ExplainRequest, now.payload).focus
+        keys = [focus] if focus and focus in pending else list(islice(pending, _AT_ONCE))
+        batch = [pending.pop(key) for key in keys]
+        for method in methods:
+            explainer.compute(method, batch)
 
 
 def _curve(job: Job, dataset: Dataset, progress: Progress) -> None:

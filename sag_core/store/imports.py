@@ -19,7 +19,8 @@ from sag_core.store.datasets import (
     select_datasets,
     select_questions,
 )
-from sag_core.store.merge import Contents, ImportOptions, annotation_key, merge
+from sag_core.store.matching import ImportOptions
+from sag_core.store.merge import Contents, annotation_key, merge
 from sag_core.store.workspace import Workspace, checked_name, insert_row
 from sag_core.wording import plural
 

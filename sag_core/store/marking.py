@@ -1,11 +1,14 @@
 """Annotations that are drawn in the app, and saved one at a time."""
 
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from sag_core.errors import SagError
 from sag_core.records import Annotation
 from sag_core.store import schema
-from sag_core.store.changes import annotation_row
+from sag_core.store.changes import Patch, annotation_row
+from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset
 from sag_core.store.imports import next_revision
 from sag_core.store.workspace import checked_name
@@ -51,4 +54,14 @@ def remove_annotator(connection: sa.Connection, dataset_pk: int, annotator: str)
     connection.execute(
         table.delete().where(table.c.annotator == annotator, table.c.answer_pk.in_(of_dataset))
     )
+    # An import that replaced their marks holds the old ones, which an undo would bring back.
+    imports = schema.imports
+    for row in connection.execute(imports.select().where(imports.c.dataset_pk == dataset_pk)).all():
+        reversal = from_json(Patch, row.reversal)
+        kept = tuple(a for a in reversal.annotations if a.annotator != annotator)
+        if kept != reversal.annotations:
+            scrubbed = to_json(replace(reversal, annotations=kept))
+            connection.execute(
+                imports.update().where(imports.c.id == row.id).values(reversal=scrubbed)
+            )
     next_revision(connection, dataset_pk)

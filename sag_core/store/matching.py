@@ -1,34 +1,101 @@
-"""Which stored answer another tool's marks belong to."""
+"""Other tools' marks, put on the stored answers that they belong to."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from sag_core.errors import SagError
+from sag_core.formats import Bundle, Entry
 from sag_core.formats.answers import SPLITS
 from sag_core.formats.cells import read_choice, read_number
 from sag_core.formats.markup import Markup
-from sag_core.formats.placing import comparable
-from sag_core.records import DEFAULT_QUESTION_ID, Answer
-from sag_core.wording import shortened
+from sag_core.formats.placing import LABEL_MEANINGS, comparable, guess_meaning, spans_of
+from sag_core.records import DEFAULT_QUESTION_ID, Annotation, Answer, Source
+from sag_core.wording import plural, shortened
 
 
-class AnswerFinder:
+@dataclass(frozen=True)
+class ImportOptions:
+    """How annotations are taken in."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What other tools' labels mean: positive, negative, none, ignore, or a rubric item."""
+    add_answers: bool = False
+    """Make answers of texts that match none. In a data set with no answers, they always are."""
+    keep_empty: bool = False
+    """Take doccano's and brat's empty annotations as "read it and marked nothing"."""
+    skip_unmatched: bool = False
+
+
+@dataclass
+class Placed:
+    annotations: list[Entry[Annotation]] = field(default_factory=list)
+    new_answers: list[Entry[Answer]] = field(default_factory=list)
+    unmatched: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def place_markups(bundle: Bundle, answers: Collection[Answer], options: ImportOptions) -> Placed:
+    placed = Placed()
+    finder = _AnswerFinder(
+        answers if bundle.markups else (), may_add=options.add_answers or not answers
+    )
+    first_by_annotator: dict[tuple[object, ...], Entry[Annotation]] = {}
+    unread = doubtful = 0
+    for entry in bundle.markups:
+        markup = entry.record
+        is_doubtful = markup.may_be_unread and not markup.marks and not options.keep_empty
+        unread, doubtful = unread + (not markup.annotator), doubtful + is_doubtful
+        annotator = None if is_doubtful else markup.annotator
+        try:
+            answer = finder.find(entry, placed.new_answers)
+            if not annotator:
+                continue
+            spans = spans_of(markup, answer.text, options.labels)
+            source: Source = "model" if markup.is_model else "human"
+            own = Entry(
+                Annotation(*answer.key, annotator, spans, markup.score, source), entry.where
+            )
+            first = first_by_annotator.setdefault((answer.key, annotator), own)
+            if first.record != own.record:
+                raise SagError(f"{annotator} marks the same answer differently in {first.where}.")
+            placed.annotations.append(own)
+        except SagError as error:
+            placed.unmatched += [f"{entry.where}: {error}"] * bool(annotator or finder.may_add)
+    meanings = {label: options.labels.get(label) or guess_meaning(label) for label in bundle.labels}
+    read_as = (
+        f"{label} as {m if m in LABEL_MEANINGS else f'the item {m}'}"
+        for label, m in meanings.items()
+    )
+    scored = sum(entry.record.score is not None for entry in placed.new_answers)
+    notes = {
+        f"Labels are read: {', '.join(read_as)}.": len(meanings),
+        f"{plural(unread, 'text')} had no finished, accepted annotation.": unread,
+        f"{plural(doubtful, 'empty annotation')} stayed out, as maybe never read.": doubtful,
+        f"The file's “score” was taken as the true score of {plural(scored, 'answer')}.": scored,
+    }
+    placed.notes = [note for note, count in notes.items() if count]
+    return placed
+
+
+class _AnswerFinder:
     """With `may_add`, a text that matches no answer becomes a new one."""
 
     def __init__(self, answers: Iterable[Answer], *, may_add: bool) -> None:
-        self._may_add = may_add
+        self.may_add = may_add
         self._by_id: dict[str, list[Answer]] = defaultdict(list)
         self._by_text: dict[str, list[Answer]] = defaultdict(list)
-        self._seen: Counter[tuple[str | None, ...]] = Counter()
+        self._met: dict[tuple[str | None, ...], list[str]] = defaultdict(list)
         for answer in answers:
             self._by_id[answer.answer_id].append(answer)
             self._by_text[comparable(answer.text)].append(answer)
 
-    def find(self, markup: Markup) -> Answer:
+    def find(self, entry: Entry[Markup], new_answers: list[Entry[Answer]]) -> Answer:
         """By `answer_id` if the file gives one, and otherwise by the text."""
+        markup = entry.record
         question_id, stated_id = markup.about.get("question_id"), markup.about.get("answer_id")
-        answer_id = stated_id or markup.file_stem or self._made_id(markup)
+        answer_id = stated_id or markup.file_stem or self._made_id(entry)
         text = None if markup.text is None else comparable(markup.text)
 
         def in_question(answers: list[Answer]) -> list[Answer]:
@@ -50,20 +117,25 @@ class AnswerFinder:
             raise SagError(
                 f"its text is not that of the answer {answer_id}, so its spans could be shifted."
             )
-        if markup.text is None or not self._may_add:
+        if markup.text is None or not self.may_add:
             which = (
                 f"the id {stated_id}" if stated_id else f"the text “{shortened(text or '', 40)}”"
             )
             raise SagError(f"no answer has {which}.")
         self._by_id[answer_id].append(new := _new_answer(markup, answer_id))
+        new_answers.append(Entry(new, entry.where))
         return new
 
-    def _made_id(self, markup: Markup) -> str:
-        """The same for every annotator of a text; a text that one meets twice is two answers."""
+    def _made_id(self, entry: Entry[Markup]) -> str:
+        """One for a text, unless it is in two tasks or one annotator meets it twice."""
+        markup = entry.record
         text = comparable(markup.text or "")
-        key = (markup.annotator, markup.about.get("question_id"), text)
-        self._seen[key] += 1
-        return f"{hashlib.sha256(text.encode()).hexdigest()[:8]}-{self._seen[key]}"
+        met = self._met[
+            None if markup.task else markup.annotator, markup.about.get("question_id"), text
+        ]
+        if (occasion := markup.task or entry.where) not in met:
+            met.append(occasion)
+        return f"{hashlib.sha256(text.encode()).hexdigest()[:8]}-{met.index(occasion) + 1}"
 
 
 def _new_answer(markup: Markup, answer_id: str) -> Answer:

@@ -1,17 +1,16 @@
 """What a data set holds once files are added to it. Nothing here touches the database."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.answers import ITEM_PREFIX
-from sag_core.formats.placing import LABEL_MEANINGS, guess_meaning, spans_of
 from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
-from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow, Source
-from sag_core.store.matching import AnswerFinder
+from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
+from sag_core.store.matching import ImportOptions, place_markups
 from sag_core.store.settle import settle
 from sag_core.wording import number, plural
 
@@ -31,19 +30,6 @@ def annotation_key(annotation: Annotation) -> AnnotationKey:
 
 
 @dataclass(frozen=True)
-class ImportOptions:
-    """How annotations are taken in."""
-
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """What other tools' labels mean: positive, negative, none, ignore, or a rubric item."""
-    add_answers: bool = False
-    """Make answers of texts that match none. In a data set with no answers, they always are."""
-    keep_empty: bool = False
-    """Take doccano's and brat's empty annotations as "read it and marked nothing"."""
-    skip_unmatched: bool = False
-
-
-@dataclass(frozen=True)
 class Merged:
     contents: Contents
     notes: list[str]
@@ -56,7 +42,7 @@ def merge(before: Contents, bundle: Bundle, options: ImportOptions) -> Merged:
     merger = _Merger(before, bundle, options)
     merger.add_questions()
     merger.add_answers()
-    placed = merger.place_markups()
+    placed = merger.add_markups()
     merger.add_rubrics()
     merger.settle_questions()
     merger.add_annotations([*bundle.annotations, *placed])
@@ -173,38 +159,16 @@ class _Merger:
                 f"{question.question_id} ({scale}). Correct it, or list the question's levels."
             )
 
-    def place_markups(self) -> list[Entry[Annotation]]:
-        """Other tools' marks as annotations, adding the answers that their files may bring."""
-        if not self.bundle.markups:
-            return []
-        may_add = self.options.add_answers or not self.after.answers
-        finder = AnswerFinder(self.after.answers.values(), may_add=may_add)
-        placed, unread, doubtful = [], 0, 0
-        for entry in self.bundle.markups:
-            markup = entry.record
-            is_doubtful = markup.may_be_unread and not markup.marks and not self.options.keep_empty
-            unread, doubtful = unread + (not markup.annotator), doubtful + is_doubtful
-            if (is_doubtful or not markup.annotator) and not may_add:
-                continue
-            try:
-                answer = finder.find(markup)
-                if answer.key not in self.after.answers:
-                    self.question(answer.question_id, entry.where)
-                    self.after.answers[answer.key], self.answer_rows[answer.key] = (
-                        answer,
-                        entry.where,
-                    )
-                if markup.annotator and not is_doubtful:
-                    spans = spans_of(markup, answer.text, self.options.labels)
-                    source: Source = "model" if markup.is_model else "human"
-                    annotation = Annotation(
-                        *answer.key, markup.annotator, spans, markup.score, source
-                    )
-                    placed.append(Entry(annotation, entry.where))
-            except SagError as error:
-                self.unmatched.append(f"{entry.where}: {error}")
-        self.notes += _markup_notes(self.bundle, self.options, unread, doubtful)
-        return placed
+    def add_markups(self) -> list[Entry[Annotation]]:
+        """Add the answers that other tools' files bring, and give their marks as annotations."""
+        placed = place_markups(self.bundle, self.after.answers.values(), self.options)
+        for entry in placed.new_answers:
+            self.question(entry.record.question_id, entry.where)
+            self.after.answers[entry.record.key] = entry.record
+            self.answer_rows[entry.record.key] = entry.where
+        self.notes += placed.notes
+        self.unmatched += placed.unmatched
+        return placed.annotations
 
     def add_annotations(self, entries: Sequence[Entry[Annotation]]) -> None:
         for entry in self.distinct(entries, annotation_key, "answer and annotator"):
@@ -230,20 +194,6 @@ def _misfit(annotation: Annotation, answer: Answer | None) -> str | None:
                 f"which has {len(answer.text)} characters."
             )
     return None
-
-
-def _markup_notes(bundle: Bundle, options: ImportOptions, unread: int, doubtful: int) -> list[str]:
-    meanings = {label: options.labels.get(label) or guess_meaning(label) for label in bundle.labels}
-    read_as = (
-        f"{label} as {m if m in LABEL_MEANINGS else f'the item {m}'}"
-        for label, m in meanings.items()
-    )
-    notes = {
-        f"Labels are read: {', '.join(read_as)}.": meanings,
-        f"{plural(unread, 'text')} had no finished, accepted annotation.": unread,
-        f"{plural(doubtful, 'empty annotation')} stayed out, as maybe never read.": doubtful,
-    }
-    return [note for note, applies in notes.items() if applies]
 
 
 def _updated(old: Answer, entry: Entry[Answer]) -> Answer:

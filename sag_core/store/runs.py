@@ -107,7 +107,8 @@ def save_run(
     try:
         with workspace.writing() as connection:
             texts = {answer.key: answer.text for answer in select_answers(connection, dataset.id)}
-            if not texts or any(texts.get(g.answer.key) != g.answer.text for g in graded):
+            is_deleted = all(d.id != dataset.id for d in select_datasets(connection, workspace))
+            if is_deleted or any(texts.get(g.answer.key) != g.answer.text for g in graded):
                 raise SagError(f"Answers were removed from “{dataset.name}” during training.")
             run_pk = insert_row(
                 connection,

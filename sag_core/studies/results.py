@@ -2,9 +2,12 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +28,7 @@ from sag_core.studies.registry import (
 from sag_core.studies.steps import QUESTIONNAIRES, Step
 from sag_core.wording import number
 
-_GIVEN, _FIRST, _SECOND, _SECONDS = range(4)
+_GIVEN, _FIRST, _SECOND, _SECONDS, _SCALE = range(5)
 
 
 @dataclass(frozen=True)
@@ -39,21 +42,27 @@ class Record:
         return self.step.kind == "score" and not self.step.is_practice
 
 
-def _qwk_with_either_rater(rows: Floats) -> float:
-    """A score that equals the second rater's is held against that one."""
-    truth = np.where(rows[:, _GIVEN] == rows[:, _SECOND], rows[:, _SECOND], rows[:, _FIRST])
-    return float(qwk_along_rows(truth, rows[:, _GIVEN]))
+def _qwk(rows: Floats, *, either_rater: bool) -> float:
+    """Pooled within a scale; across scales their difference alone would count as agreement."""
+    given, truth = rows[:, _GIVEN], rows[:, _FIRST]
+    if either_rater:
+        truth = np.where(given == rows[:, _SECOND], given, truth)
+    on_scales = [rows[:, _SCALE] == scale for scale in np.unique(rows[:, _SCALE])]
+    kappas = [float(qwk_along_rows(truth[own], given[own])) for own in on_scales]
+    return fmean(defined) if (defined := [k for k in kappas if not np.isnan(k)]) else np.nan
 
 
-def _mean_seconds(rows: Floats) -> float:
+def _seconds(rows: Floats, average: Callable[[Floats], Any]) -> float:
     timed = rows[np.isfinite(rows[:, _SECONDS]), _SECONDS]
-    return float(timed.mean()) if len(timed) else np.nan
+    return float(average(timed)) if len(timed) else np.nan
 
 
 MEASURES: dict[str, Statistic] = {
-    "QWK, either rater": _qwk_with_either_rater,
-    "QWK, first rater": lambda rows: float(qwk_along_rows(rows[:, _FIRST], rows[:, _GIVEN])),
-    "Seconds an answer": _mean_seconds,
+    "QWK, either rater": partial(_qwk, either_rater=True),
+    "QWK, first rater": partial(_qwk, either_rater=False),
+    "Mean seconds an answer": partial(_seconds, average=np.mean),
+    # One break with the tab left open can carry the mean away.
+    "Median seconds": partial(_seconds, average=np.median),
 }
 
 
@@ -77,13 +86,15 @@ class Results:
         return done / len(steps_for(participant))
 
     def _people(self, group: Group | None) -> list[Floats]:
-        rows = defaultdict(list)
+        rows, questions = defaultdict(list), self.study.protocol.questions
+        scales = [question.scale for question in questions.values()]
         for record in self.gradings:
             if record.participant.seat.group == group and record.step.item:
                 answer, response = record.step.item.answer, record.response
+                scale = scales.index(questions[answer.question_id].scale)
                 seconds = None if response.was_interrupted else response.seconds
                 rows[record.participant.id].append(
-                    (response.score, answer.score, answer.score2, seconds)
+                    (response.score, answer.score, answer.score2, seconds, scale)
                 )
         return [np.array(own, dtype=float) for own in rows.values()]
 

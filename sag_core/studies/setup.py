@@ -16,6 +16,7 @@ from sag_core.store.runs import Run, load_trained_on
 from sag_core.studies.assignment import assign
 from sag_core.studies.protocol import Design, Item, Protocol
 from sag_core.studies.registry import list_studies
+from sag_core.text.normalize import fold
 from sag_core.training.folds import divide, is_cross_validated
 from sag_core.training.grading import load_grader
 from sag_core.training.plan import chosen_questions
@@ -34,7 +35,7 @@ def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Prot
     # Participants are codes here, so anyone may have taken part in any earlier study.
     earlier = [study.protocol for study in list_studies(dataset) if design.kind == "highlights"]
     seen = {
-        a.text for p in earlier for a in (*p.exemplars, *p.practice, *(i.answer for i in p.items))
+        _gist(a) for p in earlier for a in (*p.exemplars, *p.practice, *(i.answer for i in p.items))
     }
     items, exemplars, practice, notes = list[Item](), list[Answer](), list[Answer](), list[str]()
     for name in questions:
@@ -47,7 +48,7 @@ def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Prot
             )
         own = [item for level in levels for item in _sample(name, level, test, dev, seen, design)]
         # Equal texts are kept apart too, since an exemplar shows its score.
-        taken = {item.answer.text for item in own}
+        taken = {_gist(item.answer) for item in own}
         for level in levels:
             exemplars += _spare([a for a in train if a.score == level], taken, 1)
         if design.kind == "annotation":
@@ -60,9 +61,8 @@ def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Prot
         items += own
     if top_ups := sum(item.is_top_up for item in items):
         notes.append(
-            f"{top_ups} of the {len(items)} answers come from dev, "
-            "because their levels had too few "
-            "test answers. The Alignment page uses test answers only."
+            f"{top_ups} of the {len(items)} answers come from dev, because their levels had too "
+            "few test answers. The Alignment page uses test answers only."
         )
     seats = assign(design, items)
     return Protocol(
@@ -95,12 +95,17 @@ def _pools(answers: Sequence[Answer], design: Design, run: Run | None) -> list[l
     return [stratified_order(pool, "study", design.seed) for pool in pools]
 
 
+def _gist(answer: Answer) -> str:
+    """The same for texts that differ only in case, spacing or punctuation."""
+    return "".join(filter(str.isalnum, fold(answer.text)))
+
+
 def _spare(pool: Sequence[Answer], taken: set[str], count: int) -> list[Answer]:
     """Answers whose texts are not taken yet, and which now are."""
     found: list[Answer] = []
     for answer in pool:
-        if len(found) < count and answer.text not in taken:
-            taken.add(answer.text)
+        if len(found) < count and _gist(answer) not in taken:
+            taken.add(_gist(answer))
             found.append(answer)
     return found
 

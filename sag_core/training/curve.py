@@ -29,7 +29,7 @@ from sag_core.store.curves import (
 from sag_core.store.datasets import Dataset, load_annotations, load_answers
 from sag_core.training.folds import FOLDS, Division, divide, is_cross_validated
 from sag_core.training.justification import justification_cases, justification_overlap
-from sag_core.training.marks import by_answer
+from sag_core.training.marks import by_answer, of_one_source
 from sag_core.training.pipeline import fit_model, model_folders
 from sag_core.training.plan import PlannedModel, chosen_questions, plan_model, refuse_unheeded
 from sag_core.training.trainer import get_trainer, trainer_names
@@ -111,7 +111,7 @@ def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
     answers: dict[str, list[Answer]] = defaultdict(list)
     for answer in load_answers(dataset, design.question_ids or None):
         answers[answer.question_id].append(answer)
-    annotations = load_annotations(dataset, design.question_ids or None)
+    annotations = of_one_source(load_annotations(dataset, design.question_ids or None))
     marks = by_answer(annotations)
     recipes = {recipe: _settings(recipe, design, questions) for recipe in design.recipes}
     tasks = []

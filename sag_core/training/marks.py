@@ -13,6 +13,11 @@ def preferred_source(annotations: Sequence[Annotation]) -> Source:
     return "model" if annotations and all(a.source == "model" for a in annotations) else "human"
 
 
+def of_one_source(annotations: Sequence[Annotation]) -> list[Annotation]:
+    source = preferred_source(annotations)
+    return [annotation for annotation in annotations if annotation.source == source]
+
+
 def by_answer(
     annotations: Sequence[Annotation], source: Source | None = None
 ) -> dict[AnswerKey, list[Annotation]]:

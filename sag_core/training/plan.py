@@ -11,6 +11,7 @@ from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
 from sag_core.store.workspace import not_found
 from sag_core.training.folds import FOLDS, Division, divide, is_cross_validated
+from sag_core.training.marks import of_one_source
 from sag_core.training.trainer import Cost, Lesson, Trainer, get_trainer
 from sag_core.wording import disk_size, duration, plural
 
@@ -64,7 +65,7 @@ def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
     questions, notes = _gradable(questions, answers, settings, trainer)
     settings = trainer.complete(settings, list(questions.values()))
 
-    annotations = load_annotations(dataset, settings.question_ids or None)
+    annotations = of_one_source(load_annotations(dataset, list(questions)))
     cross_validated = tuple(name for name in questions if is_cross_validated(answers[name]))
     models = []
     for group in [list(questions)] if settings.shared else [[name] for name in questions]:
@@ -93,6 +94,7 @@ def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
         and len(questions) + len(notes) >= 3
         and typical < _FEW_FOR_ITS_OWN_MODEL
     )
+    notes += _caveats(questions, answers, settings, trainer)
     return Plan(dataset, settings, questions, models, cross_validated, notes, suggests_shared)
 
 
@@ -123,6 +125,29 @@ def refuse_unheeded(settings: TrainSettings, trainer: Trainer) -> None:
         if is_set and option.name not in trainer.options | _ALWAYS_HEEDED:
             name = option.name.replace("_", " ")
             raise SagError(f"The {settings.grader} grader has no “{name}” setting.")
+
+
+def _caveats(
+    questions: Mapping[str, Question],
+    answers: Mapping[str, Sequence[Answer]],
+    settings: TrainSettings,
+    trainer: Trainer,
+) -> tuple[str, ...]:
+    guessed = sum(
+        bool(question.scale)
+        and question.scale_is_inferred
+        and len(_trainable(answers[name])) < FEWEST_GRADED
+        for name, question in questions.items()
+    )
+    is_analytic = any(answer.item_scores for name in questions for answer in answers[name])
+    caveats = {
+        f"The scale of {plural(guessed, 'question')} is inferred from a few scores, test answers' "
+        "among them, which flatters pooled QWK. State max_score.": guessed,
+        "A shared model predicts only the total, not the analytic items.": (
+            is_analytic and settings.shared and trainer.needs_scores and len(questions) > 1
+        ),
+    }
+    return tuple(caveat for caveat, applies in caveats.items() if applies)
 
 
 def _trainable(answers: Sequence[Answer]) -> list[Answer]:

@@ -46,9 +46,11 @@ def grade_file(
     )
     added = ["predicted", "confidence", *(f"predicted:{item}" for item in items)]
     # A sheet that was graded before gets new scores in place of the old ones.
-    kept = [index for index, name in enumerate(sheet.header) if name not in added]
+    was_graded = {"predicted", "confidence"} <= set(sheet.header)
+    kept = [i for i, name in enumerate(sheet.header) if not (was_graded and name in added)]
+    header = [f"{name} (original)" if name in added else name for name in sheet.header]
     return Table(
-        [*(sheet.header[index] for index in kept), *added],
+        [*(header[index] for index in kept), *added],
         [
             [
                 *(row.as_typed[index] for index in kept),

@@ -72,6 +72,7 @@ def report_button(alignment: Alignment, methods: Sequence[str]) -> None:
                 run, Alignment(alignment.explainer, alignment.options), methods
             ).encode(),
             version=(state_of(alignment.explainer), alignment.options, methods),
+            disabled=any(alignment.explainer.missing(m, alignment.cases) for m in methods),
             help="One HTML file with the scores, these charts, the settings and the versions.",
         )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from sag_core.errors import SagError
-from sag_core.records import Annotation, Answer, Question
+from sag_core.records import Annotation, Answer, Polarity, Question
 from sag_core.sampling import seeded
 from sag_core.store.datasets import Dataset, load_annotations
 from sag_core.store.marking import save_annotation
@@ -26,6 +26,14 @@ def reading_order(answers: Sequence[Answer]) -> list[Answer]:
 def own_annotations(dataset: Dataset, question_id: str, annotator: str) -> dict[str, Annotation]:
     found = load_annotations(dataset, [question_id])
     return {a.answer_id: a for a in found if a.annotator == annotator and a.source == "human"}
+
+
+def _item_polarities(question: Question, answers: Sequence[Answer]) -> dict[str, Polarity]:
+    """An item that can only take points away is marked as negative."""
+    points = [(row.item_name, row.points) for row in question.rubric.rows]
+    points += [pair for answer in answers for pair in answer.item_scores.items()]
+    gaining, losing = {item for item, p in points if p > 0}, {item for item, p in points if p < 0}
+    return {item: "negative" if item in losing - gaining else "positive" for item, _ in points}
 
 
 def annotate(
@@ -61,9 +69,7 @@ def annotate(
         len(done) / len(answers),
         f"Answer {at + 1:,} of {len(answers):,} · you have annotated {len(done):,}",
     )
-    items = list(
-        dict.fromkeys([*question.rubric.items, *(i for a in answers for i in a.item_scores)])
-    )
+    items = _item_polarities(question, answers)
     highlighter(
         passage_of(answer, question.language),
         own.spans,

@@ -14,7 +14,7 @@ from sag_core.formats.sheets import WORKBOOK_SUFFIXES
 from sag_core.formats.templates import template_files
 from sag_core.store.datasets import list_datasets, load_questions
 from sag_core.store.imports import ImportReport, import_bundle, preview_import
-from sag_core.store.merge import ImportOptions
+from sag_core.store.matching import ImportOptions
 from sag_core.store.workspace import Workspace
 from sag_core.ui import choices
 from sag_core.ui.exhibits import download

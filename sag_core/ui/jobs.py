@@ -53,8 +53,12 @@ def show_job(
     is_ready: Callable[[], bool] = lambda: False,
     *,
     with_curve: bool = False,
+    place: str = "",
 ) -> None:
-    """A live card. The page is drawn again as soon as `is_ready`."""
+    """A live card. The page is drawn again as soon as `is_ready`.
+
+    `place` tells two cards of one job apart.
+    """
 
     @st.fragment(run_every=_REFRESH_SECONDS)
     def live() -> None:
@@ -65,7 +69,7 @@ def show_job(
             st.progress(now.fraction, f"**{as_typed(now.title)}** · {as_typed(_status(now))}")
             st.button(
                 "Cancel",
-                key=f"cancel_{job.id}",
+                key=f"cancel_{place}{job.id}",
                 on_click=cancel_job,
                 args=(now,),
                 disabled=now.cancel_requested,
@@ -85,7 +89,9 @@ def show_job(
         else:
             st.markdown(f"**{as_typed(job.title)}** was cancelled.")
         with st.container(horizontal=True):
-            st.button("Try again", key=f"retry_{job.id}", on_click=retry, args=(dataset, job))
+            st.button(
+                "Try again", key=f"retry_{place}{job.id}", on_click=retry, args=(dataset, job)
+            )
             if job.kind != "explain":  # the page that needs it would only start it again
                 st.button(
                     "Dismiss",
@@ -123,8 +129,8 @@ def wait_for_weights(
     if not explainer.run or not (missing := lacking()):
         return True
     keys = dict.fromkeys(case.answer.key for case in (*needed, *next_up))
-    job = ensure_explaining(
-        explainer.run, ExplainRequest(explainer.run.id, tuple(missing), tuple(keys))
-    )
-    show_job(explainer.dataset, job, lambda: lacking() != missing)
+    focus = needed[0].answer.key if len(needed) == 1 else None
+    request = ExplainRequest(explainer.run.id, tuple(missing), tuple(keys), focus=focus)
+    job = ensure_explaining(explainer.run, request)
+    show_job(explainer.dataset, job, lambda: lacking() != missing, place=missing[0])
     return False

@@ -10,7 +10,7 @@ from sag_core.store.workspace import open_workspace
 from sag_core.studies.flow import Screen, finish_step, open_screen, save_spans
 from sag_core.studies.registry import Participant, find_participant
 from sag_core.studies.steps import QUESTIONNAIRES, RATINGS
-from sag_core.ui.highlighter import highlighter
+from sag_core.ui.highlighter import drawn_spans, highlighter
 from sag_core.ui.text import as_typed
 from sag_core.views.markup import exemplars_html, guide_html, prose_html
 from sag_core.views.rows import spans_html
@@ -65,6 +65,9 @@ def _next(participant: Participant, screen: Screen, label: str = "Next") -> None
         asked = QUESTIONNAIRES.get(screen.kind, ())
         ratings = [st.session_state.get(f"{rating.name} {screen.number}") for rating in asked]
         score = st.session_state.get(f"score {screen.number}")
+        drawn = drawn_spans(f"marks {screen.number}", screen.passage) if screen.passage else None
+        if drawn is not None:
+            save_spans(participant, screen.number, drawn)
         finish_step(participant, screen.number, score=score, ratings=ratings)
 
     st.button(label, type="primary", key=f"next {screen.number}", on_click=_guarded, args=(finish,))

@@ -37,7 +37,10 @@ def choose_study(stored: list[Study]) -> Results:
             version=results.records,
         )
         with st.popover("Delete", icon=":material/delete:", key=f"delete_study_{study.id}"):
-            st.markdown("Its links and records go for good. Annotations that it collected stay.")
+            st.markdown(
+                "Its links and records go for good. Its annotations stay, and can no "
+                "longer be erased by participant."
+            )
             st.button("Delete this study", type="primary", on_click=delete_study, args=(study,))
     protocol = study.protocol
     source = f" Highlights are {protocol.design.method}, from {protocol.run_name}." * bool(

@@ -90,6 +90,9 @@ def describe(protocol: Protocol) -> str:
 
 
 def create(context: frame.Context, design: Design, default_name: str) -> None:
+    if not design.question_ids:
+        st.caption("Choose at least one question.")
+        return
     try:
         protocol = plan_study(context.dataset, design, context.chosen_run)
     except SagError as error:

@@ -52,20 +52,13 @@ def guide_html(question: Question, *, with_prompt: bool = True) -> str:
         "Reference answer": question.reference,
     }
     parts = [prose_html(label, text) for label, text in texts.items() if text]
-    if rows := question.rubric.rows:
-        has_steps = any(row.step for row in rows)
-        table = ResultTable(
-            ["Item", *["Step"] * has_steps, "Points", "Key phrase"],
-            [
-                [
-                    row.item,
-                    *[row.step] * has_steps,
-                    number(row.points),
-                    row.keyphrase.replace("|", " / "),
-                ]
-                for row in rows
-            ],
-        )
+    if question.rubric:
+        alternatives: dict[tuple[str, str, str], list[str]] = {}
+        for row in question.rubric.rows:
+            step = (row.item_name, f"{row.item} {row.step}".strip(), number(row.points))
+            alternatives.setdefault(step, []).append(row.keyphrase.replace("|", " / "))
+        rows = [[*step[1:], " / ".join(phrases)] for step, phrases in alternatives.items()]
+        table = ResultTable(["Item", "Points", "Any of"], rows)
         parts.append(f'<div class="sag-eyebrow">Rubric</div>{table.to_html()}')
     if question.scale:
         steps = [

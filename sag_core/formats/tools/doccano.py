@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from sag_core.formats.json_records import validated
 from sag_core.formats.markup import Mark, Markup, about_answer
@@ -15,13 +15,19 @@ class _Entity(BaseModel):
 
 
 class _Line(BaseModel):
-    text: str
-    label: list[tuple[int, int, str]] = []
+    # Older releases wrote `data` and `labels`.
+    text: str = Field(validation_alias=AliasChoices("text", "data"))
+    label: list[tuple[int, int, str]] = Field([], validation_alias=AliasChoices("label", "labels"))
     entities: list[_Entity] = []
 
 
 def fits(value: dict[str, Any]) -> bool:
-    return "text" in value and any(isinstance(value.get(k), list) for k in ("label", "entities"))
+    """Label Studio's JSON-MIN may also have `label`, but as a list of objects."""
+    lists = [field for name in ("label", "labels") if isinstance(field := value.get(name), list)]
+    has_spans = isinstance(value.get("entities"), list) or any(
+        not any(isinstance(span, dict) for span in field) for field in lists
+    )
+    return has_spans and isinstance(value.get("text", value.get("data")), str)
 
 
 def read(value: dict[str, Any], annotator: str) -> Markup:

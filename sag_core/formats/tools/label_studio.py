@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -43,11 +44,10 @@ def is_task(value: dict[str, Any]) -> bool:
 
 
 def is_minimal(value: dict[str, Any]) -> bool:
-    if "spans" in value or "entities" in value:
+    """A record with no spans has no key for them, so little but its `id` tells."""
+    if any(isinstance(value.get(name), list) for name in ("spans", "entities")):
         return False
-    return (
-        "annotation_id" in value or {"id", "annotator"} <= value.keys() or bool(_span_lists(value))
-    )
+    return "id" in value or "annotation_id" in value or bool(_span_lists(value))
 
 
 def _span_lists(value: Mapping[str, Any]) -> list[list[Any]]:
@@ -97,23 +97,24 @@ def _name(user: Any, unnamed: str) -> str:
     return unnamed if name is None else str(name)
 
 
-def read_task(value: dict[str, Any], text_name: str, annotator: str) -> list[Markup]:
-    """Cancelled annotations, drafts and predictions are not read."""
+def read_task(value: dict[str, Any], text_name: str, annotator: str, where: str) -> list[Markup]:
+    """Each annotator's last annotation. Cancelled ones, drafts and predictions are not read."""
     task = validated(_Task, value)
-    return [
-        _markup(
-            task.data,
-            text_name,
-            _name(annotation.completed_by, annotator),
-            [result.value for result in annotation.result if result.type == "labels"],
-        )
+    spans: dict[str | None, list[Any]] = {
+        _name(annotation.completed_by, annotator): [
+            r.value for r in annotation.result if r.type == "labels"
+        ]
         for annotation in task.annotations
         if not annotation.was_cancelled
-    ] or [_markup(task.data, text_name, None, [])]
+    }
+    return [
+        replace(_markup(task.data, text_name, name, own), task=str(value.get("id", where)))
+        for name, own in (spans or {None: []}).items()
+    ]
 
 
 def read_minimal(value: dict[str, Any], text_name: str, annotator: str) -> Markup:
     spans = [span for field in _span_lists(value) for span in field]
     is_annotated = spans or value.get("annotator") is not None or value.get("annotation_id")
     name = _name(value.get("annotator"), annotator) if is_annotated else None
-    return _markup(value, text_name, name, spans)
+    return replace(_markup(value, text_name, name, spans), task=str(value.get("id", "")))

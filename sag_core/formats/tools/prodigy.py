@@ -1,5 +1,6 @@
 """Prodigy's JSON Lines."""
 
+import re
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -8,6 +9,7 @@ from sag_core.formats.json_records import validated
 from sag_core.formats.markup import Mark, Markup, about_answer
 
 _VERDICTS = ("accept", "reject", "ignore")
+_TIME_OF_A_SITTING = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$")
 
 
 class _Span(BaseModel):
@@ -32,9 +34,13 @@ def fits(value: dict[str, Any]) -> bool:
 def read(value: dict[str, Any], annotator: str) -> Markup:
     """Only an accepted task is an annotation."""
     line = validated(_Line, value)
+    # An unnamed session is named by its time, and would make each sitting another person.
+    is_named = line.session and not _TIME_OF_A_SITTING.search(line.session)
+    # In `meta`, Prodigy's recipes put a model's confidence under `score`.
+    meta = {name: field for name, field in line.meta.items() if name != "score"}
     return Markup(
-        (line.session or annotator) if line.answer == "accept" else None,
+        (line.session if is_named else annotator) if line.answer == "accept" else None,
         tuple(Mark(s.start, s.end, (s.label,) if s.label else (), s.text) for s in line.spans),
         line.text,
-        about_answer(line.meta) | about_answer(value),
+        about_answer(meta) | about_answer(value),
     )
