@@ -169,6 +169,24 @@ def test_each_analytic_item_has_a_score_and_a_justification(workspace, language,
     )
 
 
+def test_the_ridge_learns_which_keyphrase_counts_and_scores_each_item(workspace):
+    dataset, _ = add(
+        workspace, **{**planted_files(), "rubric_csv": f"keyphrase\n{KEYWORD}\nsalt\nleaf\n"}
+    )
+    run = trained(dataset, grader="rubric-ridge", matcher="levenshtein")
+    assert [
+        p.score
+        for p in grade(run, [Answer("q1", "", text) for text in ("osmosis", "salt leaf", "")])
+    ] == [2, 0, 0]
+    analytic = trained(
+        example(workspace, "english"), "items", grader="rubric-ridge", matcher="levenshtein"
+    )
+    assert all(
+        g.prediction.score == sum(g.prediction.item_scores.values()) for g in load_graded(analytic)
+    )
+    assert justification_f1(analytic) > 0.4
+
+
 def test_a_rubric_alone_makes_a_grader(workspace):
     run = trained(add(workspace, r_csv="keyphrase,points\nosmosis,2\n")[0], grader="regexp-rule")
     assert [(p.score, p.confidence) for p in grade(run, [Answer("q1", "", "By osmosis.")])] == [

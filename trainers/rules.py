@@ -19,6 +19,11 @@ _SECONDS_AN_ANSWER = 0.004
 _ANSWERS_FOR_CONFIDENCE = 500
 
 
+def matching_cost(lessons: Sequence[Lesson]) -> Cost:
+    answers = sum(len(lesson.train) + len(lesson.dev) for lesson in lessons)
+    return Cost(_SECONDS_TO_START + answers * _SECONDS_AN_ANSWER, 0)
+
+
 class SpanRuleTrainer(Trainer):
     """Gives a keyphrase's points when a span of the answer is close to it. Needs no scores."""
 
@@ -33,8 +38,7 @@ class SpanRuleTrainer(Trainer):
         return replace(settings, shared=True, matcher=settings.matcher_name)
 
     def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        answers = sum(len(lesson.train) + len(lesson.dev) for lesson in lessons)
-        return Cost(_SECONDS_TO_START + answers * _SECONDS_AN_ANSWER, 0)
+        return matching_cost(lessons)
 
     def fit(
         self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress

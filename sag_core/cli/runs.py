@@ -17,7 +17,7 @@ commands = typer.Typer()
 def train(
     dataset: common.DatasetName,
     grader: Annotated[
-        str, typer.Option(help="bert, bilstm, regexp-rule, span-rule, or a plug-in.")
+        str, typer.Option(help="bert, bilstm, rubric-ridge, span-rule or regexp-rule.")
     ] = "bert",
     name: Annotated[str | None, typer.Option(help="The run's name; by default, made up.")] = None,
     question: common.Questions = None,

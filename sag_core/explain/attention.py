@@ -103,10 +103,11 @@ def with_selection(found: Explanation, case: Case, gaps: Mapping[str, float]) ->
         if earned.get(item) != 0:
             kept = select_justification(weights, gaps.get(item))
             parts[item] = tuple(weight * (index in kept) for index, weight in enumerate(weights))
-    chosen = frozenset(
-        i for weights in parts.values() for i, weight in enumerate(weights) if weight
-    )
-    return replace(found, chosen=chosen, parts=parts if found.parts else {})
+    strongest = tuple(map(max, zip([0.0] * len(found.weights), *parts.values(), strict=True)))
+    chosen = frozenset(index for index, weight in enumerate(strongest) if weight)
+    if not found.parts:
+        return replace(found, chosen=chosen)
+    return Explanation(strongest, chosen=chosen, parts=parts)
 
 
 def _one_row(grader: Grader, cases: Sequence[Case], reduce: Reduction) -> list[Explanation]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Literal, Protocol, runtime_checkable
 
-from sag_core.records import Answer, Prediction, Question
+from sag_core.records import Answer, Prediction, Question, Scale
 
 Ability = Literal["self-attention", "pooling-attention", "gradients", "justification"]
 """What a grader exposes beyond its score. An explanation method names the one that it needs."""
@@ -54,3 +55,10 @@ def mean_prediction(question: Question, predictions: Sequence[Prediction]) -> Pr
         confidence = sum(agreeing) / len(predictions) if agreeing else None
     nearest = min(predictions, key=lambda p: (p.score != score, abs(p.value - value)))
     return Prediction(score, value, confidence, probabilities, nearest.item_scores)
+
+
+def level_probabilities(value: float, spread: float, scale: Scale) -> tuple[float, ...]:
+    """The share of a normal error around `value` that rounds to each level."""
+    error = NormalDist(value, max(spread, 1e-3))
+    cuts = [error.cdf((low + high) / 2) for low, high in pairwise(scale.levels)]
+    return tuple(high - low for low, high in pairwise([0.0, *cuts, 1.0]))

@@ -3,14 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
-from statistics import NormalDist
 
 import torch
 from torch import Tensor
 
-from sag_core.graders.base import WHOLE_ANSWER, Ability
+from sag_core.graders.base import WHOLE_ANSWER, Ability, level_probabilities
 from sag_core.graders.network import Encoded, Network, Output, group_by_length
 from sag_core.records import Answer, Prediction, Question, Scale
 from sag_core.store.codec import from_json, to_json
@@ -121,14 +119,7 @@ class NeuralGrader:
             probabilities = tuple(scores.softmax(-1).tolist())
             score = scale.levels[int(scores.argmax())]
         else:
-            probabilities = _level_probabilities(value, head.spread * scale.width, scale)
+            probabilities = level_probabilities(value, head.spread * scale.width, scale)
             score = scale.nearest(value if head.predicts_total else sum(item_scores.values()))
         confidence = probabilities[scale.levels.index(score)]
         return Prediction(score, value, confidence, probabilities, item_scores)
-
-
-def _level_probabilities(value: float, spread: float, scale: Scale) -> tuple[float, ...]:
-    """The share of a normal error around `value` that rounds to each level."""
-    error = NormalDist(value, max(spread, 1e-3))
-    cuts = [error.cdf((low + high) / 2) for low, high in pairwise(scale.levels)]
-    return tuple(high - low for low, high in pairwise([0.0, *cuts, 1.0]))

@@ -48,9 +48,8 @@ class CurveTask:
     def fingerprint(self) -> str:
         """Changes with anything that the result depends on, and with nothing else."""
         lesson = self.model.lesson
-        ignores_rubric = (
-            self.settings.supervision != "rubric" and get_trainer(self.settings.grader).needs_scores
-        )
+        is_supervisable = "supervision" in get_trainer(self.settings.grader).options
+        ignores_rubric = is_supervisable and self.settings.supervision != "rubric"
         questions = [
             replace(q, rubric=Rubric()) if ignores_rubric else q for q in lesson.questions.values()
         ]

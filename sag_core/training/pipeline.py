@@ -6,7 +6,7 @@ import platform
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -63,8 +63,7 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
             {"train": [a.key for a in m.lesson.train], "dev": [a.key for a in m.lesson.dev]}
             for m in plan.models
         ]
-        graded = [g for i, m in enumerate(plan.models) for g in graded_by(m, fitted[i], i)]
-        return save_run(plan.dataset, name, record, trained_on, graded, folder)
+        return save_run(plan.dataset, name, record, trained_on, _graded(plan, fitted), folder)
 
 
 def fit_model(
@@ -106,12 +105,15 @@ def fit_model(
     return FittedModel(record, [predictions[answer.key] for answer in model.test]), grader
 
 
-def graded_by(model: PlannedModel, fitted: FittedModel, index: int) -> list[Graded]:
-    counts = Counter((answer.question_id, answer.score) for answer in model.lesson.train)
+def _graded(plan: Plan, fitted: Sequence[FittedModel]) -> list[Graded]:
+    # Over all folds together: a fold's own commonest score is the one that its test part lacks.
+    seen = {answer for model in plan.models for answer in (*model.lesson.train, *model.lesson.dev)}
+    counts = Counter(sorted((answer.question_id, answer.score or 0.0) for answer in seen))
     majority = {name: score for (name, score), _ in reversed(counts.most_common())}
     return [
         Graded(answer, prediction, index, majority.get(answer.question_id))
-        for answer, prediction in zip(model.test, fitted.predictions, strict=True)
+        for index, (model, own) in enumerate(zip(plan.models, fitted, strict=True))
+        for answer, prediction in zip(model.test, own.predictions, strict=True)
     ]
 
 

@@ -1,6 +1,7 @@
 """The parts of the Alignment page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 import streamlit as st
@@ -97,22 +98,21 @@ def _choose_one(alignment: Alignment, methods: Sequence[str]) -> str:
 
 
 def show_groups(alignment: Alignment, methods: Sequence[str]) -> None:
-    method = _choose_one(alignment, methods)
     show(kept(aligned.shares_table, alignment))
-    show(kept(aligned.groups_table, alignment, method))
+    show(kept(aligned.groups_table, alignment, _choose_one(alignment, methods)))
 
 
 def show_disagreements(alignment: Alignment, methods: Sequence[str]) -> None:
     method = _choose_one(alignment, methods)
     left, right = st.columns([3, 2])
+    answers = kept(diagnostics.answers_chart, alignment, method)
     with left:
         show(
-            kept(diagnostics.answers_chart, alignment, method),
+            replace(answers, caption=f"{answers.caption} Click one to open it in Compare."),
             key="answers",
             on_select="rerun",
             selection_mode="points",
         )
-        st.caption("Click a point to open its answer in Compare.")
     with right:
         show(kept(diagnostics.disputed_chart, alignment, method))
     if points := st.session_state.get("chart_answers", {}).get("selection", {}).get("points"):

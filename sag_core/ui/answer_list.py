@@ -60,9 +60,9 @@ def choose_answer(
     marked = (
         case.answer.answer_id for case in listed if case.answer.key in alignment.reference.marks
     )
-    at = ids.index(
-        choices.resolve("answer", ids, next(marked, None) if order == "As imported" else None)
-    )
+    scoring = (case.answer.answer_id for case in listed if case.answer.score)
+    telling = next(marked, None) or next(scoring, None)  # a zero has little to show
+    at = ids.index(choices.resolve("answer", ids, telling if order == "As imported" else None))
     _steps(ids, at)
     first = at - at % _PAGE
     page = {case.answer.answer_id: case for case in listed[first : first + _PAGE]}

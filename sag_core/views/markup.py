@@ -93,12 +93,16 @@ def score_tiles(case: Case) -> list[Tile]:
     if prediction:
         error = 0.0 if answer.score is None else prediction.score - answer.score
         mark = "" if answer.score is None else " ✗" if error else " ✓"
+        differs = (
+            prediction.item_scores and scale and scale.nearest(prediction.value) != prediction.score
+        )
+        how = "the items' sum; " if differs else ""
         sure = "" if prediction.confidence is None else f", {prediction.confidence:.0%} sure"
         tiles.append(
             (
                 "Predicted",
                 number(prediction.score) + mark,
-                f"unrounded {prediction.value:.2f}{sure}",
+                f"{how}unrounded {prediction.value:.2f}{sure}",
             )
         )
     for item, true in answer.item_scores.items():

@@ -148,7 +148,7 @@ def _detail(row: Row) -> str:
     if "completeness_error" not in detail:
         return ""
     change = detail["score"] - detail["baseline_score"]
-    return f"explains {change:+.2f}, error {abs(detail['completeness_error']):.3f}"
+    return f"explains {change:+z.2f}, error {abs(detail['completeness_error']):.3f}"
 
 
 def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -> str:

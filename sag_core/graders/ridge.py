@@ -1,0 +1,112 @@
+"""The `rubric-ridge` grader: a linear model of how closely each step of the rubric is matched."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sag_core.graders.base import WHOLE_ANSWER, Ability, level_probabilities
+from sag_core.metrics.estimate import Floats
+from sag_core.records import Answer, Prediction, Question, Scale
+from sag_core.rubric import Cue, find_cues, get_matcher, word_signal
+from sag_core.store.codec import from_json, to_json
+from sag_core.text import passage_of
+
+_LOOSEST = 0.3
+"""A match counts for more from this similarity up to 1. A negated one stays below it."""
+_WEIGHT_OF_THE_SUM = 2.0
+"""Makes it cheap for the ridge to trust the rubric's own points, and dear to depart from them."""
+_MODEL_FILE = "ridge.json"
+
+
+def _cues(question: Question, answer: Answer, matcher: str) -> list[Cue]:
+    passage = passage_of(answer, question.language)
+    return find_cues(passage, question.rubric, get_matcher(matcher, question.language), _LOOSEST)
+
+
+def _closeness(similarity: float) -> float:
+    return max(0.0, (similarity - _LOOSEST) / (1 - _LOOSEST))
+
+
+def rubric_features(question: Question, answers: Sequence[Answer], matcher: str) -> Floats:
+    """[answers, steps + 1]: each step's points times the closeness of its match, and their sum."""
+    steps = list(dict.fromkeys((row.item_name, row.step) for row in question.rubric.rows))
+    unit = max(abs(row.points) for row in question.rubric.rows) or 1.0
+    earned = np.zeros((len(answers), len(steps)))
+    for row, answer in zip(earned, answers, strict=True):
+        for cue in _cues(question, answer, matcher):
+            step = steps.index((cue.item, cue.row.step))
+            row[step] = max(row[step], cue.row.points / unit * _closeness(cue.similarity), key=abs)
+    return np.column_stack([earned, _WEIGHT_OF_THE_SUM * earned.sum(1)])
+
+
+@dataclass(frozen=True)
+class Line:
+    scale: Scale
+    weights: tuple[float, ...]
+    intercept: float
+
+    def values(self, features: Floats) -> Floats:
+        return np.asarray(features @ np.array(self.weights) + self.intercept)
+
+
+@dataclass(frozen=True)
+class RidgeGrader:
+    matcher: str
+    items: dict[str, Line]
+    total: Line | None
+    """None where the total is the sum of the items."""
+    spread: float = 1.0
+    """The root mean squared error on dev, in score points."""
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        return frozenset({"justification"})
+
+    def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction]:
+        scale = question.scale
+        assert scale
+        predictions = []
+        for answer, row in zip(
+            answers, rubric_features(question, answers, self.matcher), strict=True
+        ):
+            values = {item: float(line.values(row)) for item, line in self.items.items()}
+            value = float(self.total.values(row)) if self.total else sum(values.values())
+            if not answer.text.strip():
+                value, values = scale.lowest, dict.fromkeys(values, 0.0)
+            item_scores = {
+                item: self.items[item].scale.nearest(own) for item, own in values.items()
+            }
+            score = scale.nearest(value if self.total else sum(item_scores.values()))
+            chances = level_probabilities(value, self.spread, scale)
+            predictions.append(
+                Prediction(score, value, chances[scale.levels.index(score)], chances, item_scores)
+            )
+        return predictions
+
+    def justify(
+        self, question: Question, answers: Sequence[Answer]
+    ) -> list[dict[str, tuple[float, ...]]]:
+        justifications = []
+        for answer in answers:
+            passage, cues = (
+                passage_of(answer, question.language),
+                _cues(question, answer, self.matcher),
+            )
+            signals = {
+                item: word_signal(
+                    passage, (cue for cue in cues if item in (WHOLE_ANSWER, cue.item))
+                )
+                for item in (*question.rubric.items, WHOLE_ANSWER)
+            }
+            justifications.append({i: tuple(map(_closeness, own)) for i, own in signals.items()})
+        return justifications
+
+    def save(self, folder: Path) -> None:
+        (folder / _MODEL_FILE).write_text(json.dumps(to_json(self)), "utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "RidgeGrader":
+        return from_json(cls, json.loads((folder / _MODEL_FILE).read_text("utf-8")))

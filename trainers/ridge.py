@@ -1,0 +1,79 @@
+"""Learn from a few graded answers what each step of the rubric is worth."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sag_core.graders import Grader, ModelFolders
+from sag_core.graders.ridge import Line, RidgeGrader, rubric_features
+from sag_core.metrics.estimate import Floats
+from sag_core.progress import Progress
+from sag_core.records import Question, Scale
+from sag_core.settings import TrainSettings
+from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from trainers.rules import matching_cost
+from trainers.stretch import stretching_line
+from trainers.targets import analytic_items
+
+_PENALTIES = np.geomspace(0.3, 100, 8)
+"""Leave-one-out error chooses among them."""
+
+
+class RubricRidgeTrainer(Trainer):
+    """Learns what each part of the rubric is worth, also when loosely matched. It takes seconds."""
+
+    options = frozenset({"matcher"})
+
+    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+        return None if question.rubric else "it has no rubric"
+
+    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
+        return matching_cost(lessons)
+
+    def fit(
+        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+    ) -> Fit:
+        progress.step(0, "matching the rubric")
+        [question] = lesson.questions.values()
+        assert question.scale
+        answers, matcher = [*lesson.train, *lesson.dev], settings.matcher_name
+        features = rubric_features(question, answers, matcher)
+
+        def line(scale: Scale, scores: Sequence[float | None]) -> Line:
+            return _fit_line(scale, features, np.array(scores, dtype=float), len(lesson.train))
+
+        items, adds_up = analytic_items(lesson)
+        grader = RidgeGrader(
+            matcher,
+            {
+                item: line(scale, [a.item_scores.get(item) for a in answers])
+                for item, scale in items.items()
+            },
+            None if adds_up else line(question.scale, [answer.score for answer in answers]),
+        )
+        values = [prediction.value for prediction in grader.predict(question, lesson.dev)]
+        errors = np.subtract(values, [answer.score or 0.0 for answer in lesson.dev])
+        replace(grader, spread=float(np.sqrt(np.mean(errors**2)))).save(folders.own)
+        return Fit({"matcher": matcher})
+
+    def load(self, folders: ModelFolders) -> Grader:
+        return RidgeGrader.load(folders.own)
+
+
+def _fit_line(scale: Scale, features: Floats, scores: Floats, train_count: int) -> Line:
+    """Weights come from the first `train_count` rows, and the stretch from all of them."""
+    from sklearn.linear_model import RidgeCV
+
+    known = np.isfinite(scores)
+    trained_on = known & (np.arange(len(scores)) < train_count)
+    if trained_on.sum() < 2:
+        return Line(scale, (0.0,) * features.shape[1], float(scores[trained_on].mean()))
+    ridge = RidgeCV(_PENALTIES).fit(features[trained_on], scores[trained_on])
+    factor, shift = stretching_line(ridge.predict(features[known]), scores[known])
+    return Line(
+        scale, tuple((factor * ridge.coef_).tolist()), float(factor * ridge.intercept_ + shift)
+    )
+
+
+TRAINER = RubricRidgeTrainer()

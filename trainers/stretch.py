@@ -1,0 +1,16 @@
+"""A regression hedges towards the mean, and so gives too few of the lowest and highest scores."""
+
+import numpy as np
+
+from sag_core.metrics.estimate import Floats
+
+_FEWEST_ANSWERS = 20
+_MOST_STRETCH = 2.0
+
+
+def stretching_line(predicted: Floats, true: Floats) -> tuple[float, float]:
+    """(factor, shift) that give the predictions the true scores' mean and spread."""
+    if len(true) < _FEWEST_ANSWERS or not predicted.std():
+        return 1.0, 0.0
+    factor = float(np.clip(true.std() / predicted.std(), 1.0, _MOST_STRETCH))
+    return factor, float(true.mean() - factor * predicted.mean())
