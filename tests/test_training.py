@@ -1,5 +1,6 @@
 import shutil
 import struct
+from collections import Counter
 from statistics import fmean
 
 import pytest
@@ -19,6 +20,7 @@ from sag_core.store.datasets import get_dataset, load_answers
 from sag_core.store.imports import import_bundle
 from sag_core.store.runs import get_run, list_runs, load_graded, load_trained_on
 from sag_core.training import curve
+from sag_core.training.folds import divide
 from sag_core.training.grading import grade, load_grader
 from sag_core.training.pipeline import train
 from sag_core.training.plan import plan_training
@@ -71,6 +73,14 @@ def test_a_small_set_is_cross_validated_and_new_answers_get_the_mean(workspace):
     new, question = Answer("q1", "new", "salt water"), run.record.questions["q1"]
     each = [load_grader(run, model).predict(question, [new])[0].value for model in range(5)]
     assert grade(run, [new])[0].value == pytest.approx(fmean(each))
+
+
+@pytest.mark.parametrize("levels", [2, 5, 10])
+def test_every_fold_keeps_the_mix_of_scores(levels):
+    answers = [Answer("q", str(number), "", number % levels) for number in range(100)]
+    for fold in range(5):
+        counts = Counter(answer.score for answer in divide(answers, fold=fold, folds=5).test)
+        assert counts == dict.fromkeys(range(levels), 20 // levels)
 
 
 def test_a_seed_gives_the_same_run_again(workspace):

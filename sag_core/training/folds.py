@@ -40,7 +40,9 @@ def divide(
     if not graded:
         return Division([], [], list(answers[fold::folds]))
     if is_cross_validated(answers):
-        test = stratified_order(graded, "folds")[fold::folds]
+        # A stretch, not every fifth: with five equally common scores, that would be one score.
+        start, end = (len(graded) * edge // folds for edge in (fold, fold + 1))
+        test = stratified_order(graded, "folds")[start:end]
         held_out = {answer.key for answer in test}
         rest = [answer for answer in graded if answer.key not in held_out]
     else:

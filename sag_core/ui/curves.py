@@ -116,9 +116,9 @@ def show_results(curves: list[Curve]) -> None:
                 "Delete this experiment", type="primary", on_click=delete_curve, args=(curve,)
             )
     if finished < len(curve.fingerprints):
-        st.caption(
-            f":orange[{finished} of {len(curve.fingerprints)} models are finished, "
-            "so these figures will change.]"
+        st.info(
+            f"{finished} of {len(curve.fingerprints)} models are finished, "
+            "so these figures will change."
         )
     with st.spinner("Resampling…"):
         exhibits = _exhibits(curve, finished)

@@ -1,5 +1,7 @@
 """What a visitor gets: their study, the password prompt, or the dashboard."""
 
+import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
@@ -16,7 +18,12 @@ _gate_for = cache(Gate)
 
 
 def check_server() -> None:
-    check_exposure(read_config(), st.get_option("server.address"))
+    try:
+        check_exposure(read_config(), st.get_option("server.address"))
+    except SagError as error:
+        # Raised during start-up, it would be buried in the server's traceback.
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def serve(sections: Mapping[str, Sequence[st.Page]]) -> None:

@@ -116,9 +116,9 @@ def show_results(results: Results) -> None:
     if not results.gradings:
         frame.empty("Results appear once a participant has graded an answer.")
     if waiting := sum(results.share_done(participant) < 1 for participant in results.participants):
-        st.caption(
-            f":orange[{waiting} of {len(results.participants)} participants have not "
-            "finished, so these figures will change.]"
+        st.info(
+            f"{waiting} of {len(results.participants)} participants have not "
+            "finished, so these figures will change."
         )
     if results.study.protocol.design.kind == "annotation":
         show(studies.grading_table(results))

@@ -153,4 +153,4 @@ def _cell_html(cell: Cell) -> str:
     interval = (
         "" if estimate.low is None else f"<small>{estimate.low:.3f} to {estimate.high:.3f}</small>"
     )
-    return f'<span title="{tip}">{estimate.value:.3f}{stars}{interval}</span>'
+    return f'<span title="{tip}">{estimate.value:z.3f}{stars}{interval}</span>'
