@@ -97,7 +97,7 @@ def press(page, name):
 
 def enter(page, label, value):
     settle(page)
-    field = page.get_by_label(label, exact=True)
+    field = page.get_by_label(label, exact=True).and_(page.locator("input, textarea"))
     field.fill(str(value))
     field.blur()
     settle(page)

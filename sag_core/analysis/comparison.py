@@ -43,7 +43,11 @@ class Comparison:
     def overlaps(self) -> tuple[list[str], list[list[float | None]]]:
         """The rows' titles and the Jaccard of each two; None where neither selects a word."""
         rows = [row for row in self.rows if row.explanation]
-        return [row.title for row in rows], [
+        # Two attention rows differ only in their layer and head.
+        titles = [
+            ", ".join(filter(None, [r.title, r.subtitle * (r.kind == "grader")])) for r in rows
+        ]
+        return titles, [
             [
                 Overlap.of(a.selected, b.selected).jaccard if a.selected or b.selected else None
                 for b in rows

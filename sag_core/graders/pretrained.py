@@ -35,16 +35,28 @@ def load_pretrained(encoder: str) -> tuple[Any, Any]:
     read_encoder_config(encoder)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    # With no network, asking the hub about a model that is here already takes minutes of retries.
+    options = {"trust_remote_code": False, "local_files_only": _is_cached(encoder)}
     try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, **options)
         model = transformers.AutoModel.from_pretrained(
-            encoder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            encoder, use_safetensors=True, dtype=torch.float32, **options
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, trust_remote_code=False)
     except Exception as error:
         raise _failure(encoder, error) from error
     if model.config.is_encoder_decoder or tokenizer.pad_token_id is None:
         raise SagError(f"{encoder} is not an encoder like BERT, so it cannot be used here.")
     return model, tokenizer
+
+
+def _is_cached(encoder: str) -> bool:
+    """The weights are fetched last, so with them and the tokenizer's settings all is there."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return Path(encoder).is_dir() or all(
+        isinstance(try_to_load_from_cache(encoder, name), str)
+        for name in ("tokenizer_config.json", "model.safetensors")
+    )
 
 
 def _failure(encoder: str, error: Exception) -> SagError:

@@ -20,9 +20,11 @@ from sag_core.explain.methods import (
 )
 from sag_core.records import Question
 from sag_core.store.runs import Run
+from sag_core.ui.exhibits import table_menu
 from sag_core.ui.results import kept
 from sag_core.views.markup import guide_html, prose_html, score_tiles, tiles_html
 from sag_core.views.rows import overlap_html, rows_html
+from sag_core.views.tables import Cell, ResultTable
 from sag_core.wording import number
 
 HeadChoice = tuple[int, int | None]
@@ -106,7 +108,13 @@ def show_comparison(comparison: Comparison, *, heat: bool) -> None:
 def show_overlaps(comparison: Comparison) -> None:
     titles, overlaps = comparison.overlaps()
     if len(titles) > 1:
-        with st.card("Overlap between rows", border=True):
+        card = st.card("Overlap between rows", border=True)
+        rows: list[list[Cell]] = [
+            [title, *row] for title, row in zip(titles, overlaps, strict=True)
+        ]
+        with card.header_extras:
+            table_menu(ResultTable(["Row", *titles], rows), "Overlap between rows", "overlap")
+        with card:
             st.html(overlap_html(titles, overlaps))
             st.caption(
                 "The Jaccard of each two rows' selected words: 1 is the same words, "

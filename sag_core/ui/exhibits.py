@@ -11,6 +11,7 @@ import streamlit as st
 from sag_core.ui.text import as_typed
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.report import SVG_EXPORT
+from sag_core.views.tables import ResultTable
 
 
 def _slug(text: str) -> str:
@@ -45,22 +46,27 @@ def show_chart(exhibit: Exhibit, key: str, **widget: Any) -> None:
     st.caption(as_typed(exhibit.caption))
 
 
+def table_menu(table: ResultTable, title: str, key: str, *, shows_table: bool = False) -> None:
+    """A button that opens a table's downloads, and the table itself if it is not in the open."""
+    label, icon = ("Table", "table") if shows_table else ("Download", "download")
+    with st.popover(label, type="tertiary", icon=f":material/{icon}:"):
+        with st.container(horizontal=True):
+            # The byte order mark makes Excel read Japanese as UTF-8.
+            download("CSV", f"{key}.csv", table.to_csv().encode("utf-8-sig"))
+            download("LaTeX", f"{key}.tex", table.to_latex(title).encode())
+        if shows_table:
+            st.html(table.to_html())
+
+
 def show(exhibit: Exhibit, *, with_table: bool = False, key: str = "", **chart_widget: Any) -> None:
     """A card with the chart and, in the open or behind a button, its figures."""
     key = key or exhibit.title
     card = st.card(as_typed(exhibit.title), border=True)
     if table := exhibit.table:
-        is_hidden = exhibit.figure and not with_table
-        label, icon = (
-            ("Table", ":material/table:") if is_hidden else ("Download", ":material/download:")
-        )
-        with card.header_extras, st.popover(label, type="tertiary", icon=icon):
-            with st.container(horizontal=True):
-                # The byte order mark makes Excel read Japanese as UTF-8.
-                download("CSV", f"{key}.csv", table.to_csv().encode("utf-8-sig"))
-                download("LaTeX", f"{key}.tex", table.to_latex(exhibit.title).encode())
-            if is_hidden:
-                st.html(table.to_html())
+        with card.header_extras:
+            table_menu(
+                table, exhibit.title, key, shows_table=bool(exhibit.figure and not with_table)
+            )
     with card:
         if table and not exhibit.figure:
             st.html(table.to_html())

@@ -17,7 +17,7 @@ from sag_core.store.runs import Run, delete_run, unused_run_name
 from sag_core.training.plan import SHARED_ADVICE, plan_training
 from sag_core.training.trainer import get_trainer, trainer_names
 from sag_core.ui import choices, frame
-from sag_core.ui.exhibits import show_chart
+from sag_core.ui.exhibits import show, show_chart
 from sag_core.ui.results import score_report
 from sag_core.ui.text import as_typed
 from sag_core.views.markup import tiles_html
@@ -176,9 +176,9 @@ def show_run(run: Run) -> None:
             for e in m.curve
         ]:
             show_chart(dev_curve(epochs), key=f"dev_{run.id}")
-        for exhibit in settings_tables(run):
-            with st.expander(exhibit.title, type="compact"):
-                st.html(exhibit.table.to_html() if exhibit.table else "")
+        with st.expander("How it was made", type="compact"):
+            for exhibit in settings_tables(run):
+                show(exhibit)
         for note in record.notes[:5]:
             st.caption(as_typed(note))
         frame.link("compare", "See where it looked")
