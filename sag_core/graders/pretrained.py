@@ -36,7 +36,7 @@ def load_pretrained(encoder: str) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     # With no network, asking the hub about a model that is here already takes minutes of retries.
-    options = {"trust_remote_code": False, "local_files_only": _is_cached(encoder)}
+    options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": _is_cached(encoder)}
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, **options)
         model = transformers.AutoModel.from_pretrained(
