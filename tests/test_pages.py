@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from conftest import ROOT, add, planted_files, trained
 from streamlit.testing.v1 import AppTest
@@ -14,6 +16,12 @@ from sag_core.training.curve import plan_curve, run_curve
 from sag_core.ui.aligning import SECTIONS
 
 PAGES = ["", *sorted(file.stem for file in (ROOT / "pages").glob("*.py"))]
+
+
+@pytest.fixture(autouse=True)
+def keep_main_module(monkeypatch):
+    """Streamlit leaves its script as `__main__`, which a process spawned later would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 def opened(page, state=None, **url):

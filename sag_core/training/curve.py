@@ -1,14 +1,15 @@
 """Wang et al.'s experiment: how good each recipe is with few training answers."""
 
 import hashlib
-import multiprocessing
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from typing import cast, get_args
 
@@ -143,8 +144,10 @@ def run_curve(plan: CurvePlan, progress: Progress = SILENT, *, processes: int = 
     with ExitStack() as stack:
         results: Iterator[list[PointResult]] = map(run_task, waiting.values())
         if processes > 1 and waiting:
-            pool = multiprocessing.get_context("spawn").Pool(processes, _use_one_thread)
-            results = stack.enter_context(pool).imap(run_task, waiting.values())
+            # Unlike multiprocessing.Pool, this raises if a process dies, instead of hanging.
+            pool = ProcessPoolExecutor(processes, get_context("spawn"), _use_one_thread)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            results = pool.map(run_task, waiting.values())
         for done, (fingerprint, task) in enumerate(waiting.items(), len(finished)):
             label = f"{task.recipe}, {task.size} answers, seed {task.settings.seed}"
             progress.step(done / len(plan.tasks), label)
