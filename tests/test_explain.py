@@ -8,7 +8,7 @@ import torch
 from conftest import KEYWORD, run_python
 
 from sag_core.errors import SagError
-from sag_core.explain import attention, gradients
+from sag_core.explain import attention, integrated
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import METHODS, fitting_methods, get_method
@@ -95,7 +95,7 @@ def test_integrated_gradients_add_up_to_the_change_also_across_windows(planted, 
     cases = [*cases[:4], retold(cases[0], f"{'salt leaf, ' * 30}{KEYWORD}")]
     predictions = grader.predict(cases[0].question, [case.answer for case in cases])
     for found, prediction in zip(
-        gradients.integrated_gradients(grader, cases), predictions, strict=True
+        integrated.integrated_gradients(grader, cases), predictions, strict=True
     ):
         change = prediction.value - found.detail["baseline_score"]
         assert sum(found.weights) == pytest.approx(change, rel=0.05, abs=0.01)
@@ -104,9 +104,9 @@ def test_integrated_gradients_add_up_to_the_change_also_across_windows(planted, 
 
 def test_integrated_gradients_that_stay_incomplete_are_flagged(planted, monkeypatch):
     grader, cases = opened(planted, "bert")
-    monkeypatch.setattr(gradients, "is_complete", lambda error, change: False)
-    found = gradients.integrated_gradients(grader, cases[1:2])[0]
-    assert found.detail["steps"] == gradients.MOST_STEPS
+    monkeypatch.setattr(integrated, "is_complete", lambda error, change: False)
+    found = integrated.integrated_gradients(grader, cases[1:2])[0]
+    assert found.detail["steps"] == integrated.MOST_STEPS
     assert found.warning.startswith("Not complete")
 
 

@@ -94,8 +94,9 @@ class BertTrainer(Trainer):
     ) -> Fit:
         import torch
 
-        from sag_core.graders.bert import BertNetwork, bert_grader, save_bert
-        from sag_core.graders.network import best_device
+        from sag_core.graders.bert import bert_grader, save_bert
+        from sag_core.graders.bert_network import BertNetwork
+        from sag_core.graders.devices import best_device
         from trainers.calibration import calibrated_head
         from trainers.fitting import fit_network
 
@@ -114,7 +115,7 @@ class BertTrainer(Trainer):
             schedule = _schedule(settings, lesson, rate)
             part = progress.nth(index, len(rates), f"rate {rate:g}" if len(rates) > 1 else "")
             grader = bert_grader(network)
-            epoch = fit_network(grader, lesson, guide, schedule, part)
+            epoch = fit_network(grader, lesson, guide, schedule, part, folders.scratch / f"{index}")
             if best is None or schedule.merit(epoch) > schedule.merit(best):
                 best = epoch
                 save_bert(

@@ -92,7 +92,9 @@ class BilstmTrainer(Trainer):
         for index, item in enumerate(head.outputs):
             part = progress.nth(index, len(head.outputs), item and f"item {item}")
             own_lesson = _item_lesson(lesson, item, items[item]) if item else lesson
-            model, epoch, guide = _fit_item(settings, vectors, own_lesson, item, guides, part)
+            model, epoch, guide = _fit_item(
+                settings, vectors, own_lesson, item, guides, part, folders.scratch / f"{index}"
+            )
             models.append(model)
             notes += guide.notes
             for name, value in {"epoch": epoch, **guide.chosen}.items():
@@ -140,6 +142,7 @@ def _fit_item(
     item: str,
     guides: Sequence[Guidance],
     progress: Progress,
+    scratch: Path,
 ) -> tuple["ItemModel", int, Guidance]:
     import torch
 
@@ -164,7 +167,7 @@ def _fit_item(
         words = {key: {WHOLE_ANSWER: by_item[item]} for key, by_item in guide.words.items()}
         label = f"T {guide.chosen['threshold']}" if len(guides) > 1 else ""
         part = progress.nth(index, len(guides), label)
-        epoch = fit_network(grader, lesson, Guidance(words), schedule, part)
+        epoch = fit_network(grader, lesson, Guidance(words), schedule, part, scratch / f"{index}")
         tried.append((schedule.merit(epoch), (model, epoch.number, guide)))
     return max(tried, key=lambda pair: pair[0])[1]
 

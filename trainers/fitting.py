@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -11,16 +13,19 @@ from torch.nn import functional
 
 from sag_core.errors import SagError
 from sag_core.graders.base import WHOLE_ANSWER
-from sag_core.graders.network import Encoded, Output, group_by_length
+from sag_core.graders.devices import training_precision
+from sag_core.graders.network import Encoded, Output
 from sag_core.graders.neural import Head, NeuralGrader, scale_of
 from sag_core.metrics.agreement import qwk
 from sag_core.progress import Epoch, Progress
 from sag_core.records import Answer, Question
 from sag_core.sampling import seeded
 from sag_core.training.trainer import Lesson
+from trainers.checkpoints import Checkpoint
 from trainers.targets import Guidance
 
 _WARM_UP_SHARE = 0.1
+_STEPS_BETWEEN_CHECKS = 10
 
 
 @dataclass(frozen=True)
@@ -59,93 +64,125 @@ class _Example:
 
 
 def fit_network(
-    grader: NeuralGrader, lesson: Lesson, guide: Guidance, schedule: Schedule, progress: Progress
+    grader: NeuralGrader,
+    lesson: Lesson,
+    guide: Guidance,
+    schedule: Schedule,
+    progress: Progress,
+    checkpoint_file: Path,
 ) -> Epoch:
-    """Train in place, and leave the network with the weights of the epoch that is kept."""
+    """Train in place, and leave the network with the weights of the epoch that is kept.
+
+    If the checkpoint exists, training goes on from there as if it had never stopped.
+    """
     network = grader.network
     examples = [_example(grader, lesson.questions[a.question_id], a, guide) for a in lesson.train]
     judge = _dev_judge(grader, lesson)
     trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
-    steps = schedule.epochs * math.ceil(len(examples) / schedule.batch_size)
-    optimizer, rate = _optimizer(trained, schedule, steps)
+    steps_an_epoch = math.ceil(len(examples) / schedule.batch_size)
+    steps = schedule.epochs * steps_an_epoch
+    optimizer = _optimizer(trained, schedule)
+    checkpoint = Checkpoint(checkpoint_file, trained, optimizer)
+    epochs, kept = checkpoint.restore()
+    rate = _rate(optimizer, schedule, steps, done=len(epochs) * steps_an_epoch)
     draw = seeded("batches", schedule.seed)
-    best: Epoch | None = None
-    kept: dict[str, Tensor] = {}
     for number in range(1, schedule.epochs + 1):
-        network.train()
         draw.shuffle(examples)
-        for start in range(0, len(examples), schedule.batch_size):
-            progress.step(rate.last_epoch / steps, f"epoch {number} of {schedule.epochs}")
-            _accumulate_gradients(grader, examples[start : start + schedule.batch_size], schedule)
-            if schedule.decays:
-                torch.nn.utils.clip_grad_norm_(trained.values(), 1.0, foreach=True)
-            optimizer.step()
-            optimizer.zero_grad()
-            rate.step()
-        network.eval()
-        epoch = judge(number)
-        progress.epoch(epoch)
-        if best is None or schedule.merit(epoch) > schedule.merit(best):
-            best = epoch
-            if schedule.keep != "last":
-                kept = {name: weight.detach().clone() for name, weight in trained.items()}
-    network.load_state_dict(kept, strict=False)
-    assert best
-    return best
+        if number > len(epochs):
+            network.train()
+            loss = torch.zeros((), device=network.device)
+            for start in range(0, len(examples), schedule.batch_size):
+                progress.step(rate.last_epoch / steps, f"epoch {number} of {schedule.epochs}")
+                loss += _set_gradients(
+                    grader, examples[start : start + schedule.batch_size], schedule
+                )
+                if schedule.decays:
+                    torch.nn.utils.clip_grad_norm_(trained.values(), 1.0)
+                optimizer.step()
+                rate.step()
+                # Looking makes a GPU wait, so it is done now and then.
+                if rate.last_epoch % _STEPS_BETWEEN_CHECKS == 0:
+                    _check_finite(loss)
+            _check_finite(loss)
+            network.eval().zero_grad()
+            epochs.append(judge(number))
+            if schedule.keep != "last" and max(epochs, key=schedule.merit) is epochs[-1]:
+                kept = {name: weight.detach().cpu().clone() for name, weight in trained.items()}
+            checkpoint.save(epochs, kept, is_last=number == schedule.epochs)
+        progress.epoch(epochs[number - 1])
+    network.eval().load_state_dict(kept, strict=False)
+    return max(epochs, key=schedule.merit)
 
 
-def _optimizer(
-    weights: dict[str, torch.nn.Parameter], schedule: Schedule, steps: int
-) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LambdaLR]:
+def _check_finite(loss: Tensor) -> None:
+    if not loss.isfinite():
+        raise SagError("Training diverged. Try a lower learning rate.")
+
+
+def _optimizer(weights: dict[str, torch.nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
     pretrained = [weight for name, weight in weights.items() if name.startswith("encoder.")]
     new = [weight for name, weight in weights.items() if not name.startswith("encoder.")]
     head_rate = schedule.head_rate or schedule.learning_rate
-    groups: list[dict[str, Any]] = [{"params": pretrained}, {"params": new, "lr": head_rate}]
-    optimizer = torch.optim.AdamW(
-        groups,
-        lr=schedule.learning_rate,
-        weight_decay=schedule.weight_decay,
-        fused=True,
-    )
+    groups: list[dict[str, Any]] = [
+        {"params": pretrained, "initial_lr": schedule.learning_rate},
+        {"params": new, "initial_lr": head_rate},
+    ]
+    return torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+
+
+def _rate(
+    optimizer: torch.optim.Optimizer, schedule: Schedule, steps: int, done: int
+) -> torch.optim.lr_scheduler.LambdaLR:
     warm_up = max(1, round(steps * _WARM_UP_SHARE))
 
     def factor(step: int) -> float:
         falling = (steps - step) / max(1, steps - warm_up)
         return min((step + 1) / warm_up, falling) if schedule.decays else 1.0
 
-    return optimizer, torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
+    return torch.optim.lr_scheduler.LambdaLR(optimizer, factor, last_epoch=done - 1)
 
 
-def _accumulate_gradients(
-    grader: NeuralGrader, step: Sequence[_Example], schedule: Schedule
-) -> None:
-    # Long answers tend to score high, so steps of one length would be biased. Each step is a
-    # random sample instead, and goes through the network in batches grouped by length.
-    for group in group_by_length([example.encoded for example in step], grader.network.device):
-        batch = [step[index] for index in group]
-        output = grader.network([example.encoded for example in batch])
-        loss = _score_loss(output, batch, grader.head)
-        loss = loss + schedule.attention_weight * _attention_loss(output, batch)
-        if not loss.isfinite():
-            raise SagError("Training diverged. Try a lower learning rate.")
-        (loss / len(step)).backward()
+def _set_gradients(grader: NeuralGrader, step: Sequence[_Example], schedule: Schedule) -> Tensor:
+    """The step's loss. Its gradient is the same however many passes memory allows for."""
+    network = grader.network
+
+    def accumulate() -> Tensor:
+        network.zero_grad()
+        total = torch.zeros((), device=network.device)
+        # Long answers tend to score high, so steps of one length would be biased. Each step is a
+        # random sample instead.
+        groups = network.passes([example.encoded for example in step])
+        for group in groups:
+            batch = [step[index] for index in group]
+            alone = network.whole_step() if len(groups) == 1 else nullcontext()
+            with alone, training_precision(network.device):
+                output = network([example.encoded for example in batch])
+            loss = _score_loss(output, batch, grader.head)
+            loss = loss + schedule.attention_weight * _attention_loss(output, batch)
+            (loss / len(step)).backward()
+            total += loss.detach()
+        return total
+
+    return network.budget.attempt(accumulate, network.device)
 
 
 def _score_loss(output: Output, batch: Sequence[_Example], head: Head) -> Tensor:
     targets = torch.stack([example.target for example in batch]).to(output.scores.device)
     if head.classes:
-        return functional.cross_entropy(output.scores, targets, reduction="sum")
+        return functional.cross_entropy(output.scores.float(), targets, reduction="sum")
     return ((output.scores - targets.nan_to_num()) ** 2 * targets.isfinite()).sum()
 
 
 def _attention_loss(output: Output, batch: Sequence[_Example]) -> Tensor:
     """Wang et al., section 3.3: the mean over real words of (η β − η α)², summed over answers."""
-    loss = output.scores.new_zeros(())
+    loss = torch.zeros((), device=output.scores.device)
     for index, example in enumerate(batch):
         if output.attention is None or example.attend_to is None or example.to_words is None:
             continue
         wanted, to_words = example.attend_to.to(loss.device), example.to_words.to(loss.device)
-        attention = output.attention[index, :, : len(to_words)] @ to_words  # [outputs, words]
+        attention = (
+            output.attention[index, :, : len(to_words)].float() @ to_words
+        )  # [outputs, words]
         loss = loss + (((wanted - attention) ** 2).mean(1) * wanted.any(1)).sum()
     return loss
 

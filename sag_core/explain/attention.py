@@ -1,6 +1,6 @@
 """Explanations read from attention weights."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
@@ -13,7 +13,8 @@ from sag_core.training.justification import select_justification
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from sag_core.graders.bert import BertNetwork
+    from sag_core.graders.bert_network import BertNetwork
+    from sag_core.graders.network import Encoded
     from sag_core.graders.neural import NeuralGrader
 
 Reduction = Callable[["Tensor", slice], "Tensor"]
@@ -28,13 +29,13 @@ def attention(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     is the attention that pools the words."""
     if "self-attention" not in grader.abilities:
         return [Explanation(found.weights) for found in justification(grader, cases)]
-    return _one_row(grader, cases, lambda maps, own: maps[-1:, :, own, own].mean((1, 2)))
+    return _one_row(grader, cases, lambda maps, own: maps[:, :, own, own].mean((1, 2)))
 
 
 def attention_cls(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     """The last layer's attention from [CLS], averaged over heads. It is all that a classifier
     on [CLS] reads of that layer; a grader that pools the words does not read it."""
-    return _one_row(grader, cases, lambda maps, own: maps[-1:, :, 0, own].mean(1))
+    return _one_row(grader, cases, lambda maps, own: maps[:, :, 0, own].mean(1))
 
 
 def rollout(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
@@ -50,7 +51,7 @@ def rollout(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
             flow = (layer + identity) / 2 @ flow
         return flow[slice(0, 1) if reads_cls else own, own].mean(0, keepdim=True)
 
-    return _one_row(grader, cases, reduce)
+    return _one_row(grader, cases, reduce, last_only=False)
 
 
 def attention_heads(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
@@ -59,7 +60,7 @@ def attention_heads(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     heads = config.num_attention_heads
     explanations = []
     for rows in _word_rows(
-        grader, cases, lambda maps, own: maps[..., own, own].mean(2).flatten(0, 1)
+        grader, cases, lambda maps, own: maps[..., own, own].mean(2).flatten(0, 1), last_only=False
     ):
         parts = {f"{i // heads + 1}.{i % heads + 1}": row for i, row in enumerate(rows)}
         explanations.append(Explanation(mean_weights(rows[-heads:]), parts=parts))
@@ -110,36 +111,35 @@ def with_selection(found: Explanation, case: Case, gaps: Mapping[str, float]) ->
     return Explanation(strongest, chosen=chosen, parts=parts)
 
 
-def _one_row(grader: Grader, cases: Sequence[Case], reduce: Reduction) -> list[Explanation]:
-    return [Explanation(rows[0]) for rows in _word_rows(grader, cases, reduce)]
+def _one_row(
+    grader: Grader, cases: Sequence[Case], reduce: Reduction, *, last_only: bool = True
+) -> list[Explanation]:
+    return [Explanation(rows[0]) for rows in _word_rows(grader, cases, reduce, last_only=last_only)]
 
 
 def _word_rows(
-    grader: Grader, cases: Sequence[Case], reduce: Reduction
+    grader: Grader, cases: Sequence[Case], reduce: Reduction, *, last_only: bool
 ) -> list[list[tuple[float, ...]]]:
     import torch
 
-    from sag_core.graders.network import group_by_length
-
     network = cast("BertNetwork", cast("NeuralGrader", grader).network)
     batch = [network.encode(case.question, case.answer) for case in cases]
-    rows: list[list[tuple[float, ...]]] = [[] for _ in batch]
-    for group in group_by_length(batch, network.device):
-        with torch.no_grad():
-            layers = network.run_encoder([batch[i] for i in group], attentions=True).attentions
-        window_number = 0
-        for index in group:
-            encoded, sums = batch[index], None
-            counts = torch.zeros(len(encoded.pieces))
-            for window in encoded.inputs.windows:
-                size, held = len(window.ids), slice(window.pieces.start, window.pieces.stop)
-                maps = torch.stack([layer[window_number, :, :size, :size] for layer in layers])
-                part = reduce(maps, slice(window.start, window.start + len(window.pieces))).cpu()
-                sums = torch.zeros(len(part), len(counts)) if sums is None else sums
-                sums[:, held] += part
-                counts[held] += 1  # where windows overlap, a piece gets their mean
-                window_number += 1
-            assert sums is not None
-            by_piece = (sums / counts).tolist()
-            rows[index] = [encoded.passage.sum_pieces(encoded.pieces, row) for row in by_piece]
-    return rows
+
+    def by_word(encoded: "Encoded", maps: Iterator["Tensor"]) -> list[tuple[float, ...]]:
+        sums, counts = None, torch.zeros(len(encoded.pieces))
+        for window in encoded.inputs.windows:
+            held = slice(window.pieces.start, window.pieces.stop)
+            part = reduce(next(maps), slice(window.start, window.start + len(window.pieces))).cpu()
+            sums = torch.zeros(len(part), len(counts)) if sums is None else sums
+            sums[:, held] += part
+            counts[held] += 1  # where windows overlap, a piece gets their mean
+        assert sums is not None
+        return [encoded.passage.sum_pieces(encoded.pieces, row) for row in (sums / counts).tolist()]
+
+    @torch.no_grad()
+    def read(group: list[int]) -> list[list[tuple[float, ...]]]:
+        own = [batch[index] for index in group]
+        maps = iter(network.attention_maps(own, last_only=last_only))
+        return [by_word(encoded, maps) for encoded in own]
+
+    return network.in_passes(batch, read)

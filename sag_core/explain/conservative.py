@@ -24,6 +24,9 @@ class ConservativeGradients(TorchFunctionMode):
     ) -> Any:
         if func is functional.layer_norm:
             return _layer_norm(*args, **kwargs or {})
+        if func is functional.scaled_dot_product_attention:
+            query, key, value = args
+            return func(query.detach(), key.detach(), value, **kwargs or {})
         result = func(*args, **kwargs or {})
         # Only a transformer's own attention is [windows, heads, senders, receivers].
         return result.detach() if func is functional.softmax and result.dim() == 4 else result

@@ -5,7 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sag_core.errors import SagError
-from sag_core.explain import attention, baselines, cues, evidence, gradients, perturbation
+from sag_core.explain import (
+    attention,
+    baselines,
+    cues,
+    evidence,
+    gradients,
+    integrated,
+    perturbation,
+)
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.graders import Grader
 from sag_core.store.runs import Run
@@ -63,9 +71,10 @@ METHODS: dict[str, Method] = {
         GraderMethod(
             "integrated-gradients",
             "Integrated Gradients",
-            gradients.integrated_gradients,
+            integrated.integrated_gradients,
             _GRADIENTS,
             signed=True,
+            at_once=4,
         ),
         GraderMethod(
             "input-x-gradient",

@@ -22,6 +22,11 @@ class ModelFolders:
     common: Path
     """For files that are the same in every model of a run."""
 
+    @property
+    def scratch(self) -> Path:
+        """For checkpoints. It outlives a killed training, and goes when the model is done."""
+        return self.own.with_name(f"{self.own.name}-scratch")
+
 
 class Grader(Protocol):
     @property

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from sag_core.graders.base import ModelFolders
+from sag_core.graders.devices import best_device
 from sag_core.graders.network import (
     AttentionPooling,
     Encoded,
     Network,
     Output,
-    best_device,
     piece_mask,
     stack_heads,
 )

@@ -1,21 +1,24 @@
 """The parts that the BERT and BiLSTM graders share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from sag_core.graders.devices import PassBudget
 from sag_core.records import Answer, Question
 from sag_core.text import Passage
 
 _ATTENTION_WIDTH = 100
 _ATTENTION_INIT_SD = 0.01
-_TOKENS_A_PASS = 4096
-# Starting another pass costs about as much as this many tokens of padding.
-_PASS_COST = {"cpu": 24, "cuda": 2048}
+_CPU_PASS_COST = 24
+"""Starting another pass costs a CPU about as much as this many tokens of padding."""
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Output:
 
 
 class Network(nn.Module, ABC):
+    def __init__(self) -> None:
+        super().__init__()
+        self.budget = PassBudget()
+
     @abstractmethod
     def encode(self, question: Question, answer: Answer) -> Encoded: ...
 
@@ -57,6 +64,47 @@ class Network(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @property
+    def pads(self) -> bool:
+        """Whether each answer of a pass takes the room of the longest."""
+        return True
+
+    @contextmanager
+    def whole_step(self) -> Iterator[None]:
+        """Around a training step that is a single pass, which a network may speed up."""
+        yield
+
+    def passes(self, batch: Sequence[Encoded]) -> list[list[int]]:
+        """Positions in `batch`, in groups that need little padding and bounded memory."""
+        most = self.budget.tokens(self.device)
+        minds_padding = self.pads and self.device.type == "cpu"
+        groups: list[list[int]] = []
+        longest = padding = tokens = 0
+        for index in sorted(range(len(batch)), key=lambda index: -batch[index].size):
+            size = batch[index].size
+            padding += longest - size
+            tokens += longest if self.pads else size
+            if not groups or tokens > most or (minds_padding and padding > _CPU_PASS_COST):
+                groups.append([])
+                longest, padding, tokens = size, 0, size
+            groups[-1].append(index)
+        return groups
+
+    def in_passes(
+        self, batch: Sequence[Encoded], read: Callable[[list[int]], Sequence[Result]]
+    ) -> list[Result]:
+        """What `read` gives for the positions of each pass, back in the order of `batch`."""
+        results: dict[int, Result] = {}
+
+        def read_the_rest() -> None:
+            rest = [index for index in range(len(batch)) if index not in results]
+            for group in self.passes([batch[index] for index in rest]):
+                positions = [rest[index] for index in group]
+                results.update(zip(positions, read(positions), strict=True))
+
+        self.budget.attempt(read_the_rest, self.device)
+        return [results[index] for index in range(len(batch))]
 
 
 class AttentionPooling(nn.Module):
@@ -86,29 +134,3 @@ def piece_mask(batch: Sequence[Encoded], device: torch.device) -> Tensor:
     """[answers, pieces], at least one piece wide so that blank answers need no special case."""
     counts = torch.tensor([len(encoded.pieces) for encoded in batch])
     return (torch.arange(max(1, int(counts.max()))) < counts.unsqueeze(1)).to(device)
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def group_by_length(batch: Sequence[Encoded], device: torch.device) -> list[list[int]]:
-    """Positions in `batch`, in groups that need little padding and bounded memory."""
-    groups: list[list[int]] = []
-    longest = padding = 0
-    for index in sorted(range(len(batch)), key=lambda index: -batch[index].size):
-        padding += longest - batch[index].size
-        if (
-            not groups
-            or padding > _PASS_COST.get(device.type, _PASS_COST["cuda"])
-            or (len(groups[-1]) + 1) * longest > _TOKENS_A_PASS
-        ):
-            groups.append([])
-            longest, padding = batch[index].size, 0
-        groups[-1].append(index)
-    return groups
-
-
-def copies_a_pass(encoded: Encoded) -> int:
-    """How many copies of an answer an attribution method may send through at once."""
-    return max(1, _TOKENS_A_PASS // 2 // max(1, encoded.size))

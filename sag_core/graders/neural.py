@@ -1,7 +1,7 @@
 """A trained network as a grader: scores, confidence and the justification of each item."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from sag_core.graders.base import WHOLE_ANSWER, Ability, level_probabilities
-from sag_core.graders.network import Encoded, Network, Output, group_by_length
+from sag_core.graders.network import Encoded, Network
 from sag_core.records import Answer, Prediction, Question, Scale
 from sag_core.store.codec import from_json, to_json
 
@@ -72,37 +72,39 @@ class NeuralGrader:
     def encode(self, question: Question, answers: Sequence[Answer]) -> list[Encoded]:
         return [self.network.encode(question, answer) for answer in answers]
 
-    def read(self, batch: Sequence[Encoded]) -> Iterator[tuple[list[int], Output]]:
-        for group in group_by_length(batch, self.network.device):
-            with torch.no_grad():
-                output = self.network([batch[index] for index in group])
-            yield group, output
-
     def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction]:
         return self.predict_encoded(self.encode(question, answers), [question] * len(answers))
 
     def predict_encoded(
         self, batch: Sequence[Encoded], questions: Sequence[Question]
     ) -> list[Prediction]:
-        predictions = {
-            index: self._prediction(scores, scale_of(questions[index]), batch[index])
-            for group, output in self.read(batch)
-            for index, scores in zip(group, output.scores.cpu(), strict=True)
-        }
-        return [predictions[index] for index in range(len(batch))]
+        @torch.no_grad()
+        def read(group: list[int]) -> list[Prediction]:
+            scores = self.network([batch[index] for index in group]).scores.cpu()
+            return [
+                self._prediction(own, scale_of(questions[index]), batch[index])
+                for index, own in zip(group, scores, strict=True)
+            ]
+
+        return self.network.in_passes(batch, read)
 
     def justify(
         self, question: Question, answers: Sequence[Answer]
     ) -> list[dict[str, tuple[float, ...]]]:
         batch = self.encode(question, answers)
-        weights: list[dict[str, tuple[float, ...]]] = [{} for _ in batch]
-        for group, output in self.read(batch):
-            assert output.attention is not None
-            for index, by_item in zip(group, output.attention.tolist(), strict=True):
-                encoded = batch[index]
-                for item, attention in zip(self.head.outputs, by_item, strict=True):
-                    weights[index][item] = encoded.passage.sum_pieces(encoded.pieces, attention)
-        return weights
+
+        @torch.no_grad()
+        def read(group: list[int]) -> list[dict[str, tuple[float, ...]]]:
+            own = [batch[index] for index in group]
+            return [
+                {
+                    item: encoded.passage.sum_pieces(encoded.pieces, attention)
+                    for item, attention in zip(self.head.outputs, by_item, strict=True)
+                }
+                for encoded, by_item in zip(own, self.network(own).attention.tolist(), strict=True)
+            ]
+
+        return self.network.in_passes(batch, read)
 
     def _prediction(self, scores: Tensor, scale: Scale, encoded: Encoded) -> Prediction:
         head = self.head

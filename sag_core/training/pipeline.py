@@ -134,6 +134,7 @@ def _fit_or_resume(
     partial = result.with_suffix(".partial")
     partial.write_text(json.dumps(to_json(fitted)), "utf-8")
     partial.replace(result)
+    shutil.rmtree(folders.scratch, ignore_errors=True)
     return fitted
 
 

@@ -1,0 +1,61 @@
+"""Where a network runs, and what it does when memory runs out there."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
+
+import torch
+
+from sag_core.errors import SagError
+
+Result = TypeVar("Result")
+
+_TOKENS_A_PASS = {"cpu": 2048, "mps": 4096, "cuda": 16384}
+_SHORTEST_BUCKET = 32
+_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
+
+
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def training_precision(device: torch.device) -> AbstractContextManager[object]:
+    """bf16 where a GPU has it. Scores and attributions stay float32: bf16 has three digits."""
+    if device.type != "cuda" or not torch.cuda.is_bf16_supported(including_emulation=False):
+        return nullcontext()
+    # A CUDA graph must cast the weights at each replay, so the casts are not cached.
+    return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
+
+
+def bucket_length(longest: int) -> int:
+    """32, 48, 64, 96, 128 and so on: few shapes, and at most a third of it padding."""
+    power = max(_SHORTEST_BUCKET, 1 << (longest - 1).bit_length())
+    return power * 3 // 4 if _SHORTEST_BUCKET < longest <= power * 3 // 4 else power
+
+
+class PassBudget:
+    """How many tokens go through a network at once. It halves whenever memory runs out."""
+
+    def __init__(self) -> None:
+        self.halvings = 0
+
+    def tokens(self, device: torch.device) -> int:
+        return _TOKENS_A_PASS.get(device.type, _TOKENS_A_PASS["cpu"]) >> self.halvings
+
+    def attempt(self, work: Callable[[], Result], device: torch.device) -> Result:
+        """`work` must start afresh each time, and ask `tokens` for the size of its passes."""
+        while True:
+            try:
+                return work()
+            except RuntimeError as error:
+                if not any(words in str(error) for words in _OUT_OF_MEMORY):
+                    raise
+                if self.tokens(device) <= 1:
+                    raise SagError(
+                        "There is too little memory for even one answer. Try a smaller encoder."
+                    ) from error
+            # Outside the handler, whose traceback would keep the failed pass's tensors alive.
+            self.halvings += 1
+            torch.cuda.empty_cache()

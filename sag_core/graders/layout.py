@@ -1,0 +1,51 @@
+"""Where each token of a pass lies in one flat [tokens, width] tensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Block:
+    """Neighbouring windows that take the same room, so that they attend in one call."""
+
+    windows: int
+    length: int
+    mask: Tensor | None = None
+    """[windows, length], false on padding; None if there is none."""
+
+    @property
+    def tokens(self) -> int:
+        return self.windows * self.length
+
+
+@dataclass(frozen=True)
+class Layout:
+    blocks: tuple[Block, ...]
+    device: torch.device
+
+    @classmethod
+    def packed(cls, lengths: Sequence[int], device: torch.device) -> "Layout":
+        """No padding at all. A CPU pays for every token, and little for another call."""
+        return cls(tuple(Block(len(list(run)), size) for size, run in groupby(lengths)), device)
+
+    @classmethod
+    def padded(cls, lengths: Sequence[int], length: int, device: torch.device) -> "Layout":
+        mask = torch.arange(length) < torch.tensor(lengths).unsqueeze(1)
+        return cls((Block(len(lengths), length, mask.to(device)),), device)
+
+    @cached_property
+    def rooms(self) -> list[int]:
+        """Each window's length with its padding."""
+        return [block.length for block in self.blocks for _ in range(block.windows)]
+
+    def flat(self, rows: Sequence[Sequence[int]], filler: int) -> Tensor:
+        """[tokens], from a value for each token of each window."""
+        values: list[int] = []
+        for row, room in zip(rows, self.rooms, strict=True):
+            values += [*row, *[filler] * (room - len(row))]
+        return torch.tensor(values).to(self.device, non_blocking=True)

@@ -1,0 +1,139 @@
+"""The fast paths give what transformers' plain one gives. The GPU's are run here on the CPU."""
+
+import pytest
+import torch
+import transformers
+from conftest import FILLERS, add, planted_files, trained
+from test_encoders import roberta
+
+from sag_core.errors import SagError
+from sag_core.explain.explanation import Case
+from sag_core.explain.integrated import integrated_gradients
+from sag_core.graders import devices
+from sag_core.graders.bert_network import BertNetwork
+from sag_core.graders.neural import Head
+from sag_core.progress import Progress
+from sag_core.records import Answer, Question, Scale
+from sag_core.settings import TrainSettings
+from sag_core.store.runs import load_graded
+from sag_core.training.grading import load_grader
+from sag_core.training.pipeline import train
+from sag_core.training.plan import plan_training
+
+QUESTION = Question("q1", "The cell?", "The water.", scale=Scale((0, 1, 2)))
+TEXTS = ["salt", "", "salt leaf", "root wall", " ".join(FILLERS * 12), "green plant sugar"]
+
+
+def predictions(run):
+    return [graded.prediction.value for graded in load_graded(run)]
+
+
+@pytest.mark.parametrize("pads", [False, True], ids=["packed", "bucketed"])
+@pytest.mark.parametrize("head", [Head(classes=3), Head(reads_question=True)], ids=["cls", "mean"])
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_own_layers_give_transformers_scores_gradients_and_attention(
+    tiny_encoder, monkeypatch, kind, head, pads
+):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
+    config = transformers.AutoConfig.from_pretrained(tiny_encoder)
+    if kind == "roberta":
+        tokenizer, config = roberta(None, None)
+    encoder = transformers.AutoModel.from_config(config, attn_implementation="eager")
+    network = BertNetwork(encoder, tokenizer, head).eval()
+    batch = [network.encode(QUESTION, Answer("q1", "", text)) for text in TEXTS]
+
+    def outputs():
+        network.zero_grad()
+        scores = network(batch).scores
+        scores.square().sum().backward()
+        gradients = [w.grad for w in network.parameters() if w.grad is not None]
+        last = network.attention_maps(batch, last_only=True)
+        return scores, gradients, last, network.attention_maps(batch, last_only=False)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(BertNetwork, "pads", pads)
+        own = outputs()
+    network.is_like_bert = False
+    torch.testing.assert_close(own, outputs(), atol=1e-5, rtol=1e-4)
+
+
+def test_buckets_are_few_and_never_too_short():
+    buckets = [devices.bucket_length(length) for length in range(1, 513)]
+    assert sorted(set(buckets)) == [32, 48, 64, 96, 128, 192, 256, 384, 512]
+    assert all(bucket >= length for length, bucket in enumerate(buckets, 1))
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "wanted"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_the_best_device_is_chosen(monkeypatch, cuda, mps, wanted):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert devices.best_device().type == wanted
+
+
+@pytest.mark.parametrize("settings", [{"supervision": "human"}, {"preset": "paper"}])
+def test_the_gpu_path_captures_each_common_shape_once_and_learns_in_bf16(
+    workspace, tiny_encoder, monkeypatch, settings
+):
+    captured = []
+    monkeypatch.setattr(BertNetwork, "pads", True)
+    monkeypatch.setattr(BertNetwork, "wants_graphs", True)
+    monkeypatch.setattr(
+        torch.cuda, "make_graphed_callables", lambda _, samples: captured.append(samples[1].shape)
+    )
+    monkeypatch.setattr(
+        "trainers.fitting.training_precision", lambda _: torch.autocast("cpu", torch.bfloat16)
+    )
+    run = trained(add(workspace, **planted_files(200))[0], encoder=tiny_encoder, epochs=5, learning_rate=3e-3, **settings)
+    assert [shape[1] for shape in captured] == [32]
+    assert sum(g.prediction.score == g.answer.score for g in load_graded(run)) >= 18
+
+
+def running_out(monkeypatch, most_answers):
+    forward = BertNetwork.forward
+
+    def limited(network, batch, vectors=None):
+        if len(batch) > most_answers:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB")
+        return forward(network, batch, vectors)
+
+    monkeypatch.setattr(BertNetwork, "forward", limited)
+
+
+def test_running_out_of_memory_halves_the_batch_and_changes_no_result(workspace, monkeypatch):
+    dataset = add(workspace, **planted_files(60, 8))[0]
+    plain = trained(dataset, "plain", epochs=1)
+    cases = [Case(QUESTION, Answer("q1", "", text)) for text in TEXTS[:4]]
+    alone = [integrated_gradients(load_grader(plain, 0), [case])[0].weights for case in cases]
+    running_out(monkeypatch, 3)
+    halved = trained(dataset, "halved", epochs=1)
+    assert predictions(halved) == pytest.approx(predictions(plain), abs=1e-3)
+    for found, weights in zip(
+        integrated_gradients(load_grader(plain, 0), cases), alone, strict=True
+    ):
+        assert found.weights == pytest.approx(weights, abs=1e-4)
+    running_out(monkeypatch, 0)
+    with pytest.raises(SagError, match="too little memory"):
+        trained(dataset, "none", epochs=1)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"preset": "paper", "learning_rate": 1e-3}, {"grader": "bilstm"}]
+)
+def test_a_stopped_training_goes_on_from_its_last_epoch_to_the_same_model(workspace, tiny_encoder, settings):
+    dataset = add(workspace, **planted_files(60, 8))[0]
+    plan = plan_training(dataset, TrainSettings(encoder=tiny_encoder, epochs=3, **settings))
+    whole, messages = train(plan, "whole"), []
+
+    def stop_in_the_last_epoch(_, message):
+        if message.endswith("epoch 3 of 3"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(plan, "resumed", Progress(stop_in_the_last_epoch))
+    resumed = train(plan, "resumed", Progress(lambda _, message: messages.append(message)))
+    assert {message for message in messages if "epoch" in message} == {"epoch 3 of 3"}
+    assert predictions(resumed) == predictions(whole)
+    assert resumed.record.models[0].curve == whole.record.models[0].curve
+    assert not list(resumed.folder.glob("*scratch"))
