@@ -5,8 +5,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from sag_core.config import read_config
+from sag_core.doorman import Doorman
 from sag_core.examples import add_examples
 from sag_core.jobs.worker import own_worker
 from sag_core.store.workspace import open_workspace
@@ -28,10 +30,11 @@ def main() -> None:
     entrance.serve(
         {
             "": [st.Page(show_overview, title="Overview", icon=":material/home:", default=True)],
-            "Prepare": [
+            "Build and use": [
                 page("data", "Data", "table"),
                 page("rubric", "Rubric", "checklist"),
                 page("train", "Train", "model_training"),
+                page("grade", "Grade", "grading"),
             ],
             "Collect": [
                 page("annotate", "Annotate", "stylus_note"),
@@ -62,4 +65,4 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
 
 
 # With a callable, Streamlit does not serve `pages/` itself, so every request goes through `main`.
-app = st.App(main, lifespan=lifespan)
+app = st.App(main, lifespan=lifespan, middleware=[Middleware(Doorman)])

@@ -62,7 +62,7 @@ def time_attention(network: BertNetwork, plain: Any, answers: Sequence[Answer]) 
     grader, tokenizer = bert_grader(network.eval()), network.splitter.tokenizer
     cases = [Case(QUESTION, answer) for answer in answers[: TIMED_STEPS * 32]]
     sample = cases[: PLAIN_ANSWERS * 2]
-    own, wanted = attention(grader, sample), []
+    own, wanted = attention(grader, sample), list[torch.Tensor]()
     plain_procedure.attention(plain, tokenizer, answers[0])
     plain_speed = a_second(
         len(sample),

@@ -1,23 +1,29 @@
 import streamlit as st
 
-from sag_core.ui import frame, importing, stored_data
+from sag_core.ui import frame, importing, public_sets, stored_data
 
 context = frame.begin(
     "Data",
     "Four tables make a data set. CSV, TSV and Excel all work, and only the answers are required.",
 )
-dataset = context.chosen_dataset
+importing.show_saved()
 
 left, right = st.columns([3, 2])
 with left.card("Upload", border=True):
-    uploads = importing.choose_files()
+    uploads = importing.choose_files("Answers, questions, a rubric or annotations, in any mix")
+    st.caption(
+        "Exports of Moodle, Canvas, forms, doccano, Label Studio, Prodigy and brat work too. "
+        "Nothing is saved until you have seen the preview."
+    )
 with right.card("Templates", border=True):
     importing.show_templates()
 
 if uploads:
-    importing.preview_and_save(
-        context.workspace, uploads, dataset.name if dataset and not dataset.is_example else None
-    )
-elif dataset:
+    importing.preview_and_save(context, uploads)
+    frame.end()
+if dataset := context.chosen_dataset:
     stored_data.show_dataset(dataset)
     stored_data.show_imports(dataset)
+if not context.workspace.is_visitor:
+    with st.card("Public data", border=True):
+        public_sets.show_public_sets(context.workspace)

@@ -1,10 +1,13 @@
 import streamlit as st
 
+from sag_core.analysis import quality
+from sag_core.analysis.checking import checking_curve
 from sag_core.analysis.items import evaluate_items, justified_cases
 from sag_core.analysis.scores import confusion_matrix
 from sag_core.ui import frame, jobs
 from sag_core.ui.exhibits import show
-from sag_core.ui.results import score_report
+from sag_core.ui.results import of_run, score_report
+from sag_core.views import quality as quality_views
 from sag_core.views import scores
 from sag_core.views.markup import tiles_html
 
@@ -36,6 +39,23 @@ with right:
     show(scores.confusion_chart(*confusion_matrix(run, chosen)))
 if len(names) > 1:
     show(scores.score_summary(report))
+
+which = tuple(chosen)
+show(quality_views.quality_table(of_run(quality.overall_quality, run, which)))
+if bins := of_run(quality.confidence_bins, run, which):
+    left, right = st.columns(2)
+    with left:
+        show(quality_views.calibration_chart(bins))
+    with right:
+        show(quality_views.checking_chart(of_run(checking_curve, run, which)))
+if columns := of_run(quality.group_columns, run):
+    label = "Check fairness by"
+    if column := st.selectbox(
+        label, columns, index=None, placeholder="A column of the answers", width=320
+    ):
+        show(
+            quality_views.group_table(column, of_run(quality.quality_by_group, run, column, which))
+        )
 
 if cases := justified_cases(explainer):
     jobs.wait_for_weights(explainer, ["justification"], cases)

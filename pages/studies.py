@@ -6,6 +6,8 @@ from sag_core.ui import frame, study_panel, study_setup
 context = frame.begin(
     "Studies", "Collect scores and highlights from participants, who need only a link."
 )
+if context.dataset.is_prepared:
+    frame.empty("A study needs a data set of your own.", "data", "Upload answers")
 stored = list_studies(context.dataset)
 
 with st.expander(

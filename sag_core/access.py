@@ -1,7 +1,8 @@
-"""Who may use the dashboard: its one local user, or a team that shares a password."""
+"""Who may use the dashboard: its one local user, a team with a password, or a demo's visitors."""
 
 import hashlib
 import hmac
+import secrets
 import threading
 import time
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from sag_core.config import Config
 from sag_core.errors import SagError
 from sag_core.wording import duration
 
+COOKIE = "sag_lens"
+_SERVER_KEY = secrets.token_bytes(32)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SHORTEST_PASSWORD = 10
 _WINDOW_SECONDS = 300
@@ -27,8 +30,31 @@ def check_exposure(config: Config, address: str | None) -> None:
     if config.mode == "local" and address not in _LOOPBACK:
         raise SagError(
             f"The server listens on {address or 'every interface'}, where others could reach it. "
-            "Set SAG_MODE=team and SAG_PASSWORD for that, or keep server.address at localhost."
+            "Set SAG_MODE=team and SAG_PASSWORD for one shared workspace, or SAG_MODE=demo for a "
+            "private one for each visitor, or keep server.address at localhost."
         )
+
+
+def _signed(purpose: str, text: str) -> str:
+    return hmac.new(
+        _SERVER_KEY, f"{purpose} {text}".encode("utf-8", "replace"), "sha256"
+    ).hexdigest()
+
+
+def new_team_pass() -> str:
+    """Proof of having given the password. It holds until the server restarts."""
+    nonce = secrets.token_hex(16)
+    return f"{nonce}.{_signed('pass', nonce)}"
+
+
+def is_team_pass(secret: str) -> bool:
+    nonce, _, signature = secret.partition(".")
+    return hmac.compare_digest(_digest(signature), _digest(_signed("pass", nonce)))
+
+
+def owner_tag(secret: str) -> str:
+    """Part of a download's name. It makes the address unguessable, and says whose file it is."""
+    return _signed("download", secret)[:16]
 
 
 def _digest(text: str) -> bytes:

@@ -1,37 +1,92 @@
 """Settings that come from `SAG_*` environment variables."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import BaseModel, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sag_core.errors import SagError
 from sag_core.records import Language
 
 
+class Quota(BaseModel):
+    """What one visitor of a demo may use. The last three are for a day."""
+
+    rows: int = 5_000
+    megabytes: int = 500
+    jobs: int = 4
+    """Waiting or running at once."""
+    job_minutes: float = 20
+    what_ifs: int = 100
+    upload_megabytes: float = 50
+
+
+class TotalQuota(Quota):
+    """What all of them may use together."""
+
+    rows: int = 500_000
+    megabytes: int = 20_000
+    jobs: int = 60
+    job_minutes: float = 1_200
+    what_ifs: int = 5_000
+    upload_megabytes: float = 1_000
+
+
 class Config(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="SAG_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="SAG_", env_ignore_empty=True, env_nested_delimiter="_", env_nested_max_split=1
+    )
 
     home: Path = Field(default_factory=lambda: user_data_path("sag-lens", appauthor=False))
-    mode: Literal["local", "team"] = "local"
+    mode: Literal["local", "team", "demo"] = "local"
     password: SecretStr = SecretStr("")
+    database_url: SecretStr = SecretStr("")
+    fetch_from: str = "https://github.com"
+    cookies: bool = True
+    """False for a host that does not pass cookies on."""
     examples: bool = True
     encoder_en: str = "sentence-transformers/all-MiniLM-L6-v2"
     encoder_ja: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    encoder_ensemble: str = "intfloat/e5-small-v2"
+    more_encoders: str = ""
+    """What a demo's visitors may train beside the defaults, with commas between."""
+    keep_days: float = Field(default=7, gt=0)
+    quota: Quota = Quota()
+    total: TotalQuota = TotalQuota()
+
+    @property
+    def allowed_encoders(self) -> list[str]:
+        names = (
+            self.encoder_en,
+            self.encoder_ja,
+            self.encoder_ensemble,
+            *self.more_encoders.split(","),
+        )
+        return list(dict.fromkeys(name.strip() for name in names if name.strip()))
 
     def default_encoder(self, language: Language) -> str:
         return self.encoder_ja if language == "ja" else self.encoder_en
 
 
 def read_config() -> Config:
+    return _config(
+        tuple((name, os.environ[name]) for name in os.environ if name.startswith("SAG_"))
+    )
+
+
+@lru_cache(maxsize=1)
+def _config(_variables: tuple[tuple[str, str], ...]) -> Config:
     try:
         return Config()
     except ValidationError as error:
         first = error.errors()[0]
-        raise SagError(f"SAG_{str(first['loc'][0]).upper()}: {first['msg']}.") from error
+        raise SagError(
+            f"SAG_{'_'.join(map(str, first['loc'])).upper()}: {first['msg']}."
+        ) from error
 
 
 def share_cores() -> None:

@@ -32,3 +32,17 @@ class DownloadError(SagError):
             f"The model {model} could not be downloaded. Check its name and the connection to "
             "huggingface.co, or give a folder that holds it."
         )
+
+
+class QuotaError(SagError):
+    """A demo's visitor, or all of them together, would use more than their share."""
+
+
+class ReadOnlyError(SagError):
+    """A demo's visitor would change what its operator prepared."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"“{name}” is prepared for every visitor and cannot be changed. You can annotate its "
+            "answers, or upload a data set of your own."
+        )

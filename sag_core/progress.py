@@ -23,6 +23,8 @@ def _joined(*parts: str) -> str:
 class Progress:
     step: Callable[[float, str], None] = lambda fraction, message: None
     epoch: Callable[[Epoch], None] = lambda epoch: None
+    open_parts: Callable[[int], None] = lambda count: None
+    """Told how many models are left that another worker could take."""
 
     def part(self, start: float, end: float, label: str = "") -> "Progress":
         """The progress of a step that takes the stretch from `start` to `end` of this one."""

@@ -91,6 +91,8 @@ class Question:
     """(at least this many points, score), by rising points."""
     rubric: Rubric = Rubric()
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+    labels: tuple[str, ...] = ()
+    """The names of the scores 0, 1, 2 and so on, where scores came as words."""
     # The rest is settled on import, from the fields above and the answers.
     scale: Scale | None = None
     language: Language = "en"
@@ -99,6 +101,10 @@ class Question:
     @property
     def scale_is_inferred(self) -> bool:
         return not self.levels and self.max_score is None
+
+    def score_name(self, score: float) -> str:
+        is_named = float(score).is_integer() and 0 <= score < len(self.labels)
+        return self.labels[int(score)] if is_named else number(score)
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,8 @@ class Answer:
     word_ends: tuple[int, ...] = ()
     """Where each word ends, for a corpus that brings its own word boundaries."""
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+    is_reviewed: bool = field(default=False, repr=False)
+    """Whether `score` was given on the Grade page, and so is in no imported file."""
 
     @property
     def key(self) -> AnswerKey:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from postgres import fresh_database
 
 from sag_core.formats import Upload, read_files
 from sag_core.formats.writing import Table
@@ -63,20 +64,37 @@ def environment(home, encoder):
         "SAG_EXAMPLES": "false",
         "SAG_ENCODER_EN": encoder,
         "SAG_ENCODER_JA": encoder,
+        "SAG_ENCODER_ENSEMBLE": encoder,
     }
 
 
 @pytest.fixture
-def workspace(tmp_path, tiny_encoder, monkeypatch):
+def database(request, monkeypatch):
+    """SQLite, unless the test is marked `on_both` or `on_postgres`."""
+    monkeypatch.delenv("SAG_DATABASE_URL", raising=False)
+    if getattr(request, "param", "sqlite") == "sqlite":
+        yield "sqlite"
+        return
+    with fresh_database() as url:
+        monkeypatch.setenv("SAG_DATABASE_URL", url)
+        yield "postgresql"
+
+
+on_both = pytest.mark.parametrize("database", ["sqlite", "postgresql"], indirect=True)
+on_postgres = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+
+
+@pytest.fixture
+def workspace(tmp_path, tiny_encoder, monkeypatch, database):
     for name, value in environment(tmp_path / "home", tiny_encoder).items():
         monkeypatch.setenv(name, value)
     return open_workspace()
 
 
-def add(workspace, name="d", **files):
+def add(workspace, name="d", options=None, **files):
     """Import text as files: `answers_csv="..."` is answers.csv."""
     uploads = [Upload(".".join(key.rsplit("_", 1)), text.encode()) for key, text in files.items()]
-    report = import_bundle(workspace, name, read_files(uploads))
+    report = import_bundle(workspace, name, read_files(uploads, options))
     return get_dataset(workspace, name), report
 
 

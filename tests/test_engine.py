@@ -85,7 +85,13 @@ def test_the_gpu_path_captures_each_common_shape_once_and_learns_in_bf16(
     monkeypatch.setattr(
         "trainers.fitting.training_precision", lambda _: torch.autocast("cpu", torch.bfloat16)
     )
-    run = trained(add(workspace, **planted_files(200))[0], encoder=tiny_encoder, epochs=5, learning_rate=3e-3, **settings)
+    run = trained(
+        add(workspace, **planted_files(200))[0],
+        encoder=tiny_encoder,
+        epochs=5,
+        learning_rate=3e-3,
+        **settings,
+    )
     assert [shape[1] for shape in captured] == [32]
     assert sum(g.prediction.score == g.answer.score for g in load_graded(run)) >= 18
 
@@ -121,7 +127,9 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_result(workspace,
 @pytest.mark.parametrize(
     "settings", [{}, {"preset": "paper", "learning_rate": 1e-3}, {"grader": "bilstm"}]
 )
-def test_a_stopped_training_goes_on_from_its_last_epoch_to_the_same_model(workspace, tiny_encoder, settings):
+def test_a_stopped_training_goes_on_from_its_last_epoch_to_the_same_model(
+    workspace, tiny_encoder, settings
+):
     dataset = add(workspace, **planted_files(60, 8))[0]
     plan = plan_training(dataset, TrainSettings(encoder=tiny_encoder, epochs=3, **settings))
     whole, messages = train(plan, "whole"), []

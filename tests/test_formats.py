@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sag_core.errors import InputError
-from sag_core.formats import Upload, gather_files, read_files
+from sag_core.formats import ReadOptions, Upload, gather_files, read_files
 from sag_core.formats.answers import answers_table
 from sag_core.formats.templates import template_files
 from sag_core.records import Answer, Span
@@ -18,7 +18,10 @@ EXPECTED = [("007", "Café, then\nmore", 0.5), ("2", "None", 1), ("3", "", None)
 
 
 def read(data, name="a.csv", columns=None):
-    return read_files([Upload(name, data if isinstance(data, bytes) else data.encode())], columns)
+    return read_files(
+        [Upload(name, data if isinstance(data, bytes) else data.encode())],
+        ReadOptions(columns or {}),
+    )
 
 
 def answers(*arguments):

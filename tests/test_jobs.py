@@ -1,21 +1,25 @@
 import json
+import os
+import signal
 import sqlite3
 import threading
 import time
 from contextlib import contextmanager
 
 import pytest
-from conftest import add, planted_files
+from conftest import add, on_postgres, planted_files
+from gated_trainer import install
 
 from sag_core.errors import SagError
 from sag_core.examples import add_examples
 from sag_core.jobs import worker
-from sag_core.jobs.processes import spawn
+from sag_core.jobs.processes import end, spawn
 from sag_core.jobs.queue import open_queue
-from sag_core.jobs.requests import submit_training
-from sag_core.settings import TrainSettings
+from sag_core.jobs.requests import submit_curve, submit_training
+from sag_core.settings import CurveDesign, TrainSettings
+from sag_core.store.curves import list_curves, load_points
 from sag_core.store.datasets import delete_dataset, list_datasets, load_annotations
-from sag_core.store.jobs import active_jobs, cancel_job, get_job
+from sag_core.store.jobs import active_jobs, cancel_job, get_job, take_job, update_job
 from sag_core.store.runs import list_runs
 from sag_core.store.weights import count_weights
 
@@ -83,6 +87,51 @@ def test_a_job_survives_a_killed_worker_and_a_lost_delivery(workspace, dataset, 
     with serving(workspace):
         assert until(job, lambda job: job.state == "done").interruptions == 1
         until(lost, lambda job: job.state == "done")
+
+
+def test_a_worker_that_lost_its_job_can_no_longer_change_it(workspace, dataset):
+    job = submit_training(dataset, RULE, "run")
+    first = take_job(job)
+    assert take_job(job) is None
+    update_job(first, only_if="running", state="queued")
+    second = take_job(get_job(workspace, job.id))
+    assert not update_job(first, only_if="running", state="failed")
+    assert update_job(second, only_if="running", state="done")
+
+
+@on_postgres
+def test_two_workers_share_a_run_and_a_curve_and_one_may_die(workspace, monkeypatch, tmp_path):
+    """The grader of `gated_trainer` waits at each model until its gate is opened."""
+    monkeypatch.setenv("PYTHONPATH", install(tmp_path / "plugin"))
+    monkeypatch.setenv("GATES", str(gates := tmp_path / "gates"))
+    gates.mkdir()
+    for name in "abc":
+        dataset, _ = add(workspace, **planted_files(30, 5, name))
+    workers = [spawn("sag_core.jobs.worker", workspace.home) for _ in range(2)]
+
+    def waiting():
+        """The process at each gate."""
+        return {file.stem: int(file.read_text() or 0) for file in gates.glob("*.waiting")}
+
+    try:
+        job = submit_training(dataset, TrainSettings("gated"), "run")
+        until(job, lambda _: len(waiting()) == 2 and all(waiting().values()))
+        assert len(set(waiting().values())) == 2
+        os.kill(waiting()["b-0"], signal.SIGKILL)
+        assert list_runs(dataset) == []
+        (gates / "open").touch()
+        until(job, lambda job: job.state == "done")
+        assert len(list_runs(dataset)[0].record.models) == 3
+        for file in gates.iterdir():
+            file.unlink()
+        submit_curve(dataset, CurveDesign(("gated",), (5,), 2, 5, ("a",)))
+        until(job, lambda _: waiting().keys() == {"a-0", "a-1"})
+        (gates / "open").touch()
+        until(job, lambda _: not active_jobs(workspace))
+        assert len(load_points(list_curves(dataset)[0])) == 2
+    finally:
+        for process in workers:
+            end(process)
 
 
 def test_with_no_network_the_job_names_the_model(workspace, dataset, monkeypatch):

@@ -1,16 +1,15 @@
 import json
-import sqlite3
 from collections import Counter
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from conftest import add, planted_files, trained
+from conftest import add, on_both, planted_files, trained
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files, read_files
 from sag_core.store import schema
-from sag_core.store.database import DATABASE_FILE, open_engine
+from sag_core.store.database import open_engine
 from sag_core.store.datasets import (
     delete_dataset,
     get_dataset,
@@ -24,6 +23,7 @@ from sag_core.store.imports import import_bundle, list_imports, preview_import, 
 from sag_core.store.runs import get_run, load_graded
 from sag_core.store.workspace import open_workspace
 
+pytestmark = on_both
 ANSWERS = "answer_id,text,score,class\n1,a 😀 b,0,3B\n2,c,2,3A\n"
 
 
@@ -43,8 +43,8 @@ def test_migrations_give_the_schema(workspace):
 
 
 def test_a_folder_from_a_newer_version_is_refused(workspace):
-    with sqlite3.connect(workspace.home / DATABASE_FILE) as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with workspace.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(SagError, match="newer SAG Lens"):
         open_engine.__wrapped__(workspace.home)
 
@@ -198,3 +198,10 @@ def test_the_public_tables_import_whole(workspace, public_data):
         "Added 5,509 answers.",
         "Added 112 annotations.",
     ]
+
+
+def test_any_character_is_stored_as_it_was_given(workspace):
+    odd = "a\0b\uffff0\uffff%s'; DROP TABLE answers; --"
+    dataset, _ = add(workspace, a_csv=f"question_id,answer_id,text,note\n{odd},{odd},{odd},{odd}\n")
+    [answer] = load_answers(dataset, [odd])
+    assert (*answer.key, answer.text, answer.extra["note"]) == (odd,) * 4

@@ -3,18 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.graders import Grader, ModelFolders
-from sag_core.graders.pretrained import load_pretrained, read_encoder_config
+from sag_core.graders.pretrained import encoder_shape, load_pretrained
 from sag_core.progress import Progress
 from sag_core.records import Language, Question
 from sag_core.settings import TrainSettings
 from sag_core.training.speed import expected_pieces, flops
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from sag_core.training.trainer import Cost, Fit, Lesson, Trainer, encoder_name
 from trainers.targets import analytic_items, guidance, supervision_obstacle
 
 if TYPE_CHECKING:
@@ -41,13 +40,6 @@ def main_language(questions: Sequence[Question]) -> Language:
     return "ja" if any(question.language == "ja" for question in questions) else "en"
 
 
-def encoder_name(settings: TrainSettings, default: str) -> str:
-    """A folder is given by its full path, since a worker starts somewhere else."""
-    name = settings.encoder or default
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else name
-
-
 class BertTrainer(Trainer):
     """Fine-tunes a pretrained encoder. Every explanation method fits it."""
 
@@ -70,14 +62,11 @@ class BertTrainer(Trainer):
             )
         else:
             default = _PAPER_ENCODERS[language]
-        return replace(settings, encoder=encoder_name(settings, default))
+        return replace(settings, encoder=encoder_name(settings.encoder or default))
 
     def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        config = read_encoder_config(str(settings.encoder))
-        width = config.get("hidden_size") or config.get("dim", 768)
-        layers = config.get("num_hidden_layers") or config.get("n_layers", 12)
-        body = layers * width * (4 * width + 2 * config.get("intermediate_size", 4 * width))
-        table = width * config.get("vocab_size", 30_000)
+        shape = encoder_shape(str(settings.encoder))
+        width, body, table = shape.width, shape.layers * shape.layer_weights, shape.table_weights
         seconds, own_weights, frozen_weights = float(_SECONDS_TO_START), 0.0, 0.0
         for lesson in lessons:
             trained = 0.5 if _is_small(settings, lesson) else 1.0
@@ -101,16 +90,15 @@ class BertTrainer(Trainer):
         from trainers.fitting import fit_network
 
         progress.step(0, f"loading {settings.encoder}")
-        config = read_encoder_config(str(settings.encoder))
         head = _head(settings, lesson)
         guide = guidance(settings, lesson, head.outputs)
-        rates = _rates(settings, lesson, config.get("hidden_size") or config.get("dim", 768))
+        rates = _rates(settings, lesson, encoder_shape(str(settings.encoder)).width)
         best, chosen = None, {}
         for index, rate in enumerate(rates):
             torch.manual_seed(settings.seed)
             encoder, tokenizer = load_pretrained(str(settings.encoder))
             if settings.preset != "paper":
-                _prepare_for_regression(encoder, 0.5 if _is_small(settings, lesson) else 0.0)
+                prepare_for_regression(encoder, 0.5 if _is_small(settings, lesson) else 0.0)
             network = BertNetwork(encoder, tokenizer, head).to(best_device())
             schedule = _schedule(settings, lesson, rate)
             part = progress.nth(index, len(rates), f"rate {rate:g}" if len(rates) > 1 else "")
@@ -152,7 +140,7 @@ def _learns_fast(settings: TrainSettings, lesson: Lesson) -> bool:
     return _is_small(settings, lesson) and bool(analytic_items(lesson)[0])
 
 
-def _prepare_for_regression(encoder: Any, frozen_share: float) -> None:
+def prepare_for_regression(encoder: Any, frozen_share: float) -> None:
     from torch import nn
 
     # Training would move only the vectors of the words that it sees, away from their synonyms.

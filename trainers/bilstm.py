@@ -15,8 +15,8 @@ from sag_core.progress import Progress
 from sag_core.records import Answer, Question, Scale
 from sag_core.settings import TrainSettings
 from sag_core.training.speed import expected_pieces, flops
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
-from trainers.bert import encoder_name, main_language
+from sag_core.training.trainer import Cost, Fit, Lesson, Trainer, encoder_name
+from trainers.bert import main_language
 from trainers.targets import Guidance, analytic_items, guidance, supervision_obstacle
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class BilstmTrainer(Trainer):
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
         if not settings.word_vectors:
             default = read_config().default_encoder(main_language(questions))
-            return replace(settings, encoder=encoder_name(settings, default))
+            return replace(settings, encoder=encoder_name(settings.encoder or default))
         if not (file := Path(settings.word_vectors).expanduser()).is_file():
             raise SagError(f"There is no word2vec file {settings.word_vectors}.")
         return replace(settings, encoder=None, word_vectors=str(file.resolve()))

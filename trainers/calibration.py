@@ -6,11 +6,12 @@ import numpy as np
 
 from sag_core.graders.neural import Head, NeuralGrader, scale_of
 from sag_core.training.trainer import Lesson
+from trainers.confidence import fit_calibration
 from trainers.stretch import stretching_line
 
 
 def calibrated_head(grader: NeuralGrader, lesson: Lesson, *, stretch: bool) -> Head:
-    """The head with its error on dev and, if asked, stretched to the scores' mean and spread."""
+    """The head calibrated on dev and, if asked, stretched to the scores' mean and spread."""
     questions = [lesson.questions[answer.question_id] for answer in lesson.dev]
     batch = [grader.network.encode(q, a) for q, a in zip(questions, lesson.dev, strict=True)]
     predictions = grader.predict_encoded(batch, questions)
@@ -22,4 +23,8 @@ def calibrated_head(grader: NeuralGrader, lesson: Lesson, *, stretch: bool) -> H
         factor, shift = stretching_line(predicted, true)
         head = replace(head, stretch=factor, shift=shift)
     errors = head.shift + head.stretch * predicted - true
-    return replace(head, spread=float(np.sqrt(np.mean(errors**2))))
+    head = replace(head, spread=float(np.sqrt(np.mean(errors**2))))
+    stretched = NeuralGrader(grader.network, head, grader.abilities).predict_encoded(
+        batch, questions
+    )
+    return replace(head, calibration=fit_calibration(stretched, lesson.dev))

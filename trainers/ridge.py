@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sag_core.progress import Progress
 from sag_core.records import Question, Scale
 from sag_core.settings import TrainSettings
 from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from trainers.confidence import fit_calibration
 from trainers.rules import matching_cost
 from trainers.stretch import stretching_line
 from trainers.targets import analytic_items
@@ -54,22 +56,28 @@ class RubricRidgeTrainer(Trainer):
         )
         values = [prediction.value for prediction in grader.predict(question, lesson.dev)]
         errors = np.subtract(values, [answer.score or 0.0 for answer in lesson.dev])
-        replace(grader, spread=float(np.sqrt(np.mean(errors**2)))).save(folders.own)
+        grader = replace(grader, spread=float(np.sqrt(np.mean(errors**2))))
+        calibration = fit_calibration(grader.predict(question, lesson.dev), lesson.dev)
+        replace(grader, calibration=calibration).save(folders.own)
         return Fit({"matcher": matcher})
 
     def load(self, folders: ModelFolders) -> Grader:
         return RidgeGrader.load(folders.own)
 
 
-def _fit_line(scale: Scale, features: Floats, scores: Floats, train_count: int) -> Line:
-    """Weights come from the first `train_count` rows, and the stretch from all of them."""
+def fit_ridge(features: Floats, scores: Floats) -> Any:
     from sklearn.linear_model import RidgeCV
 
+    return RidgeCV(_PENALTIES).fit(features, scores)
+
+
+def _fit_line(scale: Scale, features: Floats, scores: Floats, train_count: int) -> Line:
+    """Weights come from the first `train_count` rows, and the stretch from all of them."""
     known = np.isfinite(scores)
     trained_on = known & (np.arange(len(scores)) < train_count)
     if trained_on.sum() < 2:
         return Line(scale, (0.0,) * features.shape[1], float(scores[trained_on].mean()))
-    ridge = RidgeCV(_PENALTIES).fit(features[trained_on], scores[trained_on])
+    ridge = fit_ridge(features[trained_on], scores[trained_on])
     factor, shift = stretching_line(ridge.predict(features[known]), scores[known])
     return Line(
         scale, tuple((factor * ridge.coef_).tolist()), float(factor * ridge.intercept_ + shift)

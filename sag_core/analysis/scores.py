@@ -8,6 +8,7 @@ from sag_core.metrics.agreement import confusion, mean_qwk, qwk_estimate
 from sag_core.metrics.estimate import Estimate, clustered_mean
 from sag_core.store.runs import Graded, Run, load_graded
 
+FEW_TEST_ANSWERS = 30
 Pairs = tuple[list[float], list[float]]
 """The true scores, and those held against them."""
 
@@ -46,7 +47,7 @@ class ScoreReport:
     @property
     def leads_with_pooled(self) -> bool:
         """A mean of kappas that each rest on a handful of answers says little."""
-        return len(self.questions) > 1 and self.pooled.n < 30 * len(self.questions)
+        return len(self.questions) > 1 and self.pooled.n < FEW_TEST_ANSWERS * len(self.questions)
 
     def as_json(self) -> dict[str, object]:
         return {

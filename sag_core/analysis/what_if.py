@@ -1,6 +1,8 @@
 """An edited answer, put to the model that graded the original. Nothing is stored."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
@@ -11,18 +13,45 @@ from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import GraderMethod
 from sag_core.records import Answer
 from sag_core.store.runs import Graded
+from sag_core.store.spending import spend
+from sag_core.store.workspace import Workspace
 from sag_core.training.grading import load_grader
 
-LONGEST_EDIT = 3000
+_LONGEST_EDIT = 3000
 """In characters. The page waits for the result, and attributions of a long text take minutes."""
+_LONGEST_EDIT_OF_A_VISITOR = 600
+_AT_ONCE = threading.Semaphore(2)
+_SECONDS_TO_WAIT = 20
 
 
-def what_if(alignment: Alignment, case: Case, text: str, methods: Sequence[str]) -> Comparison:
+@contextmanager
+def asking_a_model(asker: Workspace, answers: int) -> Iterator[None]:
+    """Around a model that runs in the server's own process, which every page shares."""
+    if not _AT_ONCE.acquire(timeout=_SECONDS_TO_WAIT):
+        raise SagError("The model is busy with other requests. Try again in a moment.")
+    try:
+        spend(asker, "what_ifs", answers)
+        yield
+    finally:
+        _AT_ONCE.release()
+
+
+def what_if(
+    alignment: Alignment, case: Case, text: str, methods: Sequence[str], asker: Workspace
+) -> Comparison:
+    longest = _LONGEST_EDIT_OF_A_VISITOR if asker.is_visitor else _LONGEST_EDIT
+    if len(text) > longest:
+        raise SagError(f"An edited answer can have at most {longest:,} characters.")
+    with asking_a_model(asker, 1):
+        return _compare_edit(alignment, case, text, methods)
+
+
+def _compare_edit(
+    alignment: Alignment, case: Case, text: str, methods: Sequence[str]
+) -> Comparison:
     explainer, run = alignment.explainer, alignment.explainer.run
     if not run or not case.graded:
         raise SagError("This answer has no grader to ask.")
-    if len(text) > LONGEST_EDIT:
-        raise SagError(f"An edited answer can have at most {LONGEST_EDIT:,} characters.")
     grader = load_grader(run, case.graded.model)
     answer = case.answer if text == case.answer.text else Answer(*case.answer.key, text)
     question = run.record.questions[answer.question_id]

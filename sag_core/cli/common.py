@@ -24,12 +24,6 @@ Questions = Annotated[
     list[str] | None,
     typer.Option("--question", metavar="ID", help="Only this question. Repeatable."),
 ]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--column", metavar="OURS=THEIRS", help="Map a column, as in text=Response. Repeatable."
-    ),
-]
 Encoder = Annotated[
     str | None, typer.Option(help="A Hugging Face model's name, or a folder that holds one.")
 ]
@@ -58,12 +52,6 @@ def pairs_of(options: Sequence[str] | None, usage: str) -> dict[str, str]:
     if not all(name and value for name, _, value in pairs):
         raise SagError(usage)
     return {name.strip(): value.strip() for name, _, value in pairs}
-
-
-def column_mapping(columns: Sequence[str] | None) -> dict[str, str]:
-    return pairs_of(
-        columns, "--column takes our name, = and the file's header, as in text=Response."
-    )
 
 
 def tell(message: str) -> None:

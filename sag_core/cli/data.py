@@ -1,21 +1,21 @@
 """Commands on data sets."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from sag_core.cli.common import (
-    Columns,
     DatasetName,
-    column_mapping,
     dataset_named,
     pairs_of,
     print_table,
     run_named,
     tell,
 )
+from sag_core.cli.files import AnswerColumns, Columns, read_options
 from sag_core.errors import SagError, UnmatchedError
 
 commands = typer.Typer()
@@ -28,6 +28,18 @@ def import_files(
         list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")
     ],
     column: Columns = None,
+    answer_column: AnswerColumns = None,
+    score_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADER", help="Each answer column's scores, in order."),
+    ] = None,
+    score_label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORD", help="Scores that are words, lowest first. Repeatable."),
+    ] = None,
+    keep_names: Annotated[
+        bool, typer.Option("--keep-names", help="Store names and e-mail addresses too.")
+    ] = False,
     label: Annotated[
         list[str] | None,
         typer.Option(
@@ -51,7 +63,14 @@ def import_files(
     from sag_core.store.matching import ImportOptions
     from sag_core.store.workspace import open_workspace
 
-    bundle = read_files(gather_files(files), column_mapping(column), annotator)
+    how = replace(
+        read_options(column, answer_column),
+        score_columns=tuple(score_column or ()),
+        score_labels=tuple(score_label or ()),
+        keep_personal=keep_names,
+        annotator=annotator,
+    )
+    bundle = read_files(gather_files(files), how)
     labels = pairs_of(label, "--label takes a label, = and its meaning, as in KEY=positive.")
     if unknown := labels.keys() - set(bundle.labels):
         raise SagError(

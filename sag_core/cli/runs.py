@@ -8,7 +8,7 @@ import typer
 
 from sag_core.cli import common
 from sag_core.cli.common import print_json, progress_bar, run_named, tell
-from sag_core.errors import SagError
+from sag_core.cli.files import AnswerColumns, Columns, read_options
 
 commands = typer.Typer()
 
@@ -17,7 +17,8 @@ commands = typer.Typer()
 def train(
     dataset: common.DatasetName,
     grader: Annotated[
-        str, typer.Option(help="bert, bilstm, rubric-ridge, span-rule or regexp-rule.")
+        str,
+        typer.Option(help="quick, ensemble, bert, bilstm, rubric-ridge, span-rule or regexp-rule."),
     ] = "bert",
     name: Annotated[str | None, typer.Option(help="The run's name; by default, made up.")] = None,
     question: common.Questions = None,
@@ -85,16 +86,16 @@ def train(
 
 
 @commands.command()
-def grade(run: common.RunName, file: Path, column: common.Columns = None) -> None:
+def grade(
+    run: common.RunName, file: Path, column: Columns = None, answer_column: AnswerColumns = None
+) -> None:
     """Print a file's rows with predicted scores."""
     from sag_core.formats import gather_files
-    from sag_core.training.sheet import grade_file
+    from sag_core.grading.sheet import grade_files
 
-    if file.is_dir():
-        raise SagError(f"{file}: this is a folder. Give one file.")
     with progress_bar() as progress:
-        table = grade_file(
-            run_named(run), gather_files([file])[0], common.column_mapping(column), progress
+        table = grade_files(
+            run_named(run), gather_files([file]), read_options(column, answer_column), progress
         )
     sys.stdout.write(table.to_csv())
 
@@ -103,16 +104,21 @@ def grade(run: common.RunName, file: Path, column: common.Columns = None) -> Non
 def evaluate(
     run: common.RunName,
     as_json: common.AsJson = False,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also by this column of the answers.")
+    ] = None,
     include_zero: Annotated[
         bool,
         typer.Option("--include-zero", help="Also check justifications where an item scored 0."),
     ] = False,
 ) -> None:
     """Agreement with the true scores of the test answers."""
-    from sag_core.analysis import scores
+    from sag_core.analysis import quality, scores
+    from sag_core.analysis.checking import checking_curve
     from sag_core.analysis.items import evaluate_items, justified_cases
     from sag_core.explain.explainer import Explainer
     from sag_core.views import scores as views
+    from sag_core.views.quality import checking_chart, group_table, quality_table
 
     found = run_named(run)
     explainer = Explainer(found.dataset, found)
@@ -120,12 +126,19 @@ def evaluate(
         with progress_bar() as progress:
             explainer.compute("justification", cases, progress)
     report, items = scores.evaluate(found), evaluate_items(explainer, include_zero=include_zero)
+    groups, checking = (
+        quality.quality_by_group(found, group) if group else {},
+        checking_curve(found),
+    )
     if as_json:
         source = explainer.reference().kind if cases else None
         print_json(
             {
                 "run": found.name,
                 **report.as_json(),
+                "pooled": quality.grader_quality(found).as_json(),
+                "groups": [{"group": name, **own.as_json()} for name, own in groups.items()],
+                "checking": [point.as_json() for point in checking],
                 "items": [i.as_json() for i in items],
                 "justification_source": source,
             }
@@ -133,6 +146,11 @@ def evaluate(
         return
     common.print_exhibit(views.qwk_by_question(report.questions))
     common.print_exhibit(views.score_summary(report), with_caption=True)
+    common.print_exhibit(quality_table(quality.overall_quality(found)), with_caption=True)
+    if group:
+        common.print_exhibit(group_table(group, groups), with_caption=True)
+    if checking:
+        common.print_exhibit(checking_chart(checking), with_caption=True)
     if items:
         common.print_exhibit(
             views.item_table(items, explainer.reference().title), with_caption=True

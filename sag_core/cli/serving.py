@@ -21,8 +21,8 @@ def app(context: typer.Context) -> None:
 
     config = read_config()
     check_exposure(config, "localhost")
-    if config.mode == "team":
-        # The password guards it now. These outrank config.toml, and yield to the operator's own.
+    if config.mode != "local":
+        # These outrank config.toml, and yield to the operator's own.
         os.environ.setdefault("STREAMLIT_SERVER_ADDRESS", "0.0.0.0")
         os.environ.setdefault("STREAMLIT_SERVER_ALLOWED_HOSTS", "*")
     package = Path(__file__).parents[1]

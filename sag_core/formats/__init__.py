@@ -2,6 +2,7 @@
 
 from sag_core.formats.bundle import Bundle, Entry, Upload
 from sag_core.formats.files import gather_files
+from sag_core.formats.options import ReadOptions
 from sag_core.formats.reading import read_files
 
-__all__ = ["Bundle", "Entry", "Upload", "gather_files", "read_files"]
+__all__ = ["Bundle", "Entry", "ReadOptions", "Upload", "gather_files", "read_files"]

@@ -5,8 +5,11 @@ import json
 from collections.abc import Sequence
 
 from sag_core.errors import SagError
-from sag_core.formats.bundle import Bundle, Entry
+from sag_core.formats.bundle import AnswerGrid, Bundle
 from sag_core.formats.cells import read_choice, read_number
+from sag_core.formats.options import ReadOptions
+from sag_core.formats.personal import personal_columns, withhold
+from sag_core.formats.scores import ScoreReader
 from sag_core.formats.sheets import Row, Sheet
 from sag_core.formats.writing import Table
 from sag_core.records import DEFAULT_QUESTION_ID, Answer, Split
@@ -21,39 +24,52 @@ SPLITS: dict[str, Split] = {
 }
 
 
-def answer_rows(sheet: Sheet) -> list[Row]:
-    return list(sheet.rows(lambda name: name in COLUMNS or name.startswith(ITEM_PREFIX), "text"))
+def _is_ours(name: str) -> bool:
+    return name in COLUMNS or name.startswith(ITEM_PREFIX)
 
 
-def read_answers(sheet: Sheet, bundle: Bundle) -> None:
-    rows = answer_rows(sheet)
+def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
+    rows = list(sheet.rows(_is_ours, "text"))
+    ours = {index for index, name in enumerate(sheet.columns) if name and _is_ours(name)}
+    personal = personal_columns(sheet)
+    withheld = withhold(sheet, [index for index in personal if index not in ours], options, bundle)
+    hidden = {sheet.column_title(index) for index in withheld}
+    if any(sheet.columns[index] == "answer_id" for index in personal):
+        bundle.notes.append(f"{sheet.name}: the ids say who answered, and are stored as they are.")
     # Hashing the answers and not the bytes keeps the ids when the file is scored or saved anew.
     content = json.dumps([[row["question_id"].strip(), row["text"]] for row in rows])
     digest = hashlib.sha256(content.encode()).hexdigest()[:8]
+    scores, grid, given = ScoreReader(options, bundle), AnswerGrid(sheet.header), sheet.known
     for position, row in enumerate(rows, 1):
         with bundle.collecting(row.where):
-            answer = _answer(row, f"{digest}-{position}")
-            bundle.answers.append(Entry(answer, row.where, sheet.known))
+            name = row["question_id"].strip() or options.question_id or DEFAULT_QUESTION_ID
+            answer = Answer(
+                question_id=name,
+                answer_id=row["answer_id"].strip() or f"{digest}-{position}",
+                text=row["text"],
+                score=scores.read(row["score"], "score", name, row.where),
+                score2=scores.read(row["score2"], "score2", name, row.where),
+                split=None if options.ignore_scores else _split(row) or sheet.split,
+                item_scores={} if options.ignore_scores else _item_scores(row),
+                word_ends=read_word_ends(row),
+                extra={title: cell for title, cell in row.extra.items() if title not in hidden},
+            )
+            bundle.add_answer(answer, row.where, given)
+            grid.rows.append((row.as_typed, {"": answer}))
+    bundle.grids.append(grid)
 
 
-def _answer(row: Row, made_id: str) -> Answer:
-    item_scores = {
+def _split(row: Row) -> Split | None:
+    return read_choice(row["split"], "split", SPLITS)
+
+
+def _item_scores(row: Row) -> dict[str, float]:
+    return {
         column.removeprefix(ITEM_PREFIX): score
         for column in row.cells
         if column.startswith(ITEM_PREFIX)
         and (score := read_number(row[column], column)) is not None
     }
-    return Answer(
-        question_id=row["question_id"].strip() or DEFAULT_QUESTION_ID,
-        answer_id=row["answer_id"].strip() or made_id,
-        text=row["text"],
-        score=read_number(row["score"], "score"),
-        score2=read_number(row["score2"], "score2"),
-        split=read_choice(row["split"], "split", SPLITS),
-        item_scores=item_scores,
-        word_ends=read_word_ends(row),
-        extra=row.extra,
-    )
 
 
 def read_word_ends(row: Row) -> tuple[int, ...]:

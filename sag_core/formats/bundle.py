@@ -1,12 +1,13 @@
 """What goes into a reader, and what comes out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import chardet
 
+from sag_core import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.markup import Markup
 from sag_core.records import Annotation, Answer, Question, RubricRow
@@ -43,15 +44,29 @@ class Entry(Generic[Record]):
 
 
 @dataclass
+class AnswerGrid:
+    """A sheet as it was typed, with each row's answers, so that scores can be written back."""
+
+    header: Sequence[str]
+    rows: list[tuple[Sequence[str], dict[str, Answer]]] = field(default_factory=list)
+    """A row's answers are by their question's column, or under "" if a row holds only one."""
+
+
+@dataclass
 class Bundle:
     """Everything read from the files of one import."""
 
     files: list[str] = field(default_factory=list)
     answers: list[Entry[Answer]] = field(default_factory=list)
     questions: list[Entry[Question]] = field(default_factory=list)
+    implied_questions: list[Entry[Question]] = field(default_factory=list)
+    """What files of answers say about their questions."""
     rubric: list[Entry[tuple[str, RubricRow]]] = field(default_factory=list)
     annotations: list[Entry[Annotation]] = field(default_factory=list)
     markups: list[Entry[Markup]] = field(default_factory=list)
+    grids: list[AnswerGrid] = field(default_factory=list)
+    personal: list[str] = field(default_factory=list)
+    """The headers of the columns that say who answered."""
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -60,6 +75,10 @@ class Bundle:
         """Those of other tools' marks."""
         marks = (mark for entry in self.markups for mark in entry.record.marks)
         return list(dict.fromkeys(label for mark in marks for label in mark.labels))
+
+    def add_answer(self, answer: Answer, where: str, given: frozenset[str]) -> None:
+        check_answer(answer)
+        self.answers.append(Entry(answer, where, given))
 
     @contextmanager
     def collecting(self, where: str) -> Iterator[None]:
@@ -70,3 +89,8 @@ class Bundle:
             self.problems += error.problems
         except SagError as error:
             self.problems.append(f"{where}: {error}")
+
+
+def check_answer(answer: Answer) -> None:
+    limits.check(len(answer.text), limits.ANSWER_LENGTH, "the answer has {} characters")
+    limits.check(max(map(len, answer.key)), limits.ID_LENGTH, "an id has {} characters")

@@ -32,6 +32,8 @@ def read_number(cell: str, column: str) -> float | None:
 def read_choice(cell: str, column: str, choices: Mapping[str, Choice]) -> Choice | None:
     text = fold(cell).strip()
     if text and text not in choices:
-        allowed = ", ".join(map(str, dict.fromkeys(choices.values())))
+        allowed = ", ".join(
+            dict.fromkeys(v if isinstance(v, str) else k for k, v in choices.items())
+        )
         raise SagError(f"{column} is “{cell[:40]}”; it must be one of {allowed}, or empty.")
     return choices.get(text)

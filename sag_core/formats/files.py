@@ -1,18 +1,16 @@
 """From paths and ZIP archives to the files that are in them."""
 
-import io
-import zipfile
-import zlib
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePath
 
+from sag_core import limits
 from sag_core.errors import InputError, SagError
+from sag_core.formats.archives import opened_archive
 from sag_core.formats.bundle import Upload
-from sag_core.formats.sheets import WORKBOOK_SUFFIXES
+from sag_core.formats.workbooks import WORKBOOK_SUFFIXES
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES, ".ann", ".zip")
-_MOST_UNPACKED_BYTES = 500_000_000
+SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES, ".xml", ".ann", ".zip")
 
 
 def suffix_of(name: str) -> str:
@@ -31,32 +29,44 @@ def _importable(names: Collection[str]) -> list[str]:
 
 
 def gather_files(paths: Iterable[str | Path]) -> list[Upload]:
-    """The named files, and the tables and annotations that lie directly in the named folders."""
+    """The named files; and of a folder, the files directly in it and the XML at any depth."""
     files: list[str] = []
     try:
         for path in map(Path, paths):
             if not path.is_dir():
                 files += [str(path), *[str(path.with_suffix(".txt"))] * (path.suffix == ".ann")]
-            elif inside := _importable([str(file) for file in path.iterdir() if file.is_file()]):
+            elif inside := _importable(
+                [str(f) for f in {*path.iterdir(), *path.rglob("*.xml")} if f.is_file()]
+            ):
                 files += inside
             else:
                 raise InputError([f"{path}: the folder holds no table and no annotations."])
-        return [Upload(file, Path(file).read_bytes()) for file in dict.fromkeys(files)]
+        return [_read(file) for file in dict.fromkeys(files)]
     except OSError as error:
         raise InputError([f"{error.filename}: {error.strerror}."]) from error
 
 
-def unpacked(upload: Upload) -> list[Upload]:
+def _read(file: str) -> Upload:
+    """One byte past the limit is enough to refuse it by. XML's folders say which split it is."""
+    with Path(file).open("rb") as opened:
+        name = str(Path(file).resolve()) if suffix_of(file) == ".xml" else file
+        return Upload(name, opened.read(limits.FILE_MEGABYTES * 10**6 + 1))
+
+
+def unpacked(upload: Upload, megabytes: int) -> list[Upload]:
     """An archive's files, in memory; any other file as it is."""
+    if len(upload.data) > megabytes * 10**6:
+        raise SagError(f"it is larger than the limit of {megabytes} MB.")
     if suffix_of(upload.name) != ".zip":
         return [upload]
-    try:
-        with zipfile.ZipFile(io.BytesIO(upload.data)) as archive:
-            names = [name for name in _importable(archive.namelist()) if suffix_of(name) != ".zip"]
-            if sum(archive.getinfo(name).file_size for name in names) > _MOST_UNPACKED_BYTES:
-                raise SagError(f"it unpacks to over {_MOST_UNPACKED_BYTES // 10**6} MB.")
-            if not names:
-                raise SagError("the archive holds no table and no annotations.")
-            return [Upload(f"{upload.name}/{name}", archive.read(name)) for name in names]
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise SagError(f"it cannot be opened as a ZIP archive ({error}).") from error
+    with opened_archive(upload, megabytes, "a ZIP archive") as archive:
+        names = [name for name in _importable(archive.namelist()) if suffix_of(name) != ".zip"]
+        if not names:
+            raise SagError("the archive holds no table and no annotations.")
+        # Workbooks inside would each unpack to the limit again.
+        limits.check(
+            sum(suffix_of(n) in WORKBOOK_SUFFIXES for n in names),
+            megabytes,
+            "it holds {} workbooks",
+        )
+        return [Upload(f"{upload.name}/{name}", archive.read(name)) for name in names]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from sag_core import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Upload
 
@@ -30,11 +31,29 @@ def json_records(upload: Upload) -> Iterator[tuple[str, Any]]:
         except (RecursionError, ValueError) as error:
             cause = "it is nested too deeply or holds too long a number"
             raise InputError([f"{upload.name}, line {line}: {cause}."]) from error
+        if _is_too_deep(value):
+            cause = f"it is nested more than {limits.NESTING} deep"
+            raise InputError([f"{upload.name}, line {line}: {cause}."])
         if isinstance(value, list):
             yield from ((f"{upload.name}, record {n}", item) for n, item in enumerate(value, 1))
         else:
             yield f"{upload.name}, line {line}", value
         line += text.count("\n", space.end(), position)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING):
+        nested = (
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+        )
+        if not (
+            level := [
+                inner for values in nested for inner in values if isinstance(inner, dict | list)
+            ]
+        ):
+            return False
+    return True
 
 
 def validated(model: type[Model], value: Any) -> Model:

@@ -22,6 +22,7 @@ COLUMNS = (
     "levels",
     "language",
     "points_to_score",
+    "labels",
 )
 _LANGUAGES: dict[str, Language] = {
     **dict.fromkeys(["en", "english", "en-us", "en-gb", "英語"], "en"),
@@ -49,6 +50,7 @@ def _question(row: Row) -> Question:
         levels=_levels(row["levels"]),
         stated_language=read_choice(row["language"], "language", _LANGUAGES),
         points_to_score=_points_to_score(row["points_to_score"]),
+        labels=tuple(filter(None, map(str.strip, row["labels"].split("|")))),
         extra=row.extra,
     )
 
@@ -75,7 +77,7 @@ def _points_to_score(cell: str) -> tuple[tuple[float, float], ...]:
 
 def questions_table(questions: Sequence[Question]) -> Table:
     return Table.of(
-        COLUMNS,
+        COLUMNS[:-1],
         [
             {
                 "question_id": question.question_id,
@@ -90,6 +92,7 @@ def questions_table(questions: Sequence[Question]) -> Table:
                     f"{number(points)}:{number(score)}"
                     for points, score in question.points_to_score
                 ),
+                **({"labels": "|".join(question.labels)} if question.labels else {}),
                 **question.extra,
             }
             for question in questions

@@ -1,86 +1,66 @@
 """Recognise each file by its shape and hand it to its reader."""
 
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
 from typing import Any
 
 from sag_core.errors import InputError, SagError
-from sag_core.formats import answers, questions, riken, rubric
+from sag_core.formats import riken
 from sag_core.formats.annotations import read_annotation
 from sag_core.formats.bundle import Bundle, Entry, Upload
 from sag_core.formats.files import JSON_SUFFIXES, suffix_of, unpacked
 from sag_core.formats.json_records import json_records
+from sag_core.formats.layouts import semeval
 from sag_core.formats.markup import Markup
-from sag_core.formats.sheets import ColumnNamer, Sheet, header_key, read_sheets
-from sag_core.formats.tools import brat, doccano, label_studio, prodigy, spreadsheet
-from sag_core.wording import plural
-
-_COLUMNS = {
-    header_key(name): name
-    for name in (*answers.COLUMNS, *questions.COLUMNS, *rubric.COLUMNS, *spreadsheet.COLUMNS)
-}
+from sag_core.formats.options import ReadOptions
+from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.tables import column_namer, kind_of, read_tables, sheets_of, unrecognised
+from sag_core.formats.tools import brat, doccano, label_studio, prodigy
 
 
-def read_files(
-    uploads: Iterable[Upload],
-    columns: Mapping[str, str] | None = None,
-    annotator: str | None = None,
-) -> Bundle:
-    """Read any mix of files.
-
-    `columns` maps our column names to the files' own headers. `annotator` is for files that name
-    none; by default it is the file's name or, for brat, its folder's.
-    """
-    namer = column_namer(columns or {})
+def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) -> Bundle:
+    """Read any mix of files, or raise an `InputError` with every problem."""
+    options = options or ReadOptions()
+    column_namer(options)  # refuses a bad mapping once, and not for each file
     bundle = Bundle()
     files: list[Upload] = []
     for upload in uploads:
         bundle.files.append(PurePath(upload.name).name)
         with bundle.collecting(upload.name):
-            files += unpacked(upload)
+            files += unpacked(upload, options.megabytes)
     by_name = {file.name: file for file in files}
+    tables: list[list[Sheet]] = []
     headers: set[str] = set()
     for file in files:
         suffix, stem = suffix_of(file.name), file.name.rpartition(".")[0]
         with bundle.collecting(file.name):
             if suffix in JSON_SUFFIXES:
-                _read_json(file, annotator, bundle)
+                _read_json(file, options.annotator, bundle)
+            elif suffix == ".xml":
+                semeval.read(file, options, bundle)
             elif suffix == ".ann":
-                _read_brat(file, by_name.get(f"{stem}.txt"), annotator, bundle)
+                _read_brat(file, by_name.get(f"{stem}.txt"), options.annotator, bundle)
             elif suffix != ".txt" or f"{stem}.ann" not in by_name:
-                sheets = read_sheets(file, namer)
+                sheets = sheets_of(file, options)
                 headers |= {header_key(cell) for sheet in sheets for cell in sheet.header}
-                _read_tables(sheets, bundle)
+                if not any(kind_of(sheet, options) for sheet in sheets):
+                    raise unrecognised(sheets)
+                tables.append(sheets)
+    read_tables(tables, options, bundle)
+    wanted = {
+        **options.columns,
+        **{f"answers {n}": h for n, h in enumerate(options.answer_columns, 1)},
+    }
     bundle.problems += [
         f"{', '.join(bundle.files)}: there is no column “{theirs}” to read as {ours}."
-        for ours, theirs in (columns or {}).items()
+        for ours, theirs in wanted.items()
         if header_key(theirs) not in headers
     ]
     if bundle.problems:
         raise InputError(bundle.problems)
     return bundle
-
-
-def column_namer(columns: Mapping[str, str]) -> ColumnNamer:
-    for ours in columns:
-        if ours not in _COLUMNS.values() and not ours.startswith(answers.ITEM_PREFIX):
-            raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS.values())}.")
-    # Where `text=Response`, the file's own `text` column is just one more of the user's.
-    unmapped = {key: ours for key, ours in _COLUMNS.items() if ours not in columns}
-    names = unmapped | {header_key(theirs): ours for ours, theirs in columns.items()}
-
-    def name(cell: str) -> str | None:
-        if header_key(cell) in names:
-            return names[header_key(cell)]
-        prefix, _, item = cell.replace("：", ":", 1).partition(":")
-        if header_key(prefix) == "score" and item.strip():
-            return answers.ITEM_PREFIX + unicodedata.normalize("NFC", item.strip())
-        return None
-
-    return name
 
 
 def _read_brat(
@@ -136,50 +116,3 @@ def _named(markup: Markup, annotator: str | None) -> Markup:
     ):
         return replace(markup, annotator=f"{annotator} {markup.annotator}")
     return markup
-
-
-def _reader_for(sheet: Sheet) -> Callable[[Sheet, Bundle], None] | None:
-    if spreadsheet.fits(sheet):
-        return spreadsheet.read
-    if "keyphrase" in sheet.known:
-        return rubric.read_rubric
-    if "text" in sheet.known:
-        return answers.read_answers
-    # Answers whose text column has another name must not pass for questions.
-    of_questions = sheet.known & set(questions.COLUMNS[1:]) or len(sheet.header) == 1
-    if "question_id" in sheet.known and of_questions and not sheet.known & {"answer_id", "score"}:
-        return questions.read_questions
-    return None
-
-
-def _read_tables(sheets: list[Sheet], bundle: Bundle) -> None:
-    if not any(map(_reader_for, sheets)):
-        raise unrecognised(sheets)
-    for sheet in sheets:
-        if not (read := _reader_for(sheet)):
-            bundle.notes.append(f"{sheet.name} is none of the tables, and was left out.")
-            continue
-        if not sheet.broken and not any(cell for row in sheet.body for cell in row):
-            bundle.notes.append(f"{sheet.name} has a header and no rows.")
-        if sheet.title:
-            bundle.notes.append(f"{sheet.name}: “{sheet.title[:60]}” was taken as a title.")
-        if sheet.retyped:
-            bundle.notes.append(
-                f"{sheet.name}: "
-                f"the workbook holds {plural(sheet.retyped, 'answer')} as a number or "
-                "date, so 50% reads as 0.5. Format the column as text to keep what was typed."
-            )
-        read(sheet, bundle)
-
-
-def unrecognised(sheets: list[Sheet]) -> SagError:
-    if broken := [sheet.broken for sheet in sheets if sheet.broken and not sheet.header]:
-        return InputError(broken)
-    found = [f"“{cell[:30]}”" for sheet in sheets for cell in sheet.header if cell.strip()]
-    if not found:
-        return SagError("the file is empty.")
-    return SagError(
-        f"its header has {', '.join(found[:12])}. Answers need a “text” column, a rubric needs "
-        "“keyphrase”, and questions need “question_id” and a column such as “prompt”. Rename the "
-        "column, or map it as in text=Response."
-    )

@@ -68,7 +68,7 @@ def read_riken(where: str, value: dict[str, Any], stem: str, bundle: Bundle) -> 
     )
     spans = [span for item in items for span in _spans(value, item, ends)]
     given = frozenset({"score", *(ITEM_PREFIX + item for item in items)})
-    bundle.answers.append(Entry(answer, where, given))
+    bundle.add_answer(answer, where, given)
     if any(item in value or f"C_{item}" in value for item in items):
         bundle.annotations.append(Entry(Annotation(*answer.key, ANNOTATOR, tuple(spans)), where))
 

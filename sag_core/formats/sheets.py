@@ -6,18 +6,30 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import PurePath
 
-from python_calamine import CalamineError, CalamineWorkbook
-
-from sag_core.errors import InputError
+from sag_core import limits
+from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Upload
+from sag_core.formats.workbooks import WORKBOOK_SUFFIXES, Cell, as_text, workbook_grids
+from sag_core.records import Split
 from sag_core.text.normalize import fold
-from sag_core.wording import number
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+OF_A_LAYOUT = "layout:"
+"""Starts the name of a column that only helps to tell the header row from the others."""
 _ROWS_ABOVE_HEADER = 20
-_SUMMARY_LABELS = ("total", "grand total", "sum", "average", "overall average", "合計", "平均")
+_SUMMARY_LABELS = (
+    "total",
+    "grand total",
+    "sum",
+    "average",
+    "overall average",
+    "group average",
+    "合計",
+    "平均",
+    "全平均",
+)
 # The last is for tab-separated exports that leave quotation marks unescaped.
 _DIALECTS = ((",", True), (";", True), ("\t", True), ("\t", False))
 
@@ -54,6 +66,8 @@ class Sheet:
     """Why the file could not be read to its end."""
     retyped: int = 0
     """The answers that a workbook holds as numbers or dates, and may show differently."""
+    split: Split | None = None
+    """That of every row, where the file's name gives it."""
 
     @property
     def known(self) -> frozenset[str]:
@@ -62,22 +76,51 @@ class Sheet:
     def rows(self, wanted: Callable[[str], bool], required: str) -> Iterator[Row]:
         """The rows that hold anything, with the `wanted` columns apart from the rest."""
         ours = {i: name for i, name in enumerate(self.columns) if name and wanted(name)}
-        theirs = {
-            i: cell.strip() or f"column {i + 1}"
-            for i, cell in enumerate(self.header)
-            if i not in ours and (cell.strip() or any(any(row[i : i + 1]) for row in self.body))
-        }
+        theirs = {i: self.column_title(i) for i in self._in_use() if i not in ours}
         # A column of the user's may bear the name that another one was mapped to.
         theirs = {i: f"{n} (original)" if n in ours.values() else n for i, n in theirs.items()}
-        self._check_shape([*ours.values(), *theirs.values()], required)
+        if repeated := [
+            f"{self.name}, row {self.header_row}: the column “{name}” appears {count} times."
+            for name, count in Counter([*ours.values(), *theirs.values()]).items()
+            if count > 1
+        ]:
+            raise InputError(repeated)
+        for where, cells in self.cells_by_position(self.columns.index(required)):
+            yield Row(
+                where,
+                {name: cells[i] for i, name in ours.items()},
+                {name: cells[i] for i, name in theirs.items()},
+                cells,
+            )
+
+    def cells_by_position(
+        self, required: int, *, may_end_in_summary: bool = False
+    ) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """(where, cells) of each row that holds anything. It must reach the column `required`."""
+        self._check_shape(required, may_end_in_summary)
         for row_number, cells in self._filled_rows():
             padded = (*cells, *[""] * len(self.header))[: len(self.header)]
-            yield Row(
-                f"{self.name}, row {row_number}",
-                {name: padded[i] for i, name in ours.items()},
-                {name: padded[i] for i, name in theirs.items()},
-                padded,
-            )
+            yield f"{self.name}, row {row_number}", padded
+
+    def column_title(self, index: int) -> str:
+        return self.header[index].strip() or f"column {index + 1}"
+
+    def own_titles(self, indexes: Sequence[int]) -> dict[int, str]:
+        """Names to keep these columns under, unlike each other and unlike any of ours."""
+        titles: dict[int, str] = {}
+        for index in sorted(set(indexes).intersection(self._in_use())):
+            name = self.columns[index]
+            title = self.column_title(index)
+            title += " (original)" * bool(name and not name.startswith(OF_A_LAYOUT))
+            titles[index] = f"{title} ({index + 1})" if title in titles.values() else title
+        return titles
+
+    def _in_use(self) -> list[int]:
+        return [
+            index
+            for index, cell in enumerate(self.header)
+            if cell.strip() or any(any(row[index : index + 1]) for row in self.body)
+        ]
 
     def _filled_rows(self) -> Iterator[tuple[int, Sequence[str]]]:
         last = max((n for n, cells in enumerate(self.body) if cells), default=-1)
@@ -86,24 +129,20 @@ class Sheet:
             if any(cell.strip() for cell in cells) or self.columns == ("text",):
                 yield row_number, cells or [""]
 
-    def _check_shape(self, names: Sequence[str], required: str) -> None:
-        problems = [
-            f"{self.name}, row {self.header_row}: the column “{name}” appears {count} times."
-            for name, count in Counter(names).items()
-            if count > 1
-        ]
+    def _check_shape(self, required: int, may_end_in_summary: bool) -> None:
+        problems = []
         for row_number, cells in self._filled_rows():
-            if _spills(cells, self.header) or len(cells) <= self.columns.index(required):
+            if _spills(cells, self.header) or len(cells) <= required:
                 problems.append(
                     f"{self.name}, row {row_number}: it has {len(cells)} cells and the header has "
                     f"{len(self.header)}. Put text that holds the separator in double quotes, and "
                     "remove rows that are not part of the table."
                 )
         for row_number, cells in list(self._filled_rows())[-1:]:
-            label = fold(cells[0]).strip(" :")
             has_words = any(map(str.isalpha, "".join(cells[1:])))
             if (
-                label in _SUMMARY_LABELS
+                is_summary_label(cells[0])
+                and not may_end_in_summary
                 and not has_words
                 and self.columns[0] not in ("text", "keyphrase")
             ):
@@ -117,17 +156,35 @@ class Sheet:
             raise InputError(problems)
 
 
+def is_summary_label(cell: str) -> bool:
+    return fold(cell).strip(" :") in _SUMMARY_LABELS
+
+
 def header_key(cell: str) -> str:
     """`Question ID`, `question-id` and `QuestionId` are one header."""
     return re.sub(r"[\s_\-\ufeff]", "", fold(cell))
 
 
-def read_sheets(upload: Upload, namer: ColumnNamer) -> list[Sheet]:
+def read_sheets(upload: Upload, namer: ColumnNamer, megabytes: int) -> list[Sheet]:
     if PurePath(upload.name).suffix.lower() in WORKBOOK_SUFFIXES:
-        return _read_workbook(upload, namer)
+        grids = workbook_grids(upload, megabytes)
+        return [
+            _from_cells(
+                f"{upload.name}, sheet {name}" if len(grids) > 1 else upload.name, grid, namer
+            )
+            for name, grid in grids.items()
+        ]
     text = upload.text()
-    readings = [_read_delimited(upload.name, text, *dialect, namer) for dialect in _DIALECTS]
-    return [max(readings, key=_plausibility)]
+    dialects = [_DIALECTS[0], *(dialect for dialect in _DIALECTS[1:] if dialect[0] in text)]
+    readings = (_read_delimited(upload.name, text, *dialect, namer) for dialect in dialects)
+    return [_within_limits(max(readings, key=_plausibility))]
+
+
+def _within_limits(sheet: Sheet) -> Sheet:
+    if len(sheet.body) > limits.ROWS:
+        raise SagError(f"it has more rows than the limit of {limits.ROWS:,}.")
+    limits.check(len(sheet.header), limits.COLUMNS, "it has {} columns")
+    return sheet
 
 
 def _spills(cells: Sequence[str], header: Sequence[str]) -> bool:
@@ -154,7 +211,7 @@ def _read_delimited(
         strict=True,
     )
     try:
-        grid.extend(reader)
+        grid.extend(islice(reader, limits.ROWS + _ROWS_ABOVE_HEADER + 2))
     except csv.Error:
         broken = (
             f"{name}, row {len(grid) + 1}: a double quote is never closed, or text follows the "
@@ -166,32 +223,8 @@ def _read_delimited(
     return sheet
 
 
-def _read_workbook(upload: Upload, namer: ColumnNamer) -> list[Sheet]:
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(upload.data))
-        grids = {
-            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            for name in workbook.sheet_names
-        }
-    except CalamineError as error:
-        cause = f"it cannot be opened as a workbook ({error})"
-        raise InputError([f"{upload.name}: {cause}."]) from error
-    filled = {name: grid for name, grid in grids.items() if grid}
-    return [
-        _from_cells(f"{upload.name}, sheet {name}" if len(filled) > 1 else upload.name, grid, namer)
-        for name, grid in filled.items()
-    ]
-
-
-def _from_cells(name: str, grid: Sequence[Sequence[object]], namer: ColumnNamer) -> Sheet:
-    def as_text(cell: object) -> str:
-        if isinstance(cell, bool):
-            return str(cell).upper()
-        return number(cell) if isinstance(cell, float) else str(cell)
-
-    sheet = _under_header(name, [list(map(as_text, row)) for row in grid], namer)
+def _from_cells(name: str, grid: Sequence[Sequence[Cell]], namer: ColumnNamer) -> Sheet:
+    sheet = _within_limits(_under_header(name, [list(map(as_text, row)) for row in grid], namer))
     if "text" not in sheet.known:
         return sheet
     texts = (row[sheet.columns.index("text")] for row in grid[sheet.header_row :])
@@ -201,15 +234,28 @@ def _from_cells(name: str, grid: Sequence[Sequence[object]], namer: ColumnNamer)
 def _under_header(
     name: str, grid: Sequence[Sequence[str]], namer: ColumnNamer, broken: str = ""
 ) -> Sheet:
+    def filled(index: int) -> int:
+        return sum(bool(cell.strip()) for cell in grid[index])
+
     def fit(index: int) -> tuple[int, int]:
-        known = len({namer(cell) for cell in grid[index]} - {None})
-        return known, 0 if known else sum(bool(cell.strip()) for cell in grid[index])
+        known = len({namer(cell) for cell in grid[index][: limits.COLUMNS]} - {None})
+        # Under a row as full as itself, one of our names is just an answer that says "text".
+        if known == 1 and any(filled(above) >= filled(index) > 1 for above in range(index)):
+            return 0, 0
+        return known, 0 if known else filled(index)
 
     if not grid:
         return Sheet(name, (), (), 1, [], "", broken)
-    index = max(range(min(len(grid), _ROWS_ABOVE_HEADER + 1)), key=fit)
+    top = range(min(len(grid), _ROWS_ABOVE_HEADER + 1))
+    index = max(top, key=fit)
     title = " ".join(cell.strip() for row in grid[:index] for cell in row if cell.strip())
     header = tuple(grid[index])
     return Sheet(
-        name, header, tuple(map(namer, header)), index + 1, grid[index + 1 :], title, broken
+        name,
+        header,
+        tuple(map(namer, header[: limits.COLUMNS + 1])),
+        index + 1,
+        grid[index + 1 :],
+        title,
+        broken,
     )

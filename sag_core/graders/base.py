@@ -1,13 +1,13 @@
 """What every grader offers."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import Literal, Protocol, runtime_checkable
 
-from sag_core.records import Answer, Prediction, Question, Scale
+from sag_core.records import Answer, Prediction, Question
 
 Ability = Literal["self-attention", "pooling-attention", "gradients", "justification"]
 """What a grader exposes beyond its score. An explanation method names the one that it needs."""
@@ -26,6 +26,20 @@ class ModelFolders:
     def scratch(self) -> Path:
         """For checkpoints. It outlives a killed training, and goes when the model is done."""
         return self.own.with_name(f"{self.own.name}-scratch")
+
+    def write_common(self, write: Callable[[Path], None]) -> None:
+        """The first model to finish writes them, whole or not at all."""
+        if self.common.exists():
+            return
+        (draft := self.own / "common").mkdir()
+        write(draft)
+        self.common.parent.mkdir(exist_ok=True)
+        try:
+            draft.rename(self.common)
+        except OSError:
+            if not self.common.exists():
+                raise
+            shutil.rmtree(draft)  # another worker was first
 
 
 class Grader(Protocol):
@@ -60,10 +74,3 @@ def mean_prediction(question: Question, predictions: Sequence[Prediction]) -> Pr
         confidence = sum(agreeing) / len(predictions) if agreeing else None
     nearest = min(predictions, key=lambda p: (p.score != score, abs(p.value - value)))
     return Prediction(score, value, confidence, probabilities, nearest.item_scores)
-
-
-def level_probabilities(value: float, spread: float, scale: Scale) -> tuple[float, ...]:
-    """The share of a normal error around `value` that rounds to each level."""
-    error = NormalDist(value, max(spread, 1e-3))
-    cuts = [error.cdf((low + high) / 2) for low, high in pairwise(scale.levels)]
-    return tuple(high - low for low, high in pairwise([0.0, *cuts, 1.0]))

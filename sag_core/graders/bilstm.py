@@ -18,7 +18,7 @@ from sag_core.graders.network import (
     stack_heads,
 )
 from sag_core.graders.neural import Head, NeuralGrader
-from sag_core.graders.word_vectors import WordVectors, has_vectors, load_vectors
+from sag_core.graders.word_vectors import WordVectors, load_vectors
 from sag_core.records import Answer, Question
 from sag_core.text import passage_of
 
@@ -91,8 +91,7 @@ def save_bilstm(
     weights = BilstmNetwork(word_vectors, models).state_dict()
     save_file({k: v.cpu().clone() for k, v in weights.items()}, folders.own / _WEIGHTS_FILE)
     head.save(folders.own)
-    if not has_vectors(folders.common):
-        word_vectors.save(folders.common)
+    folders.write_common(word_vectors.save)
 
 
 def load_bilstm(folders: ModelFolders) -> NeuralGrader:

@@ -1,6 +1,5 @@
 """A trained network as a grader: scores, confidence and the justification of each item."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,10 +7,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from sag_core.graders.base import WHOLE_ANSWER, Ability, level_probabilities
+from sag_core.graders.base import WHOLE_ANSWER, Ability
+from sag_core.graders.confidence import Calibration, level_probabilities
 from sag_core.graders.network import Encoded, Network
 from sag_core.records import Answer, Prediction, Question, Scale
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.codec import read_record, write_record
 
 _HEAD_FILE = "head.json"
 
@@ -33,6 +33,7 @@ class Head:
     """With `stretch`, a line fitted on dev that the total's output is passed through."""
     spread: float = 0.25
     """The root mean squared error on dev, as a share of the scale."""
+    calibration: Calibration = field(default_factory=Calibration)
 
     @property
     def outputs(self) -> list[str]:
@@ -48,11 +49,11 @@ class Head:
         return lowest + scores @ scores.new_tensor([item.width for item in self.items.values()])
 
     def save(self, folder: Path) -> None:
-        (folder / _HEAD_FILE).write_text(json.dumps(to_json(self)), "utf-8")
+        write_record(folder / _HEAD_FILE, self)
 
     @classmethod
     def load(cls, folder: Path) -> "Head":
-        return from_json(cls, json.loads((folder / _HEAD_FILE).read_text("utf-8")))
+        return read_record(folder / _HEAD_FILE, cls)
 
 
 def scale_of(question: Question) -> Scale:
@@ -123,5 +124,6 @@ class NeuralGrader:
         else:
             probabilities = level_probabilities(value, head.spread * scale.width, scale)
             score = scale.nearest(value if head.predicts_total else sum(item_scores.values()))
-        confidence = probabilities[scale.levels.index(score)]
-        return Prediction(score, value, confidence, probabilities, item_scores)
+        level = scale.levels.index(score)
+        probabilities = head.calibration.applied(probabilities, level)
+        return Prediction(score, value, probabilities[level], probabilities, item_scores)

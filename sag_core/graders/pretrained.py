@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,26 @@ def read_encoder_config(encoder: str) -> dict[str, Any]:
         raise _failure(encoder, error) from error
 
 
-def load_pretrained(encoder: str) -> tuple[Any, Any]:
+@dataclass(frozen=True)
+class EncoderShape:
+    width: int
+    layers: int
+    layer_weights: int
+    table_weights: int
+
+
+def encoder_shape(encoder: str) -> EncoderShape:
+    config = read_encoder_config(encoder)
+    width = config.get("hidden_size") or config.get("dim", 768)
+    return EncoderShape(
+        width,
+        config.get("num_hidden_layers") or config.get("n_layers", 12),
+        width * (4 * width + 2 * config.get("intermediate_size", 4 * width)),
+        width * config.get("vocab_size", 30_000),
+    )
+
+
+def load_pretrained(encoder: str, **config: Any) -> tuple[Any, Any]:
     """(model, tokenizer)"""
     import torch
     import transformers
@@ -40,7 +60,7 @@ def load_pretrained(encoder: str) -> tuple[Any, Any]:
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, **options)
         model = transformers.AutoModel.from_pretrained(
-            encoder, use_safetensors=True, dtype=torch.float32, **options
+            encoder, use_safetensors=True, dtype=torch.float32, **options, **config
         )
     except Exception as error:
         raise _failure(encoder, error) from error

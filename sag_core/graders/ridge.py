@@ -1,17 +1,17 @@
 """The `rubric-ridge` grader: a linear model of how closely each step of the rubric is matched."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from sag_core.graders.base import WHOLE_ANSWER, Ability, level_probabilities
+from sag_core.graders.base import WHOLE_ANSWER, Ability
+from sag_core.graders.confidence import Calibration, level_probabilities
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Answer, Prediction, Question, Scale
 from sag_core.rubric import Cue, find_cues, get_matcher, word_signal
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.codec import read_record, write_record
 from sag_core.text import passage_of
 
 _LOOSEST = 0.3
@@ -53,6 +53,19 @@ class Line:
 
 
 @dataclass(frozen=True)
+class RubricLine:
+    """The same model as a member of a blend."""
+
+    matcher: str
+    weights: tuple[float, ...]
+    intercept: float
+
+    def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
+        features = rubric_features(question, answers, self.matcher)
+        return np.asarray(features @ np.array(self.weights) + self.intercept)
+
+
+@dataclass(frozen=True)
 class RidgeGrader:
     matcher: str
     items: dict[str, Line]
@@ -60,6 +73,7 @@ class RidgeGrader:
     """None where the total is the sum of the items."""
     spread: float = 1.0
     """The root mean squared error on dev, in score points."""
+    calibration: Calibration = field(default_factory=Calibration)
 
     @property
     def abilities(self) -> frozenset[Ability]:
@@ -80,10 +94,11 @@ class RidgeGrader:
                 item: self.items[item].scale.nearest(own) for item, own in values.items()
             }
             score = scale.nearest(value if self.total else sum(item_scores.values()))
-            chances = level_probabilities(value, self.spread, scale)
-            predictions.append(
-                Prediction(score, value, chances[scale.levels.index(score)], chances, item_scores)
+            level = scale.levels.index(score)
+            chances = self.calibration.applied(
+                level_probabilities(value, self.spread, scale), level
             )
+            predictions.append(Prediction(score, value, chances[level], chances, item_scores))
         return predictions
 
     def justify(
@@ -105,8 +120,8 @@ class RidgeGrader:
         return justifications
 
     def save(self, folder: Path) -> None:
-        (folder / _MODEL_FILE).write_text(json.dumps(to_json(self)), "utf-8")
+        write_record(folder / _MODEL_FILE, self)
 
     @classmethod
     def load(cls, folder: Path) -> "RidgeGrader":
-        return from_json(cls, json.loads((folder / _MODEL_FILE).read_text("utf-8")))
+        return read_record(folder / _MODEL_FILE, cls)

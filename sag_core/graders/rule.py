@@ -1,6 +1,5 @@
 """The rule graders of Wang et al., section 3.4: a keyphrase that matches earns its points."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from sag_core.graders.base import WHOLE_ANSWER, Ability
 from sag_core.records import Answer, Prediction, Question
 from sag_core.rubric import Cue, find_cues, get_matcher, item_points, score_from_points, word_signal
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.codec import read_record, write_record
 from sag_core.text import passage_of
 from sag_core.wording import number
 
@@ -61,8 +60,8 @@ class RuleGrader:
         return justifications
 
     def save(self, folder: Path) -> None:
-        (folder / _RULE_FILE).write_text(json.dumps(to_json(self)), "utf-8")
+        write_record(folder / _RULE_FILE, self)
 
     @classmethod
     def load(cls, folder: Path) -> "RuleGrader":
-        return from_json(cls, json.loads((folder / _RULE_FILE).read_text("utf-8")))
+        return read_record(folder / _RULE_FILE, cls)

@@ -120,10 +120,6 @@ def _binary_entry(file: BinaryIO, width: int) -> tuple[bytes, Any]:
     return bytes(word).lstrip(b"\n"), np.frombuffer(file.read(4 * width), dtype="<f4")
 
 
-def has_vectors(folder: Path) -> bool:
-    return (folder / _TABLE_FILE).exists()
-
-
 def load_vectors(folder: Path) -> WordVectors:
     table = load_file(folder / _TABLE_FILE)["table"]
     if (folder / _WORDS_FILE).exists():

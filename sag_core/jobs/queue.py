@@ -1,16 +1,21 @@
-"""The Huey queue. It carries nothing but the ids of jobs, as JSON."""
+"""The Huey queue, beside the store. It carries nothing but the ids of jobs, as JSON."""
 
 import json
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from huey import SqliteHuey
+from huey import PostgresHuey, SqliteHuey
 from huey.registry import Message
 from huey.serializer import Serializer
 
-from sag_core.store.jobs import Job
-from sag_core.store.workspace import Workspace
+from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
+from sag_core.store.jobs import Job, get_job
+from sag_core.store.spending import spent
+from sag_core.store.workspace import workspace_by_id
+
+_HEAD_START_MINUTES = 5
+"""What a job that somebody is waiting for has over one in the background."""
 
 
 class _JsonSerializer(Serializer):  # type: ignore[misc]
@@ -23,27 +28,39 @@ class _JsonSerializer(Serializer):  # type: ignore[misc]
         return Message(**json.loads(bytes(data)))
 
 
+def priority(job: Job) -> float:
+    """In minutes; higher goes first. Among visitors, that is whoever has had the least."""
+    return _HEAD_START_MINUTES * (not job.in_background) - spent(job.workspace, "job_minutes")
+
+
 class Queue:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._huey = SqliteHuey(
-            "sag",
-            filename=str(home / "queue.sqlite"),
-            serializer=_JsonSerializer(),
-            results=False,
-            timeout=60,
-        )
-        self._delivery = self._huey.task(name="job")(self._address)
+        engine, options = open_engine(home), {"serializer": _JsonSerializer(), "results": False}
+        if engine.dialect.name == "sqlite":
+            self._huey = SqliteHuey(
+                "sag", filename=str(home / "queue.sqlite"), timeout=60, **options
+            )
+        else:
+            dsn = engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
+            with exclusive(engine, WHOLE_STORE):  # two workers may both be making its tables
+                self._huey = PostgresHuey("sag", dsn=dsn, blocking=False, **options)
+        self._delivery = self._huey.task(name="job")(self._job)
 
-    def _address(self, workspace_id: int, job_id: int) -> tuple[Workspace, int]:
-        return Workspace(self._home, workspace_id), job_id
+    def _job(self, workspace_id: int, job_id: int) -> Job | None:
+        workspace = workspace_by_id(self._home, workspace_id)
+        return get_job(workspace, job_id) if workspace else None
 
     def put(self, job: Job) -> None:
-        self._delivery(job.workspace.id, job.id, priority=0 if job.in_background else 1)
+        self._delivery(job.workspace.id, job.id, priority=round(priority(job) * 60))
 
-    def take(self) -> tuple[Workspace, int] | None:
-        task = self._huey.dequeue()
-        return task and task.execute()  # type: ignore[no-any-return]
+    def take(self) -> Job | None:
+        """The next job that is still waiting."""
+        while task := self._huey.dequeue():
+            job: Job | None = task.execute()
+            if job and job.state == "queued":
+                return job
+        return None
 
 
 @cache

@@ -20,6 +20,9 @@ from sag_core.store.jobs import (
     update_job,
 )
 from sag_core.store.runs import Run, check_run_name
+from sag_core.store.spending import spend
+
+_SHORTEST_JOB_MINUTES = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,14 @@ class ExplainRequest:
         )
 
 
+@dataclass(frozen=True)
+class GradeRequest:
+    run_id: int
+    question_ids: tuple[str, ...]
+
+
 def _submit(dataset: Dataset, kind: str, title: str, payload: Any, in_background: bool) -> Job:
+    spend(dataset.workspace, "job_minutes", _SHORTEST_JOB_MINUTES, only_ask=True)
     job = get_job(dataset.workspace, add_job(dataset, kind, title, payload, in_background))
     assert job
     open_queue(dataset.workspace.home).put(job)
@@ -102,6 +112,19 @@ def ensure_explaining(run: Run, request: ExplainRequest) -> Job:
     return _submit(run.dataset, "explain", title, to_json(request), False)
 
 
+def ensure_grading(dataset: Dataset, run: Run, question_ids: Sequence[str]) -> Job:
+    """The job that proposes scores. One that failed or was cancelled does not start again."""
+    for job in reversed(list_jobs(dataset)):
+        if job.kind == "grade" and job.state != "done" and job.payload["run_id"] == run.id:
+            return job
+    request = to_json(GradeRequest(run.id, tuple(question_ids)))
+    return _submit(dataset, "grade", f"Grading with {run.name}", request, False)
+
+
+def submit_highlighting(dataset: Dataset, request: GradeRequest) -> None:
+    _submit(dataset, "highlight", "Highlighting the answers", to_json(request), True)
+
+
 def retry(dataset: Dataset, job: Job) -> None:
-    dismiss_job(job)
     _submit(dataset, job.kind, job.title, job.payload, job.in_background)
+    dismiss_job(job)

@@ -4,25 +4,33 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from sag_core.analysis.faithfulness import Faithfulness
-from sag_core.errors import SagError
+from sag_core.errors import QuotaError, SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import usual_methods
+from sag_core.grading.proposals import store_highlights, store_proposals
 from sag_core.jobs.processes import stop_with_parent
-from sag_core.jobs.requests import ExplainRequest, TrainRequest, submit_explaining
+from sag_core.jobs.requests import (
+    ExplainRequest,
+    GradeRequest,
+    TrainRequest,
+    submit_explaining,
+    submit_highlighting,
+)
 from sag_core.progress import Epoch, Progress
 from sag_core.settings import CurveDesign
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
 from sag_core.store.jobs import Job, get_job, update_job
-from sag_core.store.runs import list_runs
-from sag_core.store.workspace import Workspace
-from sag_core.training.curve import plan_curve, run_curve
-from sag_core.training.pipeline import train
+from sag_core.store.runs import list_runs, run_by_id
+from sag_core.store.workspace import workspace_by_id
+from sag_core.training.curve import help_with_curve, plan_curve, run_curve
+from sag_core.training.pipeline import help_train, train
 from sag_core.training.plan import plan_training
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -40,7 +48,8 @@ def _train(job: Job, dataset: Dataset, progress: Progress) -> None:
         if stored
         else train(plan_training(dataset, request.settings), request.name, progress)
     )
-    submit_explaining(run, usual_methods(run))
+    with suppress(QuotaError):  # a page asks again for what it needs
+        submit_explaining(run, usual_methods(run))
 
 
 def _explain(job: Job, dataset: Dataset, progress: Progress) -> None:
@@ -84,6 +93,19 @@ def _explain_in_turn(
             explainer.compute(method, batch)
 
 
+def _grade(job: Job, dataset: Dataset, progress: Progress) -> None:
+    """Scores first. The highlights take longer, and follow in the background."""
+    request = from_json(GradeRequest, job.payload)
+    if not (run := run_by_id(job.workspace, request.run_id)):
+        return
+    store = store_highlights if job.kind == "highlight" else store_proposals
+    for index, name in enumerate(request.question_ids):
+        store(dataset, run, name, progress.nth(index, len(request.question_ids)))
+    if job.kind == "grade":
+        with suppress(QuotaError):
+            submit_highlighting(dataset, request)
+
+
 def _curve(job: Job, dataset: Dataset, progress: Progress) -> None:
     run_curve(plan_curve(dataset, from_json(CurveDesign, job.payload)), progress)
 
@@ -92,6 +114,8 @@ _KINDS: dict[str, Callable[[Job, Dataset, Progress], None]] = {
     "train": _train,
     "explain": _explain,
     "curve": _curve,
+    "grade": _grade,
+    "highlight": _grade,
 }
 
 
@@ -109,13 +133,29 @@ def _progress_of(job: Job) -> Progress:
         curve.append(point)
         update_job(job, only_if="running", curve=[to_json(point) for point in curve])
 
-    return Progress(step, epoch)
+    def open_parts(count: int) -> None:
+        update_job(job, only_if="running", open_parts=count)
+
+    return Progress(step, epoch, open_parts)
+
+
+def _dataset_of(job: Job) -> Dataset:
+    return next(d for d in list_datasets(job.workspace) if d.id == job.dataset_id)
+
+
+def help_with(job: Job) -> None:
+    """What fails here is left to the job's own process, which then says why."""
+    with suppress(SagError):
+        if job.kind == "curve":
+            help_with_curve(plan_curve(_dataset_of(job), from_json(CurveDesign, job.payload)))
+        else:
+            request = from_json(TrainRequest, job.payload)
+            help_train(plan_training(_dataset_of(job), request.settings), request.name)
 
 
 def carry_out(job: Job) -> None:
     try:
-        dataset = next(d for d in list_datasets(job.workspace) if d.id == job.dataset_id)
-        _KINDS[job.kind](job, dataset, _progress_of(job))
+        _KINDS[job.kind](job, _dataset_of(job), _progress_of(job))
         update_job(job, only_if="running", state="done", fraction=1.0, message="")
     except SagError as error:
         update_job(job, only_if="running", state="failed", message=str(error))
@@ -129,6 +169,7 @@ def carry_out(job: Job) -> None:
 
 if __name__ == "__main__":
     stop_with_parent()
-    home, workspace_id, job_id = sys.argv[1:]
-    if found := get_job(Workspace(Path(home), int(workspace_id)), int(job_id)):
-        carry_out(found)
+    home, workspace_id, job_id, attempt, role = sys.argv[1:]
+    workspace = workspace_by_id(Path(home), int(workspace_id))
+    if (found := workspace and get_job(workspace, int(job_id))) and found.attempt == int(attempt):
+        (help_with if role == "helper" else carry_out)(found)

@@ -1,5 +1,6 @@
-"""The worker: it takes one job at a time, and watches over the process that does it."""
+"""The worker: it takes one job at a time, and with none waiting helps another worker's."""
 
+import logging
 import sys
 import threading
 import time
@@ -9,28 +10,31 @@ from pathlib import Path
 
 from sag_core.jobs.processes import end, spawn, stop_with_parent
 from sag_core.jobs.queue import open_queue
-from sag_core.store.jobs import Job, active_jobs, get_job, update_job
-from sag_core.store.workspace import list_workspaces
-from sag_core.training.pipeline import discard_unfinished, sweep_unfinished
+from sag_core.jobs.supervision import POLL_SECONDS, settle, supervise
+from sag_core.store.folders import settle_folders
+from sag_core.store.jobs import all_active_jobs, take_job, update_job
+from sag_core.store.visitors import delete_expired
+from sag_core.store.workspace import workspaces_with_models
+from sag_core.training.staging import sweep_unfinished
 
-_POLL_SECONDS = 0.5
 SILENCE_SECONDS = 30
 """A running job with no heartbeat for this long has lost its worker."""
 _MOST_INTERRUPTIONS = 3
+_SECONDS_BETWEEN_SWEEPS = 600
+_SECONDS_AFTER_AN_ERROR = 5
 
 
 def serve(home: Path, stopping: threading.Event) -> None:
-    queue = open_queue(home)
-    for workspace in list_workspaces(home):
-        sweep_unfinished(workspace)
+    swept = -float("inf")
     while not stopping.is_set():
-        if not (address := queue.take()):
-            _recover(home)
-            stopping.wait(_POLL_SECONDS)
-        elif (job := get_job(*address)) and update_job(
-            job, only_if="queued", state="running", message="starting"
-        ):
-            _supervise(job, stopping)
+        try:
+            if time.monotonic() - swept > _SECONDS_BETWEEN_SWEEPS:
+                swept = time.monotonic()
+                sweep(home)
+            _take_a_turn(home, stopping)
+        except Exception:  # such as a database that is restarting, which must not end the worker
+            logging.getLogger(__name__).exception("The worker will try again")
+            stopping.wait(_SECONDS_AFTER_AN_ERROR)
 
 
 @contextmanager
@@ -43,48 +47,30 @@ def own_worker(home: Path) -> Iterator[None]:
         end(worker, grace_seconds=10)
 
 
-def _supervise(job: Job, stopping: threading.Event) -> None:
-    child = spawn("sag_core.jobs.work", job.workspace.home, job.workspace.id, job.id)
-    try:
-        while child.poll() is None and not stopping.wait(_POLL_SECONDS):
-            now = get_job(job.workspace, job.id)
-            if not now or now.state != "running" or now.cancel_requested or _must_give_way(now):
-                break
-            update_job(job, only_if="running")
-    finally:
-        crashed = child.poll() is not None
-        end(child)
-        _settle(job, crashed)
+def sweep(home: Path) -> None:
+    delete_expired(home)
+    for workspace in workspaces_with_models(home):
+        settle_folders(workspace)
+        sweep_unfinished(workspace)
 
 
-def _settle(job: Job, crashed: bool) -> None:
-    """Give a job whose process is gone its next state, unless it reached one itself."""
-    now = get_job(job.workspace, job.id)
-    if not now or now.cancel_requested:
-        if job.kind == "train":
-            discard_unfinished(job.workspace, job.payload["name"])
-        update_job(job, only_if="running", state="cancelled")
-    elif crashed:
-        message = "Its process ended early. The machine may have run out of memory."
-        update_job(job, only_if="running", state="failed", message=message)
-    elif update_job(job, only_if="running", state="queued", message=""):
-        open_queue(job.workspace.home).put(job)
-
-
-def _must_give_way(job: Job) -> bool:
-    return job.in_background and any(
-        other.state == "queued" and not other.in_background for other in active_jobs(job.workspace)
-    )
-
-
-def _recover(home: Path) -> None:
-    """With the queue empty, deliver again what it lost, and what a dead worker had taken."""
-    for job in (job for workspace in list_workspaces(home) for job in active_jobs(workspace)):
-        if job.state == "queued":
-            open_queue(home).put(job)
-        elif time.time() - job.heartbeat > SILENCE_SECONDS:
+def _take_a_turn(home: Path, stopping: threading.Event) -> None:
+    queue = open_queue(home)
+    for job in all_active_jobs(home):
+        if job.state == "running" and time.time() - job.heartbeat > SILENCE_SECONDS:
             update_job(job, only_if="running", interruptions=job.interruptions + 1)
-            _settle(job, crashed=job.interruptions + 1 >= _MOST_INTERRUPTIONS)
+            settle(job, crashed=job.interruptions + 1 >= _MOST_INTERRUPTIONS)
+    if waiting := queue.take():
+        if taken := take_job(waiting):
+            supervise(taken, stopping)
+        return
+    active = all_active_jobs(home)
+    if lost := [job for job in active if job.state == "queued"]:
+        for job in lost:
+            queue.put(job)
+    elif shared := [job for job in active if job.open_parts and not job.cancel_requested]:
+        supervise(shared[0], stopping, as_helper=True)
+    stopping.wait(POLL_SECONDS)
 
 
 if __name__ == "__main__":

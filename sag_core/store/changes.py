@@ -1,6 +1,7 @@
 """The difference between two states of a data set: to apply, to reverse and to tell the user."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -128,12 +129,16 @@ def _question_pks(connection: sa.Connection, dataset_pk: int) -> dict[str, int]:
     return {row.question_id: row.id for row in connection.execute(query)}
 
 
-def answer_pks(connection: sa.Connection, dataset_pk: int) -> dict[AnswerKey, int]:
+def answer_pks(
+    connection: sa.Connection, dataset_pk: int, question_ids: Collection[str] = ()
+) -> dict[AnswerKey, int]:
     query = (
         sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, schema.answers.c.id)
         .join_from(schema.answers, schema.questions)
         .where(schema.questions.c.dataset_pk == dataset_pk)
     )
+    if question_ids:
+        query = query.where(schema.questions.c.question_id.in_(list(question_ids)))
     return {(row.question_id, row.answer_id): row.id for row in connection.execute(query)}
 
 

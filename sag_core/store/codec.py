@@ -1,6 +1,8 @@
-"""Records to and from the JSON columns."""
+"""Records to and from JSON, in columns and in files."""
 
+import json
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
@@ -22,3 +24,11 @@ def from_json(kind: type[Value], stored: Any) -> Value:
     hashable_kind: Any = kind
     value: Value = _adapter(hashable_kind).validate_python(stored)
     return value
+
+
+def write_record(file: Path, record: object) -> None:
+    file.write_text(json.dumps(to_json(record)), "utf-8")
+
+
+def read_record(file: Path, kind: type[Value]) -> Value:
+    return from_json(kind, json.loads(file.read_text("utf-8")))

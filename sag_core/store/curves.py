@@ -59,7 +59,7 @@ def list_curves(dataset: Dataset) -> list[Curve]:
 def save_curve(dataset: Dataset, design: CurveDesign, fingerprints: Sequence[str]) -> Curve:
     """The stored experiment with these very models, made if it is new."""
     if not any(curve.fingerprints == tuple(fingerprints) for curve in list_curves(dataset)):
-        with dataset.workspace.writing() as connection:
+        with dataset.changing() as connection:
             insert_row(
                 connection,
                 schema.curves,
@@ -76,7 +76,7 @@ def delete_curve(curve: Curve) -> None:
     others = [other for other in list_curves(curve.dataset) if other.id != curve.id]
     unused = set(curve.fingerprints).difference(*(other.fingerprints for other in others))
     points = schema.curve_points
-    with curve.dataset.workspace.writing() as connection:
+    with curve.dataset.changing() as connection:
         connection.execute(schema.curves.delete().where(schema.curves.c.id == curve.id))
         of_dataset = points.c.dataset_pk == curve.dataset.id
         connection.execute(points.delete().where(of_dataset, points.c.fingerprint.in_(unused)))
@@ -93,11 +93,20 @@ def load_points(curve: Curve) -> dict[str, list[PointResult]]:
         return {row.fingerprint: from_json(list[PointResult], row.results) for row in rows}
 
 
+def has_point(curve: Curve, fingerprint: str) -> bool:
+    points = schema.curve_points.c
+    found = sa.exists().where(
+        points.dataset_pk == curve.dataset.id, points.fingerprint == fingerprint
+    )
+    with curve.dataset.workspace.reading() as connection:
+        return bool(connection.scalar(sa.select(found)))
+
+
 def save_point(curve: Curve, fingerprint: str, results: Sequence[PointResult]) -> None:
     points = schema.curve_points
     same = sa.and_(points.c.dataset_pk == curve.dataset.id, points.c.fingerprint == fingerprint)
     try:
-        with curve.dataset.workspace.writing() as connection:
+        with curve.dataset.changing() as connection:
             connection.execute(points.delete().where(same))
             insert_row(
                 connection,

@@ -1,15 +1,17 @@
 """Reading and deleting data sets."""
 
-import shutil
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from sag_core.errors import ReadOnlyError
 from sag_core.records import Annotation, Answer, Question, Span
 from sag_core.store import schema
 from sag_core.store.codec import from_json
+from sag_core.store.folders import put_in_doubt, settle_folders
 from sag_core.store.workspace import Workspace, not_found
 
 
@@ -21,6 +23,22 @@ class Dataset:
     revision: int
     """Rises with every change, so a handle is also a cache key."""
     is_example: bool
+    is_prepared: bool = False
+    """It is the operator's, and this handle is a visitor's."""
+    private_revision: int = 0
+    """Rises with the visitor's own annotations over it; 0 while they have none."""
+
+    def changing(self) -> AbstractContextManager[sa.Connection]:
+        if self.is_prepared:
+            raise ReadOnlyError(self.name)
+        return self.workspace.writing()
+
+    @property
+    def shareable(self) -> "Dataset":
+        """The same handle for every visitor who sees the same, so that caches serve them all."""
+        if self.is_prepared and not self.private_revision:
+            return replace(self, workspace=self.workspace.onlooker)
+        return self
 
 
 @dataclass(frozen=True)
@@ -29,15 +47,40 @@ class QuestionCounts:
     graded: int = 0
     test: int = 0
     annotated: int = 0
+    reviewed: int = 0
 
 
 def select_datasets(connection: sa.Connection, workspace: Workspace) -> list[Dataset]:
+    """The prepared ones first. One of the workspace's own hides a prepared one of its name."""
     table = schema.datasets
-    query = table.select().where(table.c.workspace_pk == workspace.id).order_by(table.c.id)
-    return [
-        Dataset(workspace, row.id, row.name, row.revision, row.is_example)
-        for row in connection.execute(query)
-    ]
+    query = table.select().where(table.c.workspace_pk.in_(workspace.readable_ids))
+    private = _private_revisions(connection, workspace) if workspace.is_visitor else {}
+    by_name = {
+        row.name: Dataset(
+            workspace,
+            row.id,
+            row.name,
+            row.revision,
+            row.is_example,
+            row.workspace_pk != workspace.id,
+            private.get(row.id, 0),
+        )
+        for row in connection.execute(
+            query.order_by(table.c.workspace_pk == workspace.id, table.c.id)
+        )
+    }
+    return list(by_name.values())
+
+
+def _private_revisions(connection: sa.Connection, workspace: Workspace) -> dict[int, int]:
+    marks = schema.private_annotations
+    query = (
+        sa.select(schema.questions.c.dataset_pk, schema.workspaces.c.private_revision)
+        .select_from(marks.join(schema.answers).join(schema.questions))
+        .join(schema.workspaces, schema.workspaces.c.id == marks.c.workspace_pk)
+        .where(marks.c.workspace_pk == workspace.id)
+    )
+    return {row[0]: row[1] for row in connection.execute(query.distinct())}
 
 
 def list_datasets(workspace: Workspace) -> list[Dataset]:
@@ -54,12 +97,17 @@ def get_dataset(workspace: Workspace, name: str) -> Dataset:
 
 def delete_dataset(dataset: Dataset) -> None:
     """Delete it with its annotations, runs, models and jobs."""
-    with dataset.workspace.writing() as connection:
-        of_dataset = schema.runs.c.dataset_pk == dataset.id
-        folders = connection.scalars(sa.select(schema.runs.c.folder).where(of_dataset)).all()
+    runs = schema.runs.c
+    with dataset.changing() as connection:
+        query = sa.select(runs.workspace_pk, runs.folder).where(runs.dataset_pk == dataset.id)
+        # Visitors may have trained runs of their own on it.
+        owned = [
+            (Workspace(dataset.workspace.home, pk), name) for pk, name in connection.execute(query)
+        ]
+        put_in_doubt(owner.models_folder / name for owner, name in owned)
         connection.execute(schema.datasets.delete().where(schema.datasets.c.id == dataset.id))
-    for folder in folders:
-        shutil.rmtree(dataset.workspace.models_folder / folder, ignore_errors=True)
+    for owner in {owner for owner, _ in owned}:
+        settle_folders(owner)
 
 
 def select_questions(connection: sa.Connection, dataset_pk: int) -> dict[str, Question]:
@@ -88,6 +136,7 @@ def answer_from(row: sa.Row[Any]) -> Answer:
         row.item_scores,
         tuple(row.word_ends),
         row.extra,
+        row.is_reviewed,
     )
 
 
@@ -104,25 +153,27 @@ def select_answers(
 
 
 def select_annotations(
-    connection: sa.Connection, dataset_pk: int, question_ids: Collection[str] | None = None
+    connection: sa.Connection, dataset: Dataset, question_ids: Collection[str] | None = None
 ) -> list[Annotation]:
-    query = (
-        sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, schema.annotations)
-        .select_from(schema.annotations.join(schema.answers).join(schema.questions))
-        .where(_in_questions(dataset_pk, question_ids))
-        .order_by(schema.annotations.c.id)
-    )
-    return [
-        Annotation(
-            row.question_id,
-            row.answer_id,
-            row.annotator,
-            tuple(Span(**span) for span in row.spans),
-            row.score,
-            row.source,
+    """With a visitor's own, which stand in for a prepared one by the same annotator."""
+    private = schema.private_annotations
+    tables = {
+        schema.annotations: sa.true(),
+        private: private.c.workspace_pk == dataset.workspace.id,
+    }
+    found = {}
+    for table in tables if dataset.is_prepared else [schema.annotations]:
+        query = (
+            sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, table)
+            .select_from(table.join(schema.answers).join(schema.questions))
+            .where(_in_questions(dataset.id, question_ids), tables[table])
+            .order_by(table.c.id)
         )
-        for row in connection.execute(query)
-    ]
+        for row in connection.execute(query):
+            key = row.question_id, row.answer_id, row.annotator
+            spans = tuple(Span(**span) for span in row.spans)
+            found[key] = Annotation(*key, spans, row.score, row.source)
+    return list(found.values())
 
 
 def load_questions(dataset: Dataset) -> dict[str, Question]:
@@ -139,19 +190,24 @@ def load_annotations(
     dataset: Dataset, question_ids: Collection[str] | None = None
 ) -> list[Annotation]:
     with dataset.workspace.reading() as connection:
-        return select_annotations(connection, dataset.id, question_ids)
+        return select_annotations(connection, dataset, question_ids)
 
 
 def count_answers(dataset: Dataset) -> dict[str, QuestionCounts]:
     answers = schema.answers.c
     is_annotated = sa.exists().where(schema.annotations.c.answer_pk == answers.id)
+    private = schema.private_annotations.c
+    is_marked_privately = sa.exists().where(
+        private.workspace_pk == dataset.workspace.id, private.answer_pk == answers.id
+    )
     query = (
         sa.select(
             schema.questions.c.question_id,
             sa.func.count(answers.id),
             sa.func.count(answers.score),
             sa.func.count(answers.score).filter(answers.split == "test"),
-            sa.func.count(answers.id).filter(is_annotated),
+            sa.func.count(answers.id).filter(is_annotated | is_marked_privately),
+            sa.func.count(answers.id).filter(answers.is_reviewed),
         )
         .select_from(schema.questions.outerjoin(schema.answers))
         .where(schema.questions.c.dataset_pk == dataset.id)

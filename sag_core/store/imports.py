@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from sag_core.errors import SagError, UnmatchedError
+from sag_core.errors import ReadOnlyError, SagError, UnmatchedError
 from sag_core.formats import Bundle, Entry
-from sag_core.records import Annotation, Answer, Question, RubricRow
+from sag_core.records import Annotation, Answer, AnswerKey, Question, RubricRow
 from sag_core.store import schema
 from sag_core.store.changes import Patch, describe
 from sag_core.store.codec import from_json, to_json
@@ -21,6 +21,7 @@ from sag_core.store.datasets import (
 )
 from sag_core.store.matching import ImportOptions
 from sag_core.store.merge import Contents, annotation_key, merge
+from sag_core.store.private_marks import write_private_annotations
 from sag_core.store.workspace import Workspace, checked_name, insert_row
 from sag_core.wording import plural
 
@@ -53,8 +54,10 @@ def preview_import(
 ) -> ImportReport:
     """What `import_bundle` would do if it skipped the unmatched, or the error it would raise."""
     with workspace.reading() as connection:
-        before = _contents(connection, _find(connection, workspace, name))
-    return _plan(before, bundle, replace(options or ImportOptions(), skip_unmatched=True))[1]
+        dataset = _find(connection, workspace, name)
+        before = _contents(connection, dataset)
+    options = replace(options or ImportOptions(), skip_unmatched=True)
+    return _plan(dataset, before, bundle, options)[1]
 
 
 def import_bundle(
@@ -69,8 +72,11 @@ def import_bundle(
     with workspace.writing() as connection:
         dataset = _find(connection, workspace, name)
         before = _contents(connection, dataset)
-        after, report = _plan(before, bundle, options or ImportOptions())
+        after, report = _plan(dataset, before, bundle, options or ImportOptions())
         if not report.changes:
+            return report
+        if dataset and dataset.is_prepared:
+            write_private_annotations(connection, dataset, Patch.between(before, after).annotations)
             return report
         dataset_pk = (
             dataset.id
@@ -107,7 +113,9 @@ def save_rubric(dataset: Dataset, question_id: str, rows: Sequence[RubricRow]) -
 
 
 def list_imports(dataset: Dataset) -> list[PastImport]:
-    """Newest first."""
+    """Newest first. The operator's file names are not for visitors."""
+    if dataset.is_prepared:
+        return []
     columns = schema.imports.c
     query = sa.select(columns.id, columns.created, columns.files, columns.changes)
     with dataset.workspace.reading() as connection:
@@ -120,7 +128,7 @@ def list_imports(dataset: Dataset) -> list[PastImport]:
 def undo_import(dataset: Dataset) -> PastImport:
     """Reverse the newest import, which no later one can have built on."""
     table = schema.imports
-    with dataset.workspace.writing() as connection:
+    with dataset.changing() as connection:
         newest = table.select().where(table.c.dataset_pk == dataset.id).order_by(table.c.id.desc())
         row = connection.execute(newest.limit(1)).first()
         if not row:
@@ -142,7 +150,7 @@ def next_revision(connection: sa.Connection, dataset_pk: int) -> int:
 def _refuse_if_built_on(
     connection: sa.Connection, dataset: Dataset, reversal: Patch, revision: int
 ) -> None:
-    """Runs, studies and drawn annotations are no imports, so an undo could not bring them back."""
+    """What was made in the app is no import, so an undo could not bring it back."""
     for what, table in (("run", schema.runs), ("study", schema.studies)):
         later = sa.select(table.c.name).where(
             table.c.dataset_pk == dataset.id, table.c.dataset_revision >= revision
@@ -167,6 +175,14 @@ def _refuse_if_built_on(
         raise SagError(
             f"Undoing that import would lose {plural(lost, 'annotation')} drawn here since."
         )
+    then: dict[AnswerKey, Answer | None] = dict.fromkeys(reversal.removed_answers)
+    then |= {answer.key: answer for answer in reversal.answers}
+    if lost := sum(
+        now.is_reviewed and not ((old := then[now.key]) and old.score == now.score)
+        for now in select_answers(connection, dataset.id)
+        if now.key in then
+    ):
+        raise SagError(f"Undoing that import would lose {plural(lost, 'score')} given here since.")
 
 
 def _find(connection: sa.Connection, workspace: Workspace, name: str) -> Dataset | None:
@@ -180,12 +196,12 @@ def _contents(connection: sa.Connection, dataset: Dataset | None) -> Contents:
     return Contents(
         select_questions(connection, dataset.id),
         {answer.key: answer for answer in select_answers(connection, dataset.id)},
-        {annotation_key(a): a for a in select_annotations(connection, dataset.id)},
+        {annotation_key(a): a for a in select_annotations(connection, dataset)},
     )
 
 
 def _plan(
-    before: Contents, bundle: Bundle, options: ImportOptions
+    dataset: Dataset | None, before: Contents, bundle: Bundle, options: ImportOptions
 ) -> tuple[Contents, ImportReport]:
     merged = merge(before, bundle, options)
     after, notes = merged.contents, merged.notes
@@ -194,6 +210,8 @@ def _plan(
     if not after.questions and not merged.unmatched:
         raise SagError(f"{', '.join(bundle.files)}: there are no rows to import.")
     patch = Patch.between(before, after)
+    if dataset and dataset.is_prepared and (patch.questions or patch.answers):
+        raise ReadOnlyError(dataset.name)
     inferred: dict[str, list[str]] = {}
     for question in patch.questions:
         old = before.questions.get(question.question_id, Question(""))

@@ -11,15 +11,16 @@ from sag_core.store.changes import Patch, annotation_row
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset
 from sag_core.store.imports import next_revision
+from sag_core.store.private_marks import write_private_annotations
 from sag_core.store.workspace import checked_name
 
 
-def write_annotation(connection: sa.Connection, dataset_pk: int, annotation: Annotation) -> None:
+def write_annotation(connection: sa.Connection, dataset: Dataset, annotation: Annotation) -> None:
     answers, questions, table = schema.answers.c, schema.questions.c, schema.annotations
     answer = connection.execute(
         sa.select(answers.id, answers.text)
         .join_from(schema.answers, schema.questions)
-        .where(questions.dataset_pk == dataset_pk, questions.question_id == annotation.question_id)
+        .where(questions.dataset_pk == dataset.id, questions.question_id == annotation.question_id)
         .where(answers.answer_id == annotation.answer_id)
     ).first()
     if not answer or not all(0 <= s.start < s.end <= len(answer.text) for s in annotation.spans):
@@ -29,9 +30,12 @@ def write_annotation(connection: sa.Connection, dataset_pk: int, annotation: Ann
         raise SagError(
             f"“{annotation.annotator}” names model-labelled annotations. Use another name."
         )
+    if dataset.is_prepared:
+        write_private_annotations(connection, dataset, [annotation])
+        return
     row = {
         **annotation_row(annotation, answer.id),
-        "drawn_at": next_revision(connection, dataset_pk),
+        "drawn_at": next_revision(connection, dataset.id),
     }
     if not connection.execute(table.update().where(own).values(row)).rowcount:
         connection.execute(table.insert().values(row))
@@ -41,7 +45,7 @@ def save_annotation(dataset: Dataset, annotation: Annotation) -> None:
     """Add or replace one annotator's marks on one answer."""
     checked_name(annotation.annotator, "annotator")
     with dataset.workspace.writing() as connection:
-        write_annotation(connection, dataset.id, annotation)
+        write_annotation(connection, dataset, annotation)
 
 
 def remove_annotator(connection: sa.Connection, dataset_pk: int, annotator: str) -> None:

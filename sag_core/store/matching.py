@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sag_core.errors import SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.answers import SPLITS
+from sag_core.formats.bundle import check_answer
 from sag_core.formats.cells import read_choice, read_number
 from sag_core.formats.markup import Markup
 from sag_core.formats.placing import LABEL_MEANINGS, comparable, guess_meaning, spans_of
@@ -122,7 +123,8 @@ class _AnswerFinder:
                 f"the id {stated_id}" if stated_id else f"the text “{shortened(text or '', 40)}”"
             )
             raise SagError(f"no answer has {which}.")
-        self._by_id[answer_id].append(new := _new_answer(markup, answer_id))
+        check_answer(new := _new_answer(markup, answer_id))
+        self._by_id[answer_id].append(new)
         new_answers.append(Entry(new, entry.where))
         return new
 

@@ -5,11 +5,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from sag_core import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.answers import ITEM_PREFIX
 from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
+from sag_core.store.implied import has_other_prompt, with_implied
 from sag_core.store.matching import ImportOptions, place_markups
 from sag_core.store.settle import settle
 from sag_core.wording import number, plural
@@ -42,6 +44,7 @@ def merge(before: Contents, bundle: Bundle, options: ImportOptions) -> Merged:
     merger = _Merger(before, bundle, options)
     merger.add_questions()
     merger.add_answers()
+    merger.imply_questions()
     placed = merger.add_markups()
     merger.add_rubrics()
     merger.settle_questions()
@@ -116,6 +119,25 @@ class _Merger:
             else:
                 self.after.answers[new.key] = _updated(old, entry) if old else new
 
+    def imply_questions(self) -> None:
+        scores: dict[str, set[float]] = defaultdict(set)
+        for answer in self.after.answers.values() if self.bundle.implied_questions else ():
+            scores[answer.question_id] |= {
+                s for s in (answer.score, answer.score2) if s is not None
+            }
+        for entry in self.bundle.implied_questions:
+            name = entry.record.question_id
+            known = self.question(name, entry.where)
+            if has_other_prompt(known, entry.record):
+                self.notes.append(
+                    f"{entry.where}: question {name} is stored with another prompt, which stays. "
+                    "If it is another question, it needs another data set."
+                )
+            try:
+                self.after.questions[name] = with_implied(known, entry.record, scores[name])
+            except SagError as error:
+                self.problems.append(f"{entry.where}: question {name}: {error}")
+
     def add_rubrics(self) -> None:
         rows: dict[str, list[RubricRow]] = defaultdict(list)
         for entry in self.distinct(self.bundle.rubric, lambda record: record, "keyphrase"):
@@ -182,6 +204,8 @@ class _Merger:
 
 
 def _misfit(annotation: Annotation, answer: Answer | None) -> str | None:
+    if len(annotation.annotator) > limits.ID_LENGTH:
+        return f"the annotator's name is longer than {limits.ID_LENGTH} characters."
     if not answer:
         return (
             f"there is no answer {annotation.answer_id} to question {annotation.question_id}. "
@@ -203,9 +227,13 @@ def _updated(old: Answer, entry: Entry[Answer]) -> Answer:
         for item, score in old.item_scores.items()
         if ITEM_PREFIX + item not in entry.given
     }
+    # The file that was uploaded to be graded still has an empty score column.
+    is_given = "score" in entry.given and not (old.is_reviewed and new.score is None)
+    score = new.score if is_given else old.score
     return replace(
         old,
-        score=new.score if "score" in entry.given else old.score,
+        score=score,
+        is_reviewed=old.is_reviewed and score == old.score,
         score2=new.score2 if "score2" in entry.given else old.score2,
         split=new.split or old.split,
         item_scores={**kept_items, **new.item_scores},

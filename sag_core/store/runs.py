@@ -1,6 +1,5 @@
 """Runs: their record, their predictions and their model folders."""
 
-import shutil
 import time
 import uuid
 from collections.abc import Collection, Sequence
@@ -11,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sag_core.errors import SagError
+from sag_core.errors import ReadOnlyError, SagError
 from sag_core.progress import Epoch
 from sag_core.records import Answer, AnswerKey, Prediction, Question
 from sag_core.settings import TrainSettings
@@ -19,6 +18,7 @@ from sag_core.store import schema
 from sag_core.store.changes import answer_pks
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, answer_from, select_answers, select_datasets
+from sag_core.store.folders import folder_size, put_in_doubt, settle_folders
 from sag_core.store.workspace import Workspace, checked_name, insert_row, not_found
 
 
@@ -60,6 +60,8 @@ class Run:
     created: float
     folder: Path
     record: RunRecord = field(compare=False, repr=False)
+    is_prepared: bool = False
+    """It is the operator's, and this handle is a visitor's."""
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,12 @@ def unused_run_name(dataset: Dataset, grader: str, also_taken: Collection[str] =
     return next(name for name in names if name not in taken)
 
 
+def _readable(workspace: Workspace) -> sa.ColumnElement[bool]:
+    return schema.runs.c.workspace_pk.in_(workspace.readable_ids)
+
+
 def run_names(workspace: Workspace) -> list[str]:
-    query = sa.select(schema.runs.c.name).where(schema.runs.c.workspace_pk == workspace.id)
+    query = sa.select(schema.runs.c.name).where(_readable(workspace))
     with workspace.reading() as connection:
         return list(connection.scalars(query.order_by(schema.runs.c.id)))
 
@@ -121,15 +127,15 @@ def save_run(
                 created=time.time(),
                 record=to_json(record),
                 trained_on=trained_on,
+                disk_bytes=folder_size(models),
             )
             pks = answer_pks(connection, dataset.id)
             if rows := [_prediction_row(g, run_pk, pks[g.answer.key]) for g in graded]:
                 connection.execute(schema.predictions.insert(), rows)
-            folder.parent.mkdir(parents=True, exist_ok=True)
+            put_in_doubt([folder])
             models.rename(folder)
-    except sa.exc.DBAPIError:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
+    finally:
+        settle_folders(workspace)
     return get_run(workspace, name)
 
 
@@ -148,8 +154,17 @@ def _prediction_row(graded: Graded, run_pk: int, answer_pk: int) -> dict[str, ob
 
 def _select_runs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> list[Run]:
     runs = schema.runs.c
-    query = sa.select(runs.id, runs.dataset_pk, runs.name, runs.created, runs.folder, runs.record)
-    query = query.where(runs.workspace_pk == workspace.id, condition).order_by(runs.id.desc())
+    query = sa.select(
+        runs.id,
+        runs.dataset_pk,
+        runs.name,
+        runs.created,
+        runs.folder,
+        runs.record,
+        runs.workspace_pk,
+    )
+    query = query.where(_readable(workspace), condition)
+    query = query.order_by((runs.workspace_pk == workspace.id).desc(), runs.id.desc())
     with workspace.reading() as connection:
         datasets = {dataset.id: dataset for dataset in select_datasets(connection, workspace)}
         return [
@@ -158,11 +173,22 @@ def _select_runs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> lis
                 row.id,
                 row.name,
                 row.created,
-                workspace.models_folder / row.folder,
+                Workspace(workspace.home, row.workspace_pk).models_folder / row.folder,
                 from_json(RunRecord, row.record),
+                row.workspace_pk != workspace.id,
             )
             for row in connection.execute(query)
+            if row.dataset_pk in datasets
         ]
+
+
+def every_run(workspace: Workspace) -> list[Run]:
+    """Newest first."""
+    return _select_runs(workspace, sa.true())
+
+
+def run_by_id(workspace: Workspace, run_id: int) -> Run | None:
+    return next(iter(_select_runs(workspace, schema.runs.c.id == run_id)), None)
 
 
 def list_runs(dataset: Dataset) -> list[Run]:
@@ -177,11 +203,16 @@ def get_run(workspace: Workspace, name: str) -> Run:
 
 
 def delete_run(run: Run) -> None:
-    with run.dataset.workspace.writing() as connection:
+    if run.is_prepared:
+        raise ReadOnlyError(run.name)
+    workspace, jobs = run.dataset.workspace, schema.jobs
+    with workspace.writing() as connection:
+        put_in_doubt([run.folder])
         connection.execute(schema.runs.delete().where(schema.runs.c.id == run.id))
-        of_run = schema.jobs.c.payload["run_id"].as_integer() == run.id
-        connection.execute(schema.jobs.delete().where(of_run))
-    shutil.rmtree(run.folder, ignore_errors=True)
+        own = connection.execute(jobs.select().where(jobs.c.workspace_pk == workspace.id))
+        of_run = [job.id for job in own if job.payload.get("run_id") == run.id]
+        connection.execute(jobs.delete().where(jobs.c.id.in_(of_run)))
+    settle_folders(workspace)
 
 
 def load_trained_on(run: Run) -> list[dict[str, list[AnswerKey]]]:

@@ -14,6 +14,23 @@ metadata = sa.MetaData(
 )
 
 
+class AnyText(sa.TypeDecorator[str]):
+    """PostgreSQL's text cannot hold NUL, so there it is escaped with a non-character."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        if value is None or dialect.name == "sqlite":
+            return value
+        return value.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        if value is None or dialect.name == "sqlite":
+            return value
+        return value.replace("\uffff0", "\0").replace("\uffff1", "\uffff")
+
+
 def _table(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
     # Ids are never reused, so a cache keyed by one cannot serve a deleted row's successor.
     key = sa.Column("id", sa.Integer, primary_key=True)
@@ -29,16 +46,24 @@ def _required(name: str, kind: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False)
 
 
+def _counter(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, server_default="0")
+
+
 workspaces = _table(
     "workspaces",
-    _required("name", sa.Text),
+    _required("name", AnyText),
     _required("examples_added", sa.Boolean),
+    sa.Column("expires", sa.Float),  # only a visitor's does
+    _counter("private_revision"),
+    _counter("used_rows"),
+    _counter("used_bytes", sa.BigInteger),
     sa.UniqueConstraint("name"),
 )
 datasets = _table(
     "datasets",
     _owner("workspace_pk", "workspaces"),
-    _required("name", sa.Text),
+    _required("name", AnyText),
     _required("revision", sa.Integer),
     _required("is_example", sa.Boolean),
     sa.UniqueConstraint("workspace_pk", "name"),
@@ -55,43 +80,55 @@ imports = _table(
 questions = _table(
     "questions",
     _owner("dataset_pk", "datasets"),
-    _required("question_id", sa.Text),
+    _required("question_id", AnyText),
     _required("definition", sa.JSON),
     sa.UniqueConstraint("dataset_pk", "question_id"),
 )
 answers = _table(
     "answers",
     _owner("question_pk", "questions"),
-    _required("answer_id", sa.Text),
-    _required("text", sa.Text),
+    _required("answer_id", AnyText),
+    _required("text", AnyText),
     sa.Column("score", sa.Float),
     sa.Column("score2", sa.Float),
-    sa.Column("split", sa.Text),
+    sa.Column("split", AnyText),
     _required("item_scores", sa.JSON),
     _required("word_ends", sa.JSON),
     _required("extra", sa.JSON),
+    sa.Column("is_reviewed", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("question_pk", "answer_id"),
 )
 annotations = _table(
     "annotations",
     _owner("answer_pk", "answers"),
-    _required("annotator", sa.Text),
-    _required("source", sa.Text),
+    _required("annotator", AnyText),
+    _required("source", AnyText),
     sa.Column("score", sa.Float),
     _required("spans", sa.JSON),
     sa.Column("drawn_at", sa.Integer),  # the data set's revision when it was drawn in the app
     sa.UniqueConstraint("answer_pk", "annotator"),
 )
+private_annotations = _table(
+    "private_annotations",
+    _owner("workspace_pk", "workspaces"),
+    _owner("answer_pk", "answers"),
+    _required("annotator", AnyText),
+    _required("source", AnyText),
+    sa.Column("score", sa.Float),
+    _required("spans", sa.JSON),
+    sa.UniqueConstraint("workspace_pk", "answer_pk", "annotator"),
+)
 runs = _table(
     "runs",
     _owner("workspace_pk", "workspaces"),
     _owner("dataset_pk", "datasets"),
-    _required("name", sa.Text),
-    _required("folder", sa.Text),
+    _required("name", AnyText),
+    _required("folder", AnyText),
     _required("dataset_revision", sa.Integer),
     _required("created", sa.Float),
     _required("record", sa.JSON),
     _required("trained_on", sa.JSON),
+    _counter("disk_bytes", sa.BigInteger),
     sa.UniqueConstraint("workspace_pk", "name"),
 )
 predictions = _table(
@@ -109,25 +146,35 @@ predictions = _table(
 word_weights = _table(
     "word_weights",
     _owner("prediction_pk", "predictions"),
-    _required("method_key", sa.Text),
+    _required("method_key", AnyText),
     _required("content", sa.JSON),
     sa.UniqueConstraint("prediction_pk", "method_key"),
 )
+proposals = _table(
+    "proposals",
+    _owner("answer_pk", "answers"),
+    _owner("run_pk", "runs"),
+    _required("content", sa.JSON),
+    sa.UniqueConstraint("answer_pk", "run_pk"),
+)
 jobs = _table(
     "jobs",
+    _owner("workspace_pk", "workspaces"),
     _owner("dataset_pk", "datasets"),
-    _required("kind", sa.Text),
-    _required("title", sa.Text),
+    _required("kind", AnyText),
+    _required("title", AnyText),
     _required("payload", sa.JSON),
     _required("in_background", sa.Boolean),
-    _required("state", sa.Text),
+    _required("state", AnyText),
     _required("fraction", sa.Float),
-    _required("message", sa.Text),
+    _required("message", AnyText),
     _required("curve", sa.JSON),
     _required("cancel_requested", sa.Boolean),
     _required("interruptions", sa.Integer),
     _required("created", sa.Float),
     _required("heartbeat", sa.Float),
+    _counter("attempt"),
+    _counter("open_parts"),
 )
 curves = _table(
     "curves",
@@ -139,14 +186,14 @@ curves = _table(
 curve_points = _table(
     "curve_points",
     _owner("dataset_pk", "datasets"),
-    _required("fingerprint", sa.Text),
+    _required("fingerprint", AnyText),
     _required("results", sa.JSON),
     sa.UniqueConstraint("dataset_pk", "fingerprint"),
 )
 studies = _table(
     "studies",
     _owner("dataset_pk", "datasets"),
-    _required("name", sa.Text),
+    _required("name", AnyText),
     _required("dataset_revision", sa.Integer),
     _required("protocol", sa.JSON),
     sa.UniqueConstraint("dataset_pk", "name"),
@@ -155,7 +202,7 @@ participants = _table(
     "participants",
     _owner("study_pk", "studies"),
     _required("seat", sa.Integer),
-    sa.Column("token", sa.Text),  # none while the link is revoked
+    sa.Column("token", AnyText),  # none while the link is revoked
     sa.UniqueConstraint("token"),
 )
 responses = _table(
@@ -165,3 +212,22 @@ responses = _table(
     _required("content", sa.JSON),
     sa.UniqueConstraint("participant_pk", "step"),
 )
+spending = _table(
+    "spending",
+    _required("spender", sa.Integer),  # a workspace, which the row outlives
+    _required("kind", AnyText),
+    _required("amount", sa.Float),
+    _required("created", sa.Float),
+)
+
+OWNED_TABLES = [table for table in metadata.sorted_tables if table.foreign_keys]
+"""Each comes after the tables that it refers to."""
+
+
+def owned_by(table: sa.Table, workspace_pk: object) -> sa.ColumnElement[bool]:
+    """A row belongs to the workspace that its first reference leads to."""
+    reference = next(key for column in table.c for key in column.foreign_keys)
+    owner = reference.column.table
+    if owner is workspaces:
+        return reference.parent == workspace_pk
+    return reference.parent.in_(sa.select(owner.c.id).where(owned_by(owner, workspace_pk)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sag_core import limits
 from sag_core.errors import SagError
 from sag_core.records import Answer, Question, Scale, Split
 from sag_core.sampling import stratified_order
@@ -12,11 +13,13 @@ from sag_core.wording import number
 
 SPLIT_FROM = 300
 """A question with fewer graded answers is cross-validated instead."""
-_MOST_LEVELS = 1001
+MOST_LEVELS = 1001
 
 
 def settle(question: Question, answers: Sequence[Answer]) -> tuple[Question, list[Answer]]:
     """The question with its scale and language, and its answers with their splits."""
+    limits.check(len(question.question_id), limits.ID_LENGTH, "its id has {} characters")
+    limits.check(len(question.rubric.rows), limits.KEYPHRASES, "it has {} keyphrases")
     answers = _with_items_spelt_alike(question, answers)
     keyphrases = [row.keyphrase for row in question.rubric.rows]
     texts = [answer.text for answer in answers] or [
@@ -65,6 +68,7 @@ def _draw_split(answers: Sequence[Answer], already: int) -> list[Answer]:
 
 def _scale(question: Question, answers: Sequence[Answer]) -> Scale | None:
     if question.levels:
+        limits.check(len(question.levels), MOST_LEVELS, "it has {} levels")
         return Scale(question.levels)
     lowest, highest = question.min_score, question.max_score
     scores = {score for a in answers for score in (a.score, a.score2) if score is not None}
@@ -76,6 +80,7 @@ def _scale(question: Question, answers: Sequence[Answer]) -> Scale | None:
         scores = {lowest, *(score for score in scores if score > lowest)}
     if all(float(score).is_integer() for score in scores):
         return _integers(min(scores), max(scores))
+    limits.check(len(scores), MOST_LEVELS, "it has {} different scores")
     return Scale(tuple(sorted(scores)))
 
 
@@ -85,6 +90,6 @@ def _integers(lowest: float, highest: float) -> Scale:
         raise SagError(f"{bounds}; min_score must not be above max_score.")
     if not (float(lowest).is_integer() and float(highest).is_integer()):
         raise SagError(f"{bounds}; list a fractional scale under levels, such as 0 0.5 1.")
-    if highest - lowest >= _MOST_LEVELS:
-        raise SagError(f"{bounds}, over {_MOST_LEVELS:,} levels. Is a score mistyped?")
+    if highest - lowest >= MOST_LEVELS:
+        raise SagError(f"{bounds}, over {MOST_LEVELS:,} levels. Is a score mistyped?")
     return Scale(tuple(map(float, range(int(lowest), int(highest) + 1))))

@@ -38,7 +38,9 @@ def count_weights(run: Run) -> dict[str, int]:
 def save_weights(run: Run, method_key: str, contents: Mapping[int, Any]) -> None:
     """A job and a command may both have computed them, so the later one replaces."""
     same = (_weights.c.method_key == method_key) & _weights.c.prediction_pk.in_(list(contents))
-    with run.dataset.workspace.writing() as connection:
+    # Those of a prepared run are its owner's: they depend on nothing of the visitor who asked.
+    workspace = run.dataset.workspace
+    with (workspace.operators if run.is_prepared else workspace).writing() as connection:
         connection.execute(_weights.delete().where(same))
         connection.execute(
             _weights.insert(),

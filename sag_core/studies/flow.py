@@ -63,7 +63,7 @@ def open_screen(participant: Participant, already_open: int | None = None) -> Sc
     step, response = steps[number], responses.get(number)
     # Nothing is recorded about someone who has not consented.
     if step.kind != "consent" and (not response or number != already_open):
-        with participant.study.dataset.workspace.writing() as connection:
+        with participant.study.dataset.changing() as connection:
             if current_step(now := select_responses(connection, participant)) == number:
                 earlier = now.get(number)
                 response = replace(
@@ -95,7 +95,7 @@ def open_screen(participant: Participant, already_open: int | None = None) -> Sc
 
 def save_spans(participant: Participant, number: int, spans: Sequence[Span]) -> None:
     """Keep the marks so far, without finishing the step."""
-    with participant.study.dataset.workspace.writing() as connection:
+    with participant.study.dataset.changing() as connection:
         responses = select_responses(connection, participant)
         if number == current_step(responses) and number in responses:
             write_response(
@@ -112,7 +112,7 @@ def finish_step(
 ) -> None:
     """Any step but the current one, as from a double click or a second tab, is ignored."""
     steps, dataset = steps_for(participant), participant.study.dataset
-    with dataset.workspace.writing() as connection:
+    with dataset.changing() as connection:
         responses = select_responses(connection, participant)
         if number != current_step(responses) or number == len(steps):
             return
@@ -128,7 +128,7 @@ def finish_step(
             annotation = Annotation(
                 *step.item.answer.key, participant.annotator, response.spans, own_score
             )
-            write_annotation(connection, dataset.id, annotation)
+            write_annotation(connection, dataset, annotation)
 
 
 def _check(

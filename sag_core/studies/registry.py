@@ -13,7 +13,7 @@ from sag_core.store.codec import from_json, to_json
 from sag_core.store.database import open_engine
 from sag_core.store.datasets import Dataset, list_datasets, load_annotations
 from sag_core.store.marking import remove_annotator
-from sag_core.store.workspace import Workspace, checked_name, insert_row
+from sag_core.store.workspace import checked_name, insert_row, workspace_by_id
 from sag_core.studies.protocol import Protocol, Seat
 
 _TOKEN_BYTES = 24
@@ -74,7 +74,7 @@ def create_study(dataset: Dataset, name: str, protocol: Protocol) -> Study:
         raise SagError(
             f"A study, or its annotations, already has the name “{name}”. Choose another."
         )
-    with dataset.workspace.writing() as connection:
+    with dataset.changing() as connection:
         study_pk = insert_row(
             connection,
             schema.studies,
@@ -93,7 +93,9 @@ def _new_token() -> str:
 
 
 def list_studies(dataset: Dataset) -> list[Study]:
-    """Newest first."""
+    """Newest first. The operator's studies, with their links, are not for visitors."""
+    if dataset.is_prepared:
+        return []
     table = schema.studies
     query = table.select().where(table.c.dataset_pk == dataset.id).order_by(table.c.id.desc())
     with dataset.workspace.reading() as connection:
@@ -105,7 +107,7 @@ def list_studies(dataset: Dataset) -> list[Study]:
 
 def delete_study(study: Study) -> None:
     """Its links and records go. The annotations that it collected stay in the data set."""
-    with study.dataset.workspace.writing() as connection:
+    with study.dataset.changing() as connection:
         connection.execute(schema.studies.delete().where(schema.studies.c.id == study.id))
 
 
@@ -130,11 +132,9 @@ def find_participant(home: Path, token: str) -> Participant | None:
     )
     with open_engine(home).connect() as connection:
         row = connection.execute(query).first()
-    if not row:
+    if not row or not (workspace := workspace_by_id(home, row.workspace_pk)):
         return None
-    [dataset] = [
-        d for d in list_datasets(Workspace(home, row.workspace_pk)) if d.id == row.dataset_pk
-    ]
+    [dataset] = [d for d in list_datasets(workspace) if d.id == row.dataset_pk]
     [study] = [study for study in list_studies(dataset) if study.id == row.study_pk]
     return Participant(study, row.id, row.seat, row.token)
 
@@ -146,20 +146,20 @@ def _set_token(connection: sa.Connection, participant: Participant, token: str |
 
 
 def revoke_link(participant: Participant) -> None:
-    with participant.study.dataset.workspace.writing() as connection:
+    with participant.study.dataset.changing() as connection:
         _set_token(connection, participant, None)
 
 
 def renew_link(participant: Participant) -> None:
     """A new link to the same seat and its progress. The old one stops working."""
-    with participant.study.dataset.workspace.writing() as connection:
+    with participant.study.dataset.changing() as connection:
         _set_token(connection, participant, _new_token())
 
 
 def erase_participant(participant: Participant) -> None:
     """Delete all that they did, and revoke their link. A new link passes the seat on."""
     dataset = participant.study.dataset
-    with dataset.workspace.writing() as connection:
+    with dataset.changing() as connection:
         _set_token(connection, participant, None)
         connection.execute(_responses.delete().where(_responses.c.participant_pk == participant.id))
         remove_annotator(connection, dataset.id, participant.annotator)

@@ -3,8 +3,7 @@
 import hashlib
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -13,7 +12,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import cast, get_args
 
-from sag_core.errors import SagError
+from sag_core.errors import ReadOnlyError, SagError
 from sag_core.graders import Justifier
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.progress import SILENT, Progress
@@ -23,16 +22,19 @@ from sag_core.store.curves import (
     Curve,
     ItemResult,
     PointResult,
-    load_points,
+    has_point,
     save_curve,
     save_point,
 )
 from sag_core.store.datasets import Dataset, load_annotations, load_answers
+from sag_core.training.allowance import completed
 from sag_core.training.folds import FOLDS, Division, divide, is_cross_validated
 from sag_core.training.justification import justification_cases, justification_overlap
 from sag_core.training.marks import by_answer, of_one_source
 from sag_core.training.pipeline import fit_model, model_folders
 from sag_core.training.plan import PlannedModel, chosen_questions, plan_model, refuse_unheeded
+from sag_core.training.sharing import claimed_parts
+from sag_core.training.staging import unfinished_folder
 from sag_core.training.trainer import get_trainer, trainer_names
 from sag_core.wording import duration, plural
 
@@ -107,13 +109,20 @@ def paper_recipes(dataset: Dataset, question_ids: Sequence[str] = ()) -> list[st
 
 
 def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
+    if dataset.is_prepared:
+        raise ReadOnlyError(dataset.name)
     questions = chosen_questions(dataset, design.question_ids)
     answers: dict[str, list[Answer]] = defaultdict(list)
     for answer in load_answers(dataset, design.question_ids or None):
         answers[answer.question_id].append(answer)
     annotations = of_one_source(load_annotations(dataset, design.question_ids or None))
     marks = by_answer(annotations)
-    recipes = {recipe: _settings(recipe, design, questions) for recipe in design.recipes}
+    recipes = {
+        recipe: completed(
+            dataset.workspace, _settings(recipe, design, questions), questions.values()
+        )
+        for recipe in design.recipes
+    }
     tasks = []
     # Seeds go outermost, so that an experiment that is cut short still covers every cell.
     for seed, size in product(range(design.seeds), sorted(set(design.sizes))):
@@ -135,24 +144,32 @@ def run_curve(plan: CurvePlan, progress: Progress = SILENT, *, processes: int = 
     Small models use a CPU best with one process for each core.
     """
     curve = plan.save()
-    finished = load_points(curve)
-    waiting = {
-        fingerprint: task
-        for fingerprint, task in zip(curve.fingerprints, plan.tasks, strict=True)
-        if fingerprint not in finished
-    }
     with ExitStack() as stack:
-        results: Iterator[list[PointResult]] = map(run_task, waiting.values())
-        if processes > 1 and waiting:
-            # Unlike multiprocessing.Pool, this raises if a process dies, instead of hanging.
-            pool = ProcessPoolExecutor(processes, get_context("spawn"), _use_one_thread)
-            stack.callback(pool.shutdown, cancel_futures=True)
-            results = pool.map(run_task, waiting.values())
-        for done, (fingerprint, task) in enumerate(waiting.items(), len(finished)):
-            label = f"{task.recipe}, {task.size} answers, seed {task.settings.seed}"
-            progress.step(done / len(plan.tasks), label)
-            save_point(curve, fingerprint, next(results))
+        if processes > 1:
+            # If one of these dies, its point is simply taken up here.
+            pool = stack.enter_context(get_context("spawn").Pool(processes - 1, _use_one_thread))
+            pool.map_async(help_with_curve, [plan] * (processes - 1), chunksize=1)
+            _use_one_thread()
+        _run_points(plan, curve, progress, waits=True)
     return curve
+
+
+def help_with_curve(plan: CurvePlan) -> None:
+    """Train points that no other process has begun, while any are left."""
+    _run_points(plan, plan.save(), SILENT, waits=False)
+
+
+def _run_points(plan: CurvePlan, curve: Curve, progress: Progress, *, waits: bool) -> None:
+    names = curve.fingerprints
+    folder = unfinished_folder(plan.dataset.workspace, f"\ncurve {curve.id}")
+    folder.mkdir(parents=True, exist_ok=True)
+    for position, done in claimed_parts(
+        folder, names, lambda position: has_point(curve, names[position]), progress, waits=waits
+    ):
+        task = plan.tasks[position]
+        label = f"{task.recipe}, {task.size} answers, seed {task.settings.seed}"
+        progress.step(done / len(names), label)
+        save_point(curve, names[position], run_task(task))
 
 
 def _use_one_thread() -> None:
@@ -212,7 +229,7 @@ def _settings(recipe: str, design: CurveDesign, questions: Mapping[str, Question
     for name, question in questions.items():
         if why := trainer.obstacle(settings, question):
             raise SagError(f"{recipe} cannot grade question {name}: {why}.")
-    return trainer.complete(settings, list(questions.values()))
+    return settings
 
 
 def _division(

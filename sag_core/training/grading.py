@@ -1,5 +1,6 @@
 """A stored run's models, loaded and put to new answers."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,12 +15,14 @@ from sag_core.training.pipeline import model_folders
 from sag_core.training.trainer import get_trainer
 
 _ANSWERS_AT_ONCE = 512
+_LOADING = threading.Lock()
 
 
 def load_grader(run: Run, model: int) -> Grader:
     if not model_folders(run.folder, model).own.is_dir():
-        raise SagError(f"The model files of the run “{run.name}” are missing from {run.folder}.")
-    return _load(run.record.settings.grader, run.folder, model)
+        raise SagError(f"The model files of the run “{run.name}” are missing from SAG_HOME.")
+    with _LOADING:  # or each of several users would load a copy
+        return _load(run.record.settings.grader, run.folder, model)
 
 
 @lru_cache(maxsize=2)

@@ -1,35 +1,29 @@
 """Carry out a plan: fit each model, predict its test answers, and store the run."""
 
-import hashlib
-import json
 import platform
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from sag_core.errors import SagError
 from sag_core.graders import Grader, Justifier, ModelFolders
 from sag_core.progress import SILENT, Epoch, Progress
 from sag_core.records import AnswerKey, Prediction
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.codec import read_record, write_record
 from sag_core.store.runs import Graded, ModelRecord, Run, RunRecord, check_run_name, save_run
-from sag_core.store.workspace import Workspace
+from sag_core.store.spending import spend
+from sag_core.store.usage import check_room
 from sag_core.training.justification import choose_gaps
 from sag_core.training.plan import Plan, PlannedModel
+from sag_core.training.sharing import claimed_parts
+from sag_core.training.staging import is_staged, staging, unfinished_folder
 from sag_core.training.trainer import get_trainer
 
 _LIBRARIES = ("sag-lens", "torch", "transformers", "captum", "rapidfuzz", "nltk", "fugashi")
-_SECONDS_TO_KEEP_UNFINISHED = 14 * 24 * 3600
-_RESULT_FILE = "result.json"
-_PLAN_FILE = "plan.sha256"
 
 
 @dataclass(frozen=True)
@@ -43,14 +37,20 @@ def model_folders(run_folder: Path, model: int) -> ModelFolders:
 
 
 def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
-    """Train and store a run. After an interruption, the same call keeps the finished models."""
+    """Train and store a run. After an interruption, the same call goes on where it stopped."""
     workspace = plan.dataset.workspace
     name = check_run_name(workspace, name)
-    fitted = []
-    with _staging(plan, name) as folder:
-        for index, model in enumerate(plan.models):
-            part = progress.nth(index, len(plan.models), model.label)
-            fitted.append(_fit_or_resume(plan.settings, model, folder, index, part))
+    if workspace.is_visitor:
+        cost = plan.cost()
+        spend(workspace, "job_minutes", cost.seconds / 60, only_ask=True)
+        with workspace.reading() as connection:
+            check_room(connection, workspace.id, 0, cost.disk_bytes)
+    with staging(workspace, name, plan.fingerprint) as folder:
+        _fit_models(plan, folder, progress, waits=True)
+        fitted = [
+            read_record(_result_file(folder, index), FittedModel)
+            for index in range(len(plan.models))
+        ]
         record = RunRecord(
             plan.settings,
             dict(plan.questions),
@@ -66,6 +66,12 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
         return save_run(plan.dataset, name, record, trained_on, _graded(plan, fitted), folder)
 
 
+def help_train(plan: Plan, name: str) -> None:
+    """Fit models of a run that another process is training, while any are left."""
+    if is_staged(folder := unfinished_folder(plan.dataset.workspace, name), plan.fingerprint):
+        _fit_models(plan, folder, SILENT, waits=False)
+
+
 def fit_model(
     settings: TrainSettings, model: PlannedModel, folders: ModelFolders, progress: Progress
 ) -> tuple[FittedModel, Grader]:
@@ -78,7 +84,6 @@ def fit_model(
         progress.epoch(epoch)
 
     folders.own.mkdir(parents=True)
-    folders.common.mkdir(exist_ok=True)
     fit = trainer.fit(settings, lesson, folders, Progress(progress.step, note_epoch).part(0, 0.96))
     progress.step(0.96, "scoring the test answers")
     # Predictions come from the stored model, so they are what anyone who loads it gets.
@@ -117,60 +122,19 @@ def _graded(plan: Plan, fitted: Sequence[FittedModel]) -> list[Graded]:
     ]
 
 
-def _fit_or_resume(
-    settings: TrainSettings, model: PlannedModel, run_folder: Path, index: int, progress: Progress
-) -> FittedModel:
-    folders = model_folders(run_folder, index)
-    result = folders.own / _RESULT_FILE
-    if result.exists():
-        fitted = from_json(FittedModel, json.loads(result.read_text("utf-8")))
-        for epoch in fitted.record.curve:
-            progress.epoch(epoch)
-        return fitted
-    shutil.rmtree(folders.own, ignore_errors=True)
-    if index == 0:  # the common files are whole only once a model has finished
-        shutil.rmtree(folders.common, ignore_errors=True)
-    fitted = fit_model(settings, model, folders, progress)[0]
-    partial = result.with_suffix(".partial")
-    partial.write_text(json.dumps(to_json(fitted)), "utf-8")
-    partial.replace(result)
-    shutil.rmtree(folders.scratch, ignore_errors=True)
-    return fitted
+def _fit_models(plan: Plan, folder: Path, progress: Progress, *, waits: bool) -> None:
+    count, names = len(plan.models), [f"model-{index}" for index in range(len(plan.models))]
+    for index, done in claimed_parts(
+        folder, names, lambda index: _result_file(folder, index).exists(), progress, waits=waits
+    ):
+        model, folders = plan.models[index], model_folders(folder, index)
+        shutil.rmtree(folders.own, ignore_errors=True)
+        fitted = fit_model(plan.settings, model, folders, progress.nth(done, count, model.label))[0]
+        shutil.rmtree(folders.scratch, ignore_errors=True)
+        partial = folders.own / "result.partial"
+        write_record(partial, fitted)
+        partial.replace(_result_file(folder, index))
 
 
-def _staging_folder(workspace: Workspace, name: str) -> Path:
-    return workspace.models_folder / "unfinished" / hashlib.sha256(name.encode()).hexdigest()[:24]
-
-
-def discard_unfinished(workspace: Workspace, name: str) -> None:
-    shutil.rmtree(_staging_folder(workspace, name), ignore_errors=True)
-
-
-def sweep_unfinished(workspace: Workspace) -> None:
-    """Free the disk of trainings that were interrupted long ago and never taken up again."""
-    for folder in _staging_folder(workspace, "").parent.glob("*/"):
-        if time.time() - folder.stat().st_mtime > _SECONDS_TO_KEEP_UNFINISHED:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _staging(plan: Plan, name: str) -> Iterator[Path]:
-    """A folder that survives a killed process, and is reused only for the very same plan."""
-    folder = _staging_folder(plan.dataset.workspace, name)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    fingerprint = hashlib.sha256(repr((plan.settings, plan.models)).encode()).hexdigest()
-    try:
-        lock = FileLock(folder.with_suffix(".lock")).acquire(timeout=5)
-    except Timeout as error:
-        raise SagError(f"A run “{name}” is being trained already.") from error
-    with lock:
-        marker = folder / _PLAN_FILE
-        if not marker.exists() or marker.read_text() != fingerprint:
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            marker.write_text(fingerprint)
-        try:
-            yield folder
-        except Exception:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
+def _result_file(run_folder: Path, model: int) -> Path:
+    return model_folders(run_folder, model).own / "result.json"

@@ -1,5 +1,6 @@
 """The models that a run will hold, worked out before anything is trained."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -10,6 +11,7 @@ from sag_core.records import Annotation, Answer, Question
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
 from sag_core.store.workspace import not_found
+from sag_core.training.allowance import completed
 from sag_core.training.folds import FOLDS, Division, divide, is_cross_validated
 from sag_core.training.marks import of_one_source
 from sag_core.training.trainer import Cost, Lesson, Trainer, get_trainer
@@ -40,6 +42,10 @@ class Plan:
     notes: tuple[str, ...]
     suggests_shared: bool
 
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr((self.settings, self.models)).encode()).hexdigest()
+
     def cost(self) -> Cost:
         lessons = [model.lesson for model in self.models]
         return get_trainer(self.settings.grader).cost(self.settings, lessons)
@@ -63,7 +69,7 @@ def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
         answers[answer.question_id].append(answer)
     refuse_unheeded(settings, trainer)
     questions, notes = _gradable(questions, answers, settings, trainer)
-    settings = trainer.complete(settings, list(questions.values()))
+    settings = completed(dataset.workspace, settings, questions.values())
 
     annotations = of_one_source(load_annotations(dataset, list(questions)))
     cross_validated = tuple(name for name in questions if is_cross_validated(answers[name]))

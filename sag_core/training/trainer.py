@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from sag_core.errors import SagError
 from sag_core.graders import Grader, ModelFolders
@@ -64,6 +65,12 @@ class Trainer(ABC):
 
     @abstractmethod
     def load(self, folders: ModelFolders) -> Grader: ...
+
+
+def encoder_name(name: str) -> str:
+    """A folder is given by its full path, since a worker starts somewhere else."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
 
 
 @cache

@@ -6,7 +6,7 @@ import streamlit as st
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import Comparison
-from sag_core.analysis.what_if import LONGEST_EDIT, what_if
+from sag_core.analysis.what_if import what_if
 from sag_core.explain.attention import one_head
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation
@@ -20,6 +20,7 @@ from sag_core.explain.methods import (
 )
 from sag_core.records import Question
 from sag_core.store.runs import Run
+from sag_core.ui import session
 from sag_core.ui.exhibits import table_menu
 from sag_core.ui.results import kept
 from sag_core.views.markup import guide_html, prose_html, score_tiles, tiles_html
@@ -136,11 +137,8 @@ def show_what_if(alignment: Alignment, case: Case, methods: Sequence[str], *, he
             st.form_submit_button("Grade the edit")
         if text.splitlines() == case.answer.text.splitlines():
             return
-        if len(text) > LONGEST_EDIT:
-            st.warning(f"An edited answer can have at most {LONGEST_EDIT:,} characters.")
-            return
         with st.spinner("Asking the model…"):
-            edited = kept(what_if, alignment, case, text, tuple(methods))
+            edited = kept(what_if, alignment, case, text, tuple(methods), session.workspace())
         assert edited.case.graded
         before, after = case.graded.prediction, edited.case.graded.prediction
         tiles = [

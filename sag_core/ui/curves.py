@@ -13,6 +13,7 @@ from sag_core.store.curves import Curve, delete_curve, load_points
 from sag_core.store.datasets import Dataset, count_answers
 from sag_core.training.curve import every_recipe, paper_recipes, plan_curve
 from sag_core.ui.exhibits import show
+from sag_core.ui.session import guarded
 from sag_core.ui.text import as_typed
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.learning import curve_exhibits, recipe_title
@@ -82,7 +83,7 @@ def start(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
             type="primary",
             icon=":material/play_arrow:",
             disabled=is_busy or not can_start,
-            on_click=submit_curve,
+            on_click=guarded(submit_curve),
             args=(dataset, design),
         )
         st.markdown(as_typed(message) if can_start else f":orange[{as_typed(message)}]")
@@ -110,10 +111,13 @@ def show_results(curves: list[Curve]) -> None:
         ]
         finished = len(load_points(curve))
         if finished < len(curve.fingerprints):
-            st.button("Resume", on_click=submit_curve, args=(curve.dataset, curve.design))
+            st.button("Resume", on_click=guarded(submit_curve), args=(curve.dataset, curve.design))
         with st.popover("Delete", icon=":material/delete:", key=f"delete_curve_{curve.id}"):
             st.button(
-                "Delete this experiment", type="primary", on_click=delete_curve, args=(curve,)
+                "Delete this experiment",
+                type="primary",
+                on_click=guarded(delete_curve),
+                args=(curve,),
             )
     if finished < len(curve.fingerprints):
         st.info(

@@ -1,8 +1,8 @@
 """What surrounds every page: the style, the sidebar's choices, and errors as messages."""
 
 import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.resources import files
 from typing import NoReturn
@@ -14,9 +14,9 @@ from sag_core.explain.cues import usable_matcher
 from sag_core.explain.explainer import Explainer
 from sag_core.store.datasets import Dataset, list_datasets
 from sag_core.store.runs import Run, list_runs
-from sag_core.store.workspace import Workspace, open_workspace
+from sag_core.store.workspace import Workspace
 from sag_core.text import split_text
-from sag_core.ui import choices, jobs
+from sag_core.ui import choices, jobs, session
 from sag_core.ui.text import as_typed
 from sag_core.views.markup import stylesheet
 from sag_core.wording import shortened
@@ -60,8 +60,14 @@ class Context:
         return explainer_of(self.dataset, self.chosen_run)
 
 
-@lru_cache(maxsize=16)
 def explainer_of(dataset: Dataset, run: Run | None) -> Explainer:
+    if run and not run.is_prepared:
+        return _explainer(dataset, run)
+    return _explainer(dataset.shareable, run and replace(run, dataset=dataset.shareable))
+
+
+@lru_cache(maxsize=16)
+def _explainer(dataset: Dataset, run: Run | None) -> Explainer:
     """The handles hold the workspace and the revision, so this is never stale or another's."""
     return Explainer(dataset, run, download=False)
 
@@ -82,6 +88,13 @@ def begin(title: str, purpose: str) -> Context:
             st.caption(purpose)
         if dataset and dataset.is_example:
             example_badge()
+        elif dataset and dataset.is_prepared:
+            st.badge(
+                "Prepared for all visitors",
+                icon=":material/lock:",
+                color="gray",
+                help="You can annotate it and train on it. Only you see what you add.",
+            )
     return current()
 
 
@@ -110,10 +123,14 @@ def empty(message: str, page: str | None = None, action: str = "") -> NoReturn:
     st.info(message, icon=":material/info:")
     if page:
         link(page, action)
+    end()
+
+
+def end() -> NoReturn:
     raise _NothingMoreToShow
 
 
-def choose_question(context: Context, **widget: object) -> str:
+def choose_question(context: Context, default: str | None = None, **widget: object) -> str:
     questions = context.explainer.questions
     if not questions:
         empty("This data set is empty.", "data", "Upload answers")
@@ -127,7 +144,7 @@ def choose_question(context: Context, **widget: object) -> str:
         "question",
         "Question",
         list(questions),
-        default=next(iter(in_run), None),
+        default=default or next(iter(in_run), None),
         describe=describe,
         **widget,
     )
@@ -150,15 +167,16 @@ def dress(title: str) -> None:
     st.html(f"<style>{stylesheet()}{assets.joinpath('app.css').read_text('utf-8')}</style>")
 
 
-def run(sections: Mapping[str, Sequence[st.Page]]) -> None:
+def run(sections: Mapping[str, Sequence[st.Page]], show_account: Callable[[], None]) -> None:
     page = st.navigation(sections, position="hidden")  # drawn below the choices instead
     dress(page.title)
     st.session_state.pages = {p.url_path: p for pages in sections.values() for p in pages}
-    workspace = open_workspace()
+    workspace = session.workspace()
     jobs_before = jobs.active_ids(workspace)
     with st.sidebar:
         st.session_state.context = _choose_context(workspace)
         _show_links(sections)
+        show_account()
     try:
         page.run()
     except _NothingMoreToShow:

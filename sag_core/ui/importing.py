@@ -6,24 +6,34 @@ from pathlib import PurePath
 
 import streamlit as st
 
+from sag_core import limits
 from sag_core.errors import InputError, SagError
-from sag_core.formats import Bundle, Upload, read_files
+from sag_core.formats import Bundle, Entry, ReadOptions, Upload, read_files
 from sag_core.formats.files import JSON_SUFFIXES, SUFFIXES, suffix_of
 from sag_core.formats.placing import LABEL_MEANINGS, guess_meaning
-from sag_core.formats.sheets import WORKBOOK_SUFFIXES
+from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.formats.templates import template_files
-from sag_core.store.datasets import list_datasets, load_questions
+from sag_core.records import Question
+from sag_core.store.datasets import (
+    Dataset,
+    get_dataset,
+    list_datasets,
+    load_answers,
+    load_questions,
+)
 from sag_core.store.imports import ImportReport, import_bundle, preview_import
 from sag_core.store.matching import ImportOptions
 from sag_core.store.workspace import Workspace
-from sag_core.ui import choices
+from sag_core.ui import choices, mapping, session
 from sag_core.ui.exhibits import download
+from sag_core.ui.frame import Context
 from sag_core.ui.text import as_typed
 from sag_core.views.previews import annotations_html, preview_tables
 from sag_core.wording import plural
 
 _PROBLEMS_SHOWN = 25
 _LABELS_OFFERED = 24
+_ORIGINALS_KEPT = 4
 _MEANINGS = dict(
     zip(LABEL_MEANINGS, ("Positive", "Negative", "Just marked", "Leave it out"), strict=True)
 )
@@ -43,26 +53,59 @@ def show_templates() -> None:
             st.caption(_TEMPLATE_HELP[table])
 
 
-def choose_files() -> list[Upload]:
-    if saved := st.session_state.pop("saved", None):
-        st.success(as_typed(saved), icon=":material/check_circle:")
+def choose_files(label: str, key: str = "upload") -> list[Upload]:
     files = st.file_uploader(
-        "Answers, questions, a rubric or annotations, in any mix",
+        label,
         type=[*SUFFIXES, ".txt"],
         accept_multiple_files=True,
-        key=f"upload {st.session_state.get('uploads_done', 0)}",
-    )
-    st.caption(
-        "Exports of doccano, Label Studio, Prodigy and brat work too. "
-        "Nothing is saved until you have seen the preview."
+        key=f"{key} {st.session_state.get('uploads_done', 0)}",
+        max_upload_size=read_options(session.workspace()).megabytes,
     )
     return [Upload(file.name, file.getvalue()) for file in files]
 
 
-def preview_and_save(workspace: Workspace, uploads: list[Upload], chosen: str | None) -> None:
+def show_saved() -> None:
+    if saved := st.session_state.pop("saved", None):
+        st.success(as_typed(saved), icon=":material/check_circle:")
+
+
+def read_options(workspace: Workspace, question_id: str = "") -> ReadOptions:
+    megabytes = limits.DEMO_FILE_MEGABYTES if workspace.is_visitor else limits.FILE_MEGABYTES
+    return ReadOptions(question_id=question_id, megabytes=megabytes)
+
+
+def originals(dataset: Dataset) -> list[Bundle]:
+    """The answers files that this browser session saved, with their names. They are not stored."""
+    kept: dict[int, list[Bundle]] = st.session_state.setdefault("originals", {})
+    stored = {(a.key, a.text) for a in load_answers(dataset)} if dataset.id in kept else set()
+    return [
+        bundle
+        for bundle in kept.get(dataset.id, [])
+        if all((entry.record.key, entry.record.text) in stored for entry in bundle.answers)
+    ]
+
+
+def _keep_original(dataset: Dataset, bundle: Bundle) -> None:
+    if len(bundle.grids) == 1:
+        others = [other for other in originals(dataset) if other.files != bundle.files]
+        st.session_state.originals[dataset.id] = [*others, bundle][-_ORIGINALS_KEPT:]
+
+
+def preview_and_save(
+    context: Context, uploads: list[Upload], answering: Question | None = None
+) -> None:
+    """`answering` is the chosen data set's question that the user says these are answers to."""
+    workspace = context.workspace
     with st.card("Preview", border=True):
         try:
-            name, bundle, options = _read(workspace, uploads, chosen)
+            if not (bundle := _read(workspace, uploads, answering)):
+                return
+            name = _choose_name(context, bundle, answering)
+            if answering and name != context.dataset.name:
+                _bring_questions(context, bundle)
+            options = (
+                _choose_options(workspace, name, bundle) if bundle.markups else ImportOptions()
+            )
             report = preview_import(workspace, name, bundle, options)
         except SagError as error:
             problems = error.problems if isinstance(error, InputError) else (str(error),)
@@ -77,34 +120,36 @@ def preview_and_save(workspace: Workspace, uploads: list[Upload], chosen: str | 
             saved = import_bundle(
                 workspace, name, bundle, replace(options, skip_unmatched=bool(report.unmatched))
             )
+            _keep_original(get_dataset(workspace, name), bundle)
             st.session_state.saved = f"Saved to {name}. {' '.join(saved.changes)}"
             st.session_state.uploads_done = st.session_state.get("uploads_done", 0) + 1
             choices.want(dataset=name)
             st.rerun()
 
 
-def _read(
-    workspace: Workspace, uploads: list[Upload], chosen: str | None
-) -> tuple[str, Bundle, ImportOptions]:
-    header = annotator = ""
-    with st.container(horizontal=True):
-        name_slot = st.container(width=360)
-        if any(
-            suffix_of(upload.name) in (".csv", ".tsv", *WORKBOOK_SUFFIXES) for upload in uploads
-        ):
-            header = st.text_input("Column that holds the answers", placeholder="text", width=240)
-        if any(suffix_of(upload.name) in (*JSON_SUFFIXES, ".ann", ".zip") for upload in uploads):
-            annotator = st.text_input(
-                "Annotator, if a file names none", placeholder="The file's name", width=240
+def _read(workspace: Workspace, uploads: list[Upload], answering: Question | None) -> Bundle | None:
+    given = read_options(workspace, answering.question_id if answering else "")
+    if not (options := mapping.choose_reading(uploads, given)):
+        return None
+    if any(suffix_of(upload.name) in (*JSON_SUFFIXES, ".ann", ".zip") for upload in uploads):
+        label = "Annotator, if a file names none"
+        annotator = st.text_input(label, placeholder="The file's name", width=360).strip()
+        options = replace(options, annotator=annotator)
+    return read_files(uploads, options)
+
+
+def _bring_questions(context: Context, bundle: Bundle) -> None:
+    """So that the chosen data set's rubrics and graders serve the new one."""
+    answered = {entry.record.question_id for entry in bundle.answers}
+    with_rubric = {entry.record[0] for entry in bundle.rubric}
+    for name, question in context.explainer.questions.items():
+        if name in answered:
+            stated = replace(question, levels=question.scale.levels if question.scale else ())
+            bundle.questions.append(
+                Entry(stated, context.dataset.name, frozenset(QUESTION_COLUMNS))
             )
-    bundle = read_files(uploads, {"text": header} if header.strip() else None, annotator.strip())
-    with name_slot:
-        name = _choose_name(workspace, bundle, chosen)
-    return (
-        name,
-        bundle,
-        _choose_options(workspace, name, bundle) if bundle.markups else ImportOptions(),
-    )
+            rows = () if name in with_rubric else question.rubric.rows
+            bundle.rubric += [Entry((name, row), context.dataset.name) for row in rows]
 
 
 def _choose_options(workspace: Workspace, name: str, bundle: Bundle) -> ImportOptions:
@@ -164,9 +209,16 @@ def _in_future(change: str) -> str:
     return f"Saving will {verbs.get(verb, verb.lower())} {rest}"
 
 
-def _choose_name(workspace: Workspace, bundle: Bundle, chosen: str | None) -> str:
+def _choose_name(context: Context, bundle: Bundle, answering: Question | None) -> str:
     """By default answers start a new data set, and the other tables join the chosen one."""
-    known = [dataset.name for dataset in list_datasets(workspace)]
+    known = [dataset.name for dataset in list_datasets(context.workspace)]
+    chosen = context.chosen_dataset
+    if not chosen or (chosen.is_example and not chosen.is_prepared):
+        joins = None
+    elif bundle.answers:
+        joins = chosen.name if answering and not chosen.is_prepared else None
+    else:
+        joins = chosen.name
     stem = PurePath(bundle.files[0]).stem[:80]
     fresh = next(
         name
@@ -177,9 +229,10 @@ def _choose_name(workspace: Workspace, bundle: Bundle, chosen: str | None) -> st
     name = st.selectbox(
         "Into the data set",
         options,
-        index=options.index(chosen) if chosen and not bundle.answers else 0,
+        index=options.index(joins) if joins else 0,
         format_func=lambda name: name if name in known else f"{name} (new)",
         accept_new_options=True,
+        width=360,
         help="Type a name to make a new one.",
     )
     return str(name).strip()

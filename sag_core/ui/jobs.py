@@ -1,6 +1,7 @@
 """Jobs on a page: progress, the dev curve, cancelling, and waiting for word weights."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import streamlit as st
 
@@ -10,7 +11,9 @@ from sag_core.jobs.requests import ExplainRequest, ensure_explaining, retry
 from sag_core.store.datasets import Dataset
 from sag_core.store.jobs import Job, active_jobs, cancel_job, dismiss_job, get_job, list_jobs
 from sag_core.store.workspace import Workspace
+from sag_core.ui import session
 from sag_core.ui.exhibits import show_chart
+from sag_core.ui.session import guarded
 from sag_core.ui.text import as_typed
 from sag_core.views.scores import dev_curve
 from sag_core.wording import plural
@@ -70,7 +73,7 @@ def show_job(
             st.button(
                 "Cancel",
                 key=f"cancel_{place}{job.id}",
-                on_click=cancel_job,
+                on_click=guarded(cancel_job),
                 args=(now,),
                 disabled=now.cancel_requested,
             )
@@ -90,13 +93,19 @@ def show_job(
             st.markdown(f"**{as_typed(job.title)}** was cancelled.")
         with st.container(horizontal=True):
             st.button(
-                "Try again", key=f"retry_{place}{job.id}", on_click=retry, args=(dataset, job)
+                "Try again",
+                key=f"retry_{place}{job.id}",
+                on_click=guarded(retry),
+                args=(dataset, job),
             )
-            if job.kind != "explain":  # the page that needs it would only start it again
+            if job.kind not in (
+                "explain",
+                "grade",
+            ):  # the page that needs it would only start it again
                 st.button(
                     "Dismiss",
                     key=f"dismiss_{job.id}",
-                    on_click=dismiss_job,
+                    on_click=guarded(dismiss_job),
                     args=(job,),
                     type="tertiary",
                 )
@@ -131,6 +140,8 @@ def wait_for_weights(
     keys = dict.fromkeys(case.answer.key for case in (*needed, *next_up))
     focus = needed[0].answer.key if len(needed) == 1 else None
     request = ExplainRequest(explainer.run.id, tuple(missing), tuple(keys), focus=focus)
-    job = ensure_explaining(explainer.run, request)
-    show_job(explainer.dataset, job, lambda: lacking() != missing, place=missing[0])
+    # The explainer may be one that all visitors share, but the job is this one's own.
+    dataset = replace(explainer.dataset, workspace=session.workspace())
+    job = ensure_explaining(replace(explainer.run, dataset=dataset), request)
+    show_job(dataset, job, lambda: lacking() != missing, place=missing[0])
     return False

@@ -47,13 +47,17 @@ def state_of_data_set(context: frame.Context) -> None:
     step_card = step.card("Next step", border=True)
     is_training = jobs.show_training(dataset)
     with step_card:
-        _next_step(context, answers, graded or with_rubric, is_training)
+        _next_step(context, answers, graded or with_rubric, is_training, graded < answers)
     _sample(context)
 
 
-def _next_step(context: frame.Context, answers: int, can_train: int, is_training: bool) -> None:
+def _next_step(
+    context: frame.Context, answers: int, can_train: int, is_training: bool, has_ungraded: bool
+) -> None:
     if not answers:
         advice, page, action = "This data set has no answers yet.", "data", "Upload answers"
+    elif has_ungraded and not context.dataset.is_prepared and not context.dataset.is_example:
+        advice, page, action = "Some answers have no score yet.", "grade", "Grade them"
     elif context.runs:
         advice, page, action = (
             "See where the grader looked, answer by answer.",

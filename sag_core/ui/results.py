@@ -1,19 +1,36 @@
 """Results that are slow enough to keep between reruns. Their keys hold all that they depend on."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from sag_core.analysis.alignment import Alignment
-from sag_core.analysis.scores import evaluate
+from sag_core.analysis.scores import ScoreReport, evaluate
 from sag_core.explain.explainer import Explainer
+from sag_core.store.runs import Run
 from sag_core.store.weights import count_weights
 
 Result = TypeVar("Result")
 
-score_report = lru_cache(maxsize=16)(evaluate)
+
+@lru_cache(maxsize=128)
+def _of_run(compute: Callable[..., Any], run: Run, *arguments: Hashable) -> Any:
+    return compute(run, *arguments)
+
+
+def of_run(compute: Callable[..., Result], run: Run, *arguments: Hashable) -> Result:
+    """`compute(run, *arguments)`, which reads no annotations and so serves every visitor."""
+    if run.is_prepared:
+        run = replace(run, dataset=replace(run.dataset, private_revision=0).shareable)
+    result: Result = _of_run(compute, run, *arguments)
+    return result
+
+
+def score_report(run: Run) -> ScoreReport:
+    return of_run(evaluate, run)
 
 
 def state_of(explainer: Explainer) -> Hashable:

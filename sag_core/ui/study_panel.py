@@ -19,6 +19,7 @@ from sag_core.studies.results import Results
 from sag_core.ui import frame
 from sag_core.ui.exhibits import download, show
 from sag_core.ui.participating import LINK_PARAMETER
+from sag_core.ui.session import guarded
 from sag_core.ui.study_setup import describe
 from sag_core.ui.text import as_typed
 from sag_core.views import studies
@@ -41,7 +42,9 @@ def choose_study(stored: list[Study]) -> Results:
                 "Its links and records go for good. Its annotations stay, and can no "
                 "longer be erased by participant."
             )
-            st.button("Delete this study", type="primary", on_click=delete_study, args=(study,))
+            st.button(
+                "Delete this study", type="primary", on_click=guarded(delete_study), args=(study,)
+            )
     protocol = study.protocol
     source = f" Highlights are {protocol.design.method}, from {protocol.run_name}." * bool(
         protocol.run_name
@@ -89,14 +92,14 @@ def _show_participant(participant: Participant, share: float, link: str | None) 
             st.button(
                 "Revoke the link",
                 key=f"revoke_{participant.id}",
-                on_click=revoke_link,
+                on_click=guarded(revoke_link),
                 args=(participant,),
                 disabled=not link,
             )
             st.button(
                 "Make a new link",
                 key=f"renew_{participant.id}",
-                on_click=renew_link,
+                on_click=guarded(renew_link),
                 args=(participant,),
             )
             st.caption(
@@ -107,7 +110,7 @@ def _show_participant(participant: Participant, share: float, link: str | None) 
                 f"Erase {participant.code}",
                 type="primary",
                 key=f"erase_{participant.id}",
-                on_click=erase_participant,
+                on_click=guarded(erase_participant),
                 args=(participant,),
             )
 

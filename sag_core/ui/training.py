@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.jobs.requests import names_in_training, submit_training
 from sag_core.rubric import MATCHER_NAMES
@@ -19,6 +20,7 @@ from sag_core.training.trainer import get_trainer, trainer_names
 from sag_core.ui import choices, frame
 from sag_core.ui.exhibits import show, show_chart
 from sag_core.ui.results import score_report
+from sag_core.ui.session import guarded
 from sag_core.ui.text import as_typed
 from sag_core.views.markup import tiles_html
 from sag_core.views.scores import dev_curve, headline_tiles
@@ -29,7 +31,7 @@ _SUPERVISION = {"none": "None", "rubric": "The rubric's cues", "human": "Highlig
 
 def choose_settings(context: frame.Context) -> TrainSettings:
     grader = st.segmented_control(
-        "Grader", trainer_names(), default="bert", required=True, key="grader"
+        "Grader", trainer_names(), default="bert", required=True, key="grader", wrap=True
     )
     trainer = get_trainer(grader or "bert")
     st.caption(as_typed(inspect.getdoc(trainer) or ""))
@@ -69,18 +71,14 @@ def choose_settings(context: frame.Context) -> TrainSettings:
         help="Zeng et al. for bert, Wang et al. for the others.",
     )
     with st.expander("More settings", type="compact"):
-        offer(
-            "encoder",
-            st.text_input,
-            "Encoder",
-            placeholder="A Hugging Face name or a folder; automatic if empty",
-        )
-        offer(
-            "word_vectors",
-            st.text_input,
-            "word2vec file",
-            placeholder="Derived from the encoder if empty",
-        )
+        if context.workspace.is_visitor:
+            encoders = read_config().allowed_encoders
+            offer("encoder", st.selectbox, "Encoder", encoders, index=None, placeholder="Automatic")
+        else:
+            anywhere = "A Hugging Face name or a folder; automatic if empty"
+            offer("encoder", st.text_input, "Encoder", placeholder=anywhere)
+            derived = "Derived from the encoder if empty"
+            offer("word_vectors", st.text_input, "word2vec file", placeholder=derived)
         with st.grid(2):
             offer("epochs", st.number_input, "Epochs", min_value=1, step=1, **automatic)
             offer(
@@ -164,10 +162,16 @@ def show_run(run: Run) -> None:
     )
     with (
         card.header_extras,
-        st.popover("Delete", icon=":material/delete:", type="tertiary", key=f"delete_run_{run.id}"),
+        st.popover(
+            "Delete",
+            icon=":material/delete:",
+            type="tertiary",
+            key=f"delete_run_{run.id}",
+            disabled=run.is_prepared,
+        ),
     ):
         st.markdown("The models and explanations go for good. The data set stays.")
-        st.button("Delete this run", type="primary", on_click=delete_run, args=(run,))
+        st.button("Delete this run", type="primary", on_click=guarded(delete_run), args=(run,))
     with card:
         st.html(tiles_html(headline_tiles(score_report(run))))
         if epochs := [

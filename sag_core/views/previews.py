@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import islice
 
 from sag_core.formats import Bundle
 from sag_core.formats.answers import answers_table
 from sag_core.formats.rubric import rubric_table
+from sag_core.formats.sheets import Sheet
 from sag_core.formats.writing import Table
 from sag_core.records import Annotation, Answer, Question
 from sag_core.store.datasets import QuestionCounts
@@ -15,6 +17,7 @@ from sag_core.views.tables import Cell, ResultTable
 from sag_core.wording import shortened
 
 _ROWS = 6
+_COLUMNS = 40
 _LANGUAGES = {"en": "English", "ja": "Japanese"}
 
 
@@ -24,12 +27,23 @@ def _first_rows(table: Table) -> ResultTable:
     return ResultTable([table.header[i] for i in filled], rows)
 
 
+def sheet_rows(sheet: Sheet) -> ResultTable:
+    """The first rows as they were typed."""
+    width = range(min(len(sheet.header), _COLUMNS))
+    rows = islice((row for row in sheet.body if any(row)), 3)
+    return ResultTable(
+        [shortened(sheet.column_title(i), 40) for i in width],
+        [[shortened("".join(row[i : i + 1]), 60) for i in width] for row in rows],
+    )
+
+
 def _described(question: Question) -> list[Cell]:
     scale = (
         f"{question.scale}{' (inferred)' * question.scale_is_inferred}"
         if question.scale
         else "none yet"
     )
+    scale = ", ".join(question.labels) or scale
     return [
         question.question_id,
         shortened(question.prompt, 60),

@@ -10,13 +10,15 @@ from plotly.offline import get_plotlyjs
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.ceiling import human_ceiling
+from sag_core.analysis.checking import checking_curve
 from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.analysis.items import evaluate_items
+from sag_core.analysis.quality import confidence_bins, overall_quality
 from sag_core.analysis.scores import confusion_matrix, evaluate
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.store.runs import Run
 from sag_core.views import alignment as aligned
-from sag_core.views import diagnostics, scores
+from sag_core.views import diagnostics, quality, scores
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.markup import stylesheet
 from sag_core.views.settings import settings_tables
@@ -36,7 +38,10 @@ def _score_exhibits(run: Run, alignment: Alignment) -> list[Exhibit]:
         scores.score_summary(report),
         scores.qwk_by_question(report.questions),
         scores.confusion_chart(*confusion_matrix(run)),
+        quality.quality_table(overall_quality(run)),
     ]
+    if bins := confidence_bins(run):
+        exhibits += [quality.calibration_chart(bins), quality.checking_chart(checking_curve(run))]
     if items := evaluate_items(alignment.explainer):
         exhibits.append(scores.item_table(items, alignment.explainer.reference().title))
     return exhibits

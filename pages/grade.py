@@ -1,0 +1,54 @@
+import streamlit as st
+
+from sag_core.store.datasets import count_answers
+from sag_core.ui import frame, grading, importing, reviewing
+from sag_core.views.markup import guide_html
+
+context = frame.begin("Grade", "The grader proposes, and you check what it is least sure of.")
+importing.show_saved()
+counts = count_answers(context.dataset) if context.chosen_dataset else {}
+is_own = bool(counts) and not context.dataset.is_prepared
+unfinished = [
+    name for name, count in counts.items() if count.graded < count.answers or count.reviewed
+]
+with st.expander(
+    "Upload answers to grade", expanded=not (is_own and unfinished), icon=":material/upload:"
+):
+    is_uploading = grading.upload_answers(context)
+if is_uploading:
+    frame.end()
+if not (is_own and unfinished):
+    frame.empty(
+        "Upload answers that have no scores yet. Moodle's, Canvas's and any form's exports work."
+    )
+
+dataset, graders = context.dataset, grading.Graders(context)
+with st.container(horizontal=True):
+    question = context.explainer.questions[frame.choose_question(context, unfinished[0])]
+    run = graders.choose(question)
+if not question.scale:
+    grading.ask_for_scale(dataset, question)
+    frame.end()
+review = graders.review(question)
+if not graders.are_ready([review], "queue"):
+    frame.end()
+
+grading.show_progress(review, run)
+queue, checking, sheet = st.tabs(
+    ["Review", "How many must I check?", "Grade sheet"], key="grade_section", on_change="rerun"
+)
+if sheet.open:
+    with sheet:
+        grading.offer_sheet(context, graders)
+elif checking.open:
+    with checking:
+        grading.show_checking(run, question.question_id)
+else:
+    left, right = queue.columns([2, 1])
+    with left.container(border=True):
+        reviewing.show_queue(dataset, review, run, context.explainer.matcher(question.language))
+    with right.card("Teach the grader", border=True):
+        grading.offer_training(dataset, review)
+        if not (run or question.rubric):
+            frame.link("rubric", "Or write a rubric, for scores at once")
+    right.container(border=True).html(guide_html(question))

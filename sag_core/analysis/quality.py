@@ -1,0 +1,152 @@
+"""A run's scores by every measure, over all test answers and for each group of them."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from sag_core.errors import SagError
+from sag_core.metrics import scoring
+from sag_core.metrics.agreement import qwk_along_rows
+from sag_core.metrics.estimate import Estimate, Floats, bootstrap
+from sag_core.store.runs import Graded, Run, load_graded
+
+_MOST_GROUPS = 30
+NO_GROUP = "(empty)"
+
+
+@dataclass(frozen=True)
+class Quality:
+    qwk: Estimate
+    exact: Estimate
+    adjacent: Estimate
+    pearson: Estimate
+    smd: Estimate
+    prmse: Estimate
+    calibration_error: Estimate
+
+    def as_json(self) -> dict[str, object]:
+        estimates = (getattr(self, own.name).as_json(own.name) for own in fields(self))
+        return {
+            "n": self.exact.n,
+            **{key: v for estimate in estimates for key, v in estimate.items()},
+        }
+
+
+@dataclass(frozen=True)
+class ConfidenceBin:
+    confidence: float
+    right: Estimate
+
+
+def _estimate(measure: Callable[..., Floats], columns: Sequence[Floats], why_not: str) -> Estimate:
+    """Over the answers that have a value in every column."""
+    known = np.array(columns)[:, np.isfinite(columns).all(0)]
+    if not (count := known.shape[1]) or np.isnan(value := float(measure(*known))):
+        return Estimate.undefined(why_not, count)
+    return Estimate.from_draws(
+        value, bootstrap(count, lambda drawn: measure(*known[:, drawn])), count
+    )
+
+
+def scored(run: Run, question_ids: Collection[str] = ()) -> list[Graded]:
+    return [g for g in load_graded(run, question_ids or None) if g.answer.score is not None]
+
+
+def _quality(
+    run: Run,
+    graded: Sequence[Graded],
+    given: Callable[[Graded], float | None],
+    spread: float | None = None,
+) -> Quality:
+    def column(value: Callable[[Graded], float | None]) -> Floats:
+        return np.array([value(one) for one in graded], dtype=float)
+
+    def levels_apart(one: Graded) -> float | None:
+        scale, score = run.record.questions[one.answer.question_id].scale, given(one)
+        if not scale or score is None:
+            return None
+        low, high = sorted((score, one.answer.score or 0.0))
+        return sum(low < level <= high for level in scale.levels)
+
+    true, scores, apart = column(lambda g: g.answer.score), column(given), column(levels_apart)
+    confidence = column(lambda g: g.prediction.confidence if given is _predicted else None)
+    second = column(lambda g: None if given is _second else g.answer.score2)
+    same = "there are no scores, or all are the same"
+    return Quality(
+        _estimate(qwk_along_rows, [true, scores], same),
+        _estimate(lambda a, b: (a == b).mean(-1), [true, scores], "no scores"),
+        _estimate(lambda levels: (levels <= 1).mean(-1), [apart], "no scores"),
+        _estimate(scoring.pearson, [true, scores], same),
+        _estimate(lambda a, b: scoring.smd(a, b, spread), [true, scores], same),
+        _estimate(scoring.prmse, [true, second, scores], "PRMSE needs two other raters who agree"),
+        _estimate(scoring.calibration_error, [confidence, (true == scores) * 1.0], "no confidence"),
+    )
+
+
+def _predicted(graded: Graded) -> float:
+    return graded.prediction.score
+
+
+def _second(graded: Graded) -> float | None:
+    return graded.answer.score2
+
+
+def overall_quality(run: Run, question_ids: Collection[str] = ()) -> dict[str, Quality]:
+    """The grader first, then what it is to be held against."""
+    graded = scored(run, question_ids)
+    givers = {
+        "Grader": _predicted,
+        "Second rater": _second,
+        "Commonest score": lambda g: g.majority,
+    }
+    return {name: _quality(run, graded, given) for name, given in givers.items()}
+
+
+def grader_quality(run: Run) -> Quality:
+    return _quality(run, scored(run), _predicted)
+
+
+def group_columns(run: Run) -> list[str]:
+    """The answers' own columns that divide them into a few groups."""
+    values: dict[str, set[str]] = {}
+    for graded in (every := scored(run)):
+        for name, cell in graded.answer.extra.items():
+            values.setdefault(name, set()).add(cell.strip())
+    return [
+        name for name, own in values.items() if 1 < len(own) <= min(_MOST_GROUPS, len(every) - 1)
+    ]
+
+
+def quality_by_group(
+    run: Run, column: str, question_ids: Collection[str] = ()
+) -> dict[str, Quality]:
+    if column not in (known := group_columns(run)):
+        raise SagError(
+            f"“{column}” is no column with 2 to {_MOST_GROUPS} groups. "
+            f"There are: {', '.join(known) or 'none'}."
+        )
+    graded, groups = scored(run, question_ids), dict[str, list[Graded]]()
+    for one in graded:
+        groups.setdefault(one.answer.extra.get(column, "").strip() or NO_GROUP, []).append(one)
+    spread = (
+        float(np.std([g.answer.score or 0.0 for g in graded], ddof=1)) if len(graded) > 1 else 0.0
+    )
+    return {name: _quality(run, groups[name], _predicted, spread) for name in sorted(groups)}
+
+
+def confidence_bins(run: Run, question_ids: Collection[str] = ()) -> list[ConfidenceBin]:
+    rows = [
+        (g.prediction.confidence, g.prediction.score == g.answer.score)
+        for g in scored(run, question_ids)
+        if g.prediction.confidence is not None
+    ]
+    confidence, is_right = np.array(rows).reshape(-1, 2).T
+    bins = scoring.confidence_bins(confidence)
+    return [
+        ConfidenceBin(
+            float(confidence[bins == number].mean()),
+            _estimate(lambda right: right.mean(-1), [is_right[bins == number]], ""),
+        )
+        for number in np.unique(bins)
+    ]

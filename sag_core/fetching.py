@@ -1,0 +1,185 @@
+"""Public data sets, downloaded from a pinned commit when the user asks, and checked."""
+
+import hashlib
+import json
+import logging
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sag_core import limits
+from sag_core.config import read_config
+from sag_core.errors import InputError, SagError
+from sag_core.formats import Bundle, Upload, read_files
+from sag_core.formats.archives import opened_archive
+from sag_core.formats.layouts import poulton
+from sag_core.progress import SILENT, Progress
+from sag_core.store.imports import ImportReport, import_bundle
+from sag_core.store.workspace import Workspace, checked_name, not_found
+
+Download = Callable[[str], Upload]
+"""From a path at the host to the file."""
+
+_ZENG = "douglashiwo/AttentionAlignmentASAS/raw/cb3f59b4c0c643ff88c35e35971a3edc4581c80f"
+_AERA = "lijiazheng99/aera/raw/76ca952555aaf33edc40c49725909d3c6af7f8b2"
+_POULTON = "andrewPoulton/explainable-asag/archive/f973c778e2ad9f48684806934a0cb12176a6093e.zip"
+_SEMEVAL = (
+    "myrosia/semeval-2013-task7/raw/5157c69f914e8c581045c03e98f96398d40a91b8/semeval-3way.zip"
+)
+_SAF = "SebOchs/SAF/raw/09949e912d266777a752ac7d51cfcddb4b3f6978/SAF2_0.zip"
+_SECONDS_OF_SILENCE = 60
+
+
+@dataclass(frozen=True)
+class PublicSet:
+    title: str
+    description: str
+    licence: str
+    citation: str
+    digest: str
+    """`content_digest` of what was published."""
+    read: Callable[[Download], Bundle]
+
+
+def content_digest(bundle: Bundle) -> str:
+    """Of the training answers and their scores. An archive's own bytes may change at the host."""
+    train = (entry.record for entry in bundle.answers if entry.record.split == "train")
+    rows = sorted((" ".join(answer.text.split()), answer.score) for answer in train)
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+
+
+def _asap_as_in_the_paper(download: Download) -> Bundle:
+    parts = ("train", "valid", "test")
+    return read_files([download(f"{_ZENG}/data/essay_whole_{part}.xlsx") for part in parts])
+
+
+def _asap_corrected(download: Download) -> Bundle:
+    """The paper's texts and split, with the scores of Kaggle's second release."""
+    bundle = _asap_as_in_the_paper(download)
+    second = read_files(
+        download(f"{_AERA}/dataset/asap-sas-splitted/asap-{prompt}/{part}.csv")
+        for prompt in range(1, 11)
+        for part in ("train", "val")
+    )
+    scores = {entry.record.key: entry.record for entry in second.answers}
+    corrected = [
+        replace(entry, record=replace(entry.record, score=new.score, score2=new.score2))
+        for entry in bundle.answers
+        if (new := scores.get(entry.record.key))
+    ]
+    absent = len(bundle.answers) - len(corrected)
+    note = f"{absent:,} answers that Kaggle's second release lacks are left out."
+    return replace(bundle, answers=corrected, notes=[*bundle.notes, note])
+
+
+def _scientsbank(download: Download) -> Bundle:
+    with opened_archive(download(_POULTON), limits.FILE_MEGABYTES, "a ZIP archive") as archive:
+
+        def files(ending: str) -> list[Upload]:
+            return [Upload(n, archive.read(n)) for n in archive.namelist() if n.endswith(ending)]
+
+        tables = [files(f"/data/flat_semeval5way_{part}.csv")[:1] for part in ("train", "test")]
+        highlights = [f for f in files(".annotation") if "/annotator/annotations/" in f.name]
+    if not all(tables):
+        raise SagError("The download lacks the tables of answers.")
+    return poulton.read(tables[0][0], tables[1][0], highlights)
+
+
+def _xml_in(path: str) -> Callable[[Download], Bundle]:
+    def read(download: Download) -> Bundle:
+        zipped = download(path)
+        with opened_archive(zipped, limits.FILE_MEGABYTES, "a ZIP archive") as archive:
+            names = [n for n in archive.namelist() if n.endswith(".xml") and "/._" not in n]
+            bundle = read_files([Upload(name, archive.read(name)) for name in sorted(names)])
+        return replace(bundle, files=[zipped.name])
+
+    return read
+
+
+_ASAP_CREDIT = "The Hewlett Foundation (2012); split by Zeng, Li, Gašević and Chen (2022)"
+_SEMEVAL_CREDIT = "Dzikovska et al. (2013), SemEval-2013 Task 7"
+
+PUBLIC_SETS = {
+    "scientsbank": PublicSet(
+        "SciEntsBank",
+        "5,509 short science answers to 135 questions, with one person's highlights on some.",
+        "Text CC BY-SA 3.0; the highlights state none",
+        f"{_SEMEVAL_CREDIT}; highlights by Poulton and Eliens (2021)",
+        "e38ea95fb2d160183c6b96889eb753738b8d53ee01a92723f32af8d4f0a80748",
+        _scientsbank,
+    ),
+    "semeval-2013": PublicSet(
+        "SemEval-2013",
+        "16,003 answers of Beetle and SciEntsBank, with three-way labels.",
+        "CC BY-SA 3.0",
+        _SEMEVAL_CREDIT,
+        "d4b2d627afb0118b95f14154465dd1691601d9036b732a4d9e771cdb6797f43a",
+        _xml_in(_SEMEVAL),
+    ),
+    "saf": PublicSet(
+        "SAF",
+        "2,981 long university answers to 31 questions, with fractional scores.",
+        "MIT",
+        "Filighera et al. (2022), the Short Answer Feedback data set",
+        "70eaa53ea0e6e05083c647fdc3922c2f91ae6e066628b9f94ae0bf0ef41c5b5f",
+        _xml_in(_SAF),
+    ),
+    "asap-sas": PublicSet(
+        "ASAP-SAS",
+        "17,043 answers to 10 prompts with two raters, and the corrected labels.",
+        "Kaggle's competition terms",
+        _ASAP_CREDIT,
+        "d83e754e5cc6a09d8bd2e4416c9dcc27688353c013a1a5bd716cfab5f87ea2b5",
+        _asap_corrected,
+    ),
+    "asap-sas-paper": PublicSet(
+        "ASAP-SAS, as in Zeng et al.",
+        "17,207 answers with the first labels, of which prompt 3's are faulty.",
+        "Kaggle's competition terms",
+        _ASAP_CREDIT,
+        "adfecc7f3c647017d339a36684356362112d88c99da0b4ee190be889b2f591e4",
+        _asap_as_in_the_paper,
+    ),
+}
+
+
+def public_set(name: str) -> PublicSet:
+    if name not in PUBLIC_SETS:
+        raise not_found("public data set", name, list(PUBLIC_SETS))
+    return PUBLIC_SETS[name]
+
+
+def fetch(
+    workspace: Workspace, name: str, into: str | None = None, progress: Progress = SILENT
+) -> ImportReport:
+    """Download a public set into the data set `into`, by default one of its own name."""
+    if workspace.is_visitor:
+        raise SagError("A demo's visitors cannot download data sets to its server.")
+    source, into = public_set(name), checked_name(into or name, "data set")
+    with tempfile.TemporaryDirectory(prefix="sag-fetch-") as folder:
+        bundle = source.read(lambda path: _download(path, folder, progress))
+    if bundle.problems:
+        raise InputError(bundle.problems)
+    if content_digest(bundle) != source.digest:
+        raise SagError(
+            f"The download is not {source.title} as it was published. Nothing was saved."
+        )
+    credit = f"{source.title}. {source.citation}. Licence: {source.licence}."
+    return import_bundle(workspace, into, replace(bundle, files=[credit]))
+
+
+def _download(path: str, folder: str, progress: Progress) -> Upload:
+    import pooch
+
+    url, name = f"{read_config().fetch_from.rstrip('/')}/{path}", Path(path).name
+    progress.step(0, f"downloading {name}")
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        downloader = pooch.HTTPDownloader(timeout=_SECONDS_OF_SILENCE)
+        file = pooch.retrieve(url, None, path=folder, downloader=downloader)
+    except OSError as error:  # which the errors of requests are too
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"the server answered {status}" if status else "check the connection"
+        raise SagError(f"{url} could not be downloaded: {cause}.") from error
+    return Upload(name, Path(file).read_bytes())

@@ -1,0 +1,35 @@
+"""ZIP archives, which workbooks are too, opened only if they unpack to a sensible size."""
+
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sag_core import limits
+from sag_core.errors import SagError
+from sag_core.formats.bundle import Upload
+
+_DAMAGED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    RuntimeError,
+    EOFError,
+    OSError,
+    ValueError,
+)
+
+
+@contextmanager
+def opened_archive(upload: Upload, megabytes: int, what: str) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(upload.data)) as archive:
+            members = archive.infolist()
+            limits.check(len(members), limits.FILES_IN_AN_ARCHIVE, "it holds {} files")
+            unpacked = -(-sum(member.file_size for member in members) // 10**6)
+            limits.check(unpacked, megabytes * limits.UNPACKED_FACTOR, "it unpacks to {} MB")
+            yield archive
+    except _DAMAGED as error:
+        raise SagError(f"it cannot be opened as {what} ({error}).") from error

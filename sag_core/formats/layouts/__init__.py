@@ -1,0 +1,1 @@
+"""Answers as other systems and public data sets lay them out."""

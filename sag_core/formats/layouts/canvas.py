@@ -1,0 +1,61 @@
+"""Canvas's Student Analysis. A question has two columns, and the second's header repeats."""
+
+import re
+
+from sag_core.formats.bundle import Bundle
+from sag_core.formats.cells import read_number
+from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
+from sag_core.formats.options import ReadOptions
+from sag_core.formats.sheets import Sheet, header_key
+from sag_core.records import Question
+
+_QUESTION = re.compile(r"\s*([0-9]{1,18}):(?:\s+(.*))?", re.DOTALL)
+_POINTS = re.compile(r"\s*[0-9]+([.,][0-9]+)?\s*")
+_ZERO = re.compile(r"\s*(0+([.,]0+)?)?\s*")
+
+
+def marks_header(cell: str) -> bool:
+    return header_key(cell) in ("sisid", "sectionid", "ncorrect", "nincorrect")
+
+
+def question_columns(sheet: Sheet) -> dict[int, re.Match[str]]:
+    return {
+        index: match
+        for index, cell in enumerate(sheet.header[:-1])
+        if (match := _QUESTION.fullmatch(cell)) and _POINTS.fullmatch(sheet.header[index + 1])
+    }
+
+
+def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
+    questions = {
+        index: Question(
+            match[1],
+            match[2] or "",
+            max_score=read_number(sheet.header[index + 1], "points") or None,
+        )
+        for index, match in question_columns(sheet).items()
+    }
+    rows = list(sheet.cells_by_position(max(questions) + 1))
+    unmarked = [i for i in questions if all(_ZERO.fullmatch(cells[i + 1]) for _, cells in rows)]
+    if unmarked and rows:
+        names = ", ".join(questions[index].question_id for index in unmarked)
+        bundle.notes.append(
+            f"{sheet.name}: every score of question {names} is 0 or empty, which is read as not "
+            "graded yet."
+        )
+    attempts = [
+        Attempt(
+            where,
+            cells,
+            {
+                question.question_id: Response(
+                    question, cells[i], None if i in unmarked else cells[i + 1]
+                )
+                for i, question in questions.items()
+            },
+        )
+        for where, cells in rows
+    ]
+    used = [index + step for index in questions for step in (0, 1)]
+    ids = [index for index, cell in enumerate(sheet.header) if header_key(cell) == "id"]
+    read_attempts(sheet, attempts, used, options, bundle, identifying=ids)

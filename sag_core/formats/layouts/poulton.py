@@ -1,0 +1,56 @@
+"""SciEntsBank as Poulton and Eliens publish it: two flat tables, and a file for each highlight."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from sag_core.errors import SagError
+from sag_core.formats.bundle import Bundle, Entry, Upload
+from sag_core.records import Annotation, Answer, Question, Span, Split
+
+_SCORES = {"correct": 2.0, "partially_correct_incomplete": 1.0}
+_HIGHLIGHT = re.compile(r"(.+)_scientsbank_unseen_answers_([0-9]+)\.annotation")
+
+
+def read(train: Upload, test: Upload, highlights: Iterable[Upload]) -> Bundle:
+    """The training answers, and the test answers to the same questions. Beetle stays out."""
+    bundle, names = Bundle([PurePath(file.name).name for file in (train, test)]), dict[str, str]()
+    tables: dict[Split, Upload] = {"test": test, "train": train}
+    for split, table in tables.items():
+        for number, row in enumerate(csv.DictReader(io.StringIO(table.text(), newline=""))):
+            if row["source"] != "scientsbank" or row.get("origin") not in (None, "unseen_answers"):
+                continue
+            where, prompt = f"{table.name}, row {number + 2}", row["question_text"]
+            if prompt not in names:
+                names[prompt] = f"q{len(names) + 1:03}"
+                question = Question(names[prompt], prompt, row["reference_answers"], "", 0.0, 2.0)
+                bundle.implied_questions.append(Entry(question, where))
+            answer = Answer(
+                names[prompt],
+                f"{split}-{number}",
+                row["student_answers"],
+                _SCORES.get(row["label"], 0.0),
+                split=split,
+                extra={"label": row["label"]},
+            )
+            bundle.add_answer(answer, where, frozenset({"score"}))
+    answers = {entry.record.answer_id: entry.record for entry in bundle.answers}
+    for file in highlights:
+        if named := _HIGHLIGHT.fullmatch(PurePath(file.name).name):
+            with bundle.collecting(file.name):
+                annotation = _annotation(file, named[1], answers.get(f"test-{named[2]}"))
+                bundle.annotations.append(Entry(annotation, file.name))
+    return bundle
+
+
+def _annotation(file: Upload, annotator: str, answer: Answer | None) -> Annotation:
+    """The first line, such as `word_5,word_6`, counts words that are split at white space."""
+    if not answer:
+        raise SagError("there is no such test answer.")
+    words = [Span(*word.span()) for word in re.finditer(r"\S+", answer.text)]
+    marked = sorted(set(map(int, re.findall(r"word_([0-9]+)", file.text().partition("\n")[0]))))
+    if marked and marked[-1] >= len(words):
+        raise SagError(f"it marks word {marked[-1]}, and the answer has {len(words)}.")
+    return Annotation(*answer.key, annotator, tuple(words[index] for index in marked))

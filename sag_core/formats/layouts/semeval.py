@@ -1,0 +1,85 @@
+"""The XML of SemEval-2013 task 7 and of SAF: a question a file, and the folder gives the split."""
+
+from dataclasses import replace
+from pathlib import PurePath
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from sag_core.errors import SagError
+from sag_core.formats.bundle import Bundle, Entry, Upload
+from sag_core.formats.cells import read_choice
+from sag_core.formats.options import ReadOptions
+from sag_core.formats.scores import ScoreReader
+from sag_core.records import Answer, Question, Split
+
+LABEL_SCORES = {
+    **dict.fromkeys(["contradictory", "irrelevant", "non_domain"], 0.0),
+    **dict.fromkeys(["incorrect", "partially_correct_incomplete"], 1.0),
+    "correct": 2.0,
+}
+_MAPPING = (
+    "SemEval's labels are read as scores: correct 2; incorrect or partially correct 1; "
+    "contradictory, irrelevant or off the domain 0."
+)
+_FOLDERS_LOOKED_AT = 3
+
+
+def read(upload: Upload, options: ReadOptions, bundle: Bundle) -> None:
+    try:
+        root = fromstring(upload.text().lstrip(), forbid_dtd=True)
+    except ParseError as error:
+        raise SagError(f"it is not well-formed XML ({error}).") from error
+    except DefusedXmlException as error:
+        raise SagError("XML with a DOCTYPE is not read. Remove that line.") from error
+    if root.tag != "question" or not (name := root.get("id", "").strip()):
+        raise SagError("XML must be a <question> with an id, as in SemEval-2013 and SAF.")
+    folder, split = _split(upload.name)
+    question, scores = _question(root, name), ScoreReader(options, bundle)
+    for position, element in enumerate(root.iterfind("studentAnswers/studentAnswer"), 1):
+        where = f"{upload.name}, answer {position}"
+        with bundle.collecting(where):
+            if not (answer_id := element.get("id", "").strip()):
+                raise SagError("it has no id.")
+            extra = {"folder": folder} if folder else {}
+            if (response := element.find("response")) is not None:
+                score = scores.read(element.findtext("score", ""), "score", name, where)
+                extra |= {c.tag: _text(c) for c in element if c.tag not in ("response", "score")}
+                # SAF uses some ids of training answers again, for other texts.
+                answer_id += "-ua" * (folder == "unseen_answers")
+            else:
+                response, extra["label"] = element, element.get("accuracy", "")
+                if options.score_labels or options.ignore_scores:
+                    score = scores.read(extra["label"], "accuracy", name, where)
+                else:
+                    score = read_choice(extra["label"], "accuracy", LABEL_SCORES)
+                    question = replace(question, max_score=2.0)
+                    bundle.notes += [_MAPPING] * (_MAPPING not in bundle.notes)
+            answer = Answer(name, answer_id, _text(response), score, split=split, extra=extra)
+            bundle.add_answer(answer, where, frozenset(["score"] * (score is not None)))
+    bundle.implied_questions.append(Entry(question, upload.name))
+
+
+def _text(element: Element | None) -> str:
+    if element is not None and len(element):
+        raise SagError(f"<{element.tag}> holds the tag <{element[0].tag}>. Write < as &lt;.")
+    return "" if element is None else element.text or ""
+
+
+def _question(root: Element, name: str) -> Question:
+    """Of Beetle's many references, the best is the reference, and the rest are kept beside it."""
+    listed = root.findall("referenceAnswers/referenceAnswer")
+    best_first = sorted(listed, key=lambda reference: reference.get("category") != "BEST")
+    reference, *others = list(map(_text, best_first)) or [""]
+    extra = {"other references": "\n".join(others)} if others else {}
+    return Question(name, _text(root.find("questionText")), reference, min_score=0.0, extra=extra)
+
+
+def _split(path: str) -> tuple[str, Split | None]:
+    for folder in reversed(PurePath(path).parent.parts[-_FOLDERS_LOOKED_AT:]):
+        if folder.lower() in ("train", "training"):
+            return folder, "train"
+        if folder.lower() == "test" or folder.lower().startswith(("test-unseen", "unseen_")):
+            return folder, "test"
+    return "", None

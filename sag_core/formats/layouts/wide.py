@@ -1,0 +1,110 @@
+"""Exports with one row a student and one column a question."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sag_core.errors import SagError
+from sag_core.formats.bundle import AnswerGrid, Bundle, Entry
+from sag_core.formats.options import ReadOptions
+from sag_core.formats.personal import personal_columns, withhold
+from sag_core.formats.scores import ScoreReader
+from sag_core.formats.sheets import Sheet, header_key
+from sag_core.records import Answer, Question
+from sag_core.wording import shortened
+
+_LONGEST_ID = 40
+
+
+@dataclass(frozen=True)
+class Response:
+    question: Question
+    text: str
+    score: str | None = None
+    """As typed; None where the export has no scores."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    where: str
+    cells: Sequence[str]
+    responses: dict[str, Response]
+    """By the name of their column. Empty in a row that is no student's."""
+
+
+def read_attempts(
+    sheet: Sheet,
+    attempts: Sequence[Attempt],
+    used: Collection[int],
+    options: ReadOptions,
+    bundle: Bundle,
+    identifying: Collection[int] = (),
+) -> None:
+    """`used` are the columns that the responses came from. The others go with each answer."""
+    personal = sorted({*personal_columns(sheet), *identifying}.difference(used))
+    left_out = {*used, *withhold(sheet, personal, options, bundle)}
+    own_columns = sheet.own_titles([i for i in range(len(sheet.header)) if i not in left_out])
+    scores, grid, seen = ScoreReader(options, bundle), AnswerGrid(sheet.header), Counter[str]()
+    questions: dict[str, Entry[Question]] = {}
+    for attempt in attempts:
+        # From the row's answers alone: it names nobody, and holds when more students are added.
+        texts = json.dumps([response.text for response in attempt.responses.values()])
+        seen[digest := hashlib.sha256(texts.encode()).hexdigest()[:8]] += 1
+        extra = {title: attempt.cells[index] for index, title in own_columns.items()}
+        answers = {}
+        for column, response in attempt.responses.items():
+            name = response.question.question_id
+            questions.setdefault(name, Entry(response.question, attempt.where))
+            with bundle.collecting(attempt.where):
+                what = f"the score of question {name}"
+                score = scores.read(response.score or "", what, name, attempt.where)
+                answer = Answer(name, f"{digest}-{seen[digest]}", response.text, score, extra=extra)
+                # Such an export does not know of scores given since, so its blanks clear none.
+                bundle.add_answer(answer, attempt.where, frozenset(["score"] * (score is not None)))
+                answers[column] = answer
+        grid.rows.append((attempt.cells, answers))
+    bundle.implied_questions += questions.values()
+    bundle.grids.append(grid)
+
+
+def fits(sheet: Sheet, options: ReadOptions) -> bool:
+    return bool({*map(header_key, options.answer_columns)} & {*map(header_key, sheet.header)})
+
+
+def read_chosen_columns(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
+    if options.score_columns and len(options.score_columns) != len(options.answer_columns):
+        raise SagError("give a score column for every answer column, in the same order, or none.")
+    columns: dict[str, tuple[Question, int, int | None]] = {}
+    for place, header in enumerate(options.answer_columns):
+        index = _position(sheet, header)
+        title, scored_in = (
+            sheet.column_title(index),
+            "".join(options.score_columns[place : place + 1]),
+        )
+        name = shortened(title, _LONGEST_ID)
+        name = f"{name} {index + 1}" if name in columns else name
+        question = Question(name, prompt=title if name != title or len(title.split()) > 2 else "")
+        columns[name] = question, index, _position(sheet, scored_in) if scored_in else None
+    used = [i for _, *indexes in columns.values() for i in indexes if i is not None]
+    attempts = [
+        Attempt(
+            where,
+            cells,
+            {
+                name: Response(question, cells[text], None if score is None else cells[score])
+                for name, (question, text, score) in columns.items()
+            },
+        )
+        for where, cells in sheet.cells_by_position(min(used))
+    ]
+    read_attempts(sheet, attempts, used, options, bundle)
+
+
+def _position(sheet: Sheet, header: str) -> int:
+    found = [i for i, cell in enumerate(sheet.header) if header_key(cell) == header_key(header)]
+    if len(found) != 1:
+        problem = f"appears {len(found)} times. Rename one" if found else "is not there"
+        raise SagError(f"the column “{header}” {problem}.")
+    return found[0]

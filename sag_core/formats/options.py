@@ -1,0 +1,27 @@
+"""What the user says about their files, where the files do not say it themselves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sag_core import limits
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """From our column names to the files' own headers."""
+    answer_columns: tuple[str, ...] = ()
+    """For a file with one row a student: the header of each question's answers."""
+    score_columns: tuple[str, ...] = ()
+    """The header of each one's scores, in the same order; empty for one that has none."""
+    score_labels: tuple[str, ...] = ()
+    """Words that stand for the scores 0, 1, 2 and so on."""
+    keep_personal: bool = False
+    """Store the columns of names and e-mail addresses too."""
+    question_id: str = ""
+    """For answers that name no question."""
+    annotator: str | None = None
+    """For annotations that name none; by default the file's name or, for brat, its folder's."""
+    ignore_scores: bool = False
+    megabytes: int = limits.FILE_MEGABYTES
+    """The largest file to accept."""

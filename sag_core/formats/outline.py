@@ -1,0 +1,53 @@
+"""A first look at an upload's answers, for a user who has to say how to read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sag_core.errors import SagError
+from sag_core.formats.bundle import Upload
+from sag_core.formats.files import suffix_of
+from sag_core.formats.options import ReadOptions
+from sag_core.formats.scores import is_word, label_key
+from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.tables import Kind, kind_of, sheets_of
+from sag_core.formats.workbooks import WORKBOOK_SUFFIXES
+
+_OF_ANSWERS = ("answers", "wide", "Moodle", "Canvas")
+
+
+@dataclass(frozen=True)
+class Outline:
+    sheet: Sheet
+    kind: Kind | None
+
+    @property
+    def headers(self) -> list[str]:
+        return list(dict.fromkeys(cell for cell in self.sheet.header if cell.strip()))
+
+    def header_of(self, column: str) -> str | None:
+        """The file's header that is read as our `column` without being asked."""
+        named = zip(self.sheet.header, self.sheet.columns, strict=True)
+        return next((header for header, name in named if name == column), None)
+
+    def score_words(self, headers: Sequence[str]) -> list[str]:
+        """The distinct cells of these columns, if every one of them is a word and no number."""
+        keys = {header_key(header) for header in headers if header}
+        columns = [i for i, cell in enumerate(self.sheet.header) if header_key(cell) in keys]
+        cells = (row[i].strip() for row in self.sheet.body for i in columns if i < len(row))
+        distinct = list({label_key(cell): cell for cell in cells if cell}.values())
+        return distinct if all(map(is_word, distinct)) else []
+
+
+def outline(uploads: Sequence[Upload], options: ReadOptions) -> Outline | None:
+    """The first file that is none of the tables; or else the first sheet of answers."""
+    unknown, known = [], []
+    for upload in uploads:
+        if suffix_of(upload.name) in (".csv", ".tsv", *WORKBOOK_SUFFIXES):
+            try:
+                found = [Outline(s, kind_of(s, options)) for s in sheets_of(upload, options)]
+            except SagError:
+                continue  # reading it says why
+            known += [own for own in found if own.kind in _OF_ANSWERS]
+            if not any(own.kind for own in found):
+                unknown += [own for own in found if own.headers]
+    return next(iter([*unknown, *known]), None)

@@ -1,0 +1,121 @@
+"""Recognise a sheet by its columns, and hand it to its reader."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal
+
+from sag_core.errors import InputError, SagError
+from sag_core.formats import answers, questions, rubric
+from sag_core.formats.bundle import Bundle, Upload
+from sag_core.formats.layouts import asap, canvas, moodle, wide
+from sag_core.formats.options import ReadOptions
+from sag_core.formats.sheets import OF_A_LAYOUT, ColumnNamer, Sheet, header_key, read_sheets
+from sag_core.formats.tools import spreadsheet
+from sag_core.wording import plural
+
+Kind = Literal[
+    "answers", "questions", "rubric", "annotations", "wide", "Moodle", "Moodle grades", "Canvas"
+]
+
+_COLUMNS = {
+    header_key(name): name
+    for name in (*answers.COLUMNS, *questions.COLUMNS, *rubric.COLUMNS, *spreadsheet.COLUMNS)
+}
+
+
+def sheets_of(upload: Upload, options: ReadOptions) -> list[Sheet]:
+    sheets = read_sheets(upload, column_namer(options), options.megabytes)
+    return [asap.in_our_columns(sheet) for sheet in sheets]
+
+
+def column_namer(options: ReadOptions) -> ColumnNamer:
+    columns = options.columns
+    for ours in columns:
+        if ours not in _COLUMNS.values() and not ours.startswith(answers.ITEM_PREFIX):
+            raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS.values())}.")
+    if len({*map(header_key, columns.values())}) < len(columns):
+        raise SagError("One of the file's columns is chosen twice.")
+    # Where `text=Response`, the file's own `text` column is just one more of the user's.
+    unmapped = {key: ours for key, ours in _COLUMNS.items() if ours not in columns}
+    names = unmapped | {header_key(theirs): ours for ours, theirs in columns.items()}
+    chosen = {*map(header_key, (*options.answer_columns, *options.score_columns))} - {""}
+
+    def name(cell: str) -> str | None:
+        if (key := header_key(cell)) in names:
+            return names[key]
+        prefix, _, item = cell.replace("：", ":", 1).partition(":")
+        if header_key(prefix) == "score" and item.strip():
+            return answers.ITEM_PREFIX + unicodedata.normalize("NFC", item.strip())
+        is_telling = key in chosen or any(m.marks_header(cell) for m in (asap, canvas, moodle))
+        return OF_A_LAYOUT + key if is_telling else None
+
+    return name
+
+
+def kind_of(sheet: Sheet, options: ReadOptions) -> Kind | None:
+    # Answers whose text column has another name must not pass for questions.
+    of_questions = sheet.known & set(questions.COLUMNS[1:]) or len(sheet.header) == 1
+    is_questions = "question_id" in sheet.known and not sheet.known & {"answer_id", "score"}
+    kinds: dict[Kind, object] = {
+        "wide": wide.fits(sheet, options),
+        "annotations": spreadsheet.fits(sheet),
+        "rubric": "keyphrase" in sheet.known,
+        "answers": "text" in sheet.known,
+        "Moodle": moodle.response_columns(sheet),
+        "Moodle grades": moodle.marks_columns(sheet),
+        "Canvas": canvas.question_columns(sheet),
+        "questions": is_questions and of_questions,
+    }
+    return next((kind for kind, fits in kinds.items() if fits), None)
+
+
+def read_tables(files: Sequence[Sequence[Sheet]], options: ReadOptions, bundle: Bundle) -> None:
+    """Each of `files` is one file's sheets."""
+    kinds = [(sheet, kind_of(sheet, options)) for sheets in files for sheet in sheets]
+    grades = [sheet for sheet, kind in kinds if kind == "Moodle grades"]
+    for sheet, kind in kinds:
+        with bundle.collecting(sheet.name):
+            bundle.notes += _remarks(sheet, kind)
+            match kind:
+                case "answers":
+                    answers.read_answers(sheet, options, bundle)
+                case "questions":
+                    questions.read_questions(sheet, bundle)
+                case "rubric":
+                    rubric.read_rubric(sheet, bundle)
+                case "annotations":
+                    spreadsheet.read(sheet, bundle)
+                case "wide":
+                    wide.read_chosen_columns(sheet, options, bundle)
+                case "Canvas":
+                    canvas.read(sheet, options, bundle)
+                case "Moodle":
+                    moodle.read(sheet, grades, options, bundle)
+                case "Moodle grades" if all(other != "Moodle" for _, other in kinds):
+                    raise SagError("these are Moodle's marks. Give the Responses report with them.")
+
+
+def _remarks(sheet: Sheet, kind: Kind | None) -> list[str]:
+    if not kind:
+        return [f"{sheet.name} is none of the tables, and was left out."]
+    is_empty = not sheet.broken and not any(cell for row in sheet.body for cell in row)
+    remarks = {
+        f"{sheet.name} has a header and no rows.": is_empty,
+        f"{sheet.name}: “{sheet.title[:60]}” was taken as a title.": sheet.title,
+        f"{sheet.name}: the workbook holds {plural(sheet.retyped, 'answer')} as a number or date, "
+        "so 50% reads as 0.5. Format the column as text to keep what was typed.": sheet.retyped,
+    }
+    return [remark for remark, applies in remarks.items() if applies]
+
+
+def unrecognised(sheets: Sequence[Sheet]) -> SagError:
+    if broken := [sheet.broken for sheet in sheets if sheet.broken and not sheet.header]:
+        return InputError(broken)
+    found = [f"“{cell[:30]}”" for sheet in sheets for cell in sheet.header if cell.strip()]
+    if not found:
+        return SagError("the file is empty.")
+    return SagError(
+        f"its header has {', '.join(found[:12])}. Answers need a “text” column, a rubric needs "
+        "“keyphrase”, and questions need “question_id” and a column such as “prompt”. Rename the "
+        "column, map it as in text=Response, or name each question's with --answer-column."
+    )

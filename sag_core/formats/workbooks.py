@@ -1,0 +1,45 @@
+"""The cells of Excel and OpenDocument workbooks."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from sag_core.errors import SagError
+from sag_core.formats.archives import opened_archive
+from sag_core.formats.bundle import Upload
+from sag_core.wording import number
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+Cell = str | float | bool | list[str]
+
+_CELLS_A_MEGABYTE = 250_000
+_MEMORY_A_MEGABYTE = 100 * 10**6
+_SCRIPT = Path(__file__).with_name("workbook_process.py")
+
+
+def workbook_grids(upload: Upload, megabytes: int) -> dict[str, list[list[Cell]]]:
+    """The sheets that hold anything, by name. `megabytes` is the limit on a file."""
+    if upload.data.startswith(b"PK"):
+        with opened_archive(upload, megabytes, "a workbook"):
+            pass
+    bounds = megabytes * _CELLS_A_MEGABYTE, megabytes * _MEMORY_A_MEGABYTE
+    command = [sys.executable, "-P", str(_SCRIPT), *map(str, bounds)]
+    read = subprocess.run(command, input=upload.data, capture_output=True, check=False)
+    if read.returncode:
+        raise SagError(
+            f"it is damaged, or spans more than the limit of {bounds[0]:,} cells. "
+            "Look for a stray cell far below or to the right, or save it as CSV."
+        )
+    grids: dict[str, list[list[Cell]]] | str = json.loads(read.stdout)
+    if isinstance(grids, str):
+        raise SagError(f"it cannot be opened as a workbook ({grids}).")
+    return grids
+
+
+def as_text(cell: Cell) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, list):
+        return cell[0]
+    return number(cell) if isinstance(cell, float) else str(cell)

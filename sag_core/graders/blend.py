@@ -1,0 +1,79 @@
+"""The `quick` and `ensemble` graders: members' values, added up and cut into ordered scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from sag_core.graders.base import Ability
+from sag_core.graders.confidence import Calibration, level_probabilities
+from sag_core.metrics.estimate import Floats
+from sag_core.records import Answer, Prediction, Question, Scale
+
+
+class Member(Protocol):
+    def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
+        """An unrounded score for each answer."""
+        ...
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: dict[str, float]
+    """By member."""
+    intercept: float
+    cuts: tuple[float, ...] = ()
+    """Where the sum passes from each level to the next."""
+    stretch: float = 1.0
+    """Score points for each unit of the sum, beyond the outer cuts."""
+    spread: float = 1.0
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def total(self, by_member: Mapping[str, Floats]) -> Floats:
+        return np.asarray(
+            self.intercept + sum(w * by_member[name] for name, w in self.weights.items())
+        )
+
+    def unrounded(self, totals: Floats, scale: Scale) -> Floats:
+        """Bent so that each cut lands midway between its levels, and rounding gives the score."""
+        if not self.cuts:
+            return np.full(len(totals), scale.lowest)
+        inside = totals.clip(self.cuts[0], self.cuts[-1])
+        midpoints = [(low + high) / 2 for low, high in pairwise(scale.levels)]
+        return np.asarray(
+            np.interp(inside, self.cuts, midpoints) + self.stretch * (totals - inside)
+        )
+
+    def predictions(self, totals: Floats, scale: Scale) -> list[Prediction]:
+        predictions = []
+        for value in self.unrounded(totals, scale).tolist():
+            level = scale.levels.index(score := scale.nearest(value))
+            chances = self.calibration.applied(
+                level_probabilities(value, self.spread, scale), level
+            )
+            predictions.append(Prediction(score, value, chances[level], chances))
+        return predictions
+
+
+@dataclass(frozen=True)
+class BlendGrader:
+    blend: Blend
+    members: Mapping[str, Member]
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        return frozenset()
+
+    def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction]:
+        scale = question.scale
+        assert scale
+        worded = [answer for answer in answers if answer.text.strip()]
+        found: list[Prediction] = []
+        if worded:
+            by_member = {name: own.values(question, worded) for name, own in self.members.items()}
+            found = self.blend.predictions(self.blend.total(by_member), scale)
+        blank = Prediction(scale.lowest, scale.lowest, 1.0, (1.0, *[0.0] * (len(scale.levels) - 1)))
+        remaining = iter(found)
+        return [next(remaining) if answer.text.strip() else blank for answer in answers]

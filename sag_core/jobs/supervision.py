@@ -1,0 +1,75 @@
+"""Watching over the process that does a job, or that helps another worker with one."""
+
+import threading
+import time
+
+from sag_core.errors import QuotaError
+from sag_core.jobs.processes import end, spawn
+from sag_core.jobs.queue import open_queue, priority
+from sag_core.store.jobs import Job, all_active_jobs, get_job, update_job
+from sag_core.store.spending import spend
+from sag_core.training.staging import discard_unfinished
+
+POLL_SECONDS = 0.5
+_SECONDS_BETWEEN_BILLS = 3
+TURN_MINUTES = 1.5
+"""How far a job may fall behind a waiting one before it gives way. Over most epochs' length."""
+_SHORTEST_TURN_SECONDS = 60
+
+
+def supervise(job: Job, stopping: threading.Event, *, as_helper: bool = False) -> None:
+    role = "helper" if as_helper else "lead"
+    child = spawn(
+        "sag_core.jobs.work", job.workspace.home, job.workspace.id, job.id, job.attempt, role
+    )
+    started = billed = time.monotonic()
+    try:
+        while child.poll() is None and not stopping.wait(POLL_SECONDS):
+            now = get_job(job.workspace, job.id)
+            if not now or now.state != "running" or now.attempt != job.attempt:
+                break
+            if now.cancel_requested or must_give_way(now, time.monotonic() - started):
+                break
+            if not as_helper:
+                update_job(job, only_if="running")
+            if (unbilled := time.monotonic() - billed) > _SECONDS_BETWEEN_BILLS:
+                billed += unbilled
+                spend(job.workspace, "job_minutes", unbilled / 60)
+    except QuotaError as error:
+        update_job(job, only_if="running", state="failed", message=str(error))
+    finally:
+        crashed = child.poll() is not None
+        end(child)
+        if not as_helper:
+            settle(job, crashed=crashed)
+        elif crashed:  # having found nothing to do, or failed, it must not be sent in again
+            update_job(job, open_parts=0)
+
+
+def settle(job: Job, *, crashed: bool) -> None:
+    """Give a job whose process is gone its next state, unless it reached one itself."""
+    now = get_job(job.workspace, job.id)
+    if now and now.attempt != job.attempt:
+        return
+    if not now or now.cancel_requested:
+        update_job(job, only_if="running", state="cancelled")
+    elif crashed:
+        message = "Its process ended early. The machine may have run out of memory."
+        update_job(job, only_if="running", state="failed", message=message)
+    elif update_job(job, only_if="running", state="queued", message="", open_parts=0):
+        open_queue(job.workspace.home).put(job)
+        return
+    # A visitor's checkpoints are not kept for another try, since no quota counts them.
+    if job.kind == "train" and (not now or now.cancel_requested or job.workspace.is_visitor):
+        discard_unfinished(job.workspace, job.payload["name"])
+
+
+def must_give_way(job: Job, seconds_running: float) -> bool:
+    def outranks(other: Job) -> bool:
+        # One that has only just been queued may yet be taken by an idle worker.
+        if other.state != "queued" or time.time() - other.heartbeat < 3 * POLL_SECONDS:
+            return False
+        is_its_turn = other.workspace == job.workspace or seconds_running > _SHORTEST_TURN_SECONDS
+        return (is_its_turn or job.in_background) and priority(other) > priority(job) + TURN_MINUTES
+
+    return any(map(outranks, all_active_jobs(job.workspace.home)))

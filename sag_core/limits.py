@@ -1,0 +1,23 @@
+"""The most that an import may hold. Each is far above real use; docs/data.md lists them."""
+
+from sag_core.errors import SagError
+
+FILE_MEGABYTES = 200
+UNPACKED_FACTOR = 5
+"""An archive or workbook may unpack to this many times the limit on a file."""
+DEMO_FILE_MEGABYTES = 5
+FILES_IN_AN_ARCHIVE = 20_000
+ROWS = 1_000_000
+COLUMNS = 2_000
+ANSWER_LENGTH = 32_000
+"""In characters. An Excel cell holds no more, so a longer one could not be exported."""
+ID_LENGTH = 200
+KEYPHRASES = 1_000
+"""For one question."""
+NESTING = 50
+
+
+def check(count: int, most: int, what: str) -> None:
+    """`what` has a place for the count, as in "it has {} rows"."""
+    if count > most:
+        raise SagError(f"{what.format(f'{count:,}')}, and the limit is {most:,}.")

@@ -1,0 +1,42 @@
+"""What an answers file says about its questions, added to what is known of them already."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+
+from sag_core.errors import SagError
+from sag_core.records import Question
+from sag_core.store.settle import MOST_LEVELS
+from sag_core.wording import number
+
+
+def has_other_prompt(known: Question, implied: Question) -> bool:
+    return bool(known.prompt and implied.prompt) and known.prompt.split() != implied.prompt.split()
+
+
+def with_implied(known: Question, implied: Question, scores: Collection[float]) -> Question:
+    """Only gaps are filled, so a questions table outranks an export."""
+    stated_top = known.levels[-1] if known.levels else known.max_score
+    top = implied.max_score
+    if known.labels and implied.labels not in ((), known.labels):
+        raise SagError(f"its labels are stored in the order {', '.join(known.labels)}. Use that.")
+    if top is not None and stated_top not in (None, top):
+        raise SagError(
+            f"these scores are out of {number(top)}, and its scale ends at {number(stated_top)}."
+        )
+    levels = known.levels
+    if top is not None and 0 < top < MOST_LEVELS:
+        # An export gives the maximum and no step, so the levels are those that people used.
+        used = {score for score in (*scores, top) if 0 <= score <= top}
+        if not all(score.is_integer() for score in used):
+            levels = tuple(sorted({*(levels or map(float, range(math.ceil(top)))), *used}))
+    return replace(
+        known,
+        prompt=known.prompt or implied.prompt,
+        reference=known.reference or implied.reference,
+        min_score=implied.min_score if known.min_score is None else known.min_score,
+        max_score=known.max_score if top is None else top,
+        levels=levels,
+        labels=known.labels or implied.labels,
+        extra={**implied.extra, **known.extra},
+    )

@@ -1,0 +1,45 @@
+"""A visitor's own annotations over prepared answers. Nobody else sees them."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from sag_core.records import Annotation
+from sag_core.store import schema
+from sag_core.store.changes import annotation_row, answer_pks
+from sag_core.store.datasets import Dataset
+
+_table = schema.private_annotations
+
+
+def write_private_annotations(
+    connection: sa.Connection, dataset: Dataset, annotations: Sequence[Annotation]
+) -> None:
+    pks = answer_pks(connection, dataset.id, {a.question_id for a in annotations})
+    rows = [annotation_row(annotation, pks[annotation.answer_key]) for annotation in annotations]
+    same = _table.delete().where(
+        _table.c.workspace_pk == dataset.workspace.id,
+        _table.c.answer_pk == sa.bindparam("answer"),
+        _table.c.annotator == sa.bindparam("who"),
+    )
+    connection.execute(same, [{"answer": r["answer_pk"], "who": r["annotator"]} for r in rows])
+    connection.execute(_table.insert().values(workspace_pk=dataset.workspace.id), rows)
+    _raise_revision(connection, dataset)
+
+
+def delete_private_annotations(dataset: Dataset) -> None:
+    of_dataset = (
+        sa.select(schema.answers.c.id)
+        .join_from(schema.answers, schema.questions)
+        .where(schema.questions.c.dataset_pk == dataset.id)
+    )
+    own = _table.c.workspace_pk == dataset.workspace.id
+    with dataset.workspace.writing() as connection:
+        connection.execute(_table.delete().where(own, _table.c.answer_pk.in_(of_dataset)))
+        _raise_revision(connection, dataset)
+
+
+def _raise_revision(connection: sa.Connection, dataset: Dataset) -> None:
+    table = schema.workspaces
+    own = table.update().where(table.c.id == dataset.workspace.id)
+    connection.execute(own.values(private_revision=table.c.private_revision + 1))

@@ -1,0 +1,81 @@
+"""The private workspaces of a demo's visitors. Only a hash of each one's key is stored."""
+
+import hashlib
+import secrets
+import shutil
+import time
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from sag_core.config import read_config
+from sag_core.store import schema
+from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
+from sag_core.store.spending import forget_old_spending
+from sag_core.store.workspace import Workspace, insert_row, open_workspace
+
+_KEY_BYTES = 24
+_MOST_EMPTY = 2000
+"""Everyone who looks gets a workspace, so the oldest ones that hold nothing make way."""
+_SECONDS_BETWEEN_RENEWALS = 600
+_table = schema.workspaces
+
+
+def _name(key: str) -> str:
+    return f"visitor {hashlib.sha256(key.strip().encode('utf-8', 'replace')).hexdigest()}"
+
+
+def _expiry() -> float:
+    return time.time() + read_config().keep_days * 24 * 3600
+
+
+def admit_visitor(home: Path) -> tuple[str, Workspace]:
+    """A new workspace, and the only key to it."""
+    key, prepared = secrets.token_urlsafe(_KEY_BYTES), open_workspace(home)
+    is_empty = _table.c.expires.is_not(None) & (_table.c.used_bytes == 0)
+    surplus = sa.select(_table.c.id).where(is_empty).order_by(_table.c.expires.desc())
+    with exclusive(open_engine(home), WHOLE_STORE) as connection:
+        connection.execute(_table.delete().where(_table.c.id.in_(surplus.offset(_MOST_EMPTY))))
+        pk = insert_row(connection, _table, name=_name(key), examples_added=True, expires=_expiry())
+    return key, Workspace(home, pk, prepared.id)
+
+
+def find_visitor(home: Path, key: str) -> Workspace | None:
+    """The workspace that the key opens, whose life is thereby renewed."""
+    query = _table.select().where(_table.c.name == _name(key), _table.c.expires > time.time())
+    with open_engine(home).connect() as connection:
+        if not (row := connection.execute(query).first()):
+            return None
+    if (expiry := _expiry()) - row.expires > _SECONDS_BETWEEN_RENEWALS:
+        with exclusive(open_engine(home), row.id) as connection:
+            connection.execute(_table.update().where(_table.c.id == row.id).values(expires=expiry))
+    return Workspace(home, row.id, open_workspace(home).id)
+
+
+def delete_visitor(workspace: Workspace) -> None:
+    """Everything of theirs goes, and a job of theirs that is running stops."""
+    own = _table.c.id == workspace.id, _table.c.expires.is_not(None)
+    engine = open_engine(workspace.home)
+    # Expired first, so that if this is cut short, the key is dead and a sweep finishes it.
+    with exclusive(engine, workspace.id) as connection:
+        if not connection.execute(_table.update().where(*own).values(expires=0)).rowcount:
+            return
+    shutil.rmtree(workspace.models_folder, ignore_errors=True)
+    with exclusive(engine, workspace.id) as connection:
+        connection.execute(_table.delete().where(*own))
+    if engine.dialect.name == "sqlite":  # the write-ahead log would still hold the text
+        driver = engine.raw_connection()
+        try:
+            driver.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            driver.close()
+
+
+def delete_expired(home: Path) -> None:
+    with exclusive(open_engine(home), WHOLE_STORE) as connection:
+        forget_old_spending(connection)
+        expired = connection.scalars(
+            sa.select(_table.c.id).where(_table.c.expires < time.time())
+        ).all()
+    for pk in expired:
+        delete_visitor(Workspace(home, pk))

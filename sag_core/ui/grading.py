@@ -1,0 +1,221 @@
+"""The parts of the Grade page around its review queue."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from sag_core.analysis.checking import checking_curve
+from sag_core.formats import Bundle, Entry, ReadOptions, read_files
+from sag_core.grading.proposals import lacking, rule_proposals, stored_proposals
+from sag_core.grading.review import Review, runs_for
+from sag_core.grading.sheet import class_sheet
+from sag_core.jobs.requests import ensure_grading, names_in_training, submit_training
+from sag_core.records import Question
+from sag_core.settings import TrainSettings
+from sag_core.store.datasets import Dataset, load_answers
+from sag_core.store.imports import import_bundle
+from sag_core.store.runs import Run, every_run, unused_run_name
+from sag_core.training.plan import FEWEST_GRADED
+from sag_core.ui import frame, importing, jobs, mapping
+from sag_core.ui.exhibits import download, show
+from sag_core.ui.results import of_run, score_report
+from sag_core.ui.session import guarded
+from sag_core.ui.text import as_typed
+from sag_core.views.grading import progress_tiles
+from sag_core.views.markup import tiles_html
+from sag_core.views.quality import checking_chart
+from sag_core.wording import plural, shortened
+
+_STEPS = (1.0, 0.5, 0.25)
+_RULE = 0
+
+
+def upload_answers(context: frame.Context) -> bool:
+    """Whether an upload is being previewed."""
+    if not (
+        uploads := importing.choose_files("An export of the answers, and a rubric if you have one")
+    ):
+        return False
+    question = None
+    if context.chosen_dataset and (questions := context.explainer.questions):
+        name = st.selectbox(
+            "These are answers to",
+            [None, *questions],
+            format_func=lambda name: (
+                f"{context.dataset.name}, question {name} {shortened(questions[name].prompt, 60)}"
+                if name
+                else "New questions"
+            ),
+            help="A file that names its questions can hold any of that data set's.",
+        )
+        question = questions[name] if name else None
+    importing.preview_and_save(context, uploads, question)
+    return True
+
+
+def ask_for_scale(dataset: Dataset, question: Question) -> None:
+    with st.form("scale", width=460):
+        st.markdown("**What can an answer to this question score?**")
+        left, right = st.columns(2)
+        top = left.number_input("From 0 to", 1, 100, 3)
+        step = right.selectbox("In steps of", _STEPS, format_func="{:g}".format)
+        if st.form_submit_button("Set the scale", type="primary"):
+            levels = tuple(n * step for n in range(int(top / step) + 1)) if step < 1 else ()
+            stated = replace(question, min_score=0.0, max_score=float(top), levels=levels)
+            entry = Entry(stated, "the scale", frozenset({"min_score", "max_score", "levels"}))
+            import_bundle(
+                dataset.workspace, dataset.name, Bundle(["the Grade page"], questions=[entry])
+            )
+            st.rerun()
+
+
+class Graders:
+    """Each question's grader: the one that the user chose, else the newest that fits."""
+
+    def __init__(self, context: frame.Context) -> None:
+        self._context = context
+        self._runs = every_run(context.workspace)
+
+    def _choices(self, question: Question) -> tuple[str, dict[int, Run], int]:
+        offered, usual = runs_for(question, self._context.dataset.id, self._runs)
+        default = usual.id if usual else _RULE
+        # A new run changes the key, and so takes over.
+        key = f"grader {self._context.dataset.id} {question.question_id} {default}"
+        return key, {run.id: run for run in offered}, default
+
+    def of(self, question: Question) -> Run | None:
+        key, runs, default = self._choices(question)
+        return runs.get(st.session_state.get(key, default))
+
+    def choose(self, question: Question) -> Run | None:
+        key, runs, default = self._choices(question)
+
+        def describe(run_id: int) -> str:
+            if not (run := runs.get(run_id)):
+                return "The rubric's rule" if question.rubric else "No grader yet"
+            is_own = run.dataset.id == self._context.dataset.id
+            return run.name if is_own else f"{run.name}, of {run.dataset.name}"
+
+        options = [*runs, _RULE]
+        st.selectbox(
+            "Grader",
+            options,
+            options.index(default),
+            describe,
+            key=key,
+            persist_state="session",
+            width=320,
+        )
+        return self.of(question)
+
+    def review(self, question: Question) -> Review:
+        dataset, run = self._context.dataset, self.of(question)
+        answers = load_answers(dataset, [question.question_id])
+        if run:
+            return Review(question, answers, stored_proposals(dataset, run, question.question_id))
+        if all(answer.score is not None and not answer.is_reviewed for answer in answers):
+            return Review(question, answers, {})
+        matcher = self._context.explainer.matcher(question.language).name
+        return Review(question, answers, rule_proposals(question, answers, matcher))
+
+    def are_ready(self, reviews: list[Review], place: str) -> bool:
+        """Whether every ungraded answer has its proposal. If not, a job is on it."""
+        waiting: dict[Run, list[str]] = {}
+        for review in reviews:
+            if (run := self.of(review.question)) and lacking(review.answers, review.proposals):
+                waiting.setdefault(run, []).append(review.question.question_id)
+        for run, names in list(waiting.items())[:1]:
+            dataset = self._context.dataset
+            jobs.show_job(dataset, ensure_grading(dataset, run, names), place=place)
+        return not waiting
+
+
+def show_progress(review: Review, run: Run | None) -> None:
+    name = review.question.question_id
+    found = (
+        [own.qwk for own in score_report(run).questions if own.question_id == name] if run else []
+    )
+    is_cross_validated = bool(run and name in run.record.cross_validated)
+    tiles = progress_tiles(review, next(iter(found), None), is_cross_validated=is_cross_validated)
+    st.container(border=True).html(tiles_html(tiles))
+
+
+def offer_training(dataset: Dataset, review: Review) -> None:
+    marked = sum(answer.score is not None and answer.split != "test" for answer in review.answers)
+    if jobs.show_training(dataset):
+        return
+    if marked < FEWEST_GRADED:
+        st.markdown(
+            f"Mark **{FEWEST_GRADED - marked} more** to train a grader on your scores. "
+            "The most varied teach it most."
+        )
+    else:
+        st.markdown(
+            "Train on your scores, check the least certain, and train again. It takes seconds."
+        )
+    settings = TrainSettings("quick", (review.question.question_id,))
+    st.button(
+        f"Train on {plural(marked, 'answer')}",
+        icon=":material/model_training:",
+        disabled=marked < FEWEST_GRADED,
+        on_click=guarded(submit_training),
+        args=(dataset, settings, unused_run_name(dataset, "quick", names_in_training(dataset))),
+    )
+
+
+def show_checking(run: Run | None, question_id: str) -> None:
+    if curve := run and of_run(checking_curve, run, (question_id,)):
+        show(checking_chart(curve))
+    else:
+        st.info(
+            f"This is known once a grader is trained, which takes {FEWEST_GRADED} marked answers."
+        )
+
+
+def offer_sheet(context: frame.Context, graders: Graders) -> None:
+    dataset = context.dataset
+    reviews = {
+        name: graders.review(question) for name, question in context.explainer.questions.items()
+    }
+    if not graders.are_ready(list(reviews.values()), "sheet"):
+        return
+    if needing := sum(review.needing_a_person for review in reviews.values()):
+        st.warning(
+            f"{plural(needing, 'answer')} will have no score until you give one.",
+            icon=":material/flag:",
+        )
+    originals = importing.originals(dataset)
+    if not originals:
+        st.markdown(
+            "Names are not stored. To get your own rows back, add the file that you uploaded."
+        )
+        originals = _read_original(context)
+    for number, original in enumerate([*originals] or [None]):
+        table = class_sheet(reviews, original)
+        source = original.files[0] if original else dataset.name
+        label = (
+            f"Download the grade sheet of {as_typed(source)}"
+            if len(originals) > 1
+            else "Download the grade sheet"
+        )
+        download(
+            label,
+            f"{source[:40]} graded {number}.xlsx" if number else f"{source[:40]} graded.xlsx",
+            table.to_xlsx,
+            version=table,
+            type="primary",
+        )
+    st.caption(
+        "It has every question's final score, and says whether a person or the model gave it."
+    )
+
+
+def _read_original(context: frame.Context) -> list[Bundle]:
+    if not (uploads := importing.choose_files("The file that you uploaded", key="original")):
+        return []
+    names = list(context.explainer.questions)
+    given = importing.read_options(context.workspace, names[0] if len(names) == 1 else "")
+    options: ReadOptions | None = mapping.choose_reading(
+        uploads, replace(given, ignore_scores=True)
+    )
+    return [read_files(uploads, options)] if options else []

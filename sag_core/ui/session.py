@@ -1,0 +1,36 @@
+"""Whose browser session this is, and what becomes of an error in its callbacks."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
+
+import streamlit as st
+
+from sag_core.errors import SagError
+from sag_core.store.workspace import Workspace
+from sag_core.ui.text import as_typed
+
+Arguments = ParamSpec("Arguments")
+
+
+def workspace() -> Workspace:
+    own: Workspace = st.session_state.workspace
+    return own
+
+
+def secret() -> str:
+    """A visitor's key, or a team member's pass. The local user has none."""
+    return str(st.session_state.get("secret", ""))
+
+
+def guarded(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
+    """A callback runs before the page, so the page's own handler would not see its error."""
+
+    @wraps(action)
+    def callback(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        try:
+            action(*arguments, **options)
+        except SagError as error:
+            st.error(as_typed(str(error)), icon=":material/error:")
+
+    return callback

@@ -1,0 +1,73 @@
+"""An answer in the review queue, and how far the grading has come."""
+
+from collections import Counter
+from html import escape
+
+from sag_core.analysis.comparison import Comparison, Row
+from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.methods import METHODS, Method
+from sag_core.grading.review import Group, Review
+from sag_core.metrics.estimate import Estimate
+from sag_core.views.markup import Tile, estimate_tile, tiles_html
+from sag_core.views.rows import rows_html, text_html
+from sag_core.wording import plural, shortened
+
+_VARIANTS_SHOWN = 12
+
+
+def progress_tiles(
+    review: Review, agreement: Estimate | None, *, is_cross_validated: bool
+) -> list[Tile]:
+    waiting, needing = len(review.ungraded), review.needing_a_person
+    tiles = [
+        (
+            "By a person",
+            f"{len(review.answers) - waiting:,}",
+            f"of {plural(len(review.answers), 'answer')}",
+        ),
+        ("By the model", f"{waiting - needing:,}", "until you check them"),
+        ("Need a person", f"{needing:,}", "no score until then"),
+    ]
+    if agreement:
+        tiles.append(
+            estimate_tile("Cross-validated QWK" if is_cross_validated else "Test QWK", agreement)
+        )
+    return tiles
+
+
+def group_html(
+    case: Case, group: Group, cues: Explanation | None, method: Method | None, left: int
+) -> str:
+    proposal, name = group.proposal, case.question.score_name
+    tiles: list[Tile] = []
+    if case.answer.score is not None:
+        tiles.append(("Your score", name(case.answer.score), ""))
+    if prediction := proposal.prediction:
+        by = "the grader" if method else "the rubric's rule"
+        tiles.append(("Proposed", name(prediction.score), f"by {by}"))
+        if prediction.confidence is not None:
+            tiles.append(("Confidence", f"{prediction.confidence:.0%}", "that this is right"))
+    tiles.append(("In the queue", f"{left:,}", "different answers"))
+    rows = []
+    if method and proposal.highlights:
+        rows.append(Row("The grader", method.title, method.help, "grader", proposal.highlights))
+    if cues:
+        rows.append(Row("Rubric cues", "", METHODS["rubric"].help, "rubric", cues))
+    text = text_html(case.answer.text.strip()) or '<span class="sag-quiet">A blank answer.</span>'
+    answer = f'<div class="sag-text sag-answer" lang="{case.question.language}">{text}</div>'
+    has_rows = rows and case.passage.words
+    highlights = (
+        rows_html(Comparison(case, rows, frozenset(), "", 0), scored=False) if has_rows else ""
+    )
+    return tiles_html(tiles) + answer + highlights
+
+
+def variants_html(group: Group) -> str:
+    counts = Counter(answer.text.strip() for answer in group.answers)
+    chips = [
+        '<span class="sag-chip">'
+        f"{escape(shortened(text, 300) or 'blank')}<small>× {count}</small></span>"
+        for text, count in counts.most_common(_VARIANTS_SHOWN)
+    ]
+    more = f" and {len(counts) - len(chips):,} more" * (len(counts) > len(chips))
+    return f'<div class="sag-eyebrow">Near-identical answers</div>{"".join(chips)}{more}'

@@ -1,0 +1,135 @@
+"""Exhibits of every measure of a run's scores, its confidence, and what checking gains."""
+
+from collections.abc import Mapping, Sequence
+
+import plotly.graph_objects as go
+
+from sag_core.analysis.checking import Checked
+from sag_core.analysis.quality import ConfidenceBin, Quality
+from sag_core.views.exhibit import BLUE, GREY, Exhibit, chart, hover, series_style, whiskers
+from sag_core.views.tables import ResultTable
+
+_MEASURES = {
+    "qwk": "QWK",
+    "exact": "Exact",
+    "adjacent": "Adjacent",
+    "pearson": "Pearson r",
+    "smd": "SMD",
+    "prmse": "PRMSE",
+    "calibration_error": "Calibration error",
+}
+_NOTABLE_SMD = 0.1
+_AS_SHARE = {"tickformat": ".0%", "range": [-0.03, 1.03]}
+
+
+def _table(first: str, rows: Mapping[str, Quality]) -> ResultTable:
+    return ResultTable(
+        [first, "Answers", *_MEASURES.values()],
+        [
+            [name, quality.exact.n, *(getattr(quality, measure) for measure in _MEASURES)]
+            for name, quality in rows.items()
+            if quality.exact.n
+        ],
+    )
+
+
+def quality_table(by_giver: Mapping[str, Quality]) -> Exhibit:
+    return Exhibit(
+        "Every measure",
+        "Against the first rater, pooled. Adjacent is within one level. An SMD above 0 is "
+        "generous, in standard deviations. PRMSE allows for the raters' own disagreement.",
+        table=_table("Scores by", by_giver),
+    )
+
+
+def group_table(column: str, by_group: Mapping[str, Quality]) -> Exhibit:
+    notable = [
+        name
+        for name, own in by_group.items()
+        if own.smd.low is not None
+        and own.smd.high is not None
+        and own.smd.low * own.smd.high > 0
+        and abs(own.smd.value or 0) > _NOTABLE_SMD
+    ]
+    verdict = (
+        f"Look into {', '.join(notable)}: "
+        f"the SMD is beyond {_NOTABLE_SMD} and its interval leaves out 0."
+        if notable
+        else (
+            f"No group's SMD is both beyond {_NOTABLE_SMD} and clear of 0; "
+            "small groups can hide one."
+        )
+    )
+    return Exhibit(
+        f"By {column}",
+        f"A fair grader is no harsher on one group than people are. {verdict}",
+        table=_table("Group", by_group),
+    )
+
+
+def calibration_chart(bins: Sequence[ConfidenceBin]) -> Exhibit:
+    shares = [own.right for own in bins]
+    traces = [
+        go.Scatter(
+            name="Perfectly calibrated",
+            x=[0, 1],
+            y=[0, 1],
+            mode="lines",
+            line={"color": GREY, "dash": "dash"},
+            hoverinfo="skip",
+        ),
+        go.Scatter(
+            name="Grader",
+            x=[own.confidence for own in bins],
+            y=[share.value for share in shares],
+            error_y=whiskers(shares, BLUE),
+            mode="markers",
+            marker=series_style(0),
+            **hover(shares),
+        ),
+    ]
+    return Exhibit(
+        "Can the confidence be trusted?",
+        "On the line, a score given with 80% confidence is right 80% of the time. "
+        "Whiskers are 95% intervals.",
+        chart(
+            traces,
+            {"title": "Confidence", **_AS_SHARE},
+            {"title": "Scores that were right", **_AS_SHARE},
+        ),
+        ResultTable(
+            ["Confidence", "Answers", "Right"], [[b.confidence, b.right.n, b.right] for b in bins]
+        ),
+    )
+
+
+def checking_chart(curve: Sequence[Checked]) -> Exhibit:
+    lines = {
+        "You check the least certain": ([point.least_certain for point in curve], series_style(0)),
+        "You check at random": (
+            [point.at_random for point in curve],
+            {**series_style(1), "color": GREY},
+        ),
+    }
+    traces = [
+        go.Scatter(
+            name=name,
+            x=[1 - point.share for point in curve],
+            y=[estimate.value for estimate in estimates],
+            error_y=whiskers(estimates, BLUE) if style["color"] == BLUE else None,
+            mode="lines+markers",
+            marker=style,
+            **hover(estimates),
+        )
+        for name, (estimates, style) in lines.items()
+    ]
+    return Exhibit(
+        "How many must I check?",
+        f"QWK of the final scores if you put right all that you check, on {curve[0].at_random.n:,} "
+        "answers that the grader did not train on. Whiskers are 95% intervals.",
+        chart(traces, {"title": "Graded automatically", **_AS_SHARE}, {"title": "QWK"}),
+        ResultTable(
+            ["Checked", "QWK, least certain", "QWK, at random", "Exact, least certain"],
+            [[f"{p.share:.0%}", p.least_certain, p.at_random, p.exact] for p in curve],
+        ),
+    )

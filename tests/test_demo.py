@@ -1,0 +1,249 @@
+"""What a demo's visitor can and cannot reach, checked in the library and not in a page."""
+
+import json
+import time
+
+import pytest
+from conftest import add, on_both, planted_files, trained
+
+from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.what_if import what_if
+from sag_core.errors import QuotaError, ReadOnlyError, SagError
+from sag_core.explain.explainer import Explainer
+from sag_core.jobs import supervision
+from sag_core.jobs.queue import open_queue
+from sag_core.jobs.requests import submit_training
+from sag_core.records import Annotation, RubricRow, Span
+from sag_core.settings import CurveDesign, TrainSettings
+from sag_core.store import schema, visitors
+from sag_core.store.datasets import (
+    count_answers,
+    delete_dataset,
+    get_dataset,
+    list_datasets,
+    load_annotations,
+)
+from sag_core.store.imports import list_imports, save_rubric, undo_import
+from sag_core.store.jobs import get_job, list_jobs, take_job, update_job
+from sag_core.store.marking import save_annotation
+from sag_core.store.private_marks import delete_private_annotations
+from sag_core.store.reviews import give_scores
+from sag_core.store.runs import delete_run, get_run, list_runs, run_by_id
+from sag_core.store.spending import spend
+from sag_core.store.visitors import admit_visitor, delete_expired, delete_visitor, find_visitor
+from sag_core.studies.protocol import Design
+from sag_core.studies.registry import (
+    create_study,
+    find_participant,
+    list_participants,
+    list_studies,
+)
+from sag_core.studies.setup import plan_study
+from sag_core.training.curve import plan_curve
+from sag_core.training.plan import plan_training
+
+pytestmark = on_both
+RULE = TrainSettings("regexp-rule")
+OWN = {
+    "a_csv": "answer_id,text,score\n1,a private answer,1\n2,b,0\n",
+    "r_csv": "keyphrase\nprivate\n",
+}
+DESIGN = Design("annotation", ("q1",), 1, 1, "Yes?", graders_an_answer=1, practice_answers=0)
+
+
+@pytest.fixture
+def prepared(workspace):
+    dataset, _ = add(workspace, "prepared", **planted_files(30, 6))
+    trained(dataset, "ready", grader="regexp-rule")
+    return dataset
+
+
+@pytest.fixture
+def first(workspace):
+    return admit_visitor(workspace.home)[1]
+
+
+@pytest.fixture
+def second(workspace):
+    return admit_visitor(workspace.home)[1]
+
+
+def annotators(workspace):
+    return {a.annotator for a in load_annotations(get_dataset(workspace, "prepared"))}
+
+
+def test_visitors_see_the_prepared_and_nothing_of_each_other(workspace, prepared, first, second):
+    own, _ = add(first, "mine", **OWN)
+    runs = [
+        trained(own, "on mine", grader="regexp-rule"),
+        trained(get_dataset(first, "prepared"), "on theirs", grader="regexp-rule"),
+    ]
+    job = submit_training(get_dataset(first, "prepared"), RULE, "later")
+    assert [run.name for run in list_runs(get_dataset(first, "prepared"))] == ["on theirs", "ready"]
+    for other in (second, workspace, first.onlooker):
+        [dataset] = list_datasets(other)
+        assert ([run.name for run in list_runs(dataset)], list_jobs(dataset)) == (["ready"], [])
+        assert [run_by_id(other, run.id) for run in runs] == [None, None]
+        assert get_job(other, job.id) is None
+    assert add(second, "mine", a_csv="text\nx\n")[0].id != own.id
+    with pytest.raises(SagError, match="deleted, or has expired"):
+        add(first.onlooker, "anything", **OWN)
+
+
+def test_nothing_prepared_can_be_changed_and_its_studies_are_hidden(prepared, first):
+    create_study(prepared, "Study A", protocol := plan_study(prepared, DESIGN))
+    seen = get_dataset(first, "prepared")
+    for change in (
+        lambda: delete_dataset(seen),
+        lambda: undo_import(seen),
+        lambda: delete_run(get_run(first, "ready")),
+        lambda: save_rubric(seen, "q1", [RubricRow("x")]),
+        lambda: add(first, "prepared", a_csv="text\nnew\n"),
+        lambda: give_scores(seen, "q1", {"a1": 0.0}),
+        lambda: create_study(seen, "Mine", protocol),
+        lambda: plan_curve(seen, CurveDesign(("regexp-rule",), (5,))),
+    ):
+        with pytest.raises(ReadOnlyError):
+            change()
+    assert (list_studies(seen), list_imports(seen)) == ([], [])
+
+
+def test_annotations_over_prepared_answers_are_private_and_compared_at_once(
+    workspace, prepared, first, second
+):
+    line = {"answer_id": "a1", "annotator": "uploaded", "spans": [{"start": 4, "end": 6}]}
+    shared_before = get_dataset(first, "prepared").shareable
+    add(first, "prepared", h_jsonl=json.dumps(line))
+    save_annotation(get_dataset(first, "prepared"), Annotation("q1", "a1", "p1", (Span(0, 3),)))
+    seen = get_dataset(first, "prepared")
+    assert (annotators(first), annotators(second), annotators(workspace)) == (
+        {"p1", "p2", "uploaded"},
+        *[{"p1", "p2"}] * 2,
+    )
+    assert len(load_annotations(seen)) == len(load_annotations(prepared)) + 1
+    assert Annotation("q1", "a1", "p1", (Span(0, 3),)) not in load_annotations(prepared)
+    assert seen.shareable != shared_before == get_dataset(second, "prepared").shareable
+    assert count_answers(seen)["q1"].annotated == 30
+    assert (
+        Alignment(Explainer(seen, get_run(first, "ready")))
+        .summary(["rubric"])[0]
+        .measures["jaccard"]
+        .n
+    )
+    delete_private_annotations(seen)
+    assert get_dataset(first, "prepared").shareable == shared_before
+
+
+def rows_left(workspace, owner):
+    with workspace.reading() as connection:
+        return sum(
+            len(connection.execute(t.select().where(schema.owned_by(t, owner.id))).all())
+            for t in schema.OWNED_TABLES
+        )
+
+
+@pytest.mark.parametrize("how", ["deleted", "expired"])
+def test_a_key_opens_its_workspace_until_that_is_gone_whole(workspace, prepared, monkeypatch, how):
+    key, own = admit_visitor(workspace.home)
+    dataset, _ = add(own, "mine", **OWN)
+    trained(dataset, grader="regexp-rule")
+    save_annotation(get_dataset(own, "prepared"), Annotation("q1", "a1", "me"))
+    [participant] = list_participants(create_study(dataset, "S", plan_study(dataset, DESIGN)))
+    assert find_participant(workspace.home, participant.token).study.dataset.workspace == own
+    assert (find_visitor(workspace.home, f" {key}\n"), find_visitor(workspace.home, key[1:])) == (
+        own,
+        None,
+    )
+    assert find_visitor(workspace.home, "") is None
+    if how == "deleted":
+        delete_visitor(own)
+    else:
+        later = time.time() + 8 * 24 * 3600
+        monkeypatch.setattr(time, "time", lambda: later)
+        assert find_visitor(workspace.home, key) is None
+        delete_expired(workspace.home)
+    delete_visitor(workspace)
+    assert (rows_left(workspace, own), own.models_folder.exists()) == (0, False)
+    assert find_participant(workspace.home, participant.token) is None
+    stored = b"".join(file.read_bytes() for file in workspace.home.glob("sag.sqlite*"))
+    assert b"a private answer" not in stored and key.encode() not in stored
+    assert get_run(workspace, "ready").folder.exists()
+    with pytest.raises(SagError, match="deleted, or has expired"):
+        add(own, "again", **OWN)
+
+
+def test_only_empty_workspaces_make_way_for_new_ones(workspace, monkeypatch):
+    monkeypatch.setattr(visitors, "_MOST_EMPTY", 1)
+    (used, own), (idle, _) = admit_visitor(workspace.home), admit_visitor(workspace.home)
+    add(own, **OWN)
+    admit_visitor(workspace.home), admit_visitor(workspace.home)
+    assert (find_visitor(workspace.home, used), find_visitor(workspace.home, idle)) == (own, None)
+
+
+def test_rows_and_storage_are_bounded_for_each_and_for_all(first, second, monkeypatch):
+    for name, value in {"QUOTA_ROWS": 6, "TOTAL_ROWS": 8, "QUOTA_MEGABYTES": 1}.items():
+        monkeypatch.setenv(f"SAG_{name}", str(value))
+    dataset, _ = add(first, a_csv="text\n" + "a\n" * 5)
+    with pytest.raises(QuotaError, match="can store 6 answers"):
+        add(first, "more", a_csv="text\nb\n")
+    with pytest.raises(QuotaError, match="demo is full"):
+        add(second, a_csv="text\na\nb\n")
+    with pytest.raises(QuotaError, match="can store 1 MB"):
+        add(second, a_csv=f"text,note\na,{'x' * 1_100_000}\n")
+    assert (list_datasets(first), list_datasets(second)) == ([dataset], [])
+    delete_dataset(dataset)
+    add(second, a_csv="text\na\nb\n")
+
+
+def test_jobs_time_and_edits_are_bounded_and_a_new_workspace_resets_no_total(
+    prepared, first, second, monkeypatch
+):
+    limits = {"QUOTA_JOBS": 1, "QUOTA_WHAT_IFS": 1, "QUOTA_JOB_MINUTES": 2, "TOTAL_JOB_MINUTES": 3}
+    for name, value in limits.items():
+        monkeypatch.setenv(f"SAG_{name}", str(value))
+    seen = get_dataset(first, "prepared")
+    submit_training(seen, RULE, "one")
+    with pytest.raises(QuotaError, match="1 job at once"):
+        submit_training(seen, RULE, "two")
+    with pytest.raises(QuotaError, match="2 minutes of training"):
+        trained(seen, epochs=10**7)
+    alignment = Alignment(Explainer(seen, get_run(first, "ready")))
+    [case] = alignment.explainer.cases()[:1]
+    what_if(alignment, case, "osmosis", [], first)
+    with pytest.raises(QuotaError, match="1 edited"):
+        what_if(alignment, case, "salt", [], first)
+    spend(first, "job_minutes", 2)
+    delete_visitor(first)
+    with pytest.raises(QuotaError, match="used up today's"):
+        spend(second, "job_minutes", 1.5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"encoder": "/tmp"},
+        {"encoder": "someone/large"},
+        {"preset": "paper"},
+        {"grader": "bilstm", "word_vectors": "vectors.txt"},
+    ],
+)
+def test_a_visitor_names_no_path_and_no_unlisted_encoder(prepared, first, tiny_encoder, settings):
+    seen = get_dataset(first, "prepared")
+    with pytest.raises(SagError, match="his demo"):
+        plan_training(seen, TrainSettings(**settings))
+    assert plan_training(seen, TrainSettings(encoder=tiny_encoder)).models
+
+
+def test_a_heavy_visitor_waits_for_and_gives_way_to_a_light_one(
+    workspace, prepared, first, second, monkeypatch
+):
+    spend(first, "job_minutes", 3)
+    heavy, light = (
+        submit_training(get_dataset(own, "prepared"), RULE, "run") for own in (first, second)
+    )
+    assert [open_queue(workspace.home).take().id for _ in range(2)] == [light.id, heavy.id]
+    monkeypatch.setattr(supervision, "POLL_SECONDS", 0)
+    running = take_job(heavy)
+    assert [supervision.must_give_way(running, seconds) for seconds in (10, 100)] == [False, True]
+    update_job(running, only_if="running", state="queued")
+    assert not supervision.must_give_way(take_job(light), 100)

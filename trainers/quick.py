@@ -1,0 +1,110 @@
+"""N-grams and the rubric, blended. It needs no torch, and trains in seconds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sag_core.explain.cues import usable_matcher
+from sag_core.graders import Grader, ModelFolders
+from sag_core.graders.blend import Blend, BlendGrader, Member
+from sag_core.graders.ngrams import NgramRidge
+from sag_core.graders.ridge import RubricLine, rubric_features
+from sag_core.metrics.agreement import qwk
+from sag_core.metrics.estimate import Floats
+from sag_core.progress import Progress
+from sag_core.records import Answer, Question
+from sag_core.settings import TrainSettings
+from sag_core.store.codec import read_record, write_record
+from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from trainers.blending import fit_blend, training_targets
+from trainers.ngram_ridge import fit_ngrams
+from trainers.out_of_fold import out_of_fold
+from trainers.ridge import fit_ridge
+
+NGRAMS, RUBRIC = "n-grams", "rubric"
+_MOST_ANSWERS = 5000
+"""The kernel's time grows with the cube of their number."""
+_BLEND_FILE, _RUBRIC_FILE = "blend.json", "rubric.json"
+_SECONDS_TO_START = 3
+_SECONDS_AN_ANSWER = 0.004
+_BYTES_A_CHARACTER = 25
+
+
+class QuickTrainer(Trainer):
+    """Word and character n-grams, with the rubric while answers are few. It takes seconds."""
+
+    rubric_helps_up_to = 500
+    """With more answers than this, n-grams have learnt what the rubric says."""
+
+    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
+        answers = [answer for lesson in lessons for answer in learnt_from(lesson)]
+        size = _BYTES_A_CHARACTER * sum(len(answer.text) for answer in answers)
+        return Cost(_SECONDS_TO_START + _SECONDS_AN_ANSWER * len(answers), size)
+
+    def fit(
+        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+    ) -> Fit:
+        [question], answers = lesson.questions.values(), learnt_from(lesson)
+        assert question.scale
+        blend, held_out = self.fit_members(settings, lesson, folders, progress)
+        write_record(folders.own / _BLEND_FILE, blend)
+        chosen: dict[str, int | float | str] = {
+            f"weight of {name}": round(weight, 2) for name, weight in blend.weights.items()
+        }
+        if held_out.keys() == blend.weights.keys():
+            predictions = blend.predictions(blend.total(held_out), question.scale)
+            agreement = qwk([a.score or 0.0 for a in answers], [p.score for p in predictions])
+            chosen["out-of-fold QWK"] = "undefined" if agreement is None else round(agreement, 3)
+        is_cut = len(lesson.train) + len(lesson.dev) > _MOST_ANSWERS
+        return Fit(chosen, (f"A question trains on at most {_MOST_ANSWERS:,} answers.",) * is_cut)
+
+    def fit_members(
+        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+    ) -> tuple[Blend, dict[str, Floats]]:
+        """Fit and store each member. Gives their blend, and their out-of-fold values."""
+        [question], answers = lesson.questions.values(), learnt_from(lesson)
+        assert question.scale
+        targets, held_out = training_targets(answers), {}
+        progress.step(0, "fitting the n-grams")
+        ngrams, held_out[NGRAMS] = fit_ngrams(question, answers, targets)
+        ngrams.save(folders.own)
+        if question.rubric and len(answers) <= self.rubric_helps_up_to:
+            progress.step(0.7, "matching the rubric")
+            line, held_out[RUBRIC] = _fit_rubric(question, answers, targets)
+            write_record(folders.own / _RUBRIC_FILE, line)
+        return fit_blend(held_out, answers, question.scale), held_out
+
+    def load(self, folders: ModelFolders) -> Grader:
+        blend = read_record(folders.own / _BLEND_FILE, Blend)
+        weights = {name: weight for name, weight in blend.weights.items() if weight}
+        members = {name: self.load_member(name, folders) for name in weights}
+        return BlendGrader(replace(blend, weights=weights), members)
+
+    def load_member(self, name: str, folders: ModelFolders) -> Member:
+        if name == NGRAMS:
+            return NgramRidge.load(folders.own)
+        return read_record(folders.own / _RUBRIC_FILE, RubricLine)
+
+
+def learnt_from(lesson: Lesson) -> list[Answer]:
+    """The dev answers first, and they too, since everything is chosen out of fold."""
+    return [*lesson.dev, *lesson.train][:_MOST_ANSWERS]
+
+
+def _fit_rubric(
+    question: Question, answers: Sequence[Answer], targets: Floats
+) -> tuple[RubricLine, Floats]:
+    matcher = usable_matcher(question.language).name
+    features = rubric_features(question, answers, matcher)
+    ridge = fit_ridge(features, targets)
+    held_out = out_of_fold(
+        targets,
+        lambda train, test: np.asarray(
+            fit_ridge(features[train], targets[train]).predict(features[test])
+        ),
+    )
+    return RubricLine(matcher, tuple(ridge.coef_.tolist()), float(ridge.intercept_)), held_out
+
+
+TRAINER = QuickTrainer()
