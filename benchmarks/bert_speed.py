@@ -100,6 +100,7 @@ def check_graphs(network: BertNetwork, answers: Sequence[Answer]) -> None:
             with scope, training_precision(DEVICE):
                 scores = network(batch).scores
             scores.float().square().sum().backward()
+            del scores  # its graph must not be alive during a capture
             gradients.append(
                 torch.cat([w.grad.flatten() for w in network.parameters() if w.grad is not None])
             )

@@ -1,8 +1,10 @@
 import streamlit as st
 
 from sag_core.store.datasets import count_answers
+from sag_core.training.plan import FEWEST_GRADED
 from sag_core.ui import frame, grading, importing, reviewing
 from sag_core.views.markup import guide_html
+from sag_core.wording import shortened
 
 context = frame.begin("Grade", "The grader proposes, and you check what it is least sure of.")
 importing.show_saved()
@@ -23,12 +25,17 @@ if not (is_own and unfinished):
     )
 
 dataset, graders = context.dataset, grading.Graders(context)
-with st.container(horizontal=True):
+with st.container(horizontal=True, vertical_alignment="bottom") as bar:
     question = context.explainer.questions[frame.choose_question(context, unfinished[0])]
     run = graders.choose(question)
-if not question.scale:
+# A few scores do not show the whole scale.
+if not question.scale or (
+    question.scale_is_inferred and counts[question.question_id].graded < FEWEST_GRADED
+):
     grading.ask_for_scale(dataset, question)
     frame.end()
+with bar.popover(f"Scale: {shortened(str(question.scale), 24)}"):
+    grading.ask_for_scale(dataset, question)
 review = graders.review(question)
 if not graders.are_ready([review], "queue"):
     frame.end()
@@ -39,7 +46,7 @@ queue, checking, sheet = st.tabs(
 )
 if sheet.open:
     with sheet:
-        grading.offer_sheet(context, graders)
+        grading.offer_sheet(context, graders, question.question_id)
 elif checking.open:
     with checking:
         grading.show_checking(run, question.question_id)

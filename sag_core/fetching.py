@@ -43,9 +43,9 @@ class PublicSet:
 
 
 def content_digest(bundle: Bundle) -> str:
-    """Of the training answers and their scores. An archive's own bytes may change at the host."""
-    train = (entry.record for entry in bundle.answers if entry.record.split == "train")
-    rows = sorted((" ".join(answer.text.split()), answer.score) for answer in train)
+    """Of the answers, their scores and their split. An archive's own bytes may change."""
+    answers = (entry.record for entry in bundle.answers if entry.record.split)
+    rows = sorted(json.dumps([a.text.split(), a.score, a.score2, a.split]) for a in answers)
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
 
@@ -106,7 +106,7 @@ PUBLIC_SETS = {
         "5,509 short science answers to 135 questions, with one person's highlights on some.",
         "Text CC BY-SA 3.0; the highlights state none",
         f"{_SEMEVAL_CREDIT}; highlights by Poulton and Eliens (2021)",
-        "e38ea95fb2d160183c6b96889eb753738b8d53ee01a92723f32af8d4f0a80748",
+        "0221def1ef44f8e085524c721dce245e02b0b972df24b54005350aeff4472d88",
         _scientsbank,
     ),
     "semeval-2013": PublicSet(
@@ -114,7 +114,7 @@ PUBLIC_SETS = {
         "16,003 answers of Beetle and SciEntsBank, with three-way labels.",
         "CC BY-SA 3.0",
         _SEMEVAL_CREDIT,
-        "d4b2d627afb0118b95f14154465dd1691601d9036b732a4d9e771cdb6797f43a",
+        "22584e063d6f4c50ab8cf2cbf2777eaf6a7ca5c2262ff4cda98e83f3b1f7d47a",
         _xml_in(_SEMEVAL),
     ),
     "saf": PublicSet(
@@ -122,7 +122,7 @@ PUBLIC_SETS = {
         "2,981 long university answers to 31 questions, with fractional scores.",
         "MIT",
         "Filighera et al. (2022), the Short Answer Feedback data set",
-        "70eaa53ea0e6e05083c647fdc3922c2f91ae6e066628b9f94ae0bf0ef41c5b5f",
+        "3e092ebc46ff28bdb39bcd4184c53cd20e11effc5a29a170277fb4c18560fe66",
         _xml_in(_SAF),
     ),
     "asap-sas": PublicSet(
@@ -130,7 +130,7 @@ PUBLIC_SETS = {
         "17,043 answers to 10 prompts with two raters, and the corrected labels.",
         "Kaggle's competition terms",
         _ASAP_CREDIT,
-        "d83e754e5cc6a09d8bd2e4416c9dcc27688353c013a1a5bd716cfab5f87ea2b5",
+        "460c8ffeacc04e77a4fa6685448210c3d9b024af2418d90e10a113b3141ccb8a",
         _asap_corrected,
     ),
     "asap-sas-paper": PublicSet(
@@ -138,7 +138,7 @@ PUBLIC_SETS = {
         "17,207 answers with the first labels, of which prompt 3's are faulty.",
         "Kaggle's competition terms",
         _ASAP_CREDIT,
-        "adfecc7f3c647017d339a36684356362112d88c99da0b4ee190be889b2f591e4",
+        "5b1a139b83a28a6fb80fa4da80efe472e692bbafe900eeeefd2c325d4084802b",
         _asap_as_in_the_paper,
     ),
 }

@@ -5,16 +5,22 @@ from sag_core.errors import SagError
 FILE_MEGABYTES = 200
 UNPACKED_FACTOR = 5
 """An archive or workbook may unpack to this many times the limit on a file."""
-DEMO_FILE_MEGABYTES = 5
 FILES_IN_AN_ARCHIVE = 20_000
 ROWS = 1_000_000
 COLUMNS = 2_000
+CELLS_A_ROW = 50
+"""On average, in a file with as many rows as it may have."""
 ANSWER_LENGTH = 32_000
 """In characters. An Excel cell holds no more, so a longer one could not be exported."""
 ID_LENGTH = 200
 KEYPHRASES = 1_000
 """For one question."""
 NESTING = 50
+
+# A demo's pages work in one process for everyone, so its visitors get less.
+DEMO_FILE_MEGABYTES = 5
+DEMO_ANSWER_LENGTH = 6_000
+DEMO_KEYPHRASES = 100
 
 
 def check(count: int, most: int, what: str) -> None:

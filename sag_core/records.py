@@ -102,6 +102,12 @@ class Question:
     def scale_is_inferred(self) -> bool:
         return not self.levels and self.max_score is None
 
+    @property
+    def stated_text(self) -> str:
+        """All that the teacher wrote for it."""
+        keyphrases = (row.keyphrase for row in self.rubric.rows)
+        return "\n".join(filter(None, [self.prompt, self.reference, self.material, *keyphrases]))
+
     def score_name(self, score: float) -> str:
         is_named = float(score).is_integer() and 0 <= score < len(self.labels)
         return self.labels[int(score)] if is_named else number(score)

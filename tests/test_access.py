@@ -12,7 +12,9 @@ def test_the_local_mode_refuses_a_network_and_the_team_mode_needs_a_password():
     check_exposure(Config(), "localhost")
     check_exposure(Config(mode="team", password="long enough"), "0.0.0.0")
     for address in ("0.0.0.0", None):
-        with pytest.raises(SagError, match="Set SAG_MODE=team and SAG_PASSWORD"):
+        with pytest.raises(
+            SagError, match=r"Set SAG_MODE=team and SAG_PASSWORD.* or SAG_MODE=demo"
+        ):
             check_exposure(Config(), address)
     with pytest.raises(SagError, match="needs a SAG_PASSWORD"):
         check_exposure(Config(mode="team"), "localhost")
@@ -40,8 +42,10 @@ def test_changing_address_does_not_buy_endless_guesses():
     assert refusals == [False] * 50 + [True] * 10
 
 
-@pytest.mark.parametrize(("mode", "address"), [("local", None), ("team", "0.0.0.0")])
-def test_sag_app_opens_to_the_network_only_in_team_mode(sag, monkeypatch, mode, address):
+@pytest.mark.parametrize(
+    ("mode", "address"), [("local", None), ("team", "0.0.0.0"), ("demo", "0.0.0.0")]
+)
+def test_sag_app_opens_to_the_network_only_in_the_hosted_modes(sag, monkeypatch, mode, address):
     monkeypatch.setattr(os, "environ", {"SAG_MODE": mode, "SAG_PASSWORD": "long enough"})
     monkeypatch.setattr(runpy, "run_module", lambda *_, **__: None)
     sag("app")

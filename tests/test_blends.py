@@ -119,6 +119,7 @@ def test_calibrated_probabilities_add_up_to_one():
 
 def test_spelling_goes_to_a_commoner_word_and_leaves_known_ones():
     speller = Speller(
-        count_words(["the membrane and form"] * 12 + ["membrain from"]), {"from", "form"}
+        count_words(["the membrane can form mRNA"] * 12 + ["membrame from"]), {"from", "form"}
     )
-    assert speller.corrected("Membrain, from ATP; xylophone") == "membrane, from ATP; xylophone"
+    assert speller.corrected("Membrame, from rRNA; it cant") == "membrane, from rRNA; it can't"
+    assert Speller(count_words(["alkane"] * 12, "alkene"), ()).corrected("alkene") == "alkene"

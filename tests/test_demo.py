@@ -37,6 +37,7 @@ from sag_core.studies.registry import (
     find_participant,
     list_participants,
     list_studies,
+    revoke_link,
 )
 from sag_core.studies.setup import plan_study
 from sag_core.training.curve import plan_curve
@@ -91,7 +92,9 @@ def test_visitors_see_the_prepared_and_nothing_of_each_other(workspace, prepared
 
 
 def test_nothing_prepared_can_be_changed_and_its_studies_are_hidden(prepared, first):
-    create_study(prepared, "Study A", protocol := plan_study(prepared, DESIGN))
+    study = create_study(prepared, "Study A", protocol := plan_study(prepared, DESIGN))
+    assert list_datasets(first) == []
+    revoke_link(*list_participants(study))
     seen = get_dataset(first, "prepared")
     for change in (
         lambda: delete_dataset(seen),
@@ -132,6 +135,13 @@ def test_annotations_over_prepared_answers_are_private_and_compared_at_once(
     )
     delete_private_annotations(seen)
     assert get_dataset(first, "prepared").shareable == shared_before
+
+
+def test_a_visitors_run_does_not_hold_up_the_operators_undo(workspace, first):
+    dataset, _ = add(workspace, "prepared", **OWN)
+    run = trained(get_dataset(first, "prepared"), grader="regexp-rule")
+    undo_import(dataset)
+    assert (run_by_id(first, run.id), run.folder.exists()) == (None, False)
 
 
 def rows_left(workspace, owner):
@@ -186,6 +196,8 @@ def test_rows_and_storage_are_bounded_for_each_and_for_all(first, second, monkey
     dataset, _ = add(first, a_csv="text\n" + "a\n" * 5)
     with pytest.raises(QuotaError, match="can store 6 answers"):
         add(first, "more", a_csv="text\nb\n")
+    with pytest.raises(SagError, match="cannot take 7 rows at once"):
+        add(second, a_csv="text\n" + "a\n" * 7)
     with pytest.raises(QuotaError, match="demo is full"):
         add(second, a_csv="text\na\nb\n")
     with pytest.raises(QuotaError, match="can store 1 MB"):

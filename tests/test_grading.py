@@ -82,7 +82,7 @@ def test_unusual_answers_are_told_from_ordinary_ones(language, text, reason):
     ("first", "second", "are_alike"),
     [
         ("The membrane lets water in.", "membrane  lets water in", True),
-        ("membrane lets water in", "membrnae lets water in", True),
+        ("membrane lets water in", "membrne lets water in", True),
         ("it is an alkane", "it is an alkene", False),
         ("it increases", "it decreases", False),
         ("it is typical", "it is atypical", False),
@@ -91,6 +91,8 @@ def test_unusual_answers_are_told_from_ordinary_ones(language, text, reason):
         ("Aa", "AA", False),
         ("-5", "5", False),
         (".5", "5", False),
+        ("f'(x) = 2", "f(x) = 2", False),
+        ("NO", "no", False),
     ],
 )
 def test_only_slips_are_overlooked_in_grouping(first, second, are_alike):
@@ -210,7 +212,7 @@ def test_sag_grade_gives_each_column_of_a_wide_export_its_scores(workspace, sag,
     (tmp_path / "r.csv").write_text(
         moodle_responses([["Osmosis", "air"], ["-", "oxygen"]]), newline=""
     )
-    rows = list(csv.DictReader(io.StringIO(sag("grade", "run", tmp_path / "r.csv"))))
+    rows = list(csv.DictReader(io.StringIO(sag("grade", "run", tmp_path / "r.csv", "--review"))))
     assert [
         (r["Last name"], r["predicted (1)"], r["review (1)"], r["predicted (2)"]) for r in rows
     ] == [

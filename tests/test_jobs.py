@@ -2,6 +2,8 @@ import json
 import os
 import signal
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -87,6 +89,22 @@ def test_a_job_survives_a_killed_worker_and_a_lost_delivery(workspace, dataset, 
     with serving(workspace):
         assert until(job, lambda job: job.state == "done").interruptions == 1
         until(lost, lambda job: job.state == "done")
+
+
+def test_the_apps_worker_is_started_again_when_it_dies(workspace, monkeypatch):
+    started = []
+
+    def spawn_one_that_ends(*_):
+        started.append(subprocess.Popen([sys.executable, "-c", ""]))
+        return started[-1]
+
+    monkeypatch.setattr(worker, "spawn", spawn_one_that_ends)
+    monkeypatch.setattr(worker, "_SECONDS_BEFORE_A_NEW_WORKER", 0)
+    deadline = time.monotonic() + 60
+    with worker.own_worker(workspace.home):
+        while len(started) < 2 and time.monotonic() < deadline:
+            time.sleep(0.05)
+    assert len(started) >= 2
 
 
 def test_a_worker_that_lost_its_job_can_no_longer_change_it(workspace, dataset):

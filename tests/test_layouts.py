@@ -14,6 +14,7 @@ from sag_core.formats.writing import Table
 from sag_core.store.datasets import load_answers, load_questions
 from sag_core.store.exports import export_text
 from sag_core.store.imports import import_bundle
+from sag_core.store.reviews import give_scores
 
 ANSWERS = [["Osmosis.", "Oxygen"], ["-", "CO2"], ["-", "CO2"]]
 MARKS = [["2.50", "2.00"], ["-", "Requires grading"], ["0.00", "1.00"]]
@@ -226,3 +227,67 @@ def test_saf_imports_trains_and_is_explained_whole_and_graded(workspace, public_
     for line in map(json.loads, sag("explain", "bert", "--method", "attention").splitlines()):
         assert line["words"][-1]["end"] == len(texts[line["answer_id"]].rstrip())
         assert all(word["weight"] > 0 for word in line["words"])
+
+
+def test_a_student_keeps_their_score_when_the_file_is_sorted_or_grows(workspace):
+    options = ReadOptions(answer_columns=("Q",), score_columns=("Mark",))
+    add(workspace, options=options, a_csv="Your full name,Q,Mark\nAnn,same,2\nBob,same,0\n")
+    later = "Your full name,Q,Mark\nZed,same,1\nBob,same,0\nAnn,same,2\n"
+    dataset, report = add(workspace, options=options, a_csv=later)
+    assert (report.changes, [a.score for a in load_answers(dataset)]) == (
+        ["Added 1 answer."],
+        [2, 0, 1],
+    )
+    add(workspace, "long", a_csv="name,text\nAnn,a\nBob,b\n")
+    assert add(workspace, "long", a_csv="name,text\nCy,c\nBob,b\nAnn,a\n")[1].changes == [
+        "Added 1 answer."
+    ]
+
+
+def test_an_export_never_replaces_a_score_given_here(workspace):
+    dataset, _ = add(workspace, options=ReadOptions(zero_is_ungraded=True), a_csv=CANVAS)
+    wet = load_answers(dataset)[2]
+    give_scores(dataset, "101", {wet.answer_id: 2.0})
+    notes = add(workspace, a_csv=CANVAS)[1].notes
+    assert (wet.score, load_answers(dataset)[2].score) == (None, 2)
+    assert "The file's scores do not replace 1 score given on the Grade page." in notes
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "wanted"),
+    [
+        (
+            ",Who,Answer\n0,a,light\n1,b,dark\n",
+            {"text": "Answer"},
+            [("light", None), ("dark", None)],
+        ),
+        ("text,class,note\nfirst,a,b\ntext,a,points\n", {}, [("first", None), ("text", None)]),
+        ("Score,Why\n7 / 10,light\n", {"text": "Why", "score": ""}, [("light", None)]),
+        ("text,score\na,-- / 2\nb,1.00 / 2\n", {}, [("a", None), ("b", 1)]),
+        ("Last name,First name,Response 1\nA,B,x\nSum,C,y\n", {}, [("x", None), ("y", None)]),
+    ],
+)
+def test_a_forms_odd_cells_lose_no_row(workspace, text, options, wanted):
+    assert [
+        row[1:] for row in scored(add(workspace, options=ReadOptions(options), a_csv=text)[0])
+    ] == wanted
+
+
+@pytest.mark.parametrize(
+    ("header", "is_stored"),
+    [
+        *(
+            (header, False)
+            for header in (
+                "What is your name?",
+                "Name (first and last)",
+                "お名前（フルネーム）",
+                "E-mail",
+            )
+        ),
+        *((header, True) for header in ("Name the gas", "question name", "school", "class")),
+    ],
+)
+def test_a_header_of_names_is_told_from_one_that_has_the_word(workspace, header, is_stored):
+    dataset, _ = add(workspace, a_csv=f"text,{header}\na,b\n")
+    assert bool(load_answers(dataset)[0].extra) == is_stored

@@ -10,7 +10,6 @@ from exports import CANVAS, FORM, moodle_grades, moodle_responses
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sag_core import limits
 from sag_core.errors import SagError
 from sag_core.formats import ReadOptions, Upload, read_files
 from sag_core.formats.writing import Table
@@ -64,13 +63,12 @@ def test_a_file_over_a_limit_is_refused_with_the_limit(name, make, message):
         read_files([Upload(name, make())], SMALL)
 
 
-def test_too_many_rows_or_keyphrases_are_refused(workspace, monkeypatch):
+def test_too_many_rows_or_keyphrases_are_refused(workspace):
     with pytest.raises(SagError, match="1,001 keyphrases, and the limit is 1,000"):
         add(workspace, r_csv="keyphrase\n" + "".join(f"k{n}\n" for n in range(1001)))
-    monkeypatch.setattr(limits, "ROWS", 30)
-    add(workspace, a_csv="text\n" + "a\n" * 30)
+    add(workspace, options=ReadOptions(rows=30), a_csv="text\n" + "a\n" * 30)
     with pytest.raises(SagError, match="more rows than the limit of 30"):
-        add(workspace, a_csv="text\n" + "a\n" * 500)
+        add(workspace, options=ReadOptions(rows=30), a_csv="text\n" + "a\n" * 500)
 
 
 def head(name):

@@ -58,7 +58,7 @@ def click(test, label):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_page_has_an_empty_state_and_copes_with_bare_data(workspace, page):
-    assert page == "data" or opened(page).info[0].value == "There is no data set yet."
+    assert page in ("data", "grade") or opened(page).info[0].value == "There is no data set yet."
     add(workspace, "no answers", q_csv="question_id,prompt\nq,Why?\n")
     assert not opened(page).error
     dataset, _ = add(workspace, "ungraded", a_csv='text\n""\n海風\n', r_csv="keyphrase\n海\n")

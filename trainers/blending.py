@@ -15,6 +15,8 @@ from trainers.stretch import stretching_line
 _PULL = 10
 """In answers: how much evidence it takes to move a member's weight from its usual one."""
 _LATE_SHARE = 0.6
+_MOST_NARROWING = 0.85
+"""How far the dev answers alone may narrow the error that confidence is worked out from."""
 _HALF_TRUST = 100
 """With this many answers, a cut lies midway between the even one and the quantile."""
 
@@ -53,8 +55,11 @@ def with_late_member(
     if not (spread := (columns @ weights).std()):
         return blend
     old, new = (weights * so_far.std() / spread).tolist()
+    targets = training_targets(dev)
+    before, after = ((own - targets).std() for own in (so_far, columns @ [old, new]))
     return replace(
         blend,
+        spread=blend.spread * float(np.clip(after / (before or 1.0), _MOST_NARROWING, 1.0)),
         weights={**{member: old * weight for member, weight in blend.weights.items()}, name: new},
         intercept=float(old * blend.intercept + (1 - old) * so_far.mean() - new * values.mean()),
     )

@@ -20,10 +20,16 @@ class Checkpoint:
     weights: Mapping[str, nn.Parameter]
     optimizer: torch.optim.Optimizer
 
+    @property
+    def _device(self) -> str:
+        return next(iter(self.weights.values())).device.type
+
     def save(self, epochs: Sequence[Epoch], kept: Mapping[str, Tensor], *, is_last: bool) -> None:
         """`kept` is the weights of the best epoch so far, if they are to be gone back to."""
         tensors = {f"kept/{name}": weight for name, weight in kept.items()}
-        tensors["random/state"] = torch.get_rng_state()
+        tensors["random/cpu"] = torch.get_rng_state()
+        if (device := self._device) != "cpu":
+            tensors[f"random/{device}"] = torch.get_device_module(device).get_rng_state()
         for name, weight in self.weights.items():
             if not (is_last and kept):
                 tensors[f"weights/{name}"] = weight.detach()
@@ -45,7 +51,10 @@ class Checkpoint:
                 if part == "kept":
                     kept[name] = tensor
                 elif part == "random":
-                    torch.set_rng_state(tensor)
+                    if name in ("cpu", self._device):
+                        (torch if name == "cpu" else torch.get_device_module(name)).set_rng_state(
+                            tensor
+                        )
                 elif part == "weights":
                     self.weights[name].detach().copy_(tensor)
                 else:

@@ -89,7 +89,11 @@ class EnsembleTrainer(QuickTrainer):
         held_out = super().fit_members(settings, lesson, folders, first.part(0, 0.2))[1]
         first.step(0.2, f"loading {name}")
         _part(folders, "frozen").write_common(_frozen(name).save)
-        counts = count_words(a.text for a in answers) if question.language == "en" else {}
+        counts = (
+            count_words((a.text for a in answers), question.stated_text)
+            if question.language == "en"
+            else {}
+        )
         write_record(folders.own / _WORDS_FILE, counts)
         speller = Speller(counts, _frozen(name).words)
         states = _states(

@@ -110,6 +110,7 @@ def fit_network(
                 kept = {name: weight.detach().cpu().clone() for name, weight in trained.items()}
             checkpoint.save(epochs, kept, is_last=number == schedule.epochs)
         progress.epoch(epochs[number - 1])
+    network.budget.kept.clear()
     network.eval().load_state_dict(kept, strict=False)
     return max(epochs, key=schedule.merit)
 
@@ -155,7 +156,9 @@ def _set_gradients(grader: NeuralGrader, step: Sequence[_Example], schedule: Sch
         for group in groups:
             batch = [step[index] for index in group]
             alone = network.whole_step() if len(groups) == 1 else nullcontext()
-            with alone, training_precision(network.device):
+            # cuDNN would run an LSTM in fp16, where its small gradients vanish.
+            is_transformer = "self-attention" in grader.abilities
+            with alone, training_precision(network.device) if is_transformer else nullcontext():
                 output = network([example.encoded for example in batch])
             loss = _score_loss(output, batch, grader.head)
             loss = loss + schedule.attention_weight * _attention_loss(output, batch)

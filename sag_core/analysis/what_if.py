@@ -25,12 +25,14 @@ _SECONDS_TO_WAIT = 20
 
 
 @contextmanager
-def asking_a_model(asker: Workspace, answers: int) -> Iterator[None]:
+def asking_a_model(asker: Workspace, texts: Sequence[str]) -> Iterator[None]:
     """Around a model that runs in the server's own process, which every page shares."""
     if not _AT_ONCE.acquire(timeout=_SECONDS_TO_WAIT):
         raise SagError("The model is busy with other requests. Try again in a moment.")
     try:
-        spend(asker, "what_ifs", answers)
+        spend(
+            asker, "what_ifs", sum(max(1, len(text) / _LONGEST_EDIT_OF_A_VISITOR) for text in texts)
+        )
         yield
     finally:
         _AT_ONCE.release()
@@ -42,7 +44,7 @@ def what_if(
     longest = _LONGEST_EDIT_OF_A_VISITOR if asker.is_visitor else _LONGEST_EDIT
     if len(text) > longest:
         raise SagError(f"An edited answer can have at most {longest:,} characters.")
-    with asking_a_model(asker, 1):
+    with asking_a_model(asker, [text]):
         return _compare_edit(alignment, case, text, methods)
 
 

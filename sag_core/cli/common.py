@@ -49,7 +49,7 @@ def run_named(name: str) -> "Run":
 
 def pairs_of(options: Sequence[str] | None, usage: str) -> dict[str, str]:
     pairs = [option.partition("=") for option in options or ()]
-    if not all(name and value for name, _, value in pairs):
+    if not all(name and sign for name, sign, _ in pairs):
         raise SagError(usage)
     return {name.strip(): value.strip() for name, _, value in pairs}
 

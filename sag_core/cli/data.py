@@ -40,6 +40,13 @@ def import_files(
     keep_names: Annotated[
         bool, typer.Option("--keep-names", help="Store names and e-mail addresses too.")
     ] = False,
+    leave_out: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADER", help="Another column not to store. Repeatable."),
+    ] = None,
+    zero_ungraded: Annotated[
+        bool, typer.Option("--zero-ungraded", help="Read a score of 0 as not graded yet.")
+    ] = False,
     label: Annotated[
         list[str] | None,
         typer.Option(
@@ -68,6 +75,8 @@ def import_files(
         score_columns=tuple(score_column or ()),
         score_labels=tuple(score_label or ()),
         keep_personal=keep_names,
+        leave_out=tuple(leave_out or ()),
+        zero_is_ungraded=zero_ungraded,
         annotator=annotator,
     )
     bundle = read_files(gather_files(files), how)

@@ -87,7 +87,13 @@ def train(
 
 @commands.command()
 def grade(
-    run: common.RunName, file: Path, column: Columns = None, answer_column: AnswerColumns = None
+    run: common.RunName,
+    file: Path,
+    column: Columns = None,
+    answer_column: AnswerColumns = None,
+    review: Annotated[
+        bool, typer.Option("--review", help="Also say why an answer needs a person.")
+    ] = False,
 ) -> None:
     """Print a file's rows with predicted scores."""
     from sag_core.formats import gather_files
@@ -95,7 +101,11 @@ def grade(
 
     with progress_bar() as progress:
         table = grade_files(
-            run_named(run), gather_files([file]), read_options(column, answer_column), progress
+            run_named(run),
+            gather_files([file]),
+            read_options(column, answer_column),
+            progress,
+            with_reasons=review,
         )
     sys.stdout.write(table.to_csv())
 

@@ -8,7 +8,7 @@ from sag_core.errors import SagError
 from sag_core.formats.bundle import AnswerGrid, Bundle
 from sag_core.formats.cells import read_choice, read_number
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.personal import personal_columns, withhold
+from sag_core.formats.personal import AnswerIds, personal_columns, withhold
 from sag_core.formats.scores import ScoreReader
 from sag_core.formats.sheets import Row, Sheet
 from sag_core.formats.writing import Table
@@ -32,7 +32,8 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     rows = list(sheet.rows(_is_ours, "text"))
     ours = {index for index, name in enumerate(sheet.columns) if name and _is_ours(name)}
     personal = personal_columns(sheet)
-    withheld = withhold(sheet, [index for index in personal if index not in ours], options, bundle)
+    withheld = withhold(sheet, personal, ours, options, bundle)
+    named_ids = AnswerIds(named := [index for index in personal if index not in ours])
     hidden = {sheet.column_title(index) for index in withheld}
     if any(sheet.columns[index] == "answer_id" for index in personal):
         bundle.notes.append(f"{sheet.name}: the ids say who answered, and are stored as they are.")
@@ -43,9 +44,12 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     for position, row in enumerate(rows, 1):
         with bundle.collecting(row.where):
             name = row["question_id"].strip() or options.question_id or DEFAULT_QUESTION_ID
+            made_id = (
+                named_ids.next(row.as_typed, name, row["text"]) if named else f"{digest}-{position}"
+            )
             answer = Answer(
                 question_id=name,
-                answer_id=row["answer_id"].strip() or f"{digest}-{position}",
+                answer_id=row["answer_id"].strip() or made_id,
                 text=row["text"],
                 score=scores.read(row["score"], "score", name, row.where),
                 score2=scores.read(row["score2"], "score2", name, row.where),

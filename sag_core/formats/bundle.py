@@ -43,6 +43,10 @@ class Entry(Generic[Record]):
     """The columns that the file had. Importing again leaves the others as they are."""
 
 
+EXPORTED_SCORE = "exported score"
+"""In `Entry.given`: from another system, which knows nothing of the scores given here."""
+
+
 @dataclass
 class AnswerGrid:
     """A sheet as it was typed, with each row's answers, so that scores can be written back."""
@@ -65,8 +69,6 @@ class Bundle:
     annotations: list[Entry[Annotation]] = field(default_factory=list)
     markups: list[Entry[Markup]] = field(default_factory=list)
     grids: list[AnswerGrid] = field(default_factory=list)
-    personal: list[str] = field(default_factory=list)
-    """The headers of the columns that say who answered."""
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 

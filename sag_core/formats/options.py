@@ -9,7 +9,7 @@ from sag_core import limits
 @dataclass(frozen=True)
 class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
-    """From our column names to the files' own headers."""
+    """From our column names to the files' own headers. An empty one reads no column as that."""
     answer_columns: tuple[str, ...] = ()
     """For a file with one row a student: the header of each question's answers."""
     score_columns: tuple[str, ...] = ()
@@ -18,6 +18,10 @@ class ReadOptions:
     """Words that stand for the scores 0, 1, 2 and so on."""
     keep_personal: bool = False
     """Store the columns of names and e-mail addresses too."""
+    leave_out: tuple[str, ...] = ()
+    """The headers of further columns that are not to be stored."""
+    zero_is_ungraded: bool = False
+    """Canvas gives 0 to an essay that nobody has marked yet."""
     question_id: str = ""
     """For answers that name no question."""
     annotator: str | None = None
@@ -25,3 +29,5 @@ class ReadOptions:
     ignore_scores: bool = False
     megabytes: int = limits.FILE_MEGABYTES
     """The largest file to accept."""
+    rows: int = limits.ROWS
+    """The most to accept, in all files together."""

@@ -1,33 +1,39 @@
 """Columns that say who wrote an answer. They are not stored unless the user chooses so."""
 
+import hashlib
+import json
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 from sag_core.formats.bundle import Bundle
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.sheets import Sheet, header_key
 
-_HEADER = re.compile(
-    r"(first|last|sur|given|family|full|middle|fore|nick|user|display|preferred|sortable|your"
-    r"|(student|pupil|learner|participant|candidate|respondent)('?s)?(first|last|full)?)?name\d?"
-    r"|(your|student('?s)?|user|school)?e?mail(add?ress?e?)?|(login|sis(login|user)?)id|idnumber"
-    r"|vorname|nachname|(pré)?nom(defamille)?|(adressede)?courriel|nombre|apellidos?(\(s\))?"
-    r"|(direcciónde)?correo(electrónico)?|(生徒|学生|児童)?(氏名|お?名前|姓名?|名)|ふりがな|フリガナ"
-    r"|e?メール(アドレス)?|ユーザー?名|idナンバー?"
+_NAME = (
+    r"names?|e?mail|(?:login|sis(?:user)?)id|idnumber|nom|courriel|nombre|apellidos?|correo"
+    r"|氏名|名前|姓|名|ふりがな|フリガナ|メール|フルネーム|idナンバー?"
+)
+_BESIDE_A_NAME = (
+    "first|last|sur|given|family|full|middle|fore|nick|user|display|preferred|sortable|your|school"
+    "|student|pupil|learner|participant|candidate|respondent|what|is|please|enter|type|write|and|of"
+    "|add?ress?e?|sis|s|vor|nach|pré|de|famille|dirección|electrónico|生徒|学生|児童|の|お|アドレス|ユーザー?"
 )
 # These head names in one file, and numbers or codes in another.
 _MAYBE_HEADER = re.compile(
-    r"student|pupil|learner|participant|candidate|respondent|author|user|who|生徒|学生"
+    "student|pupil|learner|participant|candidate|respondent|author|user|who|生徒|学生"
 )
 _ADDRESS = re.compile(r"[^\s@]{1,64}@[^\s@.]+\.[^\s@]+")
+_LONGEST_HEADER = 60
 _ROWS_LOOKED_AT = 200
 
 
 def _is_personal(header: str, cells: Sequence[str]) -> bool:
-    key = header_key(header).rstrip(":?*.")
-    if _HEADER.fullmatch(key):
+    """A header counts if it has nothing but such words, so "Name the gas" does not."""
+    letters = re.sub(r"[\W\d]", "", header_key(header[:_LONGEST_HEADER]))
+    if re.search(_NAME, letters) and re.fullmatch(f"(?:{_NAME}|{_BESIDE_A_NAME})+", letters):
         return True
-    if _MAYBE_HEADER.fullmatch(key) and not all(any(map(str.isdigit, cell)) for cell in cells):
+    if _MAYBE_HEADER.fullmatch(letters) and not all(any(map(str.isdigit, cell)) for cell in cells):
         return True
     return bool(cells) and 2 * sum(bool(_ADDRESS.search(c[:300])) for c in cells) >= len(cells)
 
@@ -43,12 +49,31 @@ def personal_columns(sheet: Sheet) -> list[int]:
 
 
 def withhold(
-    sheet: Sheet, columns: Sequence[int], options: ReadOptions, bundle: Bundle
+    sheet: Sheet,
+    personal: Sequence[int],
+    used: Collection[int],
+    options: ReadOptions,
+    bundle: Bundle,
 ) -> set[int]:
-    """Point the columns out, and give those that are not to be stored."""
-    bundle.personal += [sheet.column_title(index) for index in columns]
-    if columns and not options.keep_personal:
-        listed = ", ".join(f"“{sheet.column_title(index)}”" for index in columns)
+    """Point out the columns that are not to be stored, and give them. `used` ones always are."""
+    chosen = {*map(header_key, options.leave_out)}
+    columns = {index for index, cell in enumerate(sheet.header) if header_key(cell) in chosen}
+    columns = columns.union(() if options.keep_personal else personal).difference(used)
+    if columns:
+        listed = ", ".join(f"“{sheet.column_title(index)}”" for index in sorted(columns))
         bundle.notes.append(f"{sheet.name}: these say who answered, and are not stored: {listed}.")
-        return set(columns)
-    return set()
+    return columns
+
+
+class AnswerIds:
+    """Ids from a hash of who answered and what. They hold when a file is sorted or grows."""
+
+    def __init__(self, personal: Sequence[int]) -> None:
+        self._personal = personal
+        self._seen = Counter[tuple[str, str]]()
+
+    def next(self, cells: Sequence[str], question_id: str, text: str) -> str:
+        content = json.dumps([text, *(cells[index].strip() for index in self._personal)])
+        digest = hashlib.sha256(content.encode()).hexdigest()[:8]
+        self._seen[question_id, digest] += 1
+        return f"{digest}-{self._seen[question_id, digest]}"

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any
 
+from sag_core import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats import riken
 from sag_core.formats.annotations import read_annotation
@@ -15,7 +16,7 @@ from sag_core.formats.json_records import json_records
 from sag_core.formats.layouts import semeval
 from sag_core.formats.markup import Markup
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.sheets import Sheet, check_size, header_key
 from sag_core.formats.tables import column_namer, kind_of, read_tables, sheets_of, unrecognised
 from sag_core.formats.tools import brat, doccano, label_studio, prodigy
 
@@ -30,6 +31,13 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
         bundle.files.append(PurePath(upload.name).name)
         with bundle.collecting(upload.name):
             files += unpacked(upload, options.megabytes)
+    if (
+        sum(len(file.data) for file in files)
+        > (most := options.megabytes * limits.UNPACKED_FACTOR) * 10**6
+    ):
+        raise InputError(
+            [f"{', '.join(bundle.files)}: together they are over the limit of {most} MB."]
+        )
     by_name = {file.name: file for file in files}
     tables: list[list[Sheet]] = []
     headers: set[str] = set()
@@ -47,6 +55,7 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
                 headers |= {header_key(cell) for sheet in sheets for cell in sheet.header}
                 if not any(kind_of(sheet, options) for sheet in sheets):
                     raise unrecognised(sheets)
+                check_size([sheet for own in (*tables, sheets) for sheet in own], options)
                 tables.append(sheets)
     read_tables(tables, options, bundle)
     wanted = {
@@ -56,7 +65,7 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
     bundle.problems += [
         f"{', '.join(bundle.files)}: there is no column “{theirs}” to read as {ours}."
         for ours, theirs in wanted.items()
-        if header_key(theirs) not in headers
+        if theirs and header_key(theirs) not in headers
     ]
     if bundle.problems:
         raise InputError(bundle.problems)

@@ -25,12 +25,12 @@ def is_word(cell: str) -> bool:
 
 
 def _read_fraction(cell: str, column: str) -> tuple[float | None, float | None]:
-    """(score, out of)"""
+    """(score, out of). Google Forms writes `-- / 2` for no score."""
     score, slash, top = fold(cell).partition("/")
     if not (slash and any(map(str.isdigit, top))):
         return read_number(cell, column), None
     try:
-        return read_number(score, column), read_number(top, column)
+        return read_number(score.strip("-–— ") and score, column), read_number(top, column)
     except SagError:
         return read_number(cell, column), None  # names the whole cell
 
@@ -65,7 +65,7 @@ class ScoreReader:
         score, top = _read_fraction(cell, column)
         if top is not None:
             self._note(replace(blank, max_score=top), where)
-        return score
+        return None if score == 0 and self._options.zero_is_ungraded else score
 
     def _note(self, scale: Question, where: str) -> None:
         first = self._scales.setdefault(scale.question_id, scale)

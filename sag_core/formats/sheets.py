@@ -12,6 +12,7 @@ from pathlib import PurePath
 from sag_core import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Upload
+from sag_core.formats.options import ReadOptions
 from sag_core.formats.workbooks import WORKBOOK_SUFFIXES, Cell, as_text, workbook_grids
 from sag_core.records import Split
 from sag_core.text.normalize import fold
@@ -19,6 +20,8 @@ from sag_core.text.normalize import fold
 OF_A_LAYOUT = "layout:"
 """Starts the name of a column that only helps to tell the header row from the others."""
 _ROWS_ABOVE_HEADER = 20
+_ANCHORS = ("text", "keyphrase", "question_id", "answer_id")
+"""Every table of ours has one of these."""
 _SUMMARY_LABELS = (
     "total",
     "grand total",
@@ -165,9 +168,15 @@ def header_key(cell: str) -> str:
     return re.sub(r"[\s_\-\ufeff]", "", fold(cell))
 
 
-def read_sheets(upload: Upload, namer: ColumnNamer, megabytes: int) -> list[Sheet]:
+def read_sheets(upload: Upload, namer: ColumnNamer, options: ReadOptions) -> list[Sheet]:
+    sheets = _read_sheets(upload, namer, options)
+    check_size(sheets, options)
+    return sheets
+
+
+def _read_sheets(upload: Upload, namer: ColumnNamer, options: ReadOptions) -> list[Sheet]:
     if PurePath(upload.name).suffix.lower() in WORKBOOK_SUFFIXES:
-        grids = workbook_grids(upload, megabytes)
+        grids = workbook_grids(upload, options.megabytes)
         return [
             _from_cells(
                 f"{upload.name}, sheet {name}" if len(grids) > 1 else upload.name, grid, namer
@@ -176,15 +185,20 @@ def read_sheets(upload: Upload, namer: ColumnNamer, megabytes: int) -> list[Shee
         ]
     text = upload.text()
     dialects = [_DIALECTS[0], *(dialect for dialect in _DIALECTS[1:] if dialect[0] in text)]
-    readings = (_read_delimited(upload.name, text, *dialect, namer) for dialect in dialects)
-    return [_within_limits(max(readings, key=_plausibility))]
+    readings = (
+        _read_delimited(upload.name, text, *dialect, namer, options.rows) for dialect in dialects
+    )
+    return [max(readings, key=_plausibility)]
 
 
-def _within_limits(sheet: Sheet) -> Sheet:
-    if len(sheet.body) > limits.ROWS:
-        raise SagError(f"it has more rows than the limit of {limits.ROWS:,}.")
-    limits.check(len(sheet.header), limits.COLUMNS, "it has {} columns")
-    return sheet
+def check_size(sheets: Sequence[Sheet], options: ReadOptions) -> None:
+    if sum(len(sheet.body) for sheet in sheets) > options.rows:
+        raise SagError(f"it has more rows than the limit of {options.rows:,}.")
+    limits.check(
+        max((len(s.header) for s in sheets), default=0), limits.COLUMNS, "it has {} columns"
+    )
+    cells = sum(len(sheet.body) * len(sheet.header) for sheet in sheets)
+    limits.check(cells, options.rows * limits.CELLS_A_ROW, "it has {} cells")
 
 
 def _spills(cells: Sequence[str], header: Sequence[str]) -> bool:
@@ -200,7 +214,7 @@ def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int, int]:
 
 
 def _read_delimited(
-    name: str, text: str, delimiter: str, quoted: bool, namer: ColumnNamer
+    name: str, text: str, delimiter: str, quoted: bool, namer: ColumnNamer, most_rows: int
 ) -> Sheet:
     grid: list[list[str]] = []
     broken = ""
@@ -211,7 +225,7 @@ def _read_delimited(
         strict=True,
     )
     try:
-        grid.extend(islice(reader, limits.ROWS + _ROWS_ABOVE_HEADER + 2))
+        grid.extend(islice(reader, most_rows + _ROWS_ABOVE_HEADER + 2))
     except csv.Error:
         broken = (
             f"{name}, row {len(grid) + 1}: a double quote is never closed, or text follows the "
@@ -224,7 +238,7 @@ def _read_delimited(
 
 
 def _from_cells(name: str, grid: Sequence[Sequence[Cell]], namer: ColumnNamer) -> Sheet:
-    sheet = _within_limits(_under_header(name, [list(map(as_text, row)) for row in grid], namer))
+    sheet = _under_header(name, [list(map(as_text, row)) for row in grid], namer)
     if "text" not in sheet.known:
         return sheet
     texts = (row[sheet.columns.index("text")] for row in grid[sheet.header_row :])
@@ -234,20 +248,26 @@ def _from_cells(name: str, grid: Sequence[Sequence[Cell]], namer: ColumnNamer) -
 def _under_header(
     name: str, grid: Sequence[Sequence[str]], namer: ColumnNamer, broken: str = ""
 ) -> Sheet:
-    def filled(index: int) -> int:
-        return sum(bool(cell.strip()) for cell in grid[index])
+    rows = [row[: limits.COLUMNS] for row in grid[: _ROWS_ABOVE_HEADER + 1]]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    known = [set(filter(None, map(namer, row))) for row in rows]
+    is_anchored = [
+        any(name in _ANCHORS or name.startswith(OF_A_LAYOUT) for name in own) for own in known
+    ]
 
     def fit(index: int) -> tuple[int, int]:
-        known = len({namer(cell) for cell in grid[index][: limits.COLUMNS]} - {None})
-        # Under a row as full as itself, one of our names is just an answer that says "text".
-        if known == 1 and any(filled(above) >= filled(index) > 1 for above in range(index)):
+        # Under a row about as full as itself, "text" or "end" is more likely someone's answer.
+        rivals = [n for n in range(index) if filled[n] > 1 and filled[n] >= filled[index] - 1 > 0]
+        is_plain = is_anchored[index] and len(known[index]) > 1
+        if rivals and not (
+            is_plain and not any(is_anchored[n] and filled[n] >= filled[index] for n in rivals)
+        ):
             return 0, 0
-        return known, 0 if known else filled(index)
+        return len(known[index]), 0 if known[index] else filled[index]
 
     if not grid:
         return Sheet(name, (), (), 1, [], "", broken)
-    top = range(min(len(grid), _ROWS_ABOVE_HEADER + 1))
-    index = max(top, key=fit)
+    index = max(range(len(rows)), key=fit)
     title = " ".join(cell.strip() for row in grid[:index] for cell in row if cell.strip())
     header = tuple(grid[index])
     return Sheet(

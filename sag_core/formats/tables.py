@@ -24,7 +24,7 @@ _COLUMNS = {
 
 
 def sheets_of(upload: Upload, options: ReadOptions) -> list[Sheet]:
-    sheets = read_sheets(upload, column_namer(options), options.megabytes)
+    sheets = read_sheets(upload, column_namer(options), options)
     return [asap.in_our_columns(sheet) for sheet in sheets]
 
 
@@ -33,11 +33,12 @@ def column_namer(options: ReadOptions) -> ColumnNamer:
     for ours in columns:
         if ours not in _COLUMNS.values() and not ours.startswith(answers.ITEM_PREFIX):
             raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS.values())}.")
-    if len({*map(header_key, columns.values())}) < len(columns):
+    mapped = {ours: theirs for ours, theirs in columns.items() if theirs}
+    if len({*map(header_key, mapped.values())}) < len(mapped):
         raise SagError("One of the file's columns is chosen twice.")
     # Where `text=Response`, the file's own `text` column is just one more of the user's.
     unmapped = {key: ours for key, ours in _COLUMNS.items() if ours not in columns}
-    names = unmapped | {header_key(theirs): ours for ours, theirs in columns.items()}
+    names = unmapped | {header_key(theirs): ours for ours, theirs in mapped.items()}
     chosen = {*map(header_key, (*options.answer_columns, *options.score_columns))} - {""}
 
     def name(cell: str) -> str | None:

@@ -53,7 +53,6 @@ class BertNetwork(Network):
         )
         self.is_like_bert = is_built_like_bert(config)
         self._graphs: GraphedLayers | None = None
-        self._replays = False
         self.dropout = nn.Dropout(0.1)
         self.linear = nn.Linear(config.hidden_size, head.classes or len(head.outputs))
         nn.init.normal_(self.linear.weight, std=0.02)
@@ -94,16 +93,14 @@ class BertNetwork(Network):
 
     @contextmanager
     def whole_step(self) -> Iterator[None]:
-        if not self.wants_graphs:
-            self._graphs = None
-        elif not self._graphs:
+        if self.wants_graphs and "graphs" not in self.budget.kept:
             layers = self.encoder.encoder.layer
-            self._graphs = GraphedLayers(layers, first_only=bool(self.head.classes))
-        self._replays = True
+            self.budget.kept["graphs"] = GraphedLayers(layers, first_only=bool(self.head.classes))
+        self._graphs = self.budget.kept.get("graphs")
         try:
             yield
         finally:
-            self._replays = False
+            self._graphs = None
 
     def forward(self, batch: Sequence[Encoded], vectors: Tensor | None = None) -> Output:
         if self.head.classes:
@@ -163,7 +160,7 @@ class BertNetwork(Network):
         self, batch: Sequence[Encoded], layout: Layout, vectors: Tensor | None
     ) -> Tensor:
         states, mask = self._inputs(batch, layout, vectors), layout.blocks[0].mask
-        if self._replays and self._graphs and mask is not None:
+        if self._graphs and mask is not None:
             return self._graphs(states, mask)
         layers = self.encoder.encoder.layer
         return run_layers(layers, states, layout.blocks, first_only=bool(self.head.classes))

@@ -12,6 +12,8 @@ from sag_core.graders.confidence import Calibration, level_probabilities
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Answer, Prediction, Question, Scale
 
+_AT_ONCE = 512
+
 
 class Member(Protocol):
     def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
@@ -71,9 +73,10 @@ class BlendGrader:
         assert scale
         worded = [answer for answer in answers if answer.text.strip()]
         found: list[Prediction] = []
-        if worded:
-            by_member = {name: own.values(question, worded) for name, own in self.members.items()}
-            found = self.blend.predictions(self.blend.total(by_member), scale)
+        for start in range(0, len(worded), _AT_ONCE):
+            part = worded[start : start + _AT_ONCE]
+            by_member = {name: own.values(question, part) for name, own in self.members.items()}
+            found += self.blend.predictions(self.blend.total(by_member), scale)
         blank = Prediction(scale.lowest, scale.lowest, 1.0, (1.0, *[0.0] * (len(scale.levels) - 1)))
         remaining = iter(found)
         return [next(remaining) if answer.text.strip() else blank for answer in answers]

@@ -1,8 +1,9 @@
 """Where a network runs, and what it does when memory runs out there."""
 
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -39,6 +40,8 @@ class PassBudget:
     """How many tokens go through a network at once. It halves whenever memory runs out."""
 
     def __init__(self) -> None:
+        self.kept: dict[str, Any] = {}
+        """What holds memory only for speed, such as CUDA graphs."""
         self.halvings = 0
 
     def tokens(self, device: torch.device) -> int:
@@ -58,4 +61,6 @@ class PassBudget:
                     ) from error
             # Outside the handler, whose traceback would keep the failed pass's tensors alive.
             self.halvings += 1
+            self.kept.clear()
+            gc.collect()
             torch.cuda.empty_cache()

@@ -1,5 +1,6 @@
 """Training steps as CUDA graphs. Launching BERT's kernels takes a GPU longer than running them."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable
 
@@ -45,6 +46,7 @@ class GraphedLayers:
         is_common = self._sightings[mask.shape] > _SIGHTINGS_BEFORE_CAPTURE
         if is_common and len(self._graphs) < _MOST_GRAPHS:
             samples = (states.detach().clone().requires_grad_(states.requires_grad), mask.clone())
+            gc.collect()  # an old graph that is freed during a capture breaks it
             torch.cuda.make_graphed_callables(layers, samples)
             self._graphs[mask.shape] = layers
         output: Tensor = layers(states, mask)

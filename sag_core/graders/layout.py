@@ -48,4 +48,5 @@ class Layout:
         values: list[int] = []
         for row, room in zip(rows, self.rooms, strict=True):
             values += [*row, *[filler] * (room - len(row))]
-        return torch.tensor(values).to(self.device, non_blocking=True)
+        # MPS would read the source after it has been freed.
+        return torch.tensor(values).to(self.device, non_blocking=self.device.type == "cuda")

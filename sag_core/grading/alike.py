@@ -18,7 +18,9 @@ _SHORTEST_IN_ANY_CASE = 4
 
 def _spelling(word: Word) -> str:
     """Case is kept where it may be the answer, as in Aa and AA, or CO and Co."""
-    if word.is_stop or (len(word.text) >= _SHORTEST_IN_ANY_CASE and word.text[1:].islower()):
+    if (word.is_stop and not word.text[1:].isupper()) or (
+        len(word.text) >= _SHORTEST_IN_ANY_CASE and word.text[1:].islower()
+    ):
         return fold(word.text)
     return normalize(word.text).text
 
@@ -37,18 +39,22 @@ def likenesses(texts: tuple[str, ...], language: Language) -> list[tuple[str, ..
     meant = {}
     for slip in (word for word in long if counts[word] == 1):
         near = process.extract(slip, common, scorer=OSA.distance, score_cutoff=1, limit=2)
-        # A letter left out, added or swapped. A changed one makes words such as alkane and alkene.
+        # A letter left out or added. Changed or swapped ones give alkene for alkane, or casual.
         word = near[0][0] if len(near) == 1 else ""
-        if slip[:2] == word[:2] and (len(slip) != len(word) or sorted(slip) == sorted(word)):
+        if slip[:2] == word[:2] and len(slip) != len(word):
             meant[slip] = word
     return [tuple(meant.get(word, word) for word in words) for words in worded]
 
 
 def _words(words: Sequence[Word]) -> list[str]:
     def matters(index: int) -> bool:
-        """A mark before a number, as in .5 or 1,5, is part of it."""
+        """A mark in a formula is part of it, as in .5, 5! or f'(x)."""
         following = words[index + 1 : index + 2]
         is_in_number = any(w.start == words[index].end and w.text[0].isdigit() for w in following)
-        return is_in_number or fold(words[index].text) not in _IGNORED
+        before = words[max(0, index - 1) : index]
+        is_operator = words[index].text in "!'’" and any(
+            len(w.text) == 1 or w.text.isdigit() for w in before
+        )
+        return is_in_number or is_operator or fold(words[index].text) not in _IGNORED
 
     return [_spelling(word) for index, word in enumerate(words) if matters(index)]

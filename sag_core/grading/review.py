@@ -86,7 +86,7 @@ def runs_for(
 ) -> tuple[list[Run], Run | None]:
     """The runs that could grade it, and the one to use unless the user says otherwise.
 
-    Another data set's is used unasked only if its prompt is the same, since ids such as 1 repeat.
+    Ids such as 1 repeat, so another data set's is used unasked only for the same prompt and scale.
     """
     then = {run: own for run in runs if (own := run.record.questions.get(question.question_id))}
     levels = set(question.scale.levels if question.scale else ())
@@ -95,6 +95,8 @@ def runs_for(
     same = [
         run
         for run in fitting
-        if question.prompt and then[run].prompt.split() == question.prompt.split()
+        if then[run].scale == question.scale
+        and question.prompt
+        and then[run].prompt.split() == question.prompt.split()
     ]
     return list(dict.fromkeys([*own_runs, *fitting])), next(iter([*own_runs, *same]), None)

@@ -56,13 +56,11 @@ class Screen:
             for peer in stratified_order(distinct, "screen")[:_MOST_PEERS]
         ]
         counts = Counter(word for passage in passages for word in set(_topic_words(passage)))
-        stated = [question.prompt, question.reference, question.material]
-        stated += [row.keyphrase for row in question.rubric.rows]
         self._topic = {
             w for w, count in counts.items() if count >= max(2, _RARE_SHARE * len(passages))
         }
-        self._topic.update(_topic_words(split_text(" ".join(stated), question.language)))
-        self._knows_topic = any(stated) or len(passages) >= _FEWEST_PEERS
+        self._topic.update(_topic_words(split_text(question.stated_text, question.language)))
+        self._knows_topic = bool(question.stated_text) or len(passages) >= _FEWEST_PEERS
         self._lists_are_usual = (
             len(passages) >= _FEWEST_PEERS and fmean(map(_is_a_list, passages)) >= _LISTS_ARE_USUAL
         )

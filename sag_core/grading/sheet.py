@@ -26,27 +26,37 @@ def grade_files(
     uploads: Sequence[Upload],
     options: ReadOptions | None = None,
     progress: Progress = SILENT,
+    *,
+    with_reasons: bool = False,
 ) -> Table:
-    """The rows, then `predicted`, `confidence`, `review` and each `predicted:ITEM`."""
+    """The rows, then `predicted`, `confidence`, if asked `review`, and each `predicted:ITEM`."""
     names = list(run.record.questions)
     only = names[0] if len(names) == 1 else ""
     bundle = read_files(
         uploads, replace(options or ReadOptions(), ignore_scores=True, question_id=only)
     )
     grid, checks = _grid(bundle), Bundle()
-    for entry in bundle.answers:
+    # Of a quiz with a column a question, a run may well grade only some.
+    is_quiz = any(len(answers) > 1 for _, answers in grid.rows)
+    known = [
+        a
+        for _, answers in grid.rows
+        for a in answers.values()
+        if a.question_id in run.record.questions
+    ]
+    for entry in () if is_quiz and known else bundle.answers:
         with checks.collecting(entry.where):
             run_question(run, entry.record.question_id)
     if checks.problems:
         raise InputError(checks.problems)
-    proposals = iter(
-        propose(run, [a for _, answers in grid.rows for a in answers.values()], progress)
-    )
-    return _with_columns(
-        grid,
-        _PROPOSED,
-        lambda answer: _proposed(run_question(run, answer.question_id), next(proposals)),
-    )
+    proposals = iter(propose(run, known, progress))
+
+    def cells(answer: Answer) -> Cells:
+        question = run.record.questions.get(answer.question_id)
+        found = _proposed(question, next(proposals)) if question else {"review": "not in this run"}
+        return {name: cell for name, cell in found.items() if with_reasons or name != "review"}
+
+    return _with_columns(grid, _PROPOSED if with_reasons else _PROPOSED[:2], cells)
 
 
 def class_sheet(reviews: Mapping[str, Review], original: Bundle | None = None) -> Table:

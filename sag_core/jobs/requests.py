@@ -65,7 +65,10 @@ def _submit(dataset: Dataset, kind: str, title: str, payload: Any, in_background
 
 
 def names_in_training(dataset: Dataset) -> list[str]:
-    return [job.payload["name"] for job in active_jobs(dataset.workspace) if job.kind == "train"]
+    owners = {dataset.workspace, dataset.workspace.operators}
+    return [
+        job.payload["name"] for own in owners for job in active_jobs(own) if job.kind == "train"
+    ]
 
 
 def submit_training(

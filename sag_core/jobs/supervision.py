@@ -59,8 +59,7 @@ def settle(job: Job, *, crashed: bool) -> None:
     elif update_job(job, only_if="running", state="queued", message="", open_parts=0):
         open_queue(job.workspace.home).put(job)
         return
-    # A visitor's checkpoints are not kept for another try, since no quota counts them.
-    if job.kind == "train" and (not now or now.cancel_requested or job.workspace.is_visitor):
+    if job.kind == "train" and (not now or now.cancel_requested):
         discard_unfinished(job.workspace, job.payload["name"])
 
 

@@ -41,7 +41,9 @@ def _train(job: Job, dataset: Dataset, progress: Progress) -> None:
     request = from_json(TrainRequest, job.payload)
     # The run is there already if the job was stopped between storing it and saying so.
     stored = [
-        run for run in list_runs(dataset) if run.name == request.name and run.created > job.created
+        run
+        for run in list_runs(dataset)
+        if run.name == request.name and run.created > job.created and not run.is_prepared
     ]
     run = (
         stored[0]

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sag_core.jobs.processes import end, spawn, stop_with_parent
-from sag_core.jobs.queue import open_queue
+from sag_core.jobs.queue import open_queue, priority
 from sag_core.jobs.supervision import POLL_SECONDS, settle, supervise
 from sag_core.store.folders import settle_folders
-from sag_core.store.jobs import all_active_jobs, take_job, update_job
+from sag_core.store.jobs import active_jobs, all_active_jobs, take_job, update_job
 from sag_core.store.visitors import delete_expired
-from sag_core.store.workspace import workspaces_with_models
+from sag_core.store.workspace import Workspace, workspace_by_id, workspaces_with_models
 from sag_core.training.staging import sweep_unfinished
 
 SILENCE_SECONDS = 30
@@ -22,6 +22,7 @@ SILENCE_SECONDS = 30
 _MOST_INTERRUPTIONS = 3
 _SECONDS_BETWEEN_SWEEPS = 600
 _SECONDS_AFTER_AN_ERROR = 5
+_SECONDS_BEFORE_A_NEW_WORKER = 2
 
 
 def serve(home: Path, stopping: threading.Event) -> None:
@@ -39,12 +40,23 @@ def serve(home: Path, stopping: threading.Event) -> None:
 
 @contextmanager
 def own_worker(home: Path) -> Iterator[None]:
-    """A worker process for as long as the block lasts."""
-    worker = spawn(__name__, home)
+    """A worker process for as long as the block lasts, started again if it dies."""
+    stopping = threading.Event()
+
+    def keep_one_running() -> None:
+        while not stopping.is_set():
+            worker = spawn(__name__, home)
+            while not stopping.wait(POLL_SECONDS) and worker.poll() is None:
+                pass
+            end(worker, grace_seconds=10)
+            stopping.wait(_SECONDS_BEFORE_A_NEW_WORKER)
+
+    (keeper := threading.Thread(target=keep_one_running, daemon=True)).start()
     try:
         yield
     finally:
-        end(worker, grace_seconds=10)
+        stopping.set()
+        keeper.join()
 
 
 def sweep(home: Path) -> None:
@@ -52,6 +64,17 @@ def sweep(home: Path) -> None:
     for workspace in workspaces_with_models(home):
         settle_folders(workspace)
         sweep_unfinished(workspace)
+        _drop_visitors_checkpoints(workspace_by_id(home, workspace.id))
+
+
+def _drop_visitors_checkpoints(workspace: Workspace | None) -> None:
+    """No quota counts them, so only those of jobs that are still to be done stay."""
+    if workspace and workspace.is_visitor:
+        jobs = active_jobs(workspace)
+        if all(job.kind != "curve" for job in jobs):
+            sweep_unfinished(
+                workspace, all_but=[j.payload["name"] for j in jobs if j.kind == "train"]
+            )
 
 
 def _take_a_turn(home: Path, stopping: threading.Event) -> None:
@@ -61,8 +84,13 @@ def _take_a_turn(home: Path, stopping: threading.Event) -> None:
             update_job(job, only_if="running", interruptions=job.interruptions + 1)
             settle(job, crashed=job.interruptions + 1 >= _MOST_INTERRUPTIONS)
     if waiting := queue.take():
-        if taken := take_job(waiting):
+        # A visitor's turn depends on the time that they have had since their job was queued.
+        queued = [job for job in all_active_jobs(home) if job.state == "queued"]
+        if (first := max([waiting, *queued], key=priority)).id != waiting.id:
+            queue.put(waiting)
+        if taken := take_job(first):
             supervise(taken, stopping)
+            _drop_visitors_checkpoints(taken.workspace)
         return
     active = all_active_jobs(home)
     if lost := [job for job in active if job.state == "queued"]:

@@ -54,6 +54,11 @@ def select_datasets(connection: sa.Connection, workspace: Workspace) -> list[Dat
     """The prepared ones first. One of the workspace's own hides a prepared one of its name."""
     table = schema.datasets
     query = table.select().where(table.c.workspace_pk.in_(workspace.readable_ids))
+    if workspace.is_visitor:  # its participants could otherwise look up the true scores
+        studies = schema.studies.join(schema.participants)
+        in_a_study = sa.select(schema.studies.c.dataset_pk).select_from(studies)
+        in_a_study = in_a_study.where(schema.participants.c.token.is_not(None))
+        query = query.where((table.c.workspace_pk == workspace.id) | table.c.id.not_in(in_a_study))
     private = _private_revisions(connection, workspace) if workspace.is_visitor else {}
     by_name = {
         row.name: Dataset(
@@ -97,17 +102,23 @@ def get_dataset(workspace: Workspace, name: str) -> Dataset:
 
 def delete_dataset(dataset: Dataset) -> None:
     """Delete it with its annotations, runs, models and jobs."""
-    runs = schema.runs.c
     with dataset.changing() as connection:
-        query = sa.select(runs.workspace_pk, runs.folder).where(runs.dataset_pk == dataset.id)
-        # Visitors may have trained runs of their own on it.
-        owned = [
-            (Workspace(dataset.workspace.home, pk), name) for pk, name in connection.execute(query)
-        ]
-        put_in_doubt(owner.models_folder / name for owner, name in owned)
+        owners = remove_runs(connection, dataset)
         connection.execute(schema.datasets.delete().where(schema.datasets.c.id == dataset.id))
-    for owner in {owner for owner, _ in owned}:
+    for owner in owners:
         settle_folders(owner)
+
+
+def remove_runs(
+    connection: sa.Connection, dataset: Dataset, *which: sa.ColumnElement[bool]
+) -> set[Workspace]:
+    """Gives their workspaces, for `settle_folders`. Visitors may have runs on a prepared set."""
+    runs = schema.runs
+    removal = runs.delete().where(runs.c.dataset_pk == dataset.id, *which)
+    removed = connection.execute(removal.returning(runs.c.workspace_pk, runs.c.folder))
+    owned = [(Workspace(dataset.workspace.home, pk), folder) for pk, folder in removed]
+    put_in_doubt(owner.models_folder / folder for owner, folder in owned)
+    return {owner for owner, _ in owned}
 
 
 def select_questions(connection: sa.Connection, dataset_pk: int) -> dict[str, Question]:

@@ -1,6 +1,5 @@
 """What an answers file says about its questions, added to what is known of them already."""
 
-import math
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -29,7 +28,8 @@ def with_implied(known: Question, implied: Question, scores: Collection[float]) 
         # An export gives the maximum and no step, so the levels are those that people used.
         used = {score for score in (*scores, top) if 0 <= score <= top}
         if not all(score.is_integer() for score in used):
-            levels = tuple(sorted({*(levels or map(float, range(math.ceil(top)))), *used}))
+            whole = map(float, range(int(top) if top.is_integer() else 1))
+            levels = tuple(sorted({*(levels or whole), *used}))
     return replace(
         known,
         prompt=known.prompt or implied.prompt,

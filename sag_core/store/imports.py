@@ -1,11 +1,14 @@
 """Imports: previewed, saved in one transaction, and undone."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
+from sag_core import limits
+from sag_core.config import read_config
 from sag_core.errors import ReadOnlyError, SagError, UnmatchedError
 from sag_core.formats import Bundle, Entry
 from sag_core.records import Annotation, Answer, AnswerKey, Question, RubricRow
@@ -14,11 +17,14 @@ from sag_core.store.changes import Patch, describe
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import (
     Dataset,
+    load_answers,
+    remove_runs,
     select_annotations,
     select_answers,
     select_datasets,
     select_questions,
 )
+from sag_core.store.folders import settle_folders
 from sag_core.store.matching import ImportOptions
 from sag_core.store.merge import Contents, annotation_key, merge
 from sag_core.store.private_marks import write_private_annotations
@@ -53,6 +59,7 @@ def preview_import(
     workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions | None = None
 ) -> ImportReport:
     """What `import_bundle` would do if it skipped the unmatched, or the error it would raise."""
+    _check_visitors_bundle(workspace, bundle)
     with workspace.reading() as connection:
         dataset = _find(connection, workspace, name)
         before = _contents(connection, dataset)
@@ -69,6 +76,7 @@ def import_bundle(
     is_example: bool = False,
 ) -> ImportReport:
     """Add the bundle to the data set `name`, which is made if it is new."""
+    _check_visitors_bundle(workspace, bundle)
     with workspace.writing() as connection:
         dataset = _find(connection, workspace, name)
         before = _contents(connection, dataset)
@@ -104,11 +112,48 @@ def import_bundle(
     return report
 
 
+def _check_visitors_bundle(workspace: Workspace, bundle: Bundle) -> None:
+    """Before the write lock, which a large import would hold only to be refused."""
+    if not workspace.is_visitor:
+        return
+    rows = sum(map(len, (bundle.answers, bundle.questions, bundle.annotations, bundle.markups)))
+    texts = [
+        *(e.record.text for e in bundle.answers),
+        *(e.record.text or "" for e in bundle.markups),
+    ]
+    keyphrases = Counter(entry.record[0] for entry in bundle.rubric)
+    limits.check(rows, read_config().quota.rows, "This demo cannot take {} rows at once")
+    limits.check(
+        max(map(len, texts), default=0),
+        limits.DEMO_ANSWER_LENGTH,
+        "This demo cannot take an answer of {} characters",
+    )
+    check_visitors_rubric(max(keyphrases.values(), default=0))
+
+
+def check_visitors_rubric(keyphrases: int) -> None:
+    limits.check(
+        keyphrases, limits.DEMO_KEYPHRASES, "This demo cannot take {} keyphrases for a question"
+    )
+
+
 def save_rubric(dataset: Dataset, question_id: str, rows: Sequence[RubricRow]) -> ImportReport:
     """Replace a question's rubric, as an import that can be undone."""
     entries = [Entry((question_id, row), f"row {number}") for number, row in enumerate(rows, 1)]
     return import_bundle(
         dataset.workspace, dataset.name, Bundle(["the rubric editor"], rubric=entries)
+    )
+
+
+def set_scale(dataset: Dataset, question: Question, top: float, step: float) -> ImportReport:
+    """From 0 to `top`, as an import that can be undone. Scores already given stay on it."""
+    answers = load_answers(dataset, [question.question_id])
+    given = {s for a in answers for s in (a.score, a.score2) if s is not None and s <= top}
+    levels = tuple(sorted({*(n * step for n in range(int(top / step) + 1)), top, *given}))
+    stated = replace(question, min_score=levels[0], max_score=top, levels=levels)
+    entry = Entry(stated, "the scale", frozenset({"min_score", "max_score", "levels"}))
+    return import_bundle(
+        dataset.workspace, dataset.name, Bundle(["the Grade page"], questions=[entry])
     )
 
 
@@ -135,9 +180,15 @@ def undo_import(dataset: Dataset) -> PastImport:
             raise SagError(f"“{dataset.name}” has no import to undo.")
         reversal = from_json(Patch, row.reversal)
         _refuse_if_built_on(connection, dataset, reversal, row.revision)
+        # Visitors' runs cannot hold the operator up, and would no longer be whole.
+        runs = schema.runs.c
+        theirs = runs.workspace_pk != dataset.workspace.id, runs.dataset_revision >= row.revision
+        owners = remove_runs(connection, dataset, *theirs) if reversal.removed_answers else set()
         reversal.apply(connection, dataset.id)
         connection.execute(table.delete().where(table.c.id == row.id))
         next_revision(connection, dataset.id)
+    for owner in owners:
+        settle_folders(owner)
     return PastImport(row.id, row.created, row.files, row.changes)
 
 
@@ -153,7 +204,9 @@ def _refuse_if_built_on(
     """What was made in the app is no import, so an undo could not bring it back."""
     for what, table in (("run", schema.runs), ("study", schema.studies)):
         later = sa.select(table.c.name).where(
-            table.c.dataset_pk == dataset.id, table.c.dataset_revision >= revision
+            table.c.dataset_pk == dataset.id,
+            table.c.dataset_revision >= revision,
+            schema.owned_by(table, dataset.workspace.id),
         )
         if reversal.removed_answers and (name := connection.scalar(later)):
             raise SagError(

@@ -9,6 +9,7 @@ from sag_core import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.answers import ITEM_PREFIX
+from sag_core.formats.bundle import EXPORTED_SCORE
 from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
 from sag_core.store.implied import has_other_prompt, with_implied
@@ -104,6 +105,7 @@ class _Merger:
             )
 
     def add_answers(self) -> None:
+        self.compare_with_stored()
         for entry in self.distinct(self.bundle.answers, lambda a: a.key, "question and answer id"):
             new = entry.record
             if new.question_id not in self.question_rows:
@@ -118,6 +120,31 @@ class _Merger:
                 )
             else:
                 self.after.answers[new.key] = _updated(old, entry) if old else new
+
+    def compare_with_stored(self) -> None:
+        stored = self.after.answers
+        texts = {(answer.question_id, answer.text) for answer in stored.values()}
+        new = [entry.record for entry in self.bundle.answers if entry.record.key not in stored]
+        if 2 * (again := sum((a.question_id, a.text) in texts for a in new)) > max(2, len(new)):
+            self.notes.append(
+                f"{again:,} of the new answers have the text of a stored one. If they are the same "
+                "answers, give the file an answer_id column, or they count twice."
+            )
+        disputed = [
+            _takes_score(old, entry)
+            for entry in self.bundle.answers
+            if (old := stored.get(entry.record.key))
+            and old.is_reviewed
+            and entry.record.score not in (None, old.score)
+        ]
+        for outcome, count in (
+            ("replace", sum(disputed)),
+            ("do not replace", disputed.count(False)),
+        ):
+            if count:
+                self.notes.append(
+                    f"The file's scores {outcome} {plural(count, 'score')} given on the Grade page."
+                )
 
     def imply_questions(self) -> None:
         scores: dict[str, set[float]] = defaultdict(set)
@@ -220,6 +247,13 @@ def _misfit(annotation: Annotation, answer: Answer | None) -> str | None:
     return None
 
 
+def _takes_score(old: Answer, entry: Entry[Answer]) -> bool:
+    """The file that was uploaded to be graded must not undo the grading when it comes again."""
+    if EXPORTED_SCORE in entry.given:
+        return entry.record.score is not None and not old.is_reviewed
+    return "score" in entry.given and not (old.is_reviewed and entry.record.score is None)
+
+
 def _updated(old: Answer, entry: Entry[Answer]) -> Answer:
     new = entry.record
     kept_items = {
@@ -227,9 +261,7 @@ def _updated(old: Answer, entry: Entry[Answer]) -> Answer:
         for item, score in old.item_scores.items()
         if ITEM_PREFIX + item not in entry.given
     }
-    # The file that was uploaded to be graded still has an empty score column.
-    is_given = "score" in entry.given and not (old.is_reviewed and new.score is None)
-    score = new.score if is_given else old.score
+    score = new.score if _takes_score(old, entry) else old.score
     return replace(
         old,
         score=score,

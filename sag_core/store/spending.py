@@ -1,4 +1,4 @@
-"""What visitors used of the machine in the last day. Deleting a workspace gives nothing back."""
+"""What visitors used of the machine in the last day. Their total outlives their workspaces."""
 
 import time
 from typing import Literal
@@ -43,7 +43,10 @@ def spend(workspace: Workspace, kind: Kind, amount: float, *, only_ask: bool = F
         return
     config = read_config()
     with workspace.writing(metered=False) as connection:
-        if _spent(connection, kind, workspace.id) + amount > (most := getattr(config.quota, kind)):
+        is_anyone = workspace == workspace.onlooker  # where there are no cookies to tell them by
+        if not is_anyone and _spent(connection, kind, workspace.id) + amount > (
+            most := getattr(config.quota, kind)
+        ):
             raise QuotaError(f"A visitor gets {most:g} {_NAMES[kind]} a day, and this is more.")
         if _spent(connection, kind, None) + amount > getattr(config.total, kind):
             raise QuotaError(f"This demo has used up today's {_NAMES[kind]}. Try again later.")

@@ -66,9 +66,11 @@ def delete_visitor(workspace: Workspace) -> None:
     if engine.dialect.name == "sqlite":  # the write-ahead log would still hold the text
         driver = engine.raw_connection()
         try:
+            # It keeps writers out while it waits for readers. A later one does it if this cannot.
+            driver.cursor().execute("PRAGMA busy_timeout=200")
             driver.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
-            driver.close()
+            driver.invalidate()
 
 
 def delete_expired(home: Path) -> None:

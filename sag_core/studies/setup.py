@@ -161,5 +161,5 @@ def with_highlights(protocol: Protocol, explainer: Explainer) -> Protocol:
         spans = (Span(case.passage.words[i].start, case.passage.words[i].end) for i in words)
         return replace(item, highlights=tuple(spans))
 
-    with asking_a_model(explainer.dataset.workspace, len(protocol.items)):
+    with asking_a_model(explainer.dataset.workspace, [item.answer.text for item in protocol.items]):
         return replace(protocol, items=tuple(map(highlighted, protocol.items)), run_name=run.name)

@@ -1,4 +1,4 @@
-"""Misspelt English words, read as the nearest word that the other answers use."""
+"""Misspelt English words, read as the word one slip away that the other answers use."""
 
 import re
 from collections import Counter
@@ -8,20 +8,28 @@ from functools import lru_cache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from sag_core.text.english import stop_words
+
 _WORD = re.compile(r"\b[A-Za-z]{4,}\b")
 _TIMES_COMMONER = 3
 _SURELY_MEANT = 10
 """A word in this many answers is a term of the subject, even if no vocabulary has it."""
-_LONG_WORD = 6
+_STATED = 10**9
 
 
-def count_words(texts: Iterable[str]) -> dict[str, int]:
-    return dict(
-        Counter(w for text in texts for w in sorted(set(re.findall("[a-z]{3,}", text.lower()))))
-    )
+def _words(text: str) -> list[str]:
+    return sorted(set(re.findall("[a-z]{3,}", text.lower())))
+
+
+def count_words(answers: Iterable[str], stated: str = "") -> dict[str, int]:
+    """The words of `stated`, such as a rubric, count as commoner than any other."""
+    counts = Counter(word for answer in answers for word in _words(answer))
+    return {**counts, **dict.fromkeys(_words(stated), _STATED)}
 
 
 class Speller:
+    """Two slips, or another first letter, would make mitosis of meiosis and mRNA of rRNA."""
+
     def __init__(self, counts: Mapping[str, int], known: Container[str]) -> None:
         self._counts = counts
         self._known = known
@@ -30,21 +38,21 @@ class Speller:
             for word, count in counts.items()
             if count >= (_TIMES_COMMONER if word in known else _SURELY_MEANT)
         ]
+        negations = [word for word in (*stop_words(), "can't") if word.endswith("n't")]
+        self._negations = {word.replace("'", ""): word for word in negations}
         self._meant = lru_cache(maxsize=50_000)(self._find_meant)
 
     def corrected(self, text: str) -> str:
         return _WORD.sub(lambda word: self._meant(word[0].lower()) or word[0], text)
 
     def _find_meant(self, word: str) -> str | None:
-        if word in self._known:
-            return None
-        slips = 2 if len(word) >= _LONG_WORD else 1
-        near = process.extract(
-            word, self._common, scorer=OSA.distance, score_cutoff=slips, limit=None
-        )
+        if word in self._negations or word in self._known:
+            return self._negations.get(word)
+        near = process.extract(word, self._common, scorer=OSA.distance, score_cutoff=1, limit=None)
         commoner = [
-            (distance, -self._counts[other], other)
-            for other, distance, _ in near
-            if self._counts[other] >= _TIMES_COMMONER * self._counts.get(word, 0)
+            (self._counts[other], other)
+            for other, _, _ in near
+            if other[0] == word[0]
+            and self._counts[other] >= _TIMES_COMMONER * self._counts.get(word, 0)
         ]
-        return min(commoner)[2] if commoner else None
+        return max(commoner)[1] if commoner else None

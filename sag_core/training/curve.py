@@ -1,7 +1,7 @@
 """Wang et al.'s experiment: how good each recipe is with few training answers."""
 
 import hashlib
-import tempfile
+import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -169,7 +169,7 @@ def _run_points(plan: CurvePlan, curve: Curve, progress: Progress, *, waits: boo
         task = plan.tasks[position]
         label = f"{task.recipe}, {task.size} answers, seed {task.settings.seed}"
         progress.step(done / len(names), label)
-        save_point(curve, names[position], run_task(task))
+        save_point(curve, names[position], run_task(task, folder / names[position]))
 
 
 def _use_one_thread() -> None:
@@ -178,11 +178,12 @@ def _use_one_thread() -> None:
     torch.set_num_threads(1)
 
 
-def run_task(task: CurveTask) -> list[PointResult]:
-    with tempfile.TemporaryDirectory(prefix="sag-curve-", ignore_cleanup_errors=True) as folder:
-        fitted, grader = fit_model(
-            task.settings, task.model, model_folders(Path(folder), 0), SILENT
-        )
+def run_task(task: CurveTask, folder: Path) -> list[PointResult]:
+    """`folder` holds its model meanwhile, and its checkpoints if the process is killed."""
+    folders = model_folders(folder, 0)
+    shutil.rmtree(folders.own, ignore_errors=True)
+    fitted, grader = fit_model(task.settings, task.model, folders, SILENT)
+    shutil.rmtree(folder, ignore_errors=True)
     predictions = dict(zip([a.key for a in task.model.test], fitted.predictions, strict=True))
     is_model_labelled = any(marks[0].source == "model" for marks in task.test_marks.values())
     results = []

@@ -40,7 +40,7 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
     """Train and store a run. After an interruption, the same call goes on where it stopped."""
     workspace = plan.dataset.workspace
     name = check_run_name(workspace, name)
-    if workspace.is_visitor:
+    if workspace.is_visitor and not is_staged(unfinished_folder(workspace, name), plan.fingerprint):
         cost = plan.cost()
         spend(workspace, "job_minutes", cost.seconds / 60, only_ask=True)
         with workspace.reading() as connection:

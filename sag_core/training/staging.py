@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,10 +24,15 @@ def discard_unfinished(workspace: Workspace, name: str) -> None:
     shutil.rmtree(unfinished_folder(workspace, name), ignore_errors=True)
 
 
-def sweep_unfinished(workspace: Workspace) -> None:
-    """Free the disk of trainings that were interrupted long ago and never taken up again."""
+def sweep_unfinished(workspace: Workspace, all_but: Collection[str] | None = None) -> None:
+    """Free the disk of trainings that were interrupted long ago and never taken up again.
+
+    With `all_but`, of every training but those, however new.
+    """
+    kept = [unfinished_folder(workspace, name) for name in all_but or ()]
     for folder in unfinished_folder(workspace, "").parent.glob("*/"):
-        if time.time() - folder.stat().st_mtime > _SECONDS_TO_KEEP_UNFINISHED:
+        is_old = time.time() - folder.stat().st_mtime > _SECONDS_TO_KEEP_UNFINISHED
+        if folder not in kept and (is_old or all_but is not None):
             shutil.rmtree(folder, ignore_errors=True)
 
 

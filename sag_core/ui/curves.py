@@ -1,5 +1,6 @@
 """The parts of the Learning curve page."""
 
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
@@ -125,6 +126,6 @@ def show_results(curves: list[Curve]) -> None:
             "so these figures will change."
         )
     with st.spinner("Resampling…"):
-        exhibits = _exhibits(curve, finished)
+        exhibits = _exhibits(replace(curve, dataset=curve.dataset.shareable), finished)
     for exhibit in exhibits:
         show(exhibit, with_table=True)

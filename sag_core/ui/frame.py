@@ -205,7 +205,9 @@ def _choose_context(workspace: Workspace) -> Context:
     dataset = datasets[
         choices.selector("dataset", "Data set", list(datasets), default=own[-1] if own else None)
     ]
-    runs = {run.name: run for run in list_runs(dataset)}
+    runs: dict[str, Run] = {}
+    for own_first in list_runs(dataset):
+        runs.setdefault(own_first.name, own_first)
     name = _NO_RUN
     if runs:
         name = choices.selector(

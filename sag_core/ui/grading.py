@@ -1,11 +1,12 @@
 """The parts of the Grade page around its review queue."""
 
 from dataclasses import replace
+from pathlib import PurePath
 
 import streamlit as st
 
 from sag_core.analysis.checking import checking_curve
-from sag_core.formats import Bundle, Entry, ReadOptions, read_files
+from sag_core.formats import Bundle, read_files
 from sag_core.grading.proposals import lacking, rule_proposals, stored_proposals
 from sag_core.grading.review import Review, runs_for
 from sag_core.grading.sheet import class_sheet
@@ -13,7 +14,7 @@ from sag_core.jobs.requests import ensure_grading, names_in_training, submit_tra
 from sag_core.records import Question
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.imports import import_bundle
+from sag_core.store.imports import set_scale
 from sag_core.store.runs import Run, every_run, unused_run_name
 from sag_core.training.plan import FEWEST_GRADED
 from sag_core.ui import frame, importing, jobs, mapping
@@ -23,6 +24,7 @@ from sag_core.ui.session import guarded
 from sag_core.ui.text import as_typed
 from sag_core.views.grading import progress_tiles
 from sag_core.views.markup import tiles_html
+from sag_core.views.previews import first_rows
 from sag_core.views.quality import checking_chart
 from sag_core.wording import plural, shortened
 
@@ -54,18 +56,21 @@ def upload_answers(context: frame.Context) -> bool:
 
 
 def ask_for_scale(dataset: Dataset, question: Question) -> None:
-    with st.form("scale", width=460):
+    scale = question.scale
+    with st.form(f"scale {question.question_id} {scale}", width=460, border=False):
         st.markdown("**What can an answer to this question score?**")
         left, right = st.columns(2)
-        top = left.number_input("From 0 to", 1, 100, 3)
+        top = left.number_input(
+            "From 0 to",
+            0.25,
+            100.0,
+            min(100.0, max(1.0, scale.highest)) if scale else 3.0,
+            1.0,
+            "%g",
+        )
         step = right.selectbox("In steps of", _STEPS, format_func="{:g}".format)
         if st.form_submit_button("Set the scale", type="primary"):
-            levels = tuple(n * step for n in range(int(top / step) + 1)) if step < 1 else ()
-            stated = replace(question, min_score=0.0, max_score=float(top), levels=levels)
-            entry = Entry(stated, "the scale", frozenset({"min_score", "max_score", "levels"}))
-            import_bundle(
-                dataset.workspace, dataset.name, Bundle(["the Grade page"], questions=[entry])
-            )
+            set_scale(dataset, question, top, step)
             st.rerun()
 
 
@@ -172,7 +177,7 @@ def show_checking(run: Run | None, question_id: str) -> None:
         )
 
 
-def offer_sheet(context: frame.Context, graders: Graders) -> None:
+def offer_sheet(context: frame.Context, graders: Graders, question_id: str) -> None:
     dataset = context.dataset
     reviews = {
         name: graders.review(question) for name, question in context.explainer.questions.items()
@@ -189,10 +194,10 @@ def offer_sheet(context: frame.Context, graders: Graders) -> None:
         st.markdown(
             "Names are not stored. To get your own rows back, add the file that you uploaded."
         )
-        originals = _read_original(context)
+        originals = _read_original(context, question_id)
     for number, original in enumerate([*originals] or [None]):
         table = class_sheet(reviews, original)
-        source = original.files[0] if original else dataset.name
+        source = PurePath(original.files[0]).stem if original else dataset.name
         label = (
             f"Download the grade sheet of {as_typed(source)}"
             if len(originals) > 1
@@ -205,17 +210,23 @@ def offer_sheet(context: frame.Context, graders: Graders) -> None:
             version=table,
             type="primary",
         )
+        st.html(first_rows(table).to_html())
     st.caption(
         "It has every question's final score, and says whether a person or the model gave it."
     )
 
 
-def _read_original(context: frame.Context) -> list[Bundle]:
+def _read_original(context: frame.Context, question_id: str) -> list[Bundle]:
     if not (uploads := importing.choose_files("The file that you uploaded", key="original")):
         return []
-    names = list(context.explainer.questions)
-    given = importing.read_options(context.workspace, names[0] if len(names) == 1 else "")
-    options: ReadOptions | None = mapping.choose_reading(
-        uploads, replace(given, ignore_scores=True)
-    )
-    return [read_files(uploads, options)] if options else []
+    # A file that names no question was uploaded as answers to this one, or under its own headers.
+    given = replace(importing.read_options(context.workspace), ignore_scores=True)
+    if not (options := mapping.choose_reading(uploads, given)):
+        return []
+    bundle = read_files(uploads, options)
+    if (
+        not {entry.record.question_id for entry in bundle.answers}
+        <= context.explainer.questions.keys()
+    ):
+        bundle = read_files(uploads, replace(options, question_id=question_id))
+    return [bundle]

@@ -7,6 +7,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from sag_core import limits
+from sag_core.config import read_config
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry, ReadOptions, Upload, read_files
 from sag_core.formats.files import JSON_SUFFIXES, SUFFIXES, suffix_of
@@ -70,8 +71,10 @@ def show_saved() -> None:
 
 
 def read_options(workspace: Workspace, question_id: str = "") -> ReadOptions:
-    megabytes = limits.DEMO_FILE_MEGABYTES if workspace.is_visitor else limits.FILE_MEGABYTES
-    return ReadOptions(question_id=question_id, megabytes=megabytes)
+    if not workspace.is_visitor:
+        return ReadOptions(question_id=question_id)
+    rows = read_config().quota.rows
+    return ReadOptions(question_id=question_id, megabytes=limits.DEMO_FILE_MEGABYTES, rows=rows)
 
 
 def originals(dataset: Dataset) -> list[Bundle]:

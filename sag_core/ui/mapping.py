@@ -41,13 +41,13 @@ def choose_reading(uploads: Sequence[Upload], options: ReadOptions) -> ReadOptio
             options = replace(options, columns=_choose_fields(found))
         elif shape == _SHAPES[1]:
             options = _choose_questions(found, options)
-    is_chosen = options.answer_columns or "text" in options.columns
+    is_chosen = options.answer_columns or options.columns.get("text")
     if not is_chosen and (
         not found.kind or shape == _SHAPES[1] or (is_export and shape == _SHAPES[0])
     ):
         return None
     scored_in = options.score_columns or [
-        options.columns.get("score") or found.header_of("score") or ""
+        options.columns.get("score", found.header_of("score") or "")
     ]
     words = [] if options.ignore_scores else found.score_words(scored_in)
     if 1 < len(words) <= _MOST_LABELS:
@@ -61,26 +61,33 @@ def choose_reading(uploads: Sequence[Upload], options: ReadOptions) -> ReadOptio
         if not set(words) <= set(labels):
             return None
         options = replace(options, score_labels=tuple(labels))
-    if personal_columns(found.sheet) and not options.ignore_scores:
-        keeps = st.checkbox(
-            "Also store the names and e-mail addresses",
+    return options if options.ignore_scores else _choose_what_to_store(found, options)
+
+
+def _choose_what_to_store(found: Outline, options: ReadOptions) -> ReadOptions:
+    if found.kind == "Canvas":
+        label = "A score of 0 means that the answer is not graded yet"
+        options = replace(options, zero_is_ungraded=st.checkbox(label))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        leave_out = st.multiselect(
+            "Other columns not to store",
+            found.headers,
+            format_func=lambda header: shortened(header, 60),
+            placeholder="None",
+            width=360,
+        )
+        keeps = bool(personal_columns(found.sheet)) and st.checkbox(
+            "Store the names and e-mail addresses too",
             help="The grade sheet has them either way: it takes them from your upload.",
         )
-        options = replace(options, keep_personal=keeps)
-    return options
+    return replace(options, keep_personal=keeps, leave_out=tuple(leave_out))
 
 
 def _column_box(label: str, found: Outline, default: str | None, **widget: Any) -> str:
-    index = found.headers.index(default) if default in found.headers else None
-    chosen = st.selectbox(
-        label,
-        found.headers,
-        index,
-        lambda header: shortened(header, 60),
-        placeholder="None",
-        **widget,
+    options = ["", *found.headers]
+    return st.selectbox(
+        label, options, options.index(default or ""), lambda h: shortened(h, 60) or "None", **widget
     )
-    return chosen or ""
 
 
 def _choose_fields(found: Outline) -> dict[str, str]:
@@ -90,7 +97,7 @@ def _choose_fields(found: Outline) -> dict[str, str]:
             for ours, label in _FIELDS.items()
         }
     return {
-        ours: theirs for ours, theirs in chosen.items() if theirs not in ("", found.header_of(ours))
+        ours: theirs for ours, theirs in chosen.items() if theirs != (found.header_of(ours) or "")
     }
 
 

@@ -12,8 +12,8 @@ from sag_core.errors import SagError
 from sag_core.explain.cues import usable_matcher
 from sag_core.records import Question, Rubric, RubricRow
 from sag_core.rubric import MATCHER_NAMES, Matcher, Suggestion, check_row, suggest_keyphrases
-from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.imports import save_rubric
+from sag_core.store.datasets import Dataset, load_answers, load_questions
+from sag_core.store.imports import check_visitors_rubric, save_rubric
 from sag_core.ui.text import as_typed
 from sag_core.wording import shortened
 
@@ -143,8 +143,15 @@ def choose_matching(question: Question) -> tuple[Matcher, float]:
     )
 
 
-@lru_cache(maxsize=16)
 def matches_of(dataset: Dataset, question: Question, matcher: Matcher) -> list[Matched]:
+    is_edited = question.rubric != load_questions(dataset)[question.question_id].rubric
+    if dataset.workspace.is_visitor and is_edited:
+        check_visitors_rubric(len(question.rubric.rows))
+    return _matches(dataset.shareable, question, matcher)
+
+
+@lru_cache(maxsize=16)
+def _matches(dataset: Dataset, question: Question, matcher: Matcher) -> list[Matched]:
     return match_answers(question, load_answers(dataset, [question.question_id]), matcher)
 
 
@@ -160,7 +167,7 @@ def _suggestions(
 
 def show_suggestions(draft: Draft, question: Question, matcher: Matcher, threshold: float) -> None:
     with st.spinner("Reading the high-scoring answers…"):
-        suggestions = _suggestions(draft.dataset, question, matcher, threshold)
+        suggestions = _suggestions(draft.dataset.shareable, question, matcher, threshold)
     if not suggestions:
         st.caption("No phrase stands out among the high-scoring answers that the rubric misses.")
     with st.grid(2):

@@ -21,7 +21,7 @@ _COLUMNS = 40
 _LANGUAGES = {"en": "English", "ja": "Japanese"}
 
 
-def _first_rows(table: Table) -> ResultTable:
+def first_rows(table: Table) -> ResultTable:
     filled = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
     rows = [[shortened(row[i], 140) for i in filled] for row in table.rows[:_ROWS]]
     return ResultTable([table.header[i] for i in filled], rows)
@@ -57,7 +57,7 @@ def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, Res
     answers = {entry.record.key: entry.record for entry in bundle.answers}
     tables = {}
     if answers:
-        tables[f"Answers ({len(answers):,})"] = _first_rows(
+        tables[f"Answers ({len(answers):,})"] = first_rows(
             answers_table(list(answers.values())[:_ROWS])
         )
     if changed:
@@ -66,7 +66,7 @@ def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, Res
             header, [_described(q) for q in changed[:_ROWS]]
         )
     if bundle.rubric and any(question.rubric for question in changed):
-        tables[f"Rubric ({len(bundle.rubric):,})"] = _first_rows(rubric_table(changed))
+        tables[f"Rubric ({len(bundle.rubric):,})"] = first_rows(rubric_table(changed))
     return tables
 
 

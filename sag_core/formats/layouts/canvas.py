@@ -8,6 +8,7 @@ from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.sheets import Sheet, header_key
 from sag_core.records import Question
+from sag_core.wording import plural
 
 _QUESTION = re.compile(r"\s*([0-9]{1,18}):(?:\s+(.*))?", re.DOTALL)
 _POINTS = re.compile(r"\s*[0-9]+([.,][0-9]+)?\s*")
@@ -42,6 +43,18 @@ def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
         bundle.notes.append(
             f"{sheet.name}: every score of question {names} is 0 or empty, which is read as not "
             "graded yet."
+        )
+    zeros = sum(
+        bool(cells[i].strip()) and bool(_ZERO.fullmatch(cells[i + 1]))
+        for _, cells in rows
+        for i in questions
+        if i not in unmarked
+    )
+    if zeros and not options.zero_is_ungraded and not options.ignore_scores:
+        bundle.notes.append(
+            f"{sheet.name}: {plural(zeros, 'answer')} with the score 0 count as graded. "
+            "Canvas also "
+            "gives 0 to an unmarked essay; if these are, read 0 as not graded (--zero-ungraded)."
         )
     attempts = [
         Attempt(

@@ -10,7 +10,6 @@ from sag_core.formats.bundle import Bundle
 from sag_core.formats.cells import read_number
 from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.personal import personal_columns
 from sag_core.formats.sheets import Sheet, header_key, is_summary_label
 from sag_core.records import Question
 from sag_core.wording import plural
@@ -22,7 +21,7 @@ _ROLES = {
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words}
 _NUMBERED = re.compile(r"(\D{1,30})([0-9]{1,4})")
-_MARKS = re.compile(r"\D{1,8}([0-9]{1,4})/([0-9]+(?:[.,][0-9]+)?)")
+_MARKS = re.compile(r"[^\W\d]{1,8}\.?([0-9]{1,4})/([0-9]+(?:[.,][0-9]+)?)")
 _TOTAL = re.compile(r"\D{1,30}/[0-9]+([.,][0-9]+)?")
 _NO_RESPONSE = "-"
 
@@ -63,19 +62,23 @@ def read(sheet: Sheet, grades: Sequence[Sheet], options: ReadOptions, bundle: Bu
     used = [index for roles in columns.values() for index in roles.values()]
     rows, summary = _attempt_rows(sheet, used, bundle)
     marks, maxima = _join_marks(sheet, rows, used, grades, bundle) if grades else ({}, {})
-    # A random question puts different questions under one number.
-    is_random = {
+    # A random question puts different questions under one number. Shuffled choices do not count.
+    is_random = [
         number
         for number, roles in columns.items()
         if "question" in roles
-        and len({cells[roles["question"]] for _, cells in rows} - {"", "-"}) > 1
-    }
+        and len({_wording(cells[roles["question"]]) for _, cells in rows} - {_wording("")}) > 1
+    ]
+    if is_random:
+        bundle.notes.append(
+            f"{sheet.name}: students got different questions as number {', '.join(is_random)}, "
+            "so each wording is a question of its own."
+        )
 
     def response(number: str, where: str, cells: Sequence[str]) -> Response:
         typed = {role: cells[index] for role, index in columns[number].items()}
         given = defaultdict(str, {r: t for r, t in typed.items() if t.strip() != _NO_RESPONSE})
-        digest = hashlib.sha256(given["question"].encode()).hexdigest()[:6]
-        name = f"{number}-{digest}" if number in is_random else number
+        name = f"{number}-{_wording(given['question'])}" if number in is_random else number
         question = Question(name, given["question"], given["right"], max_score=maxima.get(number))
         return Response(question, given["response"], marks.get(where, {}).get(number))
 
@@ -86,9 +89,12 @@ def read(sheet: Sheet, grades: Sequence[Sheet], options: ReadOptions, bundle: Bu
     attempts += [Attempt(where, cells, {}) for where, cells in summary]
     # In any language, a report starts with the two names.
     has_names = any(_TOTAL.fullmatch(header_key(cell)) for cell in sheet.header[2:])
-    known = personal_columns(sheet)
-    names = (0, 1) if has_names and not {0, 1} & set(known) else ()
+    names = (0, 1) if has_names else ()
     read_attempts(sheet, attempts, used, options, bundle, identifying=names)
+
+
+def _wording(prompt: str) -> str:
+    return hashlib.sha256(" ".join(sorted(re.findall(r"\w+", prompt))).encode()).hexdigest()[:6]
 
 
 def _attempt_rows(sheet: Sheet, used: Sequence[int], bundle: Bundle) -> tuple[Rows, Rows]:
@@ -97,7 +103,10 @@ def _attempt_rows(sheet: Sheet, used: Sequence[int], bundle: Bundle) -> tuple[Ro
     details = range(1, min(min(used), 4))
     end = len(rows)
     while end and (
-        is_summary_label(rows[end - 1][1][0])
+        (
+            is_summary_label(rows[end - 1][1][0])
+            and not any(rows[end - 1][1][i].strip() for i in details[:1])
+        )
         or (
             len(details) == 3
             and not any(rows[end - 1][1][i].strip() for i in details)

@@ -1,15 +1,12 @@
 """Exports with one row a student and one column a question."""
 
-import hashlib
-import json
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sag_core.errors import SagError
-from sag_core.formats.bundle import AnswerGrid, Bundle, Entry
+from sag_core.formats.bundle import EXPORTED_SCORE, AnswerGrid, Bundle, Entry
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.personal import personal_columns, withhold
+from sag_core.formats.personal import AnswerIds, personal_columns, withhold
 from sag_core.formats.scores import ScoreReader
 from sag_core.formats.sheets import Sheet, header_key
 from sag_core.records import Answer, Question
@@ -44,14 +41,11 @@ def read_attempts(
 ) -> None:
     """`used` are the columns that the responses came from. The others go with each answer."""
     personal = sorted({*personal_columns(sheet), *identifying}.difference(used))
-    left_out = {*used, *withhold(sheet, personal, options, bundle)}
+    left_out = {*used, *withhold(sheet, personal, used, options, bundle)}
     own_columns = sheet.own_titles([i for i in range(len(sheet.header)) if i not in left_out])
-    scores, grid, seen = ScoreReader(options, bundle), AnswerGrid(sheet.header), Counter[str]()
+    scores, grid, ids = ScoreReader(options, bundle), AnswerGrid(sheet.header), AnswerIds(personal)
     questions: dict[str, Entry[Question]] = {}
     for attempt in attempts:
-        # From the row's answers alone: it names nobody, and holds when more students are added.
-        texts = json.dumps([response.text for response in attempt.responses.values()])
-        seen[digest := hashlib.sha256(texts.encode()).hexdigest()[:8]] += 1
         extra = {title: attempt.cells[index] for index, title in own_columns.items()}
         answers = {}
         for column, response in attempt.responses.items():
@@ -60,9 +54,9 @@ def read_attempts(
             with bundle.collecting(attempt.where):
                 what = f"the score of question {name}"
                 score = scores.read(response.score or "", what, name, attempt.where)
-                answer = Answer(name, f"{digest}-{seen[digest]}", response.text, score, extra=extra)
-                # Such an export does not know of scores given since, so its blanks clear none.
-                bundle.add_answer(answer, attempt.where, frozenset(["score"] * (score is not None)))
+                answer_id = ids.next(attempt.cells, name, response.text)
+                answer = Answer(name, answer_id, response.text, score, extra=extra)
+                bundle.add_answer(answer, attempt.where, frozenset({EXPORTED_SCORE}))
                 answers[column] = answer
         grid.rows.append((attempt.cells, answers))
     bundle.implied_questions += questions.values()
@@ -86,6 +80,8 @@ def read_chosen_columns(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> N
         name = shortened(title, _LONGEST_ID)
         name = f"{name} {index + 1}" if name in columns else name
         question = Question(name, prompt=title if name != title or len(title.split()) > 2 else "")
+        if options.question_id and len(options.answer_columns) == 1:
+            name, question = options.question_id, Question(options.question_id)
         columns[name] = question, index, _position(sheet, scored_in) if scored_in else None
     used = [i for _, *indexes in columns.values() for i in indexes if i is not None]
     attempts = [
