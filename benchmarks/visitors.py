@@ -63,8 +63,8 @@ async def measure(port: int, app: psutil.Process, query: str, count: int, second
         memory = max(memory, app.memory_info().rss)
         await asyncio.sleep(0.5)
     changes = [change for own in everyone.result() for change in own]
-    for page in [*sorted({page for page, _, _ in changes}), None]:
-        times = [took for own, took, _ in changes if page in (own, None)]
+    for page in [*sorted({page for page, _, _ in changes}), ""]:
+        times = [took for own, took, _ in changes if page in (own, "")]
         median, slow = np.percentile(times, [50, 95])
         print(
             f"{page or 'all'}: {len(times)} changes, median {median:.2f} s, "

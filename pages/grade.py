@@ -25,7 +25,7 @@ if not (is_own and unfinished):
     )
 
 dataset, graders = context.dataset, grading.Graders(context)
-with st.container(horizontal=True, vertical_alignment="bottom") as bar:
+with (bar := st.container(horizontal=True, vertical_alignment="bottom")):
     question = context.explainer.questions[frame.choose_question(context, unfinished[0])]
     run = graders.choose(question)
 # A few scores do not show the whole scale.

@@ -97,6 +97,7 @@ def test_moodles_random_questions_stay_apart(workspace):
         ({"a_csv": "text,score\na,3 / 5\nb,3/4\n"}, "row 3: its score is out of 4"),
         ({"a_csv": "text,score\na,6 / 5\n"}, "score is 6, which is not on the scale"),
         ({"a_csv": "text,score\na,good\n"}, "put them in order, lowest first"),
+        ({"a_csv": CANVAS.replace("101: Why", "Why")}, "“2.0” lacks its partner"),
         ({"a_csv": FORM}, "--answer-column"),
         ({"a_xml": '<!DOCTYPE q [<!ENTITY a "b">]><question id="1"/>'}, "DOCTYPE"),
         ({"a_xml": "<question id='1'>"}, "not well-formed XML"),

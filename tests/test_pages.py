@@ -12,6 +12,7 @@ from sag_core.settings import CurveDesign
 from sag_core.store.datasets import get_dataset, load_questions
 from sag_core.store.jobs import list_jobs
 from sag_core.store.runs import get_run
+from sag_core.store.visitors import admit_visitor
 from sag_core.training.curve import plan_curve, run_curve
 from sag_core.ui.aligning import SECTIONS
 
@@ -65,6 +66,19 @@ def test_every_page_has_an_empty_state_and_copes_with_bare_data(workspace, page)
     assert not opened(page).error
     trained(dataset, grader="regexp-rule")
     assert not opened(page).error
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_page_is_guarded_as_a_first_request(workspace, monkeypatch, page):
+    add(admit_visitor(workspace.home)[1], "a stranger's", a_csv="text\nprivate\n")
+    trained(add(workspace, "prepared", **planted_files(30, 5))[0], grader="regexp-rule")
+    monkeypatch.setenv("SAG_MODE", "demo")
+    test = opened(page, {"secret": ""}, dataset="a stranger's")
+    assert not test.error
+    assert test.selectbox(key="choice_dataset").options == ["prepared"]
+    assert opened(page, participant="unknown").title[0].value == "This link does not work"
+    monkeypatch.setenv("SAG_MODE", "team")
+    assert opened(page, {"secret": ""}).title[0].value == "Sign in"
 
 
 @pytest.fixture

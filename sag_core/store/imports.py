@@ -116,7 +116,7 @@ def _check_visitors_bundle(workspace: Workspace, bundle: Bundle) -> None:
     """Before the write lock, which a large import would hold only to be refused."""
     if not workspace.is_visitor:
         return
-    rows = sum(map(len, (bundle.answers, bundle.questions, bundle.annotations, bundle.markups)))
+    rows = len([*bundle.answers, *bundle.questions, *bundle.annotations, *bundle.markups])
     texts = [
         *(e.record.text for e in bundle.answers),
         *(e.record.text or "" for e in bundle.markups),

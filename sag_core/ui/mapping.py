@@ -85,9 +85,10 @@ def _choose_what_to_store(found: Outline, options: ReadOptions) -> ReadOptions:
 
 def _column_box(label: str, found: Outline, default: str | None, **widget: Any) -> str:
     options = ["", *found.headers]
-    return st.selectbox(
+    chosen: str = st.selectbox(
         label, options, options.index(default or ""), lambda h: shortened(h, 60) or "None", **widget
     )
+    return chosen
 
 
 def _choose_fields(found: Outline) -> dict[str, str]:

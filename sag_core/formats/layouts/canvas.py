@@ -2,6 +2,7 @@
 
 import re
 
+from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle
 from sag_core.formats.cells import read_number
 from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
@@ -11,7 +12,7 @@ from sag_core.records import Question
 from sag_core.wording import plural
 
 _QUESTION = re.compile(r"\s*([0-9]{1,18}):(?:\s+(.*))?", re.DOTALL)
-_POINTS = re.compile(r"\s*[0-9]+([.,][0-9]+)?\s*")
+_POINTS = re.compile(r"\s*\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
 _ZERO = re.compile(r"\s*(0+([.,]0+)?)?\s*")
 
 
@@ -28,6 +29,13 @@ def question_columns(sheet: Sheet) -> dict[int, re.Match[str]]:
 
 
 def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
+    paired = {index + step for index in question_columns(sheet) for step in (0, 1)}
+    for index, cell in enumerate(sheet.header):
+        if index not in paired and (_QUESTION.fullmatch(cell) or _POINTS.fullmatch(cell)):
+            raise SagError(
+                f"the column “{cell[:40]}” lacks its partner. Canvas heads a question's columns "
+                "“ID: text” and then its points."
+            )
     questions = {
         index: Question(
             match[1],
