@@ -1,5 +1,7 @@
 """Downloads and uploads, which reach the server without running a page, are checked here."""
 
+import re
+
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
@@ -14,6 +16,8 @@ from sag_core.store.spending import spend
 from sag_core.store.visitors import find_visitor
 from sag_core.store.workspace import Workspace, open_workspace
 
+_DOWNLOAD = re.compile("(?<!/static)/media/")
+"""Under /static are Streamlit's own fonts."""
 _FORM_OVERHEAD = 10_000
 
 
@@ -24,7 +28,7 @@ class Doorman:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_download = "/media/" in scope.get("path", "")
+        is_download = bool(_DOWNLOAD.search(scope.get("path", "")))
         is_upload = "/_stcore/upload_file/" in scope.get("path", "") and scope["method"] == "PUT"
         if (
             scope["type"] != "http"

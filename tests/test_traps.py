@@ -111,6 +111,7 @@ def test_downloads_and_uploads_are_guarded_though_they_run_no_page(workspace, mo
         403,
         403,
     ]
+    assert status_of("GET", "/static/media/icons.woff2", "") == 200
     upload = "PUT", "/_stcore/upload_file/session/file"
     assert [status_of(*upload, secret) for secret in (own, "")] == [200, 403]
     if mode == "demo":

@@ -41,6 +41,12 @@ def show_workspace() -> None:
             f"{rows:,} of {quota.rows:,} rows · {size / 1e6:,.0f} of {quota.megabytes:,} MB · "
             f"{spent(workspace, 'job_minutes'):.0f} of {quota.job_minutes:g} job minutes today"
         )
+        with st.container(horizontal=True):
+            if st.button("Leave", help="On a shared computer. The key opens it again."):
+                _switch_to("")
+            if st.button("Delete everything of mine now", type="primary", icon=":material/delete:"):
+                delete_visitor(workspace)
+                _switch_to("")
         with st.form("return", border=False, clear_on_submit=True):
             key = st.text_input(
                 "Open another workspace by its key", type="password", autocomplete="off"
@@ -49,9 +55,3 @@ def show_workspace() -> None:
                 if find_visitor(workspace.home, key):
                     _switch_to(key.strip())
                 st.error("No workspace has that key. It may have expired.")
-        with st.container(horizontal=True):
-            if st.button("Leave", help="On a shared computer. The key opens it again."):
-                _switch_to("")
-            if st.button("Delete everything of mine now", type="primary", icon=":material/delete:"):
-                delete_visitor(workspace)
-                _switch_to("")
