@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 import numpy as np
 import psutil
 from hosted import Visitor, demo_server
+from streamlit.proto.WidgetStates_pb2 import WidgetState
 
 from sag_core.jobs.requests import submit_training
 from sag_core.settings import TrainSettings
@@ -57,6 +58,9 @@ async def measure(port: int, app: psutil.Process, query: str, count: int, second
             start = time.monotonic()
             await first.open(page, query)
             print(f"the first request of /{page}: {time.monotonic() - start:.2f} s")
+        await first.open("compare", query)
+        edit = WidgetState(id=first.widget("text_area", "Edit"), string_value="An edited answer.")
+        assert not await first.open("compare", query, (edit,))  # so that the model is in memory
     everyone = asyncio.gather(*(browse(port, query, seed, seconds) for seed in range(count)))
     memory = 0
     while not everyone.done():

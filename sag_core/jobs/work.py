@@ -1,6 +1,7 @@
 """What each kind of job does, inside the process that was spawned for it."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -171,6 +172,8 @@ def carry_out(job: Job) -> None:
 
 if __name__ == "__main__":
     stop_with_parent()
+    if sys.platform != "win32":
+        os.nice(10)  # pages go first
     home, workspace_id, job_id, attempt, role = sys.argv[1:]
     workspace = workspace_by_id(Path(home), int(workspace_id))
     if (found := workspace and get_job(workspace, int(job_id))) and found.attempt == int(attempt):

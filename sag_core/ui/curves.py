@@ -77,7 +77,7 @@ def _preview(dataset: Dataset, design: CurveDesign) -> tuple[str, bool]:
 
 
 def start(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
-    message, can_start = _preview(dataset, design)
+    message, can_start = _preview(dataset.shareable, design)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
             "Run the experiment",

@@ -135,7 +135,7 @@ def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[list[tuple[str,
 
 
 def start_training(dataset: Dataset, settings: TrainSettings) -> None:
-    messages, can_start = _preview(dataset, settings)
+    messages, can_start = _preview(dataset.shareable, settings)
     for kind, message in messages:
         getattr(st, kind)(as_typed(message))
     name = st.text_input(
