@@ -1,7 +1,7 @@
 import streamlit as st
 
+from sag_core.grading.review import lacks_scale
 from sag_core.store.datasets import count_answers
-from sag_core.training.plan import FEWEST_GRADED
 from sag_core.ui import frame, grading, importing, reviewing
 from sag_core.views.markup import guide_html
 from sag_core.wording import shortened
@@ -28,13 +28,10 @@ dataset, graders = context.dataset, grading.Graders(context)
 with (bar := st.container(horizontal=True, vertical_alignment="bottom")):
     question = context.explainer.questions[frame.choose_question(context, unfinished[0])]
     run = graders.choose(question)
-# A few scores do not show the whole scale.
-if not question.scale or (
-    question.scale_is_inferred and counts[question.question_id].graded < FEWEST_GRADED
-):
+if lacks_scale(question, counts[question.question_id].graded):
     grading.ask_for_scale(dataset, question)
     frame.end()
-with bar.popover(f"Scale: {shortened(str(question.scale), 24)}"):
+with bar.popover(f"Scale: {shortened(str(question.scale), 24)}", disabled=bool(question.labels)):
     grading.ask_for_scale(dataset, question)
 review = graders.review(question)
 if not graders.are_ready([review], "queue"):

@@ -22,7 +22,7 @@ from sag_core.grading.proposals import (
     store_proposals,
     stored_proposals,
 )
-from sag_core.grading.review import Review, runs_for
+from sag_core.grading.review import Review, lacks_scale, runs_for
 from sag_core.grading.screening import Screen
 from sag_core.grading.sheet import class_sheet
 from sag_core.grading.variety import most_varied
@@ -30,7 +30,7 @@ from sag_core.metrics import scoring
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Prediction, Question
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.imports import undo_import
+from sag_core.store.imports import set_scale, undo_import
 from sag_core.store.reviews import give_scores
 
 
@@ -256,3 +256,21 @@ def test_a_group_that_is_marked_down_shows_and_checking_the_unsure_beats_chance(
     assert [group["group"] for group in printed["groups"]] == ["A", "B"]
     assert printed["pooled"]["prmse"] is None
     assert "Look into B" in sag("evaluate", "run", "--group", "class")
+
+
+def test_a_scale_can_be_changed_but_not_undone_from_under_a_score(workspace):
+    dataset, _ = add(workspace, a_csv="answer_id,text,score\n1,a,\n2,b,1.25\n")
+    question = load_questions(dataset)["q1"]
+    assert lacks_scale(question, 1)
+    set_scale(dataset, question, 2, 1)
+    assert set_scale(dataset, question, 2, 0.5).questions[0].scale.levels == (
+        0,
+        0.5,
+        1,
+        1.25,
+        1.5,
+        2,
+    )
+    give_scores(dataset, "q1", {"1": 1.5})
+    with pytest.raises(SagError, match="would lose 1 score"):
+        undo_import(dataset)

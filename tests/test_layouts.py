@@ -98,6 +98,13 @@ def test_moodles_random_questions_stay_apart(workspace):
         ({"a_csv": "text,score\na,6 / 5\n"}, "score is 6, which is not on the scale"),
         ({"a_csv": "text,score\na,good\n"}, "put them in order, lowest first"),
         ({"a_csv": CANVAS.replace("101: Why", "Why")}, "“2.0” lacks its partner"),
+        ({"a_csv": "Id,Answer\n1,hot\n,text\n3,warm\n"}, "its header has “Id”"),
+        ({"a_csv": "Answer\nhot\ncold\ntext\nwarm\n"}, "its header has “Answer”"),
+        ({"a_csv": moodle_responses(ANSWERS), "r_csv": "keyphrase\nx\n"}, "needs a question_id"),
+        (
+            {"a_csv": moodle_responses(ANSWERS), "q_csv": "question_id,prompt\n1,Define a noun.\n"},
+            "another prompt",
+        ),
         ({"a_csv": FORM}, "--answer-column"),
         ({"a_xml": '<!DOCTYPE q [<!ENTITY a "b">]><question id="1"/>'}, "DOCTYPE"),
         ({"a_xml": "<question id='1'>"}, "not well-formed XML"),
@@ -263,6 +270,8 @@ def test_an_export_never_replaces_a_score_given_here(workspace):
             [("light", None), ("dark", None)],
         ),
         ("text,class,note\nfirst,a,b\ntext,a,points\n", {}, [("first", None), ("text", None)]),
+        ("Biology quiz, week 3\nname,text\nAnn,a\n", {}, [("a", None)]),
+        ("Quiz 3,7B\nName,Answer\nAnn,a\n", {"text": "Answer"}, [("a", None)]),
         ("Score,Why\n7 / 10,light\n", {"text": "Why", "score": ""}, [("light", None)]),
         ("text,score\na,-- / 2\nb,1.00 / 2\n", {}, [("a", None), ("b", 1)]),
         ("Last name,First name,Response 1\nA,B,x\nSum,C,y\n", {}, [("x", None), ("y", None)]),
@@ -283,12 +292,29 @@ def test_a_forms_odd_cells_lose_no_row(workspace, text, options, wanted):
                 "What is your name?",
                 "Name (first and last)",
                 "お名前（フルネーム）",
+                "Child's name (optional)",
                 "E-mail",
             )
         ),
-        *((header, True) for header in ("Name the gas", "question name", "school", "class")),
+        *(
+            (header, True)
+            for header in (
+                "Name the gas",
+                "question name",
+                "名" + "iß" * 29 + "x",
+                "school",
+                "class",
+            )
+        ),
     ],
 )
 def test_a_header_of_names_is_told_from_one_that_has_the_word(workspace, header, is_stored):
     dataset, _ = add(workspace, a_csv=f"text,{header}\na,b\n")
     assert bool(load_answers(dataset)[0].extra) == is_stored
+
+
+def test_a_one_question_export_and_a_bare_rubric_go_to_the_question_that_was_named(workspace):
+    files = {"r_csv": "keyphrase\nosmosis\n", "a_csv": moodle_responses([["Osmosis."]])}
+    for name, options in (("1", None), ("raisin", ReadOptions(question_id="raisin"))):
+        [question] = load_questions(add(workspace, name, options, **files)[0]).values()
+        assert (question.question_id, question.rubric.items) == (name, ("osmosis",))

@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from conftest import ROOT, add, planted_files, trained
+from conftest import ROOT, add, on_postgres, planted_files, trained
 from streamlit.testing.v1 import AppTest
 
 from sag_core.analysis.alignment import Alignment
@@ -9,7 +9,7 @@ from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import usual_methods
 from sag_core.settings import CurveDesign
-from sag_core.store.datasets import get_dataset, load_questions
+from sag_core.store.datasets import get_dataset, load_answers, load_questions
 from sag_core.store.jobs import list_jobs
 from sag_core.store.runs import get_run
 from sag_core.store.visitors import admit_visitor
@@ -109,6 +109,26 @@ def test_compare_follows_the_url_the_buttons_and_the_search(explained):
     assert test.radio(key="answer_list").value == "a17"
     test.selectbox(key="layer range(1, 3)").select(1).run()
     assert "layer 1, all heads" in html(test)
+
+
+@on_postgres
+def test_the_grade_page_scores_no_question_whose_scale_is_unknown(workspace):
+    answers, rubric = (
+        "question_id,text\n1,a cat\n2,a cat\n",
+        "question_id,keyphrase\n1,cat\n2,cat\n",
+    )
+    dataset, _ = add(workspace, a_csv=answers, r_csv=rubric)
+    test = opened("grade", {"grade_section": "Grade sheet"})
+    click(test, "Set the scale")
+    test = opened("grade", {"grade_section": "Grade sheet"})
+    assert test.warning[0].value.startswith(
+        "1 answer will have no score until you give one: see question 2"
+    )
+    test = opened("grade", {"grade_section": "Review"})
+    click(test, "Give 3")
+    assert [answer.score for answer in load_answers(dataset)] == [3, None]
+    click(test, "Undo")
+    assert [answer.score for answer in load_answers(dataset)] == [None, None]
 
 
 def test_the_train_page_suggests_sharing_and_queues_a_job(workspace):

@@ -45,6 +45,9 @@ class QuickTrainer(Trainer):
     def fit(
         self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
     ) -> Fit:
+        if settings.train_size:  # dev is learnt from too, so it has to come out of that many
+            held = len(lesson.train) // 10
+            lesson = replace(lesson, train=lesson.train[held:], dev=lesson.train[:held])
         [question], answers = lesson.questions.values(), learnt_from(lesson)
         assert question.scale
         blend, held_out = self.fit_members(settings, lesson, folders, progress)

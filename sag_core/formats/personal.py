@@ -10,30 +10,108 @@ from sag_core.formats.bundle import Bundle
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.sheets import Sheet, header_key
 
-_NAME = (
-    r"names?|e?mail|(?:login|sis(?:user)?)id|idnumber|nom|courriel|nombre|apellidos?|correo"
-    r"|氏名|名前|姓|名|ふりがな|フリガナ|メール|フルネーム|idナンバー?"
-)
-_BESIDE_A_NAME = (
-    "first|last|sur|given|family|full|middle|fore|nick|user|display|preferred|sortable|your|school"
-    "|student|pupil|learner|participant|candidate|respondent|what|is|please|enter|type|write|and|of"
-    "|add?ress?e?|sis|s|vor|nach|pré|de|famille|dirección|electrónico|生徒|学生|児童|の|お|アドレス|ユーザー?"
-)
+_NAMES = [
+    "name",
+    "mail",
+    "email",
+    "loginid",
+    "sisid",
+    "sisuserid",
+    "idnumber",
+    "nom",
+    "courriel",
+    "nombre",
+    "apellido",
+    "correo",
+    "氏名",
+    "名前",
+    "姓",
+    "名",
+    "ふりがな",
+    "フリガナ",
+    "メール",
+    "フルネーム",
+    "idナンバー",
+    "idナンバ",
+]
+_BESIDE_A_NAME = [
+    "first",
+    "last",
+    "sur",
+    "given",
+    "family",
+    "full",
+    "middle",
+    "fore",
+    "nick",
+    "user",
+    "display",
+    "preferred",
+    "sortable",
+    "your",
+    "school",
+    "student",
+    "pupil",
+    "learner",
+    "participant",
+    "candidate",
+    "respondent",
+    "child",
+    "what",
+    "is",
+    "please",
+    "enter",
+    "type",
+    "write",
+    "and",
+    "of",
+    "the",
+    "class",
+    "optional",
+    "address",
+    "adresse",
+    "sis",
+    "s",
+    "vor",
+    "nach",
+    "pré",
+    "de",
+    "famille",
+    "dirección",
+    "electrónico",
+    "生徒",
+    "学生",
+    "児童",
+    "の",
+    "お",
+    "アドレス",
+    "ユーザー",
+    "ユーザ",
+    "を入力してください",
+]
+_NAME = re.compile("|".join(_NAMES))
+_WORD = re.compile("|".join(sorted([*_NAMES, *_BESIDE_A_NAME], key=len, reverse=True)))
 # These head names in one file, and numbers or codes in another.
 _MAYBE_HEADER = re.compile(
-    "student|pupil|learner|participant|candidate|respondent|author|user|who|生徒|学生"
+    "student|pupil|learner|participant|candidate|respondent|author|user|who|schüler(in)?|生徒|学生"
 )
 _ADDRESS = re.compile(r"[^\s@]{1,64}@[^\s@.]+\.[^\s@]+")
 _LONGEST_HEADER = 60
 _ROWS_LOOKED_AT = 200
 
 
+def _letters(header: str) -> str:
+    return re.sub(r"\(.*\)|[\W\d]", "", header_key(header[:_LONGEST_HEADER]))
+
+
+def heads_names(header: str) -> bool:
+    """It must have nothing but such words, so "Name the gas" does not."""
+    return bool(_NAME.search(letters := _letters(header))) and not _WORD.sub("", letters)
+
+
 def _is_personal(header: str, cells: Sequence[str]) -> bool:
-    """A header counts if it has nothing but such words, so "Name the gas" does not."""
-    letters = re.sub(r"[\W\d]", "", header_key(header[:_LONGEST_HEADER]))
-    if re.search(_NAME, letters) and re.fullmatch(f"(?:{_NAME}|{_BESIDE_A_NAME})+", letters):
-        return True
-    if _MAYBE_HEADER.fullmatch(letters) and not all(any(map(str.isdigit, cell)) for cell in cells):
+    is_coded = all(any(map(str.isdigit, cell)) for cell in cells)
+    if heads_names(header) or (_MAYBE_HEADER.fullmatch(_letters(header)) and not is_coded):
         return True
     return bool(cells) and 2 * sum(bool(_ADDRESS.search(c[:300])) for c in cells) >= len(cells)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry
 from sag_core.formats.cells import read_number
+from sag_core.formats.options import ReadOptions
 from sag_core.formats.sheets import Row, Sheet
 from sag_core.formats.writing import Table
 from sag_core.records import DEFAULT_QUESTION_ID, Question, RubricRow
@@ -14,13 +15,17 @@ from sag_core.wording import number
 COLUMNS = ("question_id", "item", "step", "points", "keyphrase", "exclude")
 
 
-def read_rubric(sheet: Sheet, bundle: Bundle) -> None:
+def read_rubric(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
+    answered = {entry.record.question_id for entry in bundle.answers}
+    if "question_id" not in sheet.known and len(answered) > 1:
+        raise SagError("the answers are to several questions, so the rubric needs a question_id.")
+    unnamed = next(iter(answered), options.question_id or DEFAULT_QUESTION_ID)
     for row in sheet.rows(COLUMNS.__contains__, "keyphrase"):
         with bundle.collecting(row.where):
             question_id = row["question_id"].strip()
             if not question_id and "question_id" in sheet.known:
                 raise SagError("question_id is empty.")
-            record = (question_id or DEFAULT_QUESTION_ID, _rubric_row(row))
+            record = (question_id or unnamed, _rubric_row(row))
             bundle.rubric.append(Entry(record, row.where))
 
 

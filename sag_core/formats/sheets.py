@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import PurePath
 
 from sag_core import limits
@@ -255,13 +255,19 @@ def _under_header(
         any(name in _ANCHORS or name.startswith(OF_A_LAYOUT) for name in own) for own in known
     ]
 
-    def fit(index: int) -> tuple[int, int]:
-        # Under a row about as full as itself, "text" or "end" is more likely someone's answer.
-        rivals = [n for n in range(index) if filled[n] > 1 and filled[n] >= filled[index] - 1 > 0]
+    def is_a_body_row(index: int) -> bool:
+        """Whether the rows right above it look like the start of a table, and not like a title."""
+        above = list(takewhile(filled.__getitem__, range(index - 1, -1, -1)))
+        if filled[index] == 1:
+            return len(above) > 2 or (bool(above) and max(filled[index:]) > 1)
+        # A header may lack its first cell, as over the index that pandas writes.
+        rivals = [n for n in above if filled[n] + (not rows[n][0].strip()) >= filled[index]]
         is_plain = is_anchored[index] and len(known[index]) > 1
-        if rivals and not (
-            is_plain and not any(is_anchored[n] and filled[n] >= filled[index] for n in rivals)
-        ):
+        return any(is_anchored[n] or not is_plain for n in rivals)
+
+    def fit(index: int) -> tuple[int, int]:
+        """In a body row, "text" or "end" is someone's answer."""
+        if is_a_body_row(index):
             return 0, 0
         return len(known[index]), 0 if known[index] else filled[index]
 

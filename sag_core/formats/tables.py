@@ -9,6 +9,7 @@ from sag_core.formats import answers, questions, rubric
 from sag_core.formats.bundle import Bundle, Upload
 from sag_core.formats.layouts import asap, canvas, moodle, wide
 from sag_core.formats.options import ReadOptions
+from sag_core.formats.personal import heads_names
 from sag_core.formats.sheets import OF_A_LAYOUT, ColumnNamer, Sheet, header_key, read_sheets
 from sag_core.formats.tools import spreadsheet
 from sag_core.wording import plural
@@ -47,7 +48,11 @@ def column_namer(options: ReadOptions) -> ColumnNamer:
         prefix, _, item = cell.replace("：", ":", 1).partition(":")
         if header_key(prefix) == "score" and item.strip():
             return answers.ITEM_PREFIX + unicodedata.normalize("NFC", item.strip())
-        is_telling = key in chosen or any(m.marks_header(cell) for m in (asap, canvas, moodle))
+        is_telling = (
+            key in chosen
+            or heads_names(cell)
+            or any(m.marks_header(cell) for m in (asap, canvas, moodle))
+        )
         return OF_A_LAYOUT + key if is_telling else None
 
     return name
@@ -74,7 +79,8 @@ def read_tables(files: Sequence[Sequence[Sheet]], options: ReadOptions, bundle: 
     """Each of `files` is one file's sheets."""
     kinds = [(sheet, kind_of(sheet, options)) for sheets in files for sheet in sheets]
     grades = [sheet for sheet, kind in kinds if kind == "Moodle grades"]
-    for sheet, kind in kinds:
+    # Rubrics last, since one that names no question is for the answers beside it.
+    for sheet, kind in sorted(kinds, key=lambda pair: pair[1] == "rubric"):
         with bundle.collecting(sheet.name):
             bundle.notes += _remarks(sheet, kind)
             match kind:
@@ -83,7 +89,7 @@ def read_tables(files: Sequence[Sequence[Sheet]], options: ReadOptions, bundle: 
                 case "questions":
                     questions.read_questions(sheet, bundle)
                 case "rubric":
-                    rubric.read_rubric(sheet, bundle)
+                    rubric.read_rubric(sheet, options, bundle)
                 case "annotations":
                     spreadsheet.read(sheet, bundle)
                 case "wide":

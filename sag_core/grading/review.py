@@ -10,6 +10,7 @@ from sag_core.grading.proposals import Proposal
 from sag_core.grading.variety import most_varied
 from sag_core.records import Answer, AnswerKey, Question
 from sag_core.store.runs import Run
+from sag_core.training.plan import FEWEST_GRADED
 
 Order = Literal["Least certain", "Most varied", "Checked"]
 SUGGESTED = 10
@@ -81,6 +82,11 @@ class Review:
         return [waiting[position] for position in (*first, *rest)]
 
 
+def lacks_scale(question: Question, graded: int) -> bool:
+    """A few scores do not show the whole scale."""
+    return not question.scale or (question.scale_is_inferred and graded < FEWEST_GRADED)
+
+
 def runs_for(
     question: Question, dataset_id: int, runs: Sequence[Run]
 ) -> tuple[list[Run], Run | None]:
@@ -91,7 +97,12 @@ def runs_for(
     then = {run: own for run in runs if (own := run.record.questions.get(question.question_id))}
     levels = set(question.scale.levels if question.scale else ())
     fitting = [run for run, own in then.items() if own.scale and levels >= set(own.scale.levels)]
-    own_runs = [run for run in fitting if run.dataset.id == dataset_id]
+    top = max(levels, default=None)
+    own_runs = [
+        run
+        for run in fitting
+        if run.dataset.id == dataset_id and (scale := then[run].scale) and scale.highest == top
+    ]
     same = [
         run
         for run in fitting

@@ -3,20 +3,30 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from rapidfuzz.fuzz import token_set_ratio
+
 from sag_core.errors import SagError
 from sag_core.records import Question
 from sag_core.store.settle import MOST_LEVELS
+from sag_core.text.normalize import fold
 from sag_core.wording import number
 
+_SAME_PROMPT = 70
 
-def has_other_prompt(known: Question, implied: Question) -> bool:
-    return bool(known.prompt and implied.prompt) and known.prompt.split() != implied.prompt.split()
+
+def _is_another_question(known: Question, implied: Question) -> bool:
+    """A prompt may have been tidied since, so it is enough that most of the words are the same."""
+    return bool(known.prompt and implied.prompt) and (
+        token_set_ratio(known.prompt, implied.prompt, processor=fold) < _SAME_PROMPT
+    )
 
 
 def with_implied(known: Question, implied: Question, scores: Collection[float]) -> Question:
     """Only gaps are filled, so a questions table outranks an export."""
     stated_top = known.levels[-1] if known.levels else known.max_score
     top = implied.max_score
+    if _is_another_question(known, implied):
+        raise SagError("it is stored with another prompt. Another quiz needs another data set.")
     if known.labels and implied.labels not in ((), known.labels):
         raise SagError(f"its labels are stored in the order {', '.join(known.labels)}. Use that.")
     if top is not None and stated_top not in (None, top):

@@ -230,10 +230,16 @@ def _refuse_if_built_on(
         )
     then: dict[AnswerKey, Answer | None] = dict.fromkeys(reversal.removed_answers)
     then |= {answer.key: answer for answer in reversal.answers}
+    levels = {q.question_id: q.scale.levels if q.scale else () for q in reversal.questions}
+
+    def survives(now: Answer) -> bool:
+        old = then.get(now.key, now)
+        return bool(
+            old and old.score == now.score and now.score in levels.get(now.question_id, [now.score])
+        )
+
     if lost := sum(
-        now.is_reviewed and not ((old := then[now.key]) and old.score == now.score)
-        for now in select_answers(connection, dataset.id)
-        if now.key in then
+        a.is_reviewed and not survives(a) for a in select_answers(connection, dataset.id)
     ):
         raise SagError(f"Undoing that import would lose {plural(lost, 'score')} given here since.")
 

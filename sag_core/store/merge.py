@@ -12,7 +12,7 @@ from sag_core.formats.answers import ITEM_PREFIX
 from sag_core.formats.bundle import EXPORTED_SCORE
 from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
-from sag_core.store.implied import has_other_prompt, with_implied
+from sag_core.store.implied import with_implied
 from sag_core.store.matching import ImportOptions, place_markups
 from sag_core.store.settle import settle
 from sag_core.wording import number, plural
@@ -125,7 +125,9 @@ class _Merger:
         stored = self.after.answers
         texts = {(answer.question_id, answer.text) for answer in stored.values()}
         new = [entry.record for entry in self.bundle.answers if entry.record.key not in stored]
-        if 2 * (again := sum((a.question_id, a.text) in texts for a in new)) > max(2, len(new)):
+        if 2 * (again := sum((a.question_id, a.text) in texts for a in new)) > max(
+            2, min(len(new), len(texts))
+        ):
             self.notes.append(
                 f"{again:,} of the new answers have the text of a stored one. If they are the same "
                 "answers, give the file an answer_id column, or they count twice."
@@ -155,11 +157,6 @@ class _Merger:
         for entry in self.bundle.implied_questions:
             name = entry.record.question_id
             known = self.question(name, entry.where)
-            if has_other_prompt(known, entry.record):
-                self.notes.append(
-                    f"{entry.where}: question {name} is stored with another prompt, which stays. "
-                    "If it is another question, it needs another data set."
-                )
             try:
                 self.after.questions[name] = with_implied(known, entry.record, scores[name])
             except SagError as error:

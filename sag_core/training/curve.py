@@ -133,7 +133,13 @@ def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
                 model = plan_model("", own, [divisions[name] for name in group], annotations)
                 test_marks = {a.key: marks[a.key] for a in model.test if a.key in marks}
                 tasks.append(
-                    CurveTask(recipe, size, replace(settings, seed=seed), model, test_marks)
+                    CurveTask(
+                        recipe,
+                        size,
+                        replace(settings, seed=seed, train_size=size),
+                        model,
+                        test_marks,
+                    )
                 )
     return CurvePlan(dataset, design, tasks)
 

@@ -8,7 +8,7 @@ import streamlit as st
 from sag_core.analysis.checking import checking_curve
 from sag_core.formats import Bundle, read_files
 from sag_core.grading.proposals import lacking, rule_proposals, stored_proposals
-from sag_core.grading.review import Review, runs_for
+from sag_core.grading.review import Review, lacks_scale, runs_for
 from sag_core.grading.sheet import class_sheet
 from sag_core.jobs.requests import ensure_grading, names_in_training, submit_training
 from sag_core.records import Question
@@ -68,7 +68,10 @@ def ask_for_scale(dataset: Dataset, question: Question) -> None:
             1.0,
             "%g",
         )
-        step = right.selectbox("In steps of", _STEPS, format_func="{:g}".format)
+        fitting = [n for n, step in enumerate(_STEPS) if scale and step in scale.levels]
+        step = right.selectbox(
+            "In steps of", _STEPS, max(fitting, default=0), format_func="{:g}".format
+        )
         if st.form_submit_button("Set the scale", type="primary"):
             set_scale(dataset, question, top, step)
             st.rerun()
@@ -116,6 +119,8 @@ class Graders:
     def review(self, question: Question) -> Review:
         dataset, run = self._context.dataset, self.of(question)
         answers = load_answers(dataset, [question.question_id])
+        if lacks_scale(question, sum(answer.score is not None for answer in answers)):
+            return Review(question, answers, {})
         if run:
             return Review(question, answers, stored_proposals(dataset, run, question.question_id))
         if all(answer.score is not None and not answer.is_reviewed for answer in answers):
@@ -127,6 +132,8 @@ class Graders:
         """Whether every ungraded answer has its proposal. If not, a job is on it."""
         waiting: dict[Run, list[str]] = {}
         for review in reviews:
+            if lacks_scale(review.question, len(review.answers) - len(review.ungraded)):
+                continue
             if (run := self.of(review.question)) and lacking(review.answers, review.proposals):
                 waiting.setdefault(run, []).append(review.question.question_id)
         for run, names in list(waiting.items())[:1]:
@@ -184,9 +191,11 @@ def offer_sheet(context: frame.Context, graders: Graders, question_id: str) -> N
     }
     if not graders.are_ready(list(reviews.values()), "sheet"):
         return
-    if needing := sum(review.needing_a_person for review in reviews.values()):
+    if open_questions := [name for name, review in reviews.items() if review.needing_a_person]:
+        needing = plural(sum(review.needing_a_person for review in reviews.values()), "answer")
+        which = as_typed(shortened(", ".join(open_questions), 100))
         st.warning(
-            f"{plural(needing, 'answer')} will have no score until you give one.",
+            f"{needing} will have no score until you give one: see question {which}.",
             icon=":material/flag:",
         )
     originals = importing.originals(dataset)
@@ -195,24 +204,18 @@ def offer_sheet(context: frame.Context, graders: Graders, question_id: str) -> N
             "Names are not stored. To get your own rows back, add the file that you uploaded."
         )
         originals = _read_original(context, question_id)
-    for number, original in enumerate([*originals] or [None]):
-        table = class_sheet(reviews, original)
-        source = PurePath(original.files[0]).stem if original else dataset.name
-        label = (
-            f"Download the grade sheet of {as_typed(source)}"
-            if len(originals) > 1
-            else "Download the grade sheet"
-        )
-        download(
-            label,
-            f"{source[:40]} graded {number}.xlsx" if number else f"{source[:40]} graded.xlsx",
-            table.to_xlsx,
-            version=table,
-            type="primary",
-        )
+    for number, original in enumerate(reversed(originals)):
+        table, source = class_sheet(reviews, original), PurePath(original.files[0]).stem
+        label = "Download the grade sheet" + f" of {as_typed(source)}" * (len(originals) > 1)
+        name = f"{source[:40]} graded.xlsx"
+        download(label, name, table.to_xlsx, version=table, type="primary", key=f"sheet {number}")
         st.html(first_rows(table).to_html())
-    st.caption(
-        "It has every question's final score, and says whether a person or the model gave it."
+    stored = class_sheet(reviews)
+    download(
+        "All stored answers and their scores",
+        f"{dataset.name[:40]} scores.xlsx",
+        stored.to_xlsx,
+        version=stored,
     )
 
 

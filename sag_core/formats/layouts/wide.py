@@ -49,8 +49,11 @@ def read_attempts(
         extra = {title: attempt.cells[index] for index, title in own_columns.items()}
         answers = {}
         for column, response in attempt.responses.items():
-            name = response.question.question_id
-            questions.setdefault(name, Entry(response.question, attempt.where))
+            question = response.question
+            if options.question_id and len(attempt.responses) == 1:  # the user said which it is
+                question = Question(options.question_id, max_score=question.max_score)
+            name = question.question_id
+            questions.setdefault(name, Entry(question, attempt.where))
             with bundle.collecting(attempt.where):
                 what = f"the score of question {name}"
                 score = scores.read(response.score or "", what, name, attempt.where)
@@ -80,8 +83,6 @@ def read_chosen_columns(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> N
         name = shortened(title, _LONGEST_ID)
         name = f"{name} {index + 1}" if name in columns else name
         question = Question(name, prompt=title if name != title or len(title.split()) > 2 else "")
-        if options.question_id and len(options.answer_columns) == 1:
-            name, question = options.question_id, Question(options.question_id)
         columns[name] = question, index, _position(sheet, scored_in) if scored_in else None
     used = [i for _, *indexes in columns.values() for i in indexes if i is not None]
     attempts = [
