@@ -56,7 +56,7 @@ def test_from_upload_through_training_to_compare_and_the_charts(
         )
 
         open_page(page, "Scores")
-        expect(page.locator(".js-plotly-plot")).to_have_count(2)
+        expect(page.locator(".js-plotly-plot")).to_have_count(4)
         expect(page).to_have_url(re.compile("answer=a2"))
         with page.expect_download() as saved:
             page.locator(".modebar-btn").first.click()
