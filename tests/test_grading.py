@@ -22,7 +22,7 @@ from sag_core.grading.proposals import (
     store_proposals,
     stored_proposals,
 )
-from sag_core.grading.review import Review, lacks_scale, runs_for
+from sag_core.grading.review import TAKEN_FROM, Review, lacks_scale, runs_for
 from sag_core.grading.screening import Screen
 from sag_core.grading.sheet import class_sheet
 from sag_core.grading.variety import most_varied
@@ -67,6 +67,7 @@ def example(language):
             "keyword-stuffed",
         ),
         ("english", "The watter vapor in the air cools and condences on it.", ""),
+        ("english", "Warm air cools, water vapour condenses and forms small liquid drops.", ""),
         ("english", "Condensation", ""),
         ("english", "42", ""),
         ("japanese", "The warm air rises over the land.", "other language"),
@@ -197,6 +198,8 @@ def test_last_years_run_proposes_and_highlights_for_this_years_class(workspace):
         [run],
         None,
     )
+    said_so = Question("q1", scale=question.scale, extra={TAKEN_FROM: "last year"})
+    assert runs_for(said_so, dataset.id, [run]) == ([run], run)
     store_proposals(dataset, run, "q1", SILENT)
     store_highlights(dataset, run, "q1", SILENT)
     good, foreign = (stored_proposals(dataset, run, "q1")["q1", name] for name in "12")

@@ -283,7 +283,9 @@ def test_a_curve_draws_one_sample_for_all_graders_and_resumes(workspace, monkeyp
 
     curve.run_curve(curve.CurvePlan(dataset, plan.design, plan.tasks[:5]))
     done, run_task = [], curve.run_task
-    monkeypatch.setattr(curve, "run_task", lambda task: done.append(task) or run_task(task))
+    monkeypatch.setattr(
+        curve, "run_task", lambda task, folder: done.append(task) or run_task(task, folder)
+    )
     summary = summarize_curve(curve.run_curve(plan))
     assert (len(done), summary.finished, len(summary.cells)) == (7, 12, 6)
     assert (summary.cells[0].qwk.value, summary.cells[0].qwk.n) == (1, 2)

@@ -13,6 +13,8 @@ from sag_core.store.runs import Run
 from sag_core.training.plan import FEWEST_GRADED
 
 Order = Literal["Least certain", "Most varied", "Checked"]
+TAKEN_FROM = "from data set"
+"""A column of a question that the user said is another data set's."""
 SUGGESTED = 10
 """How many varied answers are put first at a time."""
 
@@ -92,7 +94,7 @@ def runs_for(
 ) -> tuple[list[Run], Run | None]:
     """The runs that could grade it, and the one to use unless the user says otherwise.
 
-    Ids such as 1 repeat, so another data set's is used unasked only for the same prompt and scale.
+    Ids such as 1 repeat, so another data set's is used unasked only for the very same question.
     """
     then = {run: own for run in runs if (own := run.record.questions.get(question.question_id))}
     levels = set(question.scale.levels if question.scale else ())
@@ -107,7 +109,9 @@ def runs_for(
         run
         for run in fitting
         if then[run].scale == question.scale
-        and question.prompt
-        and then[run].prompt.split() == question.prompt.split()
+        and (
+            question.extra.get(TAKEN_FROM) == run.dataset.name
+            or (question.prompt and then[run].prompt.split() == question.prompt.split())
+        )
     ]
     return list(dict.fromkeys([*own_runs, *fitting])), next(iter([*own_runs, *same]), None)

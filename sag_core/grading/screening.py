@@ -19,7 +19,7 @@ _RARE_SHARE = 0.005
 _ON_TOPIC_SHARE = 0.25
 _WORDS_TO_JUDGE_TOPIC = 3
 _WORDS_TO_JUDGE_STYLE = 7
-_SHARE_OF_SMALL_WORDS = 0.1
+_SHARE_OF_SMALL_WORDS = 0.07
 """Sentences have about half stop words. With under this share, words are merely listed."""
 _LISTS_ARE_USUAL = 0.2
 _DISTINCT_SHARE = 0.35
@@ -79,7 +79,7 @@ class Screen:
             known = fmean(word in self._topic for word in words)
             # A language in the same letters has neither our words nor our stop words.
             is_foreign = (
-                passage.length - len(passage.content) < 2 * _SHARE_OF_SMALL_WORDS * passage.length
+                passage.length - len(passage.content) < 3 * _SHARE_OF_SMALL_WORDS * passage.length
             )
             if known < 2 * _ON_TOPIC_SHARE and is_foreign and len(words) >= _WORDS_TO_JUDGE_STYLE:
                 return "other language"

@@ -51,6 +51,8 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
             read_record(_result_file(folder, index), FittedModel)
             for index in range(len(plan.models))
         ]
+        for claim in folder.glob("*.lock"):
+            claim.unlink(missing_ok=True)
         record = RunRecord(
             plan.settings,
             dict(plan.questions),

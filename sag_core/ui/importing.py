@@ -14,6 +14,7 @@ from sag_core.formats.files import JSON_SUFFIXES, SUFFIXES, suffix_of
 from sag_core.formats.placing import LABEL_MEANINGS, guess_meaning
 from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.formats.templates import template_files
+from sag_core.grading.review import TAKEN_FROM
 from sag_core.records import Question
 from sag_core.store.datasets import (
     Dataset,
@@ -147,7 +148,8 @@ def _bring_questions(context: Context, bundle: Bundle) -> None:
     with_rubric = {entry.record[0] for entry in bundle.rubric}
     for name, question in context.explainer.questions.items():
         if name in answered:
-            stated = replace(question, levels=question.scale.levels if question.scale else ())
+            levels = question.scale.levels if question.scale else ()
+            stated = replace(question, levels=levels, extra={TAKEN_FROM: context.dataset.name})
             bundle.questions.append(
                 Entry(stated, context.dataset.name, frozenset(QUESTION_COLUMNS))
             )
