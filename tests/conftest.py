@@ -20,6 +20,10 @@ from sag_core.training.plan import plan_training
 # Tiny models gain nothing from threads, and lose much when another process is running.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# Jobs lower their own priority, and would crawl beside other tests unless all are at the lowest.
+if hasattr(os, "nice"):
+    os.nice(19)
+
 ROOT = Path(__file__).parents[1]
 KEYWORD = "osmosis"
 FILLERS = ["cell", "wall", "salt", "leaf", "root", "sugar", "plant", "green", "water", "light"]

@@ -138,7 +138,11 @@ def test_the_answer_list_searches_and_sorts(explainer):
 
 def test_what_if_grades_and_explains_the_edit(explainer):
     edited = what_if(
-        Alignment(explainer), explainer.cases()[1], "vapour leaks", ["occlusion", "rubric"]
+        Alignment(explainer),
+        explainer.cases()[1],
+        "vapour leaks",
+        ["occlusion", "rubric"],
+        explainer.dataset.workspace,
     )
     assert edited.case.graded.prediction.score == 1
     assert [row.explanation.weights for row in edited.rows] == [(1, 0), (1, 0)]

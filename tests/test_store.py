@@ -151,7 +151,7 @@ def test_undo_gives_back_what_was_there(workspace):
     add(
         workspace,
         a_csv="question_id,answer_id,text,score\nq1,2,c,5\nq2,1,new,1\n",
-        r_csv="keyphrase\nx\n",
+        r_csv="question_id,keyphrase\nq1,x\n",
         h_jsonl=marks("p", 2, 3) + marks("q"),
     )
     undo_import(dataset)

@@ -61,6 +61,7 @@ class PassBudget:
                     ) from error
             # Outside the handler, whose traceback would keep the failed pass's tensors alive.
             self.halvings += 1
-            self.kept.clear()
-            gc.collect()
+            if self.kept:
+                self.kept.clear()
+                gc.collect()
             torch.cuda.empty_cache()
