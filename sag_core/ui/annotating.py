@@ -12,6 +12,7 @@ from sag_core.store.datasets import Dataset, load_annotations
 from sag_core.store.marking import save_annotation
 from sag_core.text import passage_of
 from sag_core.ui.highlighter import highlighter
+from sag_core.ui.session import on_change
 from sag_core.ui.text import as_typed
 from sag_core.wording import number
 
@@ -85,7 +86,7 @@ def annotate(
                 default=own.score if own.score in question.scale.levels else None,
                 format_func=number,
                 key=f"score {key}",
-                on_change=lambda: save(score=st.session_state[f"score {key}"]),
+                on_change=on_change(f"score {key}", lambda score: save(score=score)),
             )
         st.space("stretch")
         st.button("Back", on_click=move, args=(-1,), disabled=at == 0, shortcut="B")

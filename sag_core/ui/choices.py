@@ -5,6 +5,8 @@ from typing import Any
 
 import streamlit as st
 
+from sag_core.ui.session import on_change
+
 _NAMES = ("dataset", "run", "question", "answer")
 
 
@@ -64,7 +66,7 @@ def selector(
         options,
         key=key,
         format_func=describe,
-        on_change=lambda: want(**{name: st.session_state[key]}),
+        on_change=on_change(key, lambda chosen: want(**{name: chosen})),
         **widget,
     )
     return value

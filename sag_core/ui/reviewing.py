@@ -15,7 +15,7 @@ from sag_core.sampling import seeded
 from sag_core.store.datasets import Dataset
 from sag_core.store.reviews import give_scores
 from sag_core.store.runs import Run
-from sag_core.ui.session import guarded
+from sag_core.ui.session import guarded, on_change
 from sag_core.ui.text import as_typed
 from sag_core.views.grading import group_html, variants_html
 from sag_core.wording import plural
@@ -134,7 +134,7 @@ def _score_buttons(
             index=None,
             format_func=question.score_name,
             key=f"{key} score",
-            on_change=lambda: decide(st.session_state[f"{key} score"]),
+            on_change=on_change(f"{key} score", decide),
             width=160,
         )
         return

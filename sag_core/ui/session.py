@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import streamlit as st
 
@@ -32,5 +32,15 @@ def guarded(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
             action(*arguments, **options)
         except SagError as error:
             st.error(as_typed(str(error)), icon=":material/error:")
+
+    return callback
+
+
+def on_change(key: str, action: Callable[[Any], object]) -> Callable[[], None]:
+    """Gives `action` the widget's value. A switch of workspace may have cleared it meanwhile."""
+
+    def callback() -> None:
+        if key in st.session_state:
+            action(st.session_state[key])
 
     return callback
