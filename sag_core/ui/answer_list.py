@@ -11,7 +11,7 @@ from sag_core.analysis.diagnostics import alignment_by_answer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS
 from sag_core.records import AnswerKey
-from sag_core.ui import choices
+from sag_core.ui import choices, session
 from sag_core.ui.results import kept
 from sag_core.ui.text import as_typed
 from sag_core.wording import number, shortened
@@ -73,7 +73,7 @@ def choose_answer(
         key="answer_list",
         format_func=lambda name: _label(page[name], list(page).index(name)),
         captions=[_caption(case, jaccards) for case in page.values()],
-        on_change=lambda: choices.want(answer=st.session_state.answer_list),
+        on_change=session.on_change("answer_list", lambda chosen: choices.want(answer=chosen)),
         label_visibility="collapsed",
         width="stretch",
     )
