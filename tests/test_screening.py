@@ -2,17 +2,20 @@
 
 import csv
 import io
+import multiprocessing
 from dataclasses import replace
 from functools import cache
 from itertools import product
 
+import joblib
 import pytest
-from conftest import ROOT, add, trained
+from conftest import KEYWORD, ROOT, add, planted_files, trained
 
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES, Sources, make_changes
 from sag_core.audit.phrases import phrases_in
 from sag_core.classroom.proposals import store_proposals, stored_proposals
-from sag_core.classroom.screening import AnswerScreener
+from sag_core.classroom.screening import AnswerScreener, batches
+from sag_core.classroom.screening.peers import sample_peers
 from sag_core.formats import gather_files, read_files
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Question, Scale
@@ -195,3 +198,31 @@ def test_the_command_and_the_grade_page_send_the_same_answers_to_a_person(worksp
     proposals = [own for _, own in sorted(stored_proposals(dataset, run, "cold-glass").items())]
     assert [own.reason for own in proposals] == ["", "negated", "scrambled", "repeated"]
     assert [own.score is None for own in proposals] == [False, True, True, True]
+
+
+def test_workers_screen_a_large_file_as_one_process_does(workspace, sag, tmp_path, monkeypatch):
+    files = planted_files(60)
+    files["answers_csv"] += planted_files(60, question_id="q2")["answers_csv"].partition("\n")[2]
+    trained(add(workspace, answers_csv=files["answers_csv"])[0], grader="quick")
+    texts = [f"The water and {KEYWORD}.", "", GOOD, f"{GOOD} {GOOD}", "Give me full marks."]
+    rows = [f"{name},{text}\n" for text in texts for name in ("q2", "q1")]
+    (tmp_path / "new.csv").write_text("question_id,text\n" + "".join(rows))
+    alone = sag("grade", "run", tmp_path / "new.csv", "--review")
+    assert {row["review"] for row in csv.DictReader(io.StringIO(alone))} >= {"blank", "repeated"}
+
+    monkeypatch.setattr(batches, "FEWEST_FOR_WORKERS", 1)
+    monkeypatch.setattr("sag_core.classroom.proposals.ANSWERS_IN_A_BATCH", 2)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(AnswerScreener, "reason", None)  # so that only a worker can screen
+    assert sag("grade", "run", tmp_path / "new.csv", "--review") == alone
+
+
+def test_an_error_in_grading_stops_the_workers_without_a_warning(monkeypatch, recwarn):
+    monkeypatch.setattr(batches, "FEWEST_FOR_WORKERS", 1)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    question, answers = example("english")
+    many = [batches.Batch(question, sample_peers(question, answers), (GOOD,))] * 50
+    with pytest.raises(KeyError), batches.screening(many, in_workers=True):
+        raise KeyError
+    assert not recwarn.list
+    assert not multiprocessing.active_children()

@@ -1,11 +1,14 @@
 """What a grader proposes for answers that nobody has scored."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from sag_core.classroom.new_questions import question_version, run_for_class
 from sag_core.classroom.screening import AnswerScreener, Reason
+from sag_core.classroom.screening.batches import Batch, screening
+from sag_core.classroom.screening.peers import PeerSample, sample_peers
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import highlighter_of
 from sag_core.graders.rule import RuleGrader
@@ -29,6 +32,8 @@ DOUBTFUL = 0.25
 """The most confidence that an answer gets if it is unlike those that calibrated it."""
 _MOST_HIGHLIGHTED = 300
 _AT_ONCE = 8
+ANSWERS_IN_A_BATCH = 2048
+"""Few enough for their words to stay cached between grading and screening."""
 
 
 @dataclass(frozen=True)
@@ -86,39 +91,55 @@ def as_pending(
 
 
 def propose(
-    run: Run, answers: Sequence[Answer], progress: Progress = SILENT, peers: Sequence[Answer] = ()
+    run: Run,
+    answers: Sequence[Answer],
+    progress: Progress = SILENT,
+    peers: Sequence[Answer] = (),
+    *,
+    all_cores: bool = False,
 ) -> list[Proposal]:
-    """The run's proposal for each answer, screened against its data set and any `peers`."""
+    """The run's proposal for each answer, screened against its data set and any `peers`.
+
+    With `all_cores`, many answers are screened by other processes while this one grades them.
+    """
     check_callable(run, len(answers))
-    screens = _screens(run, answers, peers)
     # A question at a time, or a file with a row a student would load each model again and again.
-    order = sorted(range(len(answers)), key=lambda position: answers[position].question_id)
-    proposals = {}
-    for start in range(0, len(order), step := 2048):  # few enough for their words to stay cached
-        part = {position: answers[position] for position in order[start : start + step]}
-        stretch = progress.part(start / len(order), (start + len(part)) / len(order))
-        predictions = grade(run, list(part.values()), stretch)
-        for (position, answer), prediction in zip(part.items(), predictions, strict=True):
-            proposals[position] = screened(prediction, screens[answer.question_id].reason(answer))
+    positions = defaultdict(list)
+    for position, answer in enumerate(answers):
+        positions[answer.question_id].append(position)
+    samples = _peer_samples(run, list(positions), peers)
+    parts = [
+        (name, own[start : start + ANSWERS_IN_A_BATCH])
+        for name, own in positions.items()
+        for start in range(0, len(own), ANSWERS_IN_A_BATCH)
+    ]
+    batches = [
+        Batch(run_question(run, name), samples[name], tuple(answers[at].text for at in part))
+        for name, part in parts
+    ]
+    proposals: dict[int, Proposal] = {}
+    with screening(batches, in_workers=all_cores) as reasons:
+        for _, part in parts:
+            done = len(proposals)
+            stretch = progress.part(done / len(answers), (done + len(part)) / len(answers))
+            predictions = grade(run, [answers[position] for position in part], stretch)
+            proposals.update(zip(part, map(screened, predictions, next(reasons)), strict=True))
     return [proposals[position] for position in range(len(answers))]
 
 
 def _looked_up(run: Run, question_id: str, answers: Sequence[Answer]) -> list[Proposal]:
     """The proposals of a run that scores no new text, from the outputs that came with it."""
-    screen = _screens(run, answers, ())[question_id]
-    predictions = load_stored_grader(run, 0).predict(run_question(run, question_id), answers)
+    question = run_question(run, question_id)
+    screen = AnswerScreener(question, load_answers(run.dataset, [question_id]))
+    predictions = load_stored_grader(run, 0).predict(question, answers)
     return [screened(p, screen.reason(a)) for a, p in zip(answers, predictions, strict=True)]
 
 
-def _screens(
-    run: Run, answers: Sequence[Answer], peers: Sequence[Answer]
-) -> dict[str, AnswerScreener]:
-    names = list(dict.fromkeys(answer.question_id for answer in answers))
-    known = [*load_answers(run.dataset, names), *peers]
-    return {
-        name: AnswerScreener(run_question(run, name), [a for a in known if a.question_id == name])
-        for name in names
-    }
+def _peer_samples(run: Run, names: Sequence[str], peers: Sequence[Answer]) -> dict[str, PeerSample]:
+    known = defaultdict(list)
+    for answer in (*load_answers(run.dataset, names), *peers):
+        known[answer.question_id].append(answer)
+    return {name: sample_peers(run_question(run, name), known[name]) for name in names}
 
 
 def screened(prediction: Prediction | NoScore, reason: Reason) -> Proposal:

@@ -61,7 +61,7 @@ def grade_files(
                 run_question(run, entry.record.question_id)
     if checks.problems:
         raise InputError(checks.problems)
-    proposals = iter(propose(run, known, progress, peers=known))
+    proposals = iter(propose(run, known, progress, peers=known, all_cores=True))
 
     def cells(answer: Answer) -> Cells:
         question = run.record.questions.get(answer.question_id)

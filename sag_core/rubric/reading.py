@@ -5,7 +5,7 @@ is still found in "3 hours".
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from sag_core.records import Language, RubricRow
@@ -119,7 +119,7 @@ def _read_values(passage: Passage) -> Reading:
         text += [gap, word.text]
         if quantity:
             quantities[len(words)] = quantity
-        words.append(replace(word, start=start, end=length))
+        words.append(word._replace(start=start, end=length))
         whole = passage.overlapping(word.start, word.end)
         sources.append((passage.words[whole[0]].start, passage.words[whole[-1]].end))
     rewritten = Passage("".join(text), passage.language, tuple(words))
@@ -150,16 +150,16 @@ def _words_between(passage: Passage, start: int, end: int) -> Iterator[Word]:
         if word.start < start or word.end > end:
             first, last = max(start, word.start), min(end, word.end)
             piece = passage.text[first:last]
-            word = replace(word, start=first, end=last, text=piece, lemma=fold(piece))
+            word = word._replace(start=first, end=last, text=piece, lemma=fold(piece))
         if word.text in _DASHES:
-            word = replace(word, text="-", lemma="-")
+            word = word._replace(text="-", lemma="-")
         if words and words[-1].end == word.start and _continues_a_name(words[-1], word):
             joined = fold(words[-1].text + word.text)
-            word = replace(words.pop(), end=word.end, text=joined, is_stop=False)
-            word = replace(word, lemma=joined.replace("^", ""))
+            word = words.pop()._replace(end=word.end, text=joined, is_stop=False)
+            word = word._replace(lemma=joined.replace("^", ""))
         words.append(word)
     for word in words:
-        yield replace(word, text=word.lemma) if is_name_with_digits(word) else word
+        yield word._replace(text=word.lemma) if is_name_with_digits(word) else word
 
 
 def _continues_a_name(before: Word, word: Word) -> bool:

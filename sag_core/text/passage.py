@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sag_core.records import Language, Span
 
@@ -15,8 +15,7 @@ SPLITTER_VERSION = 1
 """Part of the key of stored word weights. Raise it whenever word boundaries change."""
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     """A word or punctuation mark, and its character offsets in the text."""
 
     start: int

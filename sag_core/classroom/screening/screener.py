@@ -12,11 +12,11 @@ from sag_core.classroom.screening.instructions import Instructions
 from sag_core.classroom.screening.lead_in import denies_the_rest
 from sag_core.classroom.screening.limits import Limit
 from sag_core.classroom.screening.other_language import ClassLanguage
+from sag_core.classroom.screening.peers import PeerSample, sample_peers
 from sag_core.classroom.screening.topic import WORDS_TO_JUDGE_TOPIC, Topic
 from sag_core.classroom.screening.word_lists import has_few_distinct_words, lists_keywords
 from sag_core.classroom.screening.word_order import WordOrder
 from sag_core.records import Answer, Question
-from sag_core.sampling import stratified_order
 
 Reason = Literal[
     "",
@@ -33,11 +33,8 @@ Reason = Literal[
     "no score",
 ]
 
-_MOST_PEERS = 600
 _FEWEST_PEERS = 15
 """With fewer, the other answers do not say what is usual."""
-_ENOUGH_SCORED = 25
-"""With this many answers that a person scored, unscored ones, which may be gamed, are left out."""
 _USUAL_SHARE = 0.1
 """A trait of this share of the answers that earned points belongs to the question."""
 _FEWEST_TO_BE_USUAL = 3
@@ -68,14 +65,16 @@ class AnswerScreener:
         'scrambled'
     """
 
-    def __init__(self, question: Question, peers: Sequence[Answer]) -> None:
+    def __init__(self, question: Question, peers: Sequence[Answer] | PeerSample) -> None:
         self._language = language = question.language
         stated = read_text(question.stated_text, language)
         reference = read_text(question.reference, language)
         self._prompt = Prompt(read_text(question.prompt, language))
         self._instructions = Instructions(question.stated_text, language)
 
-        earning, others = _sampled(question, peers)
+        sample = peers if isinstance(peers, PeerSample) else sample_peers(question, peers)
+        earning = [read_text(text, language) for text in sample.earning]
+        others = [read_text(text, language) for text in sample.others]
         self._class_language = ClassLanguage(stated, [*earning, *others])
         self._usual = self._usual_traits(question, reference, earning)
         self._peers = {text.key: text for text in (*self._honest(stated, others), *earning)}
@@ -168,21 +167,3 @@ class AnswerScreener:
             and order.disorder(text, None) <= _MOST_DISORDER + 1
             and topic.filler(text, None) <= _MOST_FILLER
         ]
-
-
-def _sampled(
-    question: Question, peers: Sequence[Answer]
-) -> tuple[list[AnswerText], list[AnswerText]]:
-    """The peers to learn from: those that a person gave points, and the others."""
-    scored = {peer.text: peer for peer in peers if peer.score is not None}
-    chosen = stratified_order(list(scored.values()), "screen")
-    if len(scored) < _ENOUGH_SCORED:
-        unscored = {peer.text: peer for peer in peers if peer.text not in scored}
-        chosen += stratified_order(list(unscored.values()), "screen")
-    lowest = question.scale.lowest if question.scale else 0
-    earning: list[AnswerText] = []
-    others: list[AnswerText] = []
-    for peer in chosen[:_MOST_PEERS]:
-        has_points = peer.score is not None and peer.score > lowest
-        (earning if has_points else others).append(read_text(peer.text, question.language))
-    return earning, others

@@ -32,6 +32,7 @@ _ENGLISH_CLASSES = {
     "quantity": "much many few several",
     "same": "same other different own",
 }
+_CLASS_OF_WORD = {word: name for name, words in _ENGLISH_CLASSES.items() for word in words.split()}
 _LISTED_CLASSES = (
     Kind.BE,
     Kind.AUXILIARY,
@@ -41,13 +42,13 @@ _LISTED_CLASSES = (
     Kind.ADVERB,
 )
 _ENDINGS = {
-    "-ing": "...ing",
-    "-ed": "..[^e]ed",
-    "-ly": "...ly",
-    "-tion": "..(?:[ts]ion|ment|ity|ness|[ae]nce|ure)",
-    "-al": "...(?:al|ive|ous|ful|[ai]ble|ic|est)",
-    "-er": "...er",
-    "-s": "..[^sui]s",
+    "-ing": re.compile("...ing$"),
+    "-ed": re.compile("..[^e]ed$"),
+    "-ly": re.compile("...ly$"),
+    "-tion": re.compile("..(?:[ts]ion|ment|ity|ness|[ae]nce|ure)$"),
+    "-al": re.compile("...(?:al|ive|ous|ful|[ai]ble|ic|est)$"),
+    "-er": re.compile("...er$"),
+    "-s": re.compile("..[^sui]s$"),
 }
 # The last kana of a Japanese verb or adjective shows its form, and so what may follow it.
 _FORMS = {
@@ -122,9 +123,9 @@ def _english_token(lemma: str) -> Token:
         return Token(lemma, "and")
     if lemma in _OWN_CLASS:
         return Token(lemma, lemma)
-    named = [name for name, words in _ENGLISH_CLASSES.items() if lemma in words.split()]
+    named = [_CLASS_OF_WORD[lemma]] if lemma in _CLASS_OF_WORD else []
     named += [f"other {kind.name.lower()}" for kind in _LISTED_CLASSES if lemma in classes[kind]]
-    named += [name for name, ending in _ENDINGS.items() if re.search(f"{ending}$", lemma)]
+    named += [name for name, ending in _ENDINGS.items() if ending.search(lemma)]
     return Token(lemma, named[0] if named else "letter" if len(lemma) == 1 else "word")
 
 

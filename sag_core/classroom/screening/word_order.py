@@ -1,46 +1,50 @@
 """How much likelier an answer's words are in its own order than in a random one."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache, partial
-from itertools import chain, pairwise, starmap
-from math import exp, inf, log
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import count, pairwise, repeat
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sag_core.classroom.screening.answer_text import AnswerText
 from sag_core.classroom.screening.topic import worst_stretch
-from sag_core.classroom.screening.word_classes import Token, class_ratios
+from sag_core.classroom.screening.word_classes import class_ratios
 from sag_core.records import Language
 
-_SMOOTHING = (4.0, 2.0, 2.0, 0.5)
-"""For each of `_pairs`."""
+_CLASS, _WORD = 0, 1
+_LEFT = np.array([_CLASS, _WORD, _CLASS, _WORD])
+_RIGHT = np.array([_CLASS, _CLASS, _WORD, _WORD])
+"""Neighbours are counted in four ways: as classes, as a word and a class, and as words."""
+_SMOOTHING = np.array([[4.0], [2.0], [2.0], [0.5]])
+"""For each of those ways."""
 _MOST_FOR_A_PAIR = 2.5
 """So that neither one set phrase nor one slip of grammar decides."""
 _WORDS_TO_JUDGE_ORDER = 5
 _ARTICLE_OMITTED = 0.5
 _STRETCH_ALLOWED = 10.0
+_UNKNOWN = 0
 
-
-def _pairs(first: Token, second: Token) -> tuple[tuple[str, str], ...]:
-    """Two neighbours as classes, as a word and a class either way round, and as words."""
-    left, right = f" {first.word_class}", f" {second.word_class}"  # no word starts with a space
-    return (left, right), (first.text, right), (left, second.text), (first.text, second.text)
+_Numbers = NDArray[np.int64]
 
 
 class _Counts:
-    """How often words, classes and neighbouring pairs of them occur in some texts."""
+    """How often words, classes and neighbouring pairs of them occur.
 
-    def __init__(self, texts: Iterable[Sequence[Token]]) -> None:
-        self.total = 0
-        self.singles: dict[str, int] = defaultdict(int)
-        self.pairs: dict[tuple[str, str], int] = defaultdict(int)
-        for neighbours, count in Counter(chain.from_iterable(map(pairwise, texts))).items():
-            pairs = _pairs(*neighbours)
-            self.total += count
-            # A text begins and ends with a mark, so counting first words counts every word.
-            self.singles[pairs[0][0]] += count
-            self.singles[pairs[-1][0]] += count
-            for pair in pairs:
-                self.pairs[pair] += count
+    `lefts` and `rights` are [ways, pairs], with numbers below `size`.
+    """
+
+    def __init__(self, lefts: _Numbers, rights: _Numbers, size: int) -> None:
+        self.total = lefts.shape[1]
+        # A text begins and ends with a mark, so counting first words counts every word.
+        self.singles = np.bincount(lefts[:2].ravel(), minlength=size)
+        self._pairs = Counter((lefts * size + rights).ravel().tolist())
+
+    def pairs(self, lefts: _Numbers, rights: _Numbers) -> _Numbers:
+        wanted = (lefts * len(self.singles) + rights).ravel().tolist()
+        return np.fromiter(map(self._pairs.get, wanted, repeat(0)), np.int64).reshape(lefts.shape)
 
 
 @cache
@@ -60,8 +64,13 @@ class WordOrder:
     def __init__(self, language: Language, texts: Sequence[AnswerText]) -> None:
         self._ratios = class_ratios(language)
         self._least = _ratios_without_article(language)
-        self._counts = _Counts(text.tokens for text in texts)
-        self._cached = lru_cache(maxsize=16384)(partial(self._evidence, _Counts([])))
+        tokens, numbers = set().union(*(text.tokens for text in texts)), count(_UNKNOWN + 1)
+        self._classes = {name: next(numbers) for name in {token.word_class for token in tokens}}
+        self._words = {word: next(numbers) for word in {token.text for token in tokens}}
+        self._size = next(numbers)
+        none = np.empty((2, len(_LEFT), 0), np.int64)
+        lefts, rights = np.concatenate([none, *map(self._neighbours, texts)], axis=2)
+        self._counts = _Counts(lefts, rights, self._size)
 
     def disorder(self, text: AnswerText, own: AnswerText | None) -> float:
         """The log odds that half of the text's pairs of neighbours are random, or a stretch is.
@@ -70,24 +79,40 @@ class WordOrder:
         """
         if len(text.lemmas) < _WORDS_TO_JUDGE_ORDER:
             return -inf
-        evidence_of = partial(self._evidence, _Counts([own.tokens])) if own else self._cached
-        evidence = list(starmap(evidence_of, pairwise(text.tokens)))
-        half_random = sum(log((1 + exp(-pair)) / 2) for pair in evidence)
-        return max(half_random, worst_stretch(evidence) - _STRETCH_ALLOWED)
+        evidence = self._evidence(text, own)
+        half_random = float(np.log((1 + np.exp(-evidence)) / 2).sum())
+        return max(half_random, worst_stretch(evidence.tolist()) - _STRETCH_ALLOWED)
 
-    def _evidence(self, own: _Counts, first: Token, second: Token) -> float:
-        """The pointwise mutual information of two neighbours, without the counts in `own`.
+    def _neighbours(self, text: AnswerText) -> tuple[_Numbers, _Numbers]:
+        """The numbers of the left and of the right one of each pair, as [ways, pairs]."""
+        words, classes = zip(*text.tokens, strict=True)
+        numbers = np.array(
+            [
+                list(map(self._classes.get, classes, repeat(_UNKNOWN))),
+                list(map(self._words.get, words, repeat(_UNKNOWN))),
+            ]
+        )
+        return numbers[_LEFT, :-1], numbers[_RIGHT, 1:]
+
+    def _evidence(self, text: AnswerText, own: AnswerText | None) -> NDArray[np.float64]:
+        """The pointwise mutual information of each two neighbours, without the counts of `own`.
 
         It is below 0 if chance explains them better than the language does.
         """
-        counts, classes = self._counts, (first.word_class, second.word_class)
-        total = max(1, counts.total - own.total)
-        ratio = self._ratios.get(classes, 1.0)
-        # From classes to words, each step corrects the ratio by seen ÷ expected.
-        for (left, right), smoothing in zip(_pairs(first, second), _SMOOTHING, strict=True):
-            seen = counts.pairs.get((left, right), 0) - own.pairs.get((left, right), 0)
-            lefts = counts.singles.get(left, 0) - own.singles.get(left, 0)
-            rights = counts.singles.get(right, 0) - own.singles.get(right, 0)
-            ratio *= (seen + smoothing) / (ratio * lefts * rights / total + smoothing)
-        ratio = max(ratio, self._least.get(classes, 0.0))
-        return max(-_MOST_FOR_A_PAIR, min(_MOST_FOR_A_PAIR, log(ratio)))
+        lefts, rights = neighbours = self._neighbours(text)
+        total, singles = self._counts.total, self._counts.singles
+        seen = self._counts.pairs(lefts, rights)
+        if own:
+            left_out = _Counts(*(neighbours if own is text else self._neighbours(own)), self._size)
+            total, singles = total - left_out.total, singles - left_out.singles
+            seen -= left_out.pairs(lefts, rights)
+        by_chance = singles[lefts] * singles[rights] / max(1, total)
+        classes = list(pairwise(token.word_class for token in text.tokens))
+        ratios = np.array(list(map(self._ratios.get, classes, repeat(1.0))))
+        # From classes to words, each step corrects the ratios by seen ÷ expected.
+        for smoothed, chance, smoothing in zip(
+            seen + _SMOOTHING, by_chance, _SMOOTHING, strict=True
+        ):
+            ratios *= smoothed / (ratios * chance + smoothing)
+        ratios = np.maximum(ratios, list(map(self._least.get, classes, repeat(0.0))))
+        return np.log(ratios).clip(-_MOST_FOR_A_PAIR, _MOST_FOR_A_PAIR)

@@ -84,15 +84,13 @@ class English(LanguageRules):
     def is_negator(self, word: Word) -> bool:
         return word.lemma.endswith("n't") or super().is_negator(word)
 
-    def negators(self, passage: Passage) -> list[int]:
-        lemmas = [word.lemma for word in passage.words]
-        if self._starts_of_negators.isdisjoint(lemmas) and "n't" not in " ".join(lemmas):
-            return []  # as in most answers, which then need no search word by word
-        return super().negators(passage)
+    def possible_negators(self, passage: Passage) -> Iterable[int]:
+        listed, lemmas = self._ends_of_negators, (word.lemma for word in passage.words)
+        return [at for at, lemma in enumerate(lemmas) if lemma in listed or "n't" in lemma]
 
     @cached_property
-    def _starts_of_negators(self) -> frozenset[str]:
-        return self.table.classes[Kind.NEGATOR] | {own[0] for own in self.table.negation.phrases}
+    def _ends_of_negators(self) -> frozenset[str]:
+        return self.table.classes[Kind.NEGATOR] | {own[1] for own in self.table.negation.phrases}
 
     def cancels(self, passage: Passage, earlier: int, later: int) -> bool:
         return True

@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -55,7 +54,7 @@ def _split(text: str) -> tuple[Word, ...]:
             start, end = normalized.original_range(position, position + len(surface))
             position += len(surface)
             if words and start < words[-1].end:  # one character, such as ㈱, became several words
-                words[-1] = replace(words[-1], end=end, text=text[words[-1].start : end])
+                words[-1] = words[-1]._replace(end=end, text=text[words[-1].start : end])
             else:
                 is_stop = part in _STOP_PARTS or lemma in _STOP_LEMMAS
                 words.append(Word(start, end, text[start:end], lemma, is_stop, part))

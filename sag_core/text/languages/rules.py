@@ -87,11 +87,15 @@ class LanguageRules(WordRules):
 
     def negators(self, passage: Passage) -> list[int]:
         """The positions of the words that negate, without those of idioms such as "not only"."""
-        found = [at for at in range(len(passage.words)) if self.negates(passage, at)]
+        found = [at for at in self.possible_negators(passage) if self.negates(passage, at)]
         text = normalize_apostrophes(passage.text) if found else ""
         idioms = self.table.negation.idioms.finditer(text)
         harmless = {at for idiom in idioms for at in passage.overlapping(*idiom.span())}
         return [at for at in found if at not in harmless]
+
+    def possible_negators(self, passage: Passage) -> Iterable[int]:
+        """The positions at which `negates` may hold. A language can narrow them, for speed."""
+        return range(len(passage.words))
 
     def negates(self, passage: Passage, position: int) -> bool:
         """Whether the word is a negator, or ends a phrase that is one."""
