@@ -1,24 +1,21 @@
 import numpy as np
 import pytest
-import torch
 from conftest import KEYWORD, ROOT, add, planted_files, trained
+from scipy.optimize import minimize
 
 from sag_core.analysis.scores import evaluate
 from sag_core.explain.explainer import Explainer
+from sag_core.graders.blend import Blend
 from sag_core.graders.confidence import Calibration
-from sag_core.graders.neural.bert import bert_grader
-from sag_core.graders.neural.bert_network import BertNetwork
-from sag_core.graders.neural.detectors import Detector, DetectorMember, FrozenEncoder
-from sag_core.graders.neural.encoder_pair import EncoderPair
-from sag_core.graders.neural.grader import Head
-from sag_core.graders.neural.pretrained import load_pretrained
-from sag_core.graders.neural.tuned import TunedMember, TunedNetwork
+from sag_core.metrics.agreement import qwk_along_rows
 from sag_core.metrics.scoring import calibration_error
-from sag_core.records import Answer, Question, Scale
+from sag_core.records import Answer, Scale
 from sag_core.store.runs import load_graded
 from sag_core.text.spelling import Speller, count_words
 from sag_core.training.grading import grade
-from trainers.common.blending import fit_blend, with_member_weighted_on_dev
+from trainers.common.blending import fit_blend, with_better_member
+from trainers.common.cut_points import cut_points
+from trainers.common.training_loop import fit_network
 
 SCALE = Scale((0, 1, 2, 3))
 
@@ -91,7 +88,7 @@ def noisy(count, seed):
     return 0.5 + 0.35 * ability, [Answer("q", "", "text", float(score)) for score in scores]
 
 
-def test_cuts_give_each_level_its_share_and_confidence_is_calibrated_on_new_answers():
+def test_scores_keep_their_mean_and_spread_and_confidence_is_calibrated_on_new_answers():
     values, answers = noisy(2000, 0)
     blend = fit_blend(
         {"one": values, "noise": np.random.default_rng(1).random(2000)}, answers, SCALE
@@ -102,21 +99,50 @@ def test_cuts_give_each_level_its_share_and_confidence_is_calibrated_on_new_answ
         blend.total({"one": values, "noise": np.full(5000, 0.5)}), SCALE
     )
     true, given = np.array([a.score for a in answers]), np.array([p.score for p in predictions])
-    assert np.bincount(given.astype(int)) / 5000 == pytest.approx(
-        np.bincount(true.astype(int)) / 5000, abs=0.03
-    )
+    assert (given.mean(), given.std()) == pytest.approx((true.mean(), true.std()), abs=0.05)
     assert (np.diff(given[np.argsort(values)]) >= 0).all()
     assert calibration_error(np.array([p.confidence for p in predictions]), true == given) < 0.04
 
 
-def test_a_late_member_leaves_the_sum_where_the_cuts_expect_it():
-    values, answers = noisy(300, 0)
-    blend = fit_blend({"early": values}, answers, SCALE)
-    so_far, late = blend.total({"early": values}), np.array([5 + 2 * a.score for a in answers])
-    total = with_member_weighted_on_dev(blend, "late", so_far, late, answers).total(
-        {"early": values, "late": late}
-    )
-    assert (total.mean(), total.std()) == pytest.approx((so_far.mean(), so_far.std()))
+def test_the_cuts_reach_the_best_qwk_that_any_cuts_do_on_new_answers():
+    def sample(count, seed):
+        # Errors grow with the score, so cuts by each level's share or at even steps fall short.
+        draw = np.random.default_rng(seed)
+        values = draw.exponential(0.8, count)
+        return values, (np.sqrt(values) * draw.uniform(0, 2.4, count)).round().clip(0, 3)
+
+    cuts = cut_points(*sample(3000, 0), SCALE)
+    values, scores = sample(30_000, 1)
+
+    def agreement(cuts):
+        return qwk_along_rows(scores, np.searchsorted(np.sort(cuts), values))
+
+    best = -minimize(lambda cuts: -agreement(cuts), cuts, method="Nelder-Mead").fun
+    by_share = np.quantile(values, [(scores <= level).mean() for level in (0, 1, 2)])
+    assert agreement(cuts) > best - 0.005
+    assert agreement(cuts) > agreement(by_share) + 0.003
+
+
+@pytest.mark.parametrize(
+    ("values", "scores"),
+    [
+        ([1] * 40, [0, 2] * 20),
+        ([0, 2] * 20, [1] * 40),
+        ([2, 0] * 20, [0, 2] * 20),
+        ([0] * 999 + [2], [0] * 999 + [2]),
+    ],
+)
+def test_the_cuts_rise_and_give_no_unseen_level_whatever_the_values(values, scores):
+    cuts = cut_points(np.array(values, float), np.array(scores, float), SCALE)
+    assert (np.diff(cuts) > 0).all()
+    assert cuts[-1] > max(values)
+
+
+def test_a_better_member_takes_its_stand_ins_weight_and_a_third_of_the_others():
+    blend = Blend({"words": 0.3, "rubric": 0.15, "frozen": 0.55}, 0.1, (0.5, 1.5, 2.5))
+    better = with_better_member(blend, "frozen", "tuned")
+    assert better.weights == pytest.approx({"words": 0.2, "rubric": 0.1, "tuned": 0.7})
+    assert (better.cuts, better.intercept) == (blend.cuts, blend.intercept)
 
 
 def test_calibrated_probabilities_add_up_to_one():
@@ -133,17 +159,23 @@ def test_spelling_goes_to_a_commoner_word_and_leaves_known_ones():
     assert Speller(count_words(["alkane"] * 12, "alkene"), ()).corrected("alkene") == "alkene"
 
 
-def test_the_two_encoders_share_their_frozen_layers_and_give_the_sum_of_their_values(tiny_encoder):
-    frozen = FrozenEncoder(BertNetwork(*load_pretrained(tiny_encoder), Head()))
-    network = TunedNetwork(*load_pretrained(tiny_encoder), Head()).half().float().eval()
-    speller, question = Speller({"salt": 20}, {"salt"}), Question("q", scale=SCALE)
-    detectors = torch.nn.ModuleList([Detector(network.encoder.config.hidden_size)]).eval()
-    members = DetectorMember(frozen, speller, detectors), TunedMember(bert_grader(network), speller)
-    answers = [Answer("q", "", text) for text in ("sallt leaf", "\0", "salt root " * 90, "leaf")]
-    embeddings, _, last = network.lower_modules()
-    for changed, shared in ((last.output.dense, 1), (embeddings.word_embeddings, 0)):
-        changed.weight.data *= 1.5
-        pair = EncoderPair.of(*members, (0.3, 0.7))
-        assert pair.shared_layers == shared
-        apart = [member.values(question, answers) for member in members]
-        assert pair.values(question, answers) == pytest.approx(np.dot((0.3, 0.7), apart), abs=1e-5)
+def test_the_tuned_encoder_learns_from_dev_too_and_no_frozen_one_is_stored(workspace, monkeypatch):
+    lessons = []
+
+    def recording(grader, lesson, *rest):
+        lessons.append(lesson)
+        return fit_network(grader, lesson, *rest)
+
+    monkeypatch.setattr("trainers.common.tuning.fit_network", recording)
+    run = trained(add(workspace, **without_rubric(planted_files(260)))[0], grader="ensemble")
+    assert [len(lesson.train) for lesson in lessons] == [240]
+    assert "weight of frozen encoder" not in run.record.models[0].chosen
+    assert [folder.name for folder in (run.folder / "common").iterdir()] == ["tuned"]
+
+
+def test_if_fine_tuning_fails_the_frozen_encoder_stays_and_the_run_says_so(workspace, monkeypatch):
+    monkeypatch.setattr("trainers.common.tuning.fit_network", lambda *_: None)
+    run = trained(add(workspace, **without_rubric(planted_files(260)))[0], grader="ensemble")
+    assert "weight of tuned encoder" not in run.record.models[0].chosen
+    assert any("Fine-tuning did not improve" in note for note in run.record.notes)
+    assert evaluate(run).pooled.value == 1

@@ -44,12 +44,10 @@ def test_the_ensemble_keeps_the_lower_layers_of_another_encoder(
 ):
     monkeypatch.setattr("trainers.ensemble._FEWEST_LAYERS", 1)
     monkeypatch.setattr("trainers.ensemble._TUNED_FROM", 10)
-    monkeypatch.setattr("trainers.ensemble._FEWEST_DEV", 4)
     dataset, _ = add(workspace, answers_csv=planted_files(24, 4)["answers_csv"])
     run = trained(dataset, grader="ensemble", encoder=saved_encoder(build, tmp_path))
-    for part in ("frozen", "tuned"):
-        config = transformers.AutoConfig.from_pretrained(run.folder / "common" / part)
-        assert config.num_hidden_layers == 1
+    parts = list((run.folder / "common").iterdir())
+    assert {transformers.AutoConfig.from_pretrained(own).num_hidden_layers for own in parts} == {1}
     graded = load_graded(run)
     again = grade(run, [own.answer for own in graded])
     assert [p.value for p in again] == pytest.approx([own.prediction.value for own in graded])

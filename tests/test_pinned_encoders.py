@@ -51,7 +51,6 @@ def test_a_run_holds_only_its_changes_and_its_backup_stands_alone(
     workspace, dataset, snapshot, tiny_encoder, tmp_path, monkeypatch, grader
 ):
     monkeypatch.setattr("trainers.ensemble._TUNED_FROM", 10)
-    monkeypatch.setattr("trainers.ensemble._FEWEST_DEV", 4)
     copied = trained(dataset, "copied", grader=grader, encoder=tiny_encoder)
     run = trained(dataset, grader=grader, encoder=NAME)
     assert stored_values(run) == pytest.approx(stored_values(copied), abs=1e-3)

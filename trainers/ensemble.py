@@ -1,5 +1,10 @@
-"""`quick`, blended with detectors on a pretrained encoder, first frozen and then fine-tuned."""
+"""`quick`, blended with detectors on a pretrained encoder: fine-tuned, or frozen for few answers.
 
+Fine-tuning on each fold would take too long, so the frozen encoder stands in for the tuned one when
+the blend's weights, cut points and confidence are fitted.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -8,9 +13,8 @@ from typing import TYPE_CHECKING
 
 from sag_core.config import read_config
 from sag_core.graders import ModelFolders
-from sag_core.graders.blend import Blend, BlendGrader, Member
+from sag_core.graders.blend import Member
 from sag_core.graders.neural.pretrained import encoder_shape, load_pretrained
-from sag_core.metrics.estimate import Floats
 from sag_core.progress import Progress
 from sag_core.records import Question
 from sag_core.settings import TrainSettings
@@ -20,8 +24,8 @@ from sag_core.text.spelling import Speller, count_words
 from sag_core.training.speed import expected_pieces, flops
 from sag_core.training.trainer import Cost, Lesson, encoder_name
 from trainers.bert import main_language
-from trainers.common.blending import fit_blend, training_targets, with_member_weighted_on_dev
-from trainers.quick import QuickTrainer, training_answers
+from trainers.common.blending import fit_blend, training_targets, with_better_member
+from trainers.quick import FittedMembers, QuickTrainer, training_answers
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,17 +33,21 @@ if TYPE_CHECKING:
     from sag_core.graders.neural.detectors import FrozenEncoder
 
 FROZEN, TUNED = "frozen encoder", "tuned encoder"
-_BOTH = "both encoders"
 _FEWEST_LAYERS = 6
+_SHARE_OF_LAYERS = {FROZEN: 0.5, TUNED: 0.75}
+"""The top layers of a frozen encoder know less about single words, and add little if tuned."""
 _TUNED_FROM = 200
-"""Training answers. With fewer, dev is too small to say how to blend a tuned encoder."""
-_FEWEST_DEV = 20
+"""Answers, train and dev together."""
+_ANSWERS_TO_CHECK = 400
+_MOST_ERROR = 1.1
+"""Of the tuned encoder on its own answers, as a multiple of the frozen one's out of fold."""
+_NOT_TUNED = "Fine-tuning did not improve on the frozen encoder, which is used in its place."
 _WORDS_FILE, _DETECTORS_FILE = "words.json", "detectors.safetensors"
 _TEXTS_AT_ONCE = 256
 _SECONDS_TO_START = 8
 _SECONDS_A_MODEL = 4
-_OPERATIONS_TO_TUNE = 15
-"""For each weight and piece: three epochs, with two thirds of the layers trained."""
+_OPERATIONS = {FROZEN: 2, TUNED: 15}
+"""For each weight and piece: one pass, and three epochs that train three quarters of the layers."""
 
 
 class EnsembleTrainer(QuickTrainer):
@@ -54,41 +62,41 @@ class EnsembleTrainer(QuickTrainer):
         return replace(settings, encoder=encoder_name(settings.encoder or default))
 
     def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        shape, own = encoder_shape(str(settings.encoder)), super().cost(settings, lessons)
-        body = shape.layer_weights * _layers(str(settings.encoder))
+        name, own = str(settings.encoder), super().cost(settings, lessons)
+        shape = encoder_shape(name)
+        weights = {kind: shape.layer_weights * _layers(name, kind) for kind in (FROZEN, TUNED)}
+        operations = 0.0
+        for lesson in lessons:
+            [question] = lesson.questions.values()
+            texts = (answer.text for answer in training_answers(lesson))
+            pieces = sum(expected_pieces(text, question.language) for text in texts)
+            kinds = (FROZEN, TUNED) if _is_tuned(lesson) else (FROZEN,)
+            operations += pieces * sum(weights[kind] * _OPERATIONS[kind] for kind in kinds)
+        seconds = _SECONDS_TO_START + _SECONDS_A_MODEL * len(lessons) + operations / flops()
         tuned = sum(map(_is_tuned, lessons))
-        pieces = {
-            answer.key: expected_pieces(answer.text, lesson.questions[answer.question_id].language)
-            * (2 + _OPERATIONS_TO_TUNE if _is_tuned(lesson) else 2)
-            for lesson in lessons
-            for answer in training_answers(lesson)
-        }
-        seconds = (
-            _SECONDS_TO_START
-            + _SECONDS_A_MODEL * len(lessons)
-            + body * sum(pieces.values()) / flops()
-        )
-        encoders = 1.5 * body * tuned  # only the changes to a download are stored
-        if Path(str(settings.encoder)).is_dir():
-            encoders = (body + shape.table_weights) * (6 if tuned else 2) + 3 * body * tuned
-        return Cost(
-            own.seconds + seconds, own.disk_bytes + encoders + 2600 * shape.width * len(lessons)
-        )
+        encoders = 1.6 * weights[TUNED] * tuned  # only the changes to a download are stored
+        if Path(name).is_dir():
+            encoders *= 2
+            encoders += 4 * (shape.table_weights + weights[TUNED] / 4) * (tuned > 0)
+            encoders += 2 * (shape.table_weights + weights[FROZEN]) * (tuned < len(lessons))
+        detectors = 2600 * shape.width * (len(lessons) - tuned)
+        return Cost(own.seconds + seconds, own.disk_bytes + encoders + detectors)
 
     def fit_members(
         self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
-    ) -> tuple[Blend, dict[str, Floats]]:
+    ) -> FittedMembers:
+        from sag_core.graders.neural.bert import save_bert
         from sag_core.graders.neural.detectors import save_detectors
         from trainers.common.detectors import fit_detectors
         from trainers.common.tuning import fit_tuned
 
         [question] = lesson.questions.values()
         answers, name = training_answers(lesson), str(settings.encoder)
+        targets, seed = training_targets(answers), settings.seed
         assert question.scale
-        first = progress.part(0, 0.3 if _is_tuned(lesson) else 1)
-        held_out = super().fit_members(settings, lesson, folders, first.part(0, 0.2))[1]
+        first = progress.part(0, 0.2 if _is_tuned(lesson) else 1)
+        _, held_out, notes = super().fit_members(settings, lesson, folders, first.part(0, 0.2))
         first.step(0.2, f"loading {name}")
-        _part(folders, "frozen").write_common(_frozen(name).save)
         counts = (
             count_words((a.text for a in answers), question.stated_text)
             if rules_of(question.language).is_english
@@ -100,62 +108,54 @@ class EnsembleTrainer(QuickTrainer):
             name, question, [speller.corrected(a.text) for a in answers], first.part(0.2, 0.8)
         )
         first.step(0.8, "training the detectors")
-        detectors, held_out[FROZEN] = fit_detectors(
-            states, training_targets(answers), settings.seed
-        )
-        save_detectors(detectors, folders.own / _DETECTORS_FILE)
+        detectors, held_out[FROZEN] = fit_detectors(states, targets, seed)
         blend = fit_blend(held_out, answers, question.scale)
         if _is_tuned(lesson):
+            layers, checkpoint = _layers(name, TUNED), folders.scratch / "tuned"
             tuned = fit_tuned(
-                name,
-                _layers(name),
-                lesson,
-                speller,
-                settings.seed,
-                _part(folders, "tuned"),
-                progress.part(0.3, 1),
+                name, layers, question, answers, speller, seed, checkpoint, progress.part(0.2, 1)
             )
-            dev = answers[: len(lesson.dev)]
-            so_far = blend.total(held_out)[: len(dev)]
-            blend = with_member_weighted_on_dev(
-                blend, TUNED, so_far, tuned.values(question, dev), dev
-            )
-        return blend, held_out
-
-    def load(self, folders: ModelFolders) -> BlendGrader:
-        grader = super().load(folders)
-        if not grader.members.keys() >= {FROZEN, TUNED}:
-            return grader
-        from sag_core.graders.neural.encoder_pair import EncoderPair
-
-        members, weights = dict(grader.members), dict(grader.blend.weights)
-        members[_BOTH] = EncoderPair.of(
-            members.pop(FROZEN), members.pop(TUNED), (weights.pop(FROZEN), weights.pop(TUNED))
-        )
-        return BlendGrader(replace(grader.blend, weights=weights | {_BOTH: 1.0}), members)
+            # No answer is left to test it on, but one that failed does badly even on its own.
+            own = slice(_ANSWERS_TO_CHECK)
+            by_tuned, by_frozen = tuned.values(question, answers[own]), held_out[FROZEN][own]
+            if math.dist(by_tuned, targets[own]) < _MOST_ERROR * math.dist(by_frozen, targets[own]):
+                save_bert(tuned.network, tuned.network.head, _part(folders, "tuned"))
+                return FittedMembers(with_better_member(blend, FROZEN, TUNED), held_out, notes)
+            notes += (_NOT_TUNED,)
+        _part(folders, "frozen").write_common(_frozen(name).save)
+        save_detectors(detectors, folders.own / _DETECTORS_FILE)
+        return FittedMembers(blend, held_out, notes)
 
     def load_member(self, name: str, folders: ModelFolders) -> Member:
         from sag_core.graders.neural.bert import load_bert
-        from sag_core.graders.neural.detectors import DetectorMember, load_detectors, load_frozen
+        from sag_core.graders.neural.detectors import (
+            DetectorMember,
+            load_detectors,
+            load_frozen,
+            whole_words,
+        )
         from sag_core.graders.neural.tuned import TunedMember, TunedNetwork
 
         if name not in (FROZEN, TUNED):
             return super().load_member(name, folders)
-        frozen = load_frozen(_part(folders, "frozen").common)
-        speller = Speller(read_record(folders.own / _WORDS_FILE, dict[str, int]), frozen.words)
+        counts = read_record(folders.own / _WORDS_FILE, dict[str, int])
         if name == TUNED:
-            return TunedMember(load_bert(_part(folders, "tuned"), TunedNetwork), speller)
-        return DetectorMember(frozen, speller, load_detectors(folders.own / _DETECTORS_FILE))
+            network = load_bert(_part(folders, "tuned"), TunedNetwork).network
+            assert isinstance(network, TunedNetwork)
+            return TunedMember(network, Speller(counts, whole_words(network)))
+        frozen = load_frozen(_part(folders, "frozen").common)
+        detectors = load_detectors(folders.own / _DETECTORS_FILE)
+        return DetectorMember(frozen, Speller(counts, frozen.words), detectors)
 
 
 def _is_tuned(lesson: Lesson) -> bool:
-    return len(lesson.train) >= _TUNED_FROM and len(lesson.dev) >= _FEWEST_DEV
+    return len(training_answers(lesson)) >= _TUNED_FROM
 
 
-def _layers(name: str) -> int:
-    """How many layers are used: the lower half, whose top knows most about single words."""
+def _layers(name: str, member: str) -> int:
+    """How many of the encoder's lowest layers the member uses."""
     layers = encoder_shape(name).layers
-    return max(layers // 2, min(layers, _FEWEST_LAYERS))
+    return max(int(layers * _SHARE_OF_LAYERS[member]), min(layers, _FEWEST_LAYERS))
 
 
 def _part(folders: ModelFolders, name: str) -> ModelFolders:
@@ -168,7 +168,7 @@ def _frozen(name: str) -> "FrozenEncoder":
     from sag_core.graders.neural.detectors import FrozenEncoder
     from sag_core.graders.neural.grader import Head
 
-    return FrozenEncoder(BertNetwork(*load_pretrained(name, _layers(name)), Head()))
+    return FrozenEncoder(BertNetwork(*load_pretrained(name, _layers(name, FROZEN)), Head()))
 
 
 @lru_cache(maxsize=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,14 @@ _SECONDS_AN_ANSWER = 0.004
 _BYTES_A_CHARACTER = 25
 
 
+class FittedMembers(NamedTuple):
+    """The blend of a model's members, their out-of-fold values, and any notes for the run."""
+
+    blend: Blend
+    held_out: dict[str, Floats]
+    notes: tuple[str, ...] = ()
+
+
 class QuickTrainer(Trainer):
     """Word and character n-grams, with the rubric while answers are few. It takes seconds."""
 
@@ -55,7 +64,7 @@ class QuickTrainer(Trainer):
             lesson = replace(lesson, train=lesson.train[held:], dev=lesson.train[:held])
         [question], answers = lesson.questions.values(), training_answers(lesson)
         assert question.scale
-        blend, held_out = self.fit_members(settings, lesson, folders, progress)
+        blend, held_out, notes = self.fit_members(settings, lesson, folders, progress)
         write_record(folders.own / _BLEND_FILE, blend)
         chosen: dict[str, int | float | str] = {
             f"weight of {name}": round(weight, 2) for name, weight in blend.weights.items()
@@ -65,13 +74,13 @@ class QuickTrainer(Trainer):
             agreement = qwk([a.score or 0.0 for a in answers], [p.score for p in predictions])
             chosen["out-of-fold QWK"] = "undefined" if agreement is None else round(agreement, 3)
         if len(lesson.train) + len(lesson.dev) > _MOST_ANSWERS:
-            return Fit(chosen, (f"A question trains on at most {_MOST_ANSWERS:,} answers.",))
-        return Fit(chosen)
+            notes += (f"A question trains on at most {_MOST_ANSWERS:,} answers.",)
+        return Fit(chosen, notes)
 
     def fit_members(
         self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
-    ) -> tuple[Blend, dict[str, Floats]]:
-        """Fit and store each member. Gives their blend, and their out-of-fold values."""
+    ) -> FittedMembers:
+        """Fit and store each member."""
         [question], answers = lesson.questions.values(), training_answers(lesson)
         assert question.scale
         targets, held_out = training_targets(answers), {}
@@ -84,7 +93,7 @@ class QuickTrainer(Trainer):
             line, held_out[RUBRIC] = _fit_rubric(question, answers, targets, matcher)
             write_record(folders.own / _RUBRIC_FILE, line)
             record_vectors(folders.own, settings, [question])
-        return fit_blend(held_out, answers, question.scale), held_out
+        return FittedMembers(fit_blend(held_out, answers, question.scale), held_out)
 
     def load(self, folders: ModelFolders) -> BlendGrader:
         blend = read_record(folders.own / _BLEND_FILE, Blend)

@@ -14,7 +14,7 @@ from trainers.common.out_of_fold import Positions, out_of_fold
 _EPOCHS = 5
 _BATCH_SIZE = 32
 _FEWEST_STEPS = 60
-_RATE_TIMES_WIDTH = 0.77
+RATE_TIMES_WIDTH = 0.77
 _WEIGHT_DECAY = 1.0
 
 
@@ -49,7 +49,7 @@ def _trained(states: Sequence[Tensor], wanted: Tensor) -> Detector:
     detector.usual_length.fill_(sum(map(len, states)) / len(states))
     steps_an_epoch = math.ceil(len(states) / _BATCH_SIZE)
     epochs = max(_EPOCHS, math.ceil(_FEWEST_STEPS / steps_an_epoch))
-    rate = _RATE_TIMES_WIDTH / width
+    rate = RATE_TIMES_WIDTH / width
     optimizer = torch.optim.AdamW(
         detector.parameters(), rate, weight_decay=_WEIGHT_DECAY, fused=True
     )

@@ -44,6 +44,8 @@ class Schedule:
     head_rate: float | None = None
     """The learning rate of the layers that are not pretrained."""
     attention_weight: float = 1.0
+    beta2: float = 0.999
+    """How slowly Adam's estimate of the gradients' size moves."""
 
     def dev_quality(self, epoch: Epoch) -> tuple[float, float]:
         """A key to choose the epoch by: higher is better, and an undefined QWK is the worst."""
@@ -76,6 +78,7 @@ def fit_network(
     """Train in place, and leave the network with the weights of the epoch that is kept.
 
     If the checkpoint exists, training goes on from there as if it had never stopped.
+    With no dev answers, no dev curve is reported.
     """
     network = grader.network
     examples = [_example(grader, lesson.questions[a.question_id], a, targets) for a in lesson.train]
@@ -116,7 +119,8 @@ def fit_network(
                     name: weight.detach().cpu().clone() for name, weight in trained.items()
                 }
             checkpoint.save(epochs, best_weights, is_last=number == schedule.epochs)
-        progress.epoch(epochs[number - 1])
+        if lesson.dev:
+            progress.epoch(epochs[number - 1])
     network.budget.caches.clear()
     network.eval().load_state_dict(best_weights, strict=False)
     return max(epochs, key=schedule.dev_quality)
@@ -135,7 +139,9 @@ def _optimizer(weights: dict[str, torch.nn.Parameter], schedule: Schedule) -> to
         {"params": pretrained, "initial_lr": schedule.learning_rate},
         {"params": new, "initial_lr": head_rate},
     ]
-    return torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+    return torch.optim.AdamW(
+        groups, betas=(0.9, schedule.beta2), weight_decay=schedule.weight_decay, fused=True
+    )
 
 
 def _scheduler(
@@ -237,6 +243,8 @@ def _dev_evaluator(grader: NeuralGrader, lesson: Lesson) -> Callable[[int], Epoc
     true = [answer.score or 0.0 for answer in lesson.dev]
 
     def evaluate(number: int) -> Epoch:
+        if not batch:
+            return Epoch(number, None, 0.0)
         predictions = grader.predict_encoded(batch, questions)
         errors = torch.tensor([p.value - score for p, score in zip(predictions, true, strict=True)])
         agreement = qwk(true, [prediction.score for prediction in predictions])

@@ -2,48 +2,49 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 
-from sag_core.graders import ModelFolders
-from sag_core.graders.neural.bert import bert_grader, save_bert
+from sag_core.graders.neural.bert import bert_grader
 from sag_core.graders.neural.devices import best_device
 from sag_core.graders.neural.grader import Head, scale_of
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.graders.neural.tuned import TunedMember, TunedNetwork
 from sag_core.progress import Progress
-from sag_core.records import Answer
+from sag_core.records import Answer, Question
 from sag_core.text.spelling import Speller
 from sag_core.training.trainer import Lesson
 from trainers.bert import prepare_for_regression
 from trainers.common.blending import training_targets
+from trainers.common.detectors import RATE_TIMES_WIDTH
 from trainers.common.targets import AttentionTargets
 from trainers.common.training_loop import Schedule, fit_network
 
 EPOCHS = 3
-FROZEN_SHARE = 0.34
-_RATE_TIMES_WIDTH = 0.0384
+FROZEN_SHARE = 0.25
+_BATCH_SIZE = 8
+_RATE_TIMES_SQUARED_WIDTH = 37
+"""2.5e-4 for a small encoder, and 6e-5 for one as wide as bert-base."""
+_HIGHEST_RATE = 1e-3
 _ANSWERS_TO_STANDARDISE = 48
 
 
 def fit_tuned(
     name: str,
     layers: int,
-    lesson: Lesson,
+    question: Question,
+    answers: Sequence[Answer],
     speller: Speller,
     seed: int,
-    folders: ModelFolders,
+    checkpoint_file: Path,
     progress: Progress,
 ) -> TunedMember:
-    """Fine-tune and store the encoder. The dev answers are left out, to weigh it in the blend."""
-    [question] = lesson.questions.values()
-    scale, targets = scale_of(question), training_targets(lesson.train)
-
-    def corrected(answers: Sequence[Answer]) -> list[Answer]:
-        return [replace(answer, text=speller.corrected(answer.text)) for answer in answers]
-
+    """Fine-tune the encoder on all of the answers."""
+    scale, targets = scale_of(question), training_targets(answers)
     train = [
-        replace(a, score=t) for a, t in zip(corrected(lesson.train), targets.tolist(), strict=True)
+        replace(answer, text=speller.corrected(answer.text), score=target)
+        for answer, target in zip(answers, targets.tolist(), strict=True)
     ]
     torch.manual_seed(seed)
     encoder, tokenizer = load_pretrained(name, layers)
@@ -59,11 +60,18 @@ def fit_tuned(
             torch.tensor([targets.mean() - scale.lowest, targets.std()]) / scale.width
         )
         network.detector.usual_length.fill_(max(1.0, float(mask.sum()) / len(sample)))
-    rate = _RATE_TIMES_WIDTH / encoder.config.hidden_size
+    width = encoder.config.hidden_size
     schedule = Schedule(
-        EPOCHS, 16, rate, "last", seed, decays=True, weight_decay=0.01, head_rate=20 * rate
+        EPOCHS,
+        _BATCH_SIZE,
+        min(_HIGHEST_RATE, _RATE_TIMES_SQUARED_WIDTH / width**2),
+        "last",
+        seed,
+        decays=True,
+        weight_decay=0.01,
+        head_rate=RATE_TIMES_WIDTH / width,
+        beta2=0.98,
     )
-    grader, own = bert_grader(network), Lesson(lesson.questions, train, corrected(lesson.dev))
-    fit_network(grader, own, AttentionTargets(), schedule, progress, folders.scratch / "tuned")
-    save_bert(network, network.head, folders)
-    return TunedMember(grader, speller)
+    grader, lesson = bert_grader(network), Lesson({question.question_id: question}, train, [])
+    fit_network(grader, lesson, AttentionTargets(), schedule, progress, checkpoint_file)
+    return TunedMember(network, speller)

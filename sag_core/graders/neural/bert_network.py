@@ -113,20 +113,12 @@ class BertNetwork(Transformer):
         finally:
             self._graphs = None
 
-    def lower_modules(self) -> list[nn.Module]:
-        """The embeddings and then each layer, of an encoder that is built like BERT."""
-        return [self.encoder.embeddings, *self.encoder.encoder.layer]
-
     def with_frozen_part_read(self, batch: Sequence[Encoded]) -> list[Encoded]:
         size = 4 * self.encoder.config.hidden_size * sum(encoded.size for encoded in batch)
         if self.pads or size > _MOST_KEPT_BYTES:
             return list(batch)
-        constant = list(takewhile(_is_constant, self.lower_modules()[:-1]))
-        return self.with_lower_states(batch, max(0, len(constant) - 1))
-
-    def with_lower_states(self, batch: Sequence[Encoded], depth: int) -> list[Encoded]:
-        """The answers with their states after `depth` layers, from which any later pass starts."""
-        if self.pads or not depth:
+        lower = [self.encoder.embeddings, *self.encoder.encoder.layer[:-1]]
+        if (depth := len(list(takewhile(_is_constant, lower))) - 1) < 1:
             return list(batch)
 
         @torch.no_grad()

@@ -14,7 +14,6 @@ from torch.nn.utils.rnn import pad_sequence
 from sag_core.graders.neural.bert_network import BertNetwork
 from sag_core.graders.neural.devices import best_device
 from sag_core.graders.neural.grader import Head
-from sag_core.graders.neural.network import Encoded
 from sag_core.graders.neural.stored_encoder import load_encoder, save_encoder_files
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Answer, Question
@@ -61,10 +60,7 @@ class FrozenEncoder:
 
     def states(self, question: Question, texts: Sequence[str]) -> list[Tensor]:
         """[pieces, width] for each text. One with no pieces gets a row of zeros."""
-        return self.states_of([self.network.encode(question, Answer("", "", t)) for t in texts])
-
-    def states_of(self, batch: Sequence[Encoded]) -> list[Tensor]:
-        """`states` of answers that are encoded already."""
+        batch = [self.network.encode(question, Answer("", "", text)) for text in texts]
 
         @torch.no_grad()
         def read(group: list[int]) -> list[Tensor]:
@@ -107,13 +103,10 @@ class DetectorMember:
     speller: Speller
     detectors: nn.ModuleList
 
+    @torch.no_grad()
     def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
         texts = [self.speller.corrected(answer.text) for answer in answers]
-        return self.values_of(self.encoder.states(question, texts))
-
-    @torch.no_grad()
-    def values_of(self, states: Sequence[Tensor]) -> Floats:
-        """`values`, from the encoder's states of each answer."""
+        states = self.encoder.states(question, texts)
         parts = (states[start : start + 32] for start in range(0, len(states), 32))
         means = [torch.stack([own(part) for own in self.detectors]).mean(0) for part in parts]
         return np.asarray(torch.cat(means).numpy(), dtype=float)

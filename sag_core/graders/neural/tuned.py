@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sag_core.graders.neural.bert import bert_grader
 from sag_core.graders.neural.bert_network import BertNetwork
 from sag_core.graders.neural.detectors import Detector
-from sag_core.graders.neural.grader import Head, NeuralGrader
+from sag_core.graders.neural.grader import Head
 from sag_core.graders.neural.network import Encoded, Output
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Answer, Question
@@ -39,9 +40,10 @@ class TunedNetwork(BertNetwork):
 class TunedMember:
     """A fine-tuned encoder as a member of a blend. It reads text with corrected spelling."""
 
-    grader: NeuralGrader
+    network: TunedNetwork
     speller: Speller
 
     def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
         corrected = [Answer("", "", self.speller.corrected(answer.text)) for answer in answers]
-        return np.array([own.value for own in self.grader.predict(question, corrected)])
+        predictions = bert_grader(self.network).predict(question, corrected)
+        return np.array([own.value for own in predictions])
