@@ -231,6 +231,18 @@ def test_sag_grade_gives_each_column_of_a_wide_export_its_scores(workspace, sag,
     ]
 
 
+def test_a_file_is_graded_and_given_its_final_scores_in_the_stated_encoding(
+    workspace, sag, tmp_path
+):
+    (file := tmp_path / "old.csv").write_bytes("answer_id,text\na,żółć\n".encode("cp1250"))
+    (rubric := tmp_path / "rubric.csv").write_text("keyphrase\nżółć\n", "utf-8")
+    sag("import", "class", file, rubric, "--encoding", "cp1250")
+    sag("train", "class", "--grader", "regexp-rule", "--name", "rule")
+    assert "a,żółć,1," in sag("grade", "rule", file, "--encoding", "cp1250")
+    assert "a,żółć," in sag("scores", "class", file, "--encoding", "cp1250")
+    assert "a,żółć," not in sag("grade", "rule", file, "--encoding", "cp1252")
+
+
 def test_the_measures_agree_with_worked_examples():
     first, second, machine = np.array(
         [[0, 1, 2, 3, 3], [0, 2, 2, 2, 3], [1, 1, 2, 3, 2]], dtype=float

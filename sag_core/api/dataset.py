@@ -353,6 +353,7 @@ class Dataset:
         *,
         columns: dict[str, str] | None = None,
         answer_columns: Names = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """The Grade page's sheet: each answer's `final_score`, and who it was `scored_by`.
 
@@ -363,11 +364,12 @@ class Dataset:
                 are the stored answers.
             columns: From our column names to the original's, as for `sag.load`.
             answer_columns: With one row a student: each question's column.
+            encoding: As for `sag.load`.
 
         Example:
             >>> data.final_scores(frame)[["name", "final_score"]]
         """
-        options = ReadOptions(columns or {}, as_names(answer_columns))
+        options = ReadOptions(columns or {}, as_names(answer_columns), encoding=encoding or "")
         if original is None:
             return text_frame(self.final_sheet([], options))
         return with_added_columns(original, lambda uploads: self.final_sheet(uploads, options))

@@ -126,6 +126,7 @@ class Run:
         columns: dict[str, str] | None = None,
         answer_columns: Names = None,
         questions: Source | None = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """The answers' own rows with `predicted`, `confidence` and each `predicted:ITEM` added.
 
@@ -139,6 +140,7 @@ class Run:
             answer_columns: With one row a student: each question's column.
             questions: For a shared grader, new questions: a DataFrame or a file with
                 `question_id`, `prompt`, `reference` and `max_score`.
+            encoding: As for `sag.load`.
 
         Example:
             >>> run.grade(["Vapour condenses.", "It leaks."])
@@ -146,7 +148,9 @@ class Run:
         new = [] if questions is None else read_new_questions(uploads_of({"questions": questions}))
         known = self.stored.record.questions | {own.question_id: own for own in new}
         question = "" if question_id is None else one_question(question_id, known)
-        options = ReadOptions(columns or {}, as_names(answer_columns), question_id=question)
+        options = ReadOptions(
+            columns or {}, as_names(answer_columns), question_id=question, encoding=encoding or ""
+        )
         return with_added_columns(
             _as_source(answers),
             lambda uploads: self.grade_sheet(uploads, options, review=review, questions=new),

@@ -25,6 +25,10 @@ Questions = Annotated[
     list[str] | None,
     typer.Option("--question", metavar="ID", help="Only this question. Repeatable."),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Of files that are not Unicode; by default, detected."),
+]
 Encoder = Annotated[
     str | None, typer.Option(help="A Hugging Face model's name, or a folder that holds one.")
 ]

@@ -49,10 +49,7 @@ def import_files(
     same_quiz: Annotated[
         bool, typer.Option("--same-quiz", help="Moodle's question 1 is the stored question 1.")
     ] = False,
-    encoding: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Of files that are not Unicode; by default, detected."),
-    ] = None,
+    encoding: common.Encoding = None,
     offsets: Annotated[
         str | None,
         typer.Option(metavar="UNIT", help="What a tool counts: utf-16, graphemes or code-points."),

@@ -27,7 +27,7 @@ def hand_back(
     ] = None,
     column: common.Columns = None,
     answer_column: common.AnswerColumns = None,
-    encoding: Annotated[str | None, typer.Option(help="As for `sag import`.")] = None,
+    encoding: common.Encoding = None,
     yes: common.Yes = False,
 ) -> None:
     """Write a class's grade sheet, feedback pages, and files for Canvas and Moodle."""

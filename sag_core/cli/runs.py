@@ -1,7 +1,7 @@
 """Commands that grade answers and evaluate a run's scores."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ import sag_core as sag
 from sag_core.cli import common
 from sag_core.cli.common import parse_columns, print_results
 from sag_core.cli.output import write_stdout
+
+if TYPE_CHECKING:
+    from sag_core.formats import ReadOptions
 
 commands = typer.Typer()
 
@@ -19,6 +22,7 @@ def grade(
     file: Path,
     column: common.Columns = None,
     answer_column: common.AnswerColumns = None,
+    encoding: common.Encoding = None,
     review: Annotated[
         bool, typer.Option("--review", help="Also say why an answer needs a person.")
     ] = False,
@@ -30,12 +34,9 @@ def grade(
 ) -> None:
     """Print a file's rows with predicted scores."""
     from sag_core.classroom.new_questions import read_new_questions
-    from sag_core.formats import ReadOptions, gather_files
+    from sag_core.formats import gather_files
 
-    found, options = (
-        sag.open_run(run),
-        ReadOptions(parse_columns(column), tuple(answer_column or ())),
-    )
+    found, options = sag.open_run(run), _read_options(column, answer_column, encoding)
     new = read_new_questions(gather_files([questions])) if questions else []
     sheet = found.grade_sheet(gather_files([file]), options, review=review, questions=new)
     write_stdout(sheet.to_csv())
@@ -47,12 +48,13 @@ def scores(
     file: Annotated[Path | None, typer.Argument(help="The imported file, for its names.")] = None,
     column: common.Columns = None,
     answer_column: common.AnswerColumns = None,
+    encoding: common.Encoding = None,
     yes: common.Yes = False,
 ) -> None:
     """Print a class's final scores, as in the Grade page's sheet."""
-    from sag_core.formats import ReadOptions, gather_files
+    from sag_core.formats import gather_files
 
-    options = ReadOptions(parse_columns(column), tuple(answer_column or ()))
+    options = _read_options(column, answer_column, encoding)
     uploads = gather_files([file] if file else [])
     write_stdout(sag.open_dataset(dataset).final_sheet(uploads, options).to_csv())
 
@@ -74,3 +76,11 @@ def evaluate(
     """Agreement with the true scores of the test answers."""
     results = sag.open_run(run).score_results(group=group, include_zero=include_zero)
     print_results(results, as_json, show, save)
+
+
+def _read_options(
+    columns: list[str] | None, answer_columns: list[str] | None, encoding: str | None
+) -> "ReadOptions":
+    from sag_core.formats import ReadOptions
+
+    return ReadOptions(parse_columns(columns), tuple(answer_columns or ()), encoding=encoding or "")
