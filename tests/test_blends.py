@@ -104,6 +104,13 @@ def test_scores_keep_their_mean_and_spread_and_confidence_is_calibrated_on_new_a
     assert calibration_error(np.array([p.confidence for p in predictions]), true == given) < 0.04
 
 
+def test_with_hundreds_of_answers_the_cuts_give_each_level_its_share():
+    values, answers = noisy(900, 0)
+    scores = np.array([answer.score for answer in answers])
+    given = np.searchsorted(cut_points(values, scores, SCALE), values)
+    assert np.bincount(given) == pytest.approx(np.bincount(scores.astype(int)), abs=15)
+
+
 def test_the_cuts_reach_the_best_qwk_that_any_cuts_do_on_new_answers():
     def sample(count, seed):
         # Errors grow with the score, so cuts by each level's share or at even steps fall short.
@@ -126,9 +133,9 @@ def test_the_cuts_reach_the_best_qwk_that_any_cuts_do_on_new_answers():
 @pytest.mark.parametrize(
     ("values", "scores"),
     [
-        ([1] * 40, [0, 2] * 20),
-        ([0, 2] * 20, [1] * 40),
-        ([2, 0] * 20, [0, 2] * 20),
+        ([1] * 1000, [0, 2] * 500),
+        ([0, 2] * 500, [1] * 1000),
+        ([2, 0] * 500, [0, 2] * 500),
         ([0] * 999 + [2], [0] * 999 + [2]),
     ],
 )

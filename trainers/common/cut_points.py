@@ -1,11 +1,4 @@
-"""Where to cut a regression's values into a scale's levels, for the highest QWK.
-
-QWK is 1 − squared error ÷ the squared error by chance. It is highest if each answer's expected
-score is moved away from the mean by a factor of 1 ÷ QWK, and then rounded. The expected score is a
-smooth curve here, since cuts that are searched for directly fit the noise.
-"""
-
-from itertools import pairwise
+"""Where to cut a regression's values into a scale's levels."""
 
 import numpy as np
 
@@ -16,6 +9,8 @@ from trainers.common.widen_scores import stretching_line
 
 _HALF_TRUST = 100
 """With this many answers, a cut lies midway between the even one and the fitted one."""
+_FEWEST_FOR_BEST_QWK = 1000
+"""With a few hundred answers, such cuts gained no QWK and gave fewer exact scores."""
 _BANDWIDTH = 0.6
 """In standard deviations of the values."""
 _GRID_POINTS = 200
@@ -23,21 +18,41 @@ _ROUNDS = 3
 
 
 def cut_points(values: Floats, scores: Floats, scale: Scale) -> tuple[float, ...]:
-    """The values at which each level passes to the next. With few answers they are nearly even."""
+    """The values at which each level passes to the next.
+
+    With few answers they are nearly even. With hundreds, they give each level its true share, and
+    with a thousand, the highest QWK.
+    """
     levels = np.array(scale.levels)
-    midpoints = np.array([(low + high) / 2 for low, high in pairwise(scale.levels)])
+    midpoints = (levels[:-1] + levels[1:]) / 2
     factor, shift = stretching_line(values, scores)
-    cuts = even = (midpoints - shift) / factor
+    even = (midpoints - shift) / factor
+    shares = (scores[:, None] < midpoints).mean(0)
+    if len(scores) < _FEWEST_FOR_BEST_QWK:
+        fitted = np.quantile(values, shares)
+    else:
+        fitted = _for_best_qwk(values, scores, levels, even)
     # A level beyond all the true scores is left to the even cuts.
-    has_both_sides = (scores.min() < midpoints) & (midpoints < scores.max())
+    cuts = np.where((shares > 0) & (shares < 1), fitted, even)
+    trust = len(scores) / (len(scores) + _HALF_TRUST)
+    return tuple(np.sort(trust * cuts + (1 - trust) * even).tolist())
+
+
+def _for_best_qwk(values: Floats, scores: Floats, levels: Floats, cuts: Floats) -> Floats:
+    """The cuts with the highest QWK, found from a first guess.
+
+    QWK is 1 − squared error ÷ the squared error by chance. It is highest if each answer's expected
+    score is moved away from the mean by a factor of 1 ÷ QWK, and then rounded. The expected score
+    is a smooth curve here, since cuts that are searched for directly fit the noise.
+    """
+    midpoints = (levels[:-1] + levels[1:]) / 2
     for _ in range(_ROUNDS):  # the cuts depend on the QWK, and it on them
         agreement = qwk(scores.tolist(), levels[np.searchsorted(cuts, values)].tolist())
         if not agreement or agreement < 0:
             break
         wanted = scores.mean() + agreement * (midpoints - scores.mean())
-        cuts = np.sort(np.where(has_both_sides, _values_that_expect(wanted, values, scores), even))
-    trust = len(scores) / (len(scores) + _HALF_TRUST)
-    return tuple((trust * cuts + (1 - trust) * even).tolist())
+        cuts = _values_that_expect(wanted, values, scores)
+    return cuts
 
 
 def _values_that_expect(wanted: Floats, values: Floats, scores: Floats) -> Floats:
