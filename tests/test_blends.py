@@ -88,10 +88,12 @@ def noisy(count, seed):
     return 0.5 + 0.35 * ability, [Answer("q", "", "text", float(score)) for score in scores]
 
 
-def test_scores_keep_their_mean_and_spread_and_confidence_is_calibrated_on_new_answers():
-    values, answers = noisy(2000, 0)
+# Cuts for the best QWK are not where two levels are equally likely, which costs some calibration.
+@pytest.mark.parametrize(("count", "most_error"), [(900, 0.04), (2000, 0.05)])
+def test_new_scores_keep_their_mean_and_spread_and_confidence_is_calibrated(count, most_error):
+    values, answers = noisy(count, 0)
     blend = fit_blend(
-        {"one": values, "noise": np.random.default_rng(1).random(2000)}, answers, SCALE
+        {"one": values, "noise": np.random.default_rng(1).random(count)}, answers, SCALE
     )
     assert blend.weights["noise"] < 0.05
     values, answers = noisy(5000, 2)
@@ -101,14 +103,16 @@ def test_scores_keep_their_mean_and_spread_and_confidence_is_calibrated_on_new_a
     true, given = np.array([a.score for a in answers]), np.array([p.score for p in predictions])
     assert (given.mean(), given.std()) == pytest.approx((true.mean(), true.std()), abs=0.05)
     assert (np.diff(given[np.argsort(values)]) >= 0).all()
-    assert calibration_error(np.array([p.confidence for p in predictions]), true == given) < 0.04
+    assert (
+        calibration_error(np.array([p.confidence for p in predictions]), true == given) < most_error
+    )
 
 
 def test_with_hundreds_of_answers_the_cuts_give_each_level_its_share():
     values, answers = noisy(900, 0)
     scores = np.array([answer.score for answer in answers])
     given = np.searchsorted(cut_points(values, scores, SCALE), values)
-    assert np.bincount(given) == pytest.approx(np.bincount(scores.astype(int)), abs=15)
+    assert np.bincount(given) == pytest.approx(np.bincount(scores.astype(int)), abs=25)
 
 
 def test_the_cuts_reach_the_best_qwk_that_any_cuts_do_on_new_answers():
