@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import count, pairwise, repeat
+from itertools import count, repeat
 from math import inf
 
 import numpy as np
@@ -48,24 +48,28 @@ class _Counts:
 
 
 @cache
-def _ratios_without_article(language: Language) -> dict[tuple[str, str], float]:
-    """The least ratio of two classes that "the" could stand between, as learners often omit it."""
+def _class_table(language: Language) -> tuple[list[str], NDArray[np.float64]]:
+    """The classes that the language lists, and two arrays of [first, second]: their ratio, and its
+    least value. The first and the last row and column are for any other class."""
     ratios = class_ratios(language)
-    return {
-        (first, second): _ARTICLE_OMITTED * min(ratios[first, "the"], ratios["the", second])
-        for first, second in ratios
-        if (first, "the") in ratios
-    }
+    names = sorted({name for pair in ratios for name in pair})
+    usual, least = np.ones((len(names) + 2,) * 2), np.zeros((len(names) + 2,) * 2)
+    for (first, second), ratio in ratios.items():
+        cell = names.index(first) + 1, names.index(second) + 1
+        usual[cell] = ratio
+        if (first, "the") in ratios:  # learners often omit a "the" between the two
+            least[cell] = _ARTICLE_OMITTED * min(ratios[first, "the"], ratios["the", second])
+    return names, np.stack([usual, least])
 
 
 class WordOrder:
     """A bigram model of a question's answers, which backs off to the language's word classes."""
 
     def __init__(self, language: Language, texts: Sequence[AnswerText]) -> None:
-        self._ratios = class_ratios(language)
-        self._least = _ratios_without_article(language)
+        listed, self._table = _class_table(language)
         tokens, numbers = set().union(*(text.tokens for text in texts)), count(_UNKNOWN + 1)
-        self._classes = {name: next(numbers) for name in {token.word_class for token in tokens}}
+        unlisted = {token.word_class for token in tokens}.difference(listed)
+        self._classes = {name: next(numbers) for name in (*listed, *unlisted)}
         self._words = {word: next(numbers) for word in {token.text for token in tokens}}
         self._size = next(numbers)
         none = np.empty((2, len(_LEFT), 0), np.int64)
@@ -107,12 +111,11 @@ class WordOrder:
             total, singles = total - left_out.total, singles - left_out.singles
             seen -= left_out.pairs(lefts, rights)
         by_chance = singles[lefts] * singles[rights] / max(1, total)
-        classes = list(pairwise(token.word_class for token in text.tokens))
-        ratios = np.array(list(map(self._ratios.get, classes, repeat(1.0))))
+        last = self._table.shape[1] - 1
+        ratios, least = self._table[:, np.minimum(lefts[0], last), np.minimum(rights[0], last)]
         # From classes to words, each step corrects the ratios by seen ÷ expected.
         for smoothed, chance, smoothing in zip(
             seen + _SMOOTHING, by_chance, _SMOOTHING, strict=True
         ):
             ratios *= smoothed / (ratios * chance + smoothing)
-        ratios = np.maximum(ratios, list(map(self._least.get, classes, repeat(0.0))))
-        return np.log(ratios).clip(-_MOST_FOR_A_PAIR, _MOST_FOR_A_PAIR)
+        return np.log(np.maximum(ratios, least)).clip(-_MOST_FOR_A_PAIR, _MOST_FOR_A_PAIR)
