@@ -118,4 +118,5 @@ class WordOrder:
             seen + _SMOOTHING, by_chance, _SMOOTHING, strict=True
         ):
             ratios *= smoothed / (ratios * chance + smoothing)
-        return np.log(np.maximum(ratios, least)).clip(-_MOST_FOR_A_PAIR, _MOST_FOR_A_PAIR)
+        evidence: NDArray[np.float64] = np.log(np.maximum(ratios, least))
+        return evidence.clip(-_MOST_FOR_A_PAIR, _MOST_FOR_A_PAIR)
