@@ -1,5 +1,6 @@
 """Screening a large file in batches, on the cores that its grader leaves idle."""
 
+import gc
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ def screening(batches: Sequence[Batch], *, in_workers: bool) -> Iterator[Iterato
         yield map(screen_batch, batches)
         return
     import joblib
+    from threadpoolctl import threadpool_limits
 
     parallel = joblib.Parallel(
         min(joblib.cpu_count(), _MOST_WORKERS),
@@ -40,10 +42,13 @@ def screening(batches: Sequence[Batch], *, in_workers: bool) -> Iterator[Iterato
         pre_dispatch="all",
         batch_size=1,
         idle_worker_timeout=_SECONDS_IDLE,
+        initializer=gc.set_threshold,
+        initargs=gc.get_threshold(),  # commands collect garbage less often, to save time
     )
     reasons = parallel(map(joblib.delayed(screen_batch), batches))
     try:
-        yield reasons
+        with threadpool_limits(1, "blas"):  # its idle threads would spin on the workers' cores
+            yield reasons
     finally:
         # Closing stops the workers. After an error, joblib would warn of their unread results.
         with warnings.catch_warnings(action="ignore"):
