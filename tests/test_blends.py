@@ -16,6 +16,7 @@ from sag_core.training.grading import grade
 from trainers.common.blending import fit_blend, with_better_member
 from trainers.common.cut_points import cut_points
 from trainers.common.training_loop import fit_network
+from trainers.common.tuning import has_learnt
 
 SCALE = Scale((0, 1, 2, 3))
 
@@ -182,6 +183,14 @@ def test_the_tuned_encoder_learns_from_dev_too_and_no_frozen_one_is_stored(works
     assert [len(lesson.train) for lesson in lessons] == [240]
     assert "weight of frozen encoder" not in run.record.models[0].chosen
     assert [folder.name for folder in (run.folder / "common").iterdir()] == ["tuned"]
+
+
+def test_a_flat_encoder_has_not_learnt_even_where_the_scores_are_mostly_noise():
+    signal, noise = np.random.default_rng(0).normal(size=(2, 400))
+    targets, by_frozen = 0.3 * signal + noise, 0.3 * signal
+    assert not has_learnt(0.05 * signal, by_frozen, targets)
+    assert not has_learnt(np.zeros(400), -by_frozen, targets)
+    assert has_learnt(0.3 * signal + 0.1 * noise, by_frozen, targets)
 
 
 def test_if_fine_tuning_fails_the_frozen_encoder_stays_and_the_run_says_so(workspace, monkeypatch):

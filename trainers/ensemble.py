@@ -4,7 +4,6 @@ Fine-tuning on each fold would take too long, so the frozen encoder stands in fo
 the blend's weights, cut points and confidence are fitted.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -39,8 +38,6 @@ _SHARE_OF_LAYERS = {FROZEN: 0.5, TUNED: 0.75}
 _TUNED_FROM = 200
 """Answers, train and dev together."""
 _ANSWERS_TO_CHECK = 400
-_MOST_ERROR = 1.1
-"""Of the tuned encoder on its own answers, as a multiple of the frozen one's out of fold."""
 _NOT_TUNED = "Fine-tuning did not improve on the frozen encoder, which is used in its place."
 _WORDS_FILE, _DETECTORS_FILE = "words.json", "detectors.safetensors"
 _TEXTS_AT_ONCE = 256
@@ -88,7 +85,7 @@ class EnsembleTrainer(QuickTrainer):
         from sag_core.graders.neural.bert import save_bert
         from sag_core.graders.neural.detectors import save_detectors
         from trainers.common.detectors import fit_detectors
-        from trainers.common.tuning import fit_tuned
+        from trainers.common.tuning import fit_tuned, has_learnt
 
         [question] = lesson.questions.values()
         answers, name = training_answers(lesson), str(settings.encoder)
@@ -115,10 +112,10 @@ class EnsembleTrainer(QuickTrainer):
             tuned = fit_tuned(
                 name, layers, question, answers, speller, seed, checkpoint, progress.part(0.2, 1)
             )
-            # No answer is left to test it on, but one that failed does badly even on its own.
             own = slice(_ANSWERS_TO_CHECK)
-            by_tuned, by_frozen = tuned.values(question, answers[own]), held_out[FROZEN][own]
-            if math.dist(by_tuned, targets[own]) < _MOST_ERROR * math.dist(by_frozen, targets[own]):
+            if has_learnt(
+                tuned.values(question, answers[own]), held_out[FROZEN][own], targets[own]
+            ):
                 save_bert(tuned.network, tuned.network.head, _part(folders, "tuned"))
                 return FittedMembers(with_better_member(blend, FROZEN, TUNED), held_out, notes)
             notes += (_NOT_TUNED,)

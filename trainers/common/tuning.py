@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from sag_core.graders.neural.bert import bert_grader
@@ -11,6 +12,7 @@ from sag_core.graders.neural.devices import best_device
 from sag_core.graders.neural.grader import Head, scale_of
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.graders.neural.tuned import TunedMember, TunedNetwork
+from sag_core.metrics.estimate import Floats
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question
 from sag_core.text.spelling import Speller
@@ -28,6 +30,8 @@ _RATE_TIMES_SQUARED_WIDTH = 37
 """2.5e-4 for a small encoder, and 6e-5 for one as wide as bert-base."""
 _HIGHEST_RATE = 1e-3
 _ANSWERS_TO_STANDARDISE = 48
+_LEAST_COVARIANCE = 0.8
+"""Of a tuned encoder's values with the scores, as a share of the frozen one's."""
 
 
 def fit_tuned(
@@ -75,3 +79,13 @@ def fit_tuned(
     grader, lesson = bert_grader(network), Lesson({question.question_id: question}, train, [])
     fit_network(grader, lesson, AttentionTargets(), schedule, progress, checkpoint_file)
     return TunedMember(network, speller)
+
+
+def has_learnt(by_tuned: Floats, by_frozen: Floats, targets: Floats) -> bool:
+    """Whether a tuned encoder follows its own training scores as a frozen one does out of fold.
+
+    No answer is left to test it on. But training fails by giving all answers nearly the same value,
+    as it can under very noisy scores. The squared error hardly shows that, and the covariance does.
+    """
+    tuned, frozen = (np.cov(values, targets)[0, 1] for values in (by_tuned, by_frozen))
+    return bool(tuned > _LEAST_COVARIANCE * max(frozen, 0))
