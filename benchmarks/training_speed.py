@@ -15,6 +15,7 @@ from collections.abc import Callable, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from bert_speed import DEVICE, ON_CPU, QUESTION, now, training_answers
@@ -127,10 +128,12 @@ def main() -> None:
     parser.add_argument(
         "--paper", action="store_true", help="a classifier on [CLS], with dropout and embeddings"
     )
+    parser.add_argument("--float32", action="store_true", help="even where there is bfloat16")
     options = parser.parse_args()
-    answers = training_answers(options.answers)
-    seconds = seconds_of_each(answers, options)
-    precision = "bfloat16" if has_bfloat16(DEVICE) else "float32"
+    in_bfloat16 = has_bfloat16(DEVICE) and not options.float32
+    with patch("sag_core.graders.neural.devices.has_bfloat16", return_value=in_bfloat16):
+        seconds = seconds_of_each(training_answers(options.answers), options)
+    precision = "bfloat16" if in_bfloat16 else "float32"
     print(f"{options.encoder}, {DEVICE}, {torch.get_num_threads()} threads, ours in {precision}")
     for name, own in seconds.items():
         ratio = "" if name == OURS else f"; ours is {own / seconds[OURS]:.2f} times as fast"

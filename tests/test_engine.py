@@ -9,9 +9,10 @@ from tiny_models import roberta
 from sag_core.errors import SagError
 from sag_core.explain.explanation import Case
 from sag_core.explain.integrated import integrated_gradients
-from sag_core.graders.neural import devices, layers
+from sag_core.graders.neural import devices, layers, linear
 from sag_core.graders.neural.bert_network import BertNetwork
 from sag_core.graders.neural.grader import Head
+from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question, Scale
 from sag_core.settings import TrainSettings
@@ -56,6 +57,47 @@ def test_own_layers_give_transformers_scores_gradients_and_attention(
         own = outputs()
     network.is_like_bert = False
     torch.testing.assert_close(own, outputs(), atol=1e-5, rtol=1e-4)
+
+
+needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
+
+
+@needs_onednn
+@pytest.mark.parametrize("is_frozen", [False, True])
+@pytest.mark.parametrize("count", [1, 7, 64])
+def test_onednn_gives_torch_s_products_and_gradients(monkeypatch, count, is_frozen):
+    layer = torch.nn.Linear(24, 40).requires_grad_(not is_frozen)
+    rows, slopes = torch.randn(2 * count, 24, requires_grad=True), torch.randn(count, 40)
+    wanted = [tensor for tensor in (rows, *layer.parameters()) if tensor.requires_grad]
+
+    def outputs(by_onednn):
+        monkeypatch.setattr(linear, "has_onednn", lambda _: by_onednn)
+        output = linear.linear(layer, rows[::2])
+        return output, torch.autograd.grad(output, wanted, slopes)
+
+    torch.testing.assert_close(outputs(True), outputs(False), atol=1e-5, rtol=1e-4)
+
+
+@needs_onednn
+@pytest.mark.parametrize("head", [Head(classes=3), Head()], ids=["cls", "mean"])
+def test_filler_rows_leave_onednn_few_shapes_and_change_no_score(tiny_encoder, monkeypatch, head):
+    network = BertNetwork(*load_pretrained(tiny_encoder), head).eval()
+    answers = [Answer("q1", "", "salt " * words) for words in range(40)]
+    batches, counts = [[network.encode(QUESTION, answer)] for answer in answers], set()
+
+    def noting(layer, rows):
+        counts.add(len(rows))
+        return linear.linear(layer, rows)
+
+    def scores(by_onednn):
+        for module in (layers, linear):
+            monkeypatch.setattr(module, "has_onednn", lambda _: by_onednn)
+        return [network(batch).scores for batch in batches]
+
+    plain = scores(False)
+    monkeypatch.setattr(layers, "linear", noting)
+    torch.testing.assert_close(scores(True), plain, atol=1e-5, rtol=1e-4)
+    assert counts - {1, 2} == {32, 64}  # a classifier's last layer has a row for each window
 
 
 def test_buckets_are_few_and_never_too_short():

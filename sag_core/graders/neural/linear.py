@@ -1,0 +1,49 @@
+"""Linear layers, multiplied by oneDNN on a CPU with AVX-512.
+
+In float32, torch uses MKL, which runs at half of that speed on AMD's processors.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+ROWS_ROUNDED_TO = 32
+"""oneDNN compiles a kernel for each new shape, which can take longer than the product."""
+
+
+def has_onednn(device: torch.device) -> bool:
+    """Whether oneDNN multiplies on this device."""
+    is_wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_wide and torch.backends.mkldnn.is_available()
+
+
+def linear(layer: nn.Linear, rows: Tensor) -> Tensor:
+    """What the layer gives for [rows, width]."""
+    # In bfloat16, torch turns to oneDNN by itself.
+    is_plain = not has_onednn(rows.device) or torch.is_autocast_enabled("cpu")
+    output: Tensor = layer(rows) if is_plain else _Linear.apply(rows, layer.weight, layer.bias)
+    return output
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(rows if weight.requires_grad else None, weight)
+        return _product(rows, weight.T, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        rows, weight = context.saved_tensors
+        of_rows, of_weight, of_bias = context.needs_input_grad
+        return (
+            _product(gradient, weight) if of_rows else None,
+            _product(gradient.T, rows) if of_weight else None,
+            gradient.sum(0) if of_bias else None,
+        )
+
+
+def _product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`left @ right + bias`, by the operator that `torch.compile` uses for it."""
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
+    return product
