@@ -20,9 +20,12 @@ def has_onednn(device: torch.device) -> bool:
 
 def linear(layer: nn.Linear, rows: Tensor) -> Tensor:
     """What the layer gives for [rows, width]."""
+    output: Tensor
     # In bfloat16, torch turns to oneDNN by itself.
-    is_plain = not has_onednn(rows.device) or torch.is_autocast_enabled("cpu")
-    output: Tensor = layer(rows) if is_plain else _Linear.apply(rows, layer.weight, layer.bias)
+    if not has_onednn(rows.device) or torch.is_autocast_enabled("cpu"):
+        output = layer(rows)
+    else:
+        output = _Linear.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
     return output
 
 
