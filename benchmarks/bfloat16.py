@@ -2,8 +2,8 @@
 
     python benchmarks/bfloat16.py $SAG_DATA/asap-sas/answers-corrected.csv [--question 5]
 
-It runs on any CPU, and says nothing of speed: products of bfloat16 matrices are added up in float32
-and then rounded, as the instructions do it.
+A CPU without the instructions emulates them: products of bfloat16 matrices are added up in float32
+and then rounded.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from sag_core.config import read_config
 from sag_core.graders.neural.bert import bert_grader
 from sag_core.graders.neural.bert_network import BertNetwork
+from sag_core.graders.neural.devices import has_bfloat16
 from sag_core.graders.neural.grader import Head
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.progress import SILENT, Epoch
@@ -51,9 +52,10 @@ def last_epoch(lesson: Lesson, seed: int, in_bfloat16: bool) -> Epoch:
     prepare_for_regression(encoder, 0.5)
     grader = bert_grader(BertNetwork(encoder, tokenizer, Head()))
     schedule = Schedule(3, 8, 1.5e-4, "last", seed, decays=True, weight_decay=0.01, head_rate=1e-3)
+    is_emulated = in_bfloat16 and not has_bfloat16(torch.device("cpu"))
     with (
         patch("sag_core.graders.neural.devices.has_bfloat16", return_value=in_bfloat16),
-        EmulatedProducts() if in_bfloat16 else nullcontext(),  # type: ignore[no-untyped-call]
+        EmulatedProducts() if is_emulated else nullcontext(),  # type: ignore[no-untyped-call]
         tempfile.TemporaryDirectory() as folder,
     ):
         return fit_network(grader, lesson, AttentionTargets(), schedule, SILENT, Path(folder, "0"))
