@@ -1,12 +1,13 @@
 """Settings that come from `SAG_*` environment variables."""
 
 import os
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import AnyHttpUrl, BaseModel, Field, SecretStr, ValidationError
+from pydantic import AnyHttpUrl, BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sag_core.errors import SagError
@@ -57,6 +58,8 @@ class Config(BaseSettings):
     cookies: bool = True
     """Whether sign-ins are kept in cookies. False for a host that does not pass cookies on."""
     examples: bool = True
+    device: str = "auto"
+    """Where neural models run: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
     encoder_en: str = "sentence-transformers/all-MiniLM-L6-v2"
     encoder_ja: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     encoder_ensemble: str = "intfloat/e5-small-v2"
@@ -73,6 +76,15 @@ class Config(BaseSettings):
     keep_days: float = Field(default=7, gt=0)
     quota: Quota = Quota()
     total: TotalQuota = TotalQuota()
+
+    @field_validator("device")
+    @classmethod
+    def _check_device(cls, device: str) -> str:
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]*))?", device):
+            raise ValueError(
+                f"“{device}” is not a device. Use auto, cpu, cuda, cuda:N (such as cuda:1) or mps"
+            )
+        return device
 
     @property
     def allowed_encoders(self) -> list[str]:
@@ -132,9 +144,9 @@ def _config(_variables: tuple[tuple[str, str], ...]) -> Config:
         return Config()
     except ValidationError as error:
         first = error.errors()[0]
-        raise SagError(
-            f"SAG_{'_'.join(map(str, first['loc'])).upper()}: {first['msg']}."
-        ) from error
+        variable = "_".join(["SAG", *map(str, first["loc"])]).upper()
+        reason = first["msg"].removeprefix("Value error, ")
+        raise SagError(f"{variable}: {reason}.") from error
 
 
 def limit_thread_spinning() -> None:
