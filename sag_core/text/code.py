@@ -1,0 +1,113 @@
+"""Telling code and formulas from prose. In them every sign and every capital counts."""
+
+import keyword
+import re
+from collections.abc import Iterable
+
+from sag_core.records import Question
+from sag_core.text.quantities import find_quantities
+from sag_core.text.splitting import split_text
+
+_NOTATION = re.compile(
+    r"""
+      [=<>{}\\^|`≠≤≥√∑∫∧∨¬∪∩∈→⇌] | && | \+\+ | \*\* | (?<!:)// | ::     # operators
+    | \w[(\[] (?!e?s\)) | \[\] | \(\) | ,\) | ^\s*[(\[].*,.*[)\]]\s*$     # f(x), a[0], (5,)
+    | [^\W_]_[^\W_] | __\w | \b[a-z]+\.[a-z]+[A-Z]                        # a_name, a.someName
+    | [\w)] \s? [+*×÷·] \s? [\w(] | [\w)] \s [/%] \s [\w(]                # a + b, a / b
+    | [a-z)] [/%] [\d(] | \b\d*[a-z]\s?[-−]\s?(?:\d+|\d*[a-z])\b          # x/2, x - 1
+    | \b\d*[a-z][²³] | \w--(?![\w ]) | (?<![\w ])--\w                     # x², i--
+    | (?<!\S) [*&!~$@\#] [A-Za-z_] | \b[a-z] \s?&\s? [a-z]\b              # *p, x & y
+    | ^(?:for|while|if|class) \s .{1,40} :$
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_STATEMENT = re.compile(
+    r"""
+      SELECT \s .* | select \s [\w*,. ]{1,80} \s from \s \w+ (?:;|\s where \s .*[=<>].*)?
+    | (?:INSERT \s INTO | DELETE \s FROM | (?:CREATE|DROP|ALTER) \s TABLE) \s .*
+    | import \s [\w.]+ (?:\s as \s \w+)? | from \s [\w.]+ \s import \s \S+
+    | [a-z]+ \s \w+; | [a-z]+ (?:\s[a-z]+)? \s --?[a-z]+ (?:\s\S+){0,2}   # int count;  ls -l
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+"""Whole texts that are code, though they are mostly words."""
+_STRING_OR_COMMENT = re.compile(r"""(?<!\w)(["']).{0,200}?\1|(?<!\S)(?:# |// (?=[^\W\d]{2})).*""")
+_IDEOGRAPHS = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}")
+"""About one word of a script that is written without spaces."""
+_PLAIN_WORD = re.compile(r"(?!.*--)[(“]?[^\s\d!-&(-,./:-@\[-`{-~]{2,}[)”]?[.,;:?!]*")
+_OPERATOR = re.compile(r"[-+*/%=<>!&|^:×÷−→]+")
+_OTHER_KEYWORDS = (
+    "bool boolean case catch char const do double float fn func function int let long new nil "
+    "null print private public static struct switch this undefined var void"
+)
+_KEYWORDS = frozenset(word.casefold() for word in (*keyword.kwlist, *_OTHER_KEYWORDS.split()))
+_PROGRAMMING = re.compile(
+    r"\b(?:python|java|javascript|typescript|sql|html|css|bash|matlab|php|in [cr])\b|\bc[+#]"
+    r"|\b(?!sin|cos|tan|log|exp|sqrt)[a-z_]{3,}\((?!e?s\))",
+    re.IGNORECASE,
+)
+_EMPTY_MARKS = " \t\r\n.-?…。？ー"
+"""What students type in place of an answer."""
+_MOST_PLAIN_WORDS = 1 / 3
+_LONGEST_LOOKED_AT = 2000
+
+
+def has_code(text: str) -> bool:
+    """Return whether the text holds any code or formula, even inside a sentence.
+
+    A number with its unit, such as 9.8 m/s^2, is not a formula.
+    """
+    text = text.strip()[:_LONGEST_LOOKED_AT]
+    if not any(map(str.isalnum, text)):
+        return bool(text.strip(_EMPTY_MARKS))
+    if _STATEMENT.fullmatch(text):
+        return True
+    if not _NOTATION.search(text):
+        return False
+    quantities = find_quantities(split_text(text, "en"))
+    return not any(text[found.start : found.end] == text.rstrip(".") for found in quantities)
+
+
+def is_code(text: str) -> bool:
+    """Return whether the text is code or a formula, and not a sentence that mentions some.
+
+    Example:
+        >>> is_code("while count != 0"), is_code("You can get it by using len()")
+        (True, False)
+    """
+    if not has_code(text):
+        return False
+    if _STATEMENT.fullmatch(text.strip()):
+        return True
+    bare = _STRING_OR_COMMENT.sub("''", text[:_LONGEST_LOOKED_AT])
+    chunks = _IDEOGRAPHS.sub(" word ", bare).split()
+    operators = {at for at, chunk in enumerate(chunks) if _OPERATOR.fullmatch(chunk)}
+    plain = sum(
+        bool(_PLAIN_WORD.fullmatch(chunk))
+        and not (is_keyword(chunk.rstrip(":;")) or {at - 1, at + 1} & operators)
+        for at, chunk in enumerate(chunks)
+    )
+    return plain <= _MOST_PLAIN_WORDS * len(chunks)
+
+
+def is_keyword(word: str) -> bool:
+    """Return whether the word, in any case, is reserved in a common programming language."""
+    return word.casefold() in _KEYWORDS
+
+
+def is_answered_in_code(question: Question, texts: Iterable[str] = ()) -> bool:
+    """Return whether the question's answers are code or formulas.
+
+    They are if a model answer is, or if it is a single word, such as `True`, and the prompt is
+    about a program. Without a model answer, they are if most of the answers' `texts` are.
+    """
+    if not question.references:
+        written = [text for text in texts if text.strip(_EMPTY_MARKS)]
+        return 2 * sum(map(is_code, written)) > len(written)
+    is_about_a_program = bool(_PROGRAMMING.search(question.prompt))
+    return any(
+        is_code(reference)
+        or not any(map(str.isalnum, reference))
+        or (is_about_a_program and len(reference.split()) == 1)
+        for reference in question.references
+    )
