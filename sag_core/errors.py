@@ -54,6 +54,14 @@ class DownloadError(SagError):
         )
 
 
+class NoScoreError(SagError):
+    """A result needs a score that the grader did not give. Asking again may bring it."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        self.reason = reason
+        super().__init__(message)
+
+
 class QuotaError(SagError):
     """A demo's visitor, or all of them together, would go over a quota."""
 

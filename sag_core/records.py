@@ -4,11 +4,12 @@ Every offset is a half-open range of code points in an answer's text, exactly as
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from sag_core.wording import number
+from sag_core.wording import number, plural
 
 Language = str
 """An ISO 639-1 code, such as "de"."""
@@ -254,10 +255,38 @@ class Prediction:
 
 @dataclass(frozen=True)
 class NoScore:
-    """What a grader gives in place of a `Prediction` when it leaves an answer for a person."""
+    """What a grader gives in place of a `Prediction` when it fails, or leaves a text to a person.
+
+    It is counted with `NoScoreCount` and shown. It is never compared with a score, or averaged.
+    """
 
     reason: str
     """Why, as a sentence for the user."""
+
+
+@dataclass(frozen=True)
+class NoScoreCount:
+    """How many of a grader's results were a `NoScore`. It is false when none was."""
+
+    count: int = 0
+    total: int = 0
+    reason: str = ""
+    """The commonest of their reasons."""
+
+    @classmethod
+    def among(cls, results: Iterable[object]) -> "NoScoreCount":
+        """The count among these results, of which all but a `NoScore` are successes."""
+        results = list(results)
+        reasons = Counter(result.reason for result in results if isinstance(result, NoScore))
+        return cls(reasons.total(), len(results), max(reasons, key=reasons.__getitem__, default=""))
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    def describe(self, noun: str) -> str:
+        """Sentences with the count and the reason, where each result is for one `noun`; or ""."""
+        counted = f"The grader gave no score for {self.count:,} of {plural(self.total, noun)}."
+        return f"{counted} {self.reason}".strip() if self else ""
 
 
 @dataclass(frozen=True)
