@@ -84,11 +84,13 @@ class Run:
     record: RunRecord = field(compare=False, repr=False)
     is_prepared: bool = False
     """Whether a demo's visitor is looking at a run of the operator's, which is read-only."""
+    uses_current_scores: bool = False
+    """Whether its test answers are read with today's true scores, and not those at training."""
 
 
 @dataclass(frozen=True)
 class Graded:
-    """A test answer, with its true scores as they were at training, and its prediction."""
+    """A test answer with its prediction. Its true scores are by default those at training."""
 
     answer: Answer
     prediction: Prediction
@@ -294,16 +296,15 @@ def _load_tested(run: Run, question_ids: Collection[str] | None) -> list[Graded 
     if question_ids is not None:
         query = query.where(schema.questions.c.question_id.in_(list(question_ids)))
     with run.dataset.workspace.reading() as connection:
-        return [_tested(row) for row in connection.execute(query)]
+        return [_tested(row, run.uses_current_scores) for row in connection.execute(query)]
 
 
-def _tested(row: sa.Row[Any]) -> Graded | Unscored:
-    answer = replace(
-        answer_from(row),
-        score=row.then_score,
-        score2=row.then_score2,
-        item_scores=row.then_item_scores,
-    )
+def _tested(row: sa.Row[Any], with_current_scores: bool) -> Graded | Unscored:
+    answer = answer_from(row)
+    if not with_current_scores:
+        answer = replace(
+            answer, score=row.then_score, score2=row.then_score2, item_scores=row.then_item_scores
+        )
     if "score" not in row.then_prediction:
         return Unscored(answer, from_json(NoScore, row.then_prediction), row.then_model)
     prediction = from_json(Prediction, row.then_prediction)
