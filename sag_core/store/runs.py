@@ -273,15 +273,16 @@ def load_trained_on(run: Run) -> list[dict[str, list[AnswerKey]]]:
 
 def load_graded(run: Run, question_ids: Collection[str] | None = None) -> list[Graded]:
     """The run's test answers that got a score, in the order of their import."""
-    return [found for found in _load_tested(run, question_ids) if isinstance(found, Graded)]
+    return [found for found in load_tested(run, question_ids) if isinstance(found, Graded)]
 
 
 def load_unscored(run: Run, question_ids: Collection[str] | None = None) -> list[Unscored]:
     """The run's test answers that got no score, in the order of their import."""
-    return [found for found in _load_tested(run, question_ids) if isinstance(found, Unscored)]
+    return [found for found in load_tested(run, question_ids) if isinstance(found, Unscored)]
 
 
-def _load_tested(run: Run, question_ids: Collection[str] | None) -> list[Graded | Unscored]:
+def load_tested(run: Run, question_ids: Collection[str] | None) -> list[Graded | Unscored]:
+    """Return the run's test answers, with or without a score, in the order of their import."""
     table = schema.predictions
     query = (
         sa.select(
