@@ -83,7 +83,7 @@ def settle(page):
 
 
 def open_page(page, title):
-    page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
+    sidebar_link(page, title).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(title)
     settle(page)
 
@@ -94,12 +94,54 @@ def press(page, name):
     settle(page)
 
 
+def field(page, label):
+    return page.get_by_label(label, exact=True).and_(page.locator("input, textarea")).first
+
+
 def enter(page, label, value):
     settle(page)
-    field = page.get_by_label(label, exact=True).and_(page.locator("input, textarea"))
-    field.fill(str(value))
-    field.blur()
+    field(page, label).fill(str(value))
+    field(page, label).blur()
     settle(page)
+
+
+def click_at_once(page, target, hold_ms=0):
+    """One click on a button's name or a locator, which does not wait for it to be enabled.
+
+    The mouse stays down on that spot for `hold_ms`, whatever the page does meanwhile.
+    """
+    if isinstance(target, str):
+        target = page.get_by_role("button", name=target).first
+    target.hover(force=True)
+    page.mouse.down()
+    page.wait_for_timeout(hold_ms)
+    page.mouse.up()
+    settle(page)
+
+
+def type_and_click(page, typed, target, hold_ms=0):
+    """Type into the fields, given as {label: text}, and click at once: no Enter, and no pause."""
+    settle(page)
+    for label, text in typed.items():
+        field(page, label).fill(str(text))
+    click_at_once(page, target, hold_ms)
+
+
+def type_in_cell(page, x, row, text):
+    """Type into the first table's cell at `x` pixels from the left, and leave the cell open."""
+    settle(page)
+    table = page.get_by_test_id("stDataFrame").first
+    cell = page.locator("#portal textarea, #portal input")
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not cell.count():  # one click selects the cell, and the next opens it
+        assert time.monotonic() < deadline
+        table.click(position={"x": x, "y": 33 * (row + 1.5)})
+        page.wait_for_timeout(400)
+    cell.fill(text)
+
+
+def sidebar_link(page, title):
+    return page.get_by_test_id("stSidebar").get_by_role("link", name=title)
 
 
 def choose(page, label, option):

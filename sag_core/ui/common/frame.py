@@ -19,7 +19,7 @@ from sag_core.store.datasets import Dataset, list_datasets
 from sag_core.store.runs import Run, list_runs
 from sag_core.store.workspace import Workspace
 from sag_core.text import split_text
-from sag_core.ui.common import choices, jobs, session
+from sag_core.ui.common import choices, forms, jobs, session
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.waiting import announce_waits
 from sag_core.views.markup import stylesheet
@@ -27,6 +27,7 @@ from sag_core.views.writing_systems import han_glyph_style, isolated
 from sag_core.wording import shortened
 
 _NO_RUN = ""
+_SCRIPTS = ("double_clicks.js", "typing.js")
 
 
 class _NothingMoreToShow(Exception):
@@ -184,7 +185,7 @@ def set_up_page(title: str) -> None:
     st.set_page_config(f"{title} · SAG Lens", page_icon=":material/ink_highlighter:", layout="wide")
     st.logo(assets.joinpath("logo.svg").read_text("utf-8"), size="large")
     st.html(f"<style>{stylesheet()}{assets.joinpath('app.css').read_text('utf-8')}</style>")
-    script = assets.joinpath("double_clicks.js").read_text("utf-8")
+    script = "".join(assets.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
     st.html("<style>div:has(> .st-key-script) { display: none; }</style>")
     st.container(key="script").html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
@@ -201,7 +202,7 @@ def run(sections: Mapping[str, Sequence[st.Page]], show_account: Callable[[], No
         _show_links(sections)
         show_account()
     try:
-        with disk_errors():
+        with disk_errors(), forms.dropping_unused_clicks():
             if current().chosen_dataset:
                 _use_glyphs_of(current().explainer.questions.values(), "body")
             page.run()

@@ -1,0 +1,78 @@
+// Streamlit sends a field's text when the field loses the focus, which is as the mouse goes down.
+// The page may then move before the mouse comes up, and the click is lost. So the field keeps the
+// focus until the click, and its text and the click reach the server together.
+if (!window.sagSendsTextWithClicks) {
+  window.sagSendsTextWithClicks = true;
+  const DOWNLOAD = ".stDownloadButton button";
+  const ACTION = `.stButton button, .stPageLink a, ${DOWNLOAD}`;
+  const SUBMIT = '[class*="st-key-submit-"] button, .stButton button[kind^="primary"]';
+  const FIELD = 'textarea, input:not([type="checkbox"], [type="radio"], [type="range"])';
+  const CELL = "#portal textarea, #portal input";
+  let typedIn = null;
+  let isRepeating = false;
+
+  const focusedField = () => (document.activeElement?.matches(FIELD) ? document.activeElement : null);
+  const cancel = (event) => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+  // Returns whether the field's text counts. In a list, only a whole option's does.
+  const commit = (field) => {
+    if (field === typedIn && field.role === "combobox" && field.ariaExpanded === "true" && field.value) {
+      const options = [...document.querySelectorAll('[role="option"]')];
+      const option = options.find((one) => one.textContent === field.value);
+      if (!option) return false;
+      option.click();
+    }
+    // A table closes its cell at a press outside it.
+    if (field.matches(CELL)) document.body.dispatchEvent(new PointerEvent("pointerdown", { bubbles: true }));
+    field.blur();
+    return true;
+  };
+
+  // Streamlit does not send such a number, so the button would act on the one before it.
+  const refusedNumber = () =>
+    [...document.querySelectorAll('.stNumberInput input:enabled')].find(
+      ({ validity }) => validity.rangeOverflow || validity.rangeUnderflow || validity.badInput,
+    );
+
+  // A download's file is made when the page is drawn, so it waits for the page with the new text.
+  const downloadWhenDrawn = async (button) => {
+    const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
+    do await pause(300);
+    while (document.querySelector(".stApp").dataset.testScriptState !== "notRunning");
+    isRepeating = true;
+    document.querySelector(`.${CSS.escape(key)} button`)?.click();
+    isRepeating = false;
+  };
+
+  const keepFocus = (event) => {
+    if (!focusedField() || !event.target.closest?.(ACTION)) return;
+    if (event.type === "mousedown") event.preventDefault();
+    event.stopPropagation();
+  };
+
+  const sendText = (event) => {
+    const action = event.target.closest?.(ACTION);
+    if (!action || isRepeating) return;
+    const field = focusedField();
+    const hasNewText = field && field === typedIn;
+    if (field && !commit(field)) return cancel(event);
+    const refused = action.matches(SUBMIT) && refusedNumber();
+    if (refused) {
+      cancel(event);
+      refused.closest("details")?.setAttribute("open", "");
+      refused.focus();
+    } else if (hasNewText && action.matches(DOWNLOAD)) {
+      cancel(event);
+      downloadWhenDrawn(action);
+    }
+  };
+
+  window.addEventListener("input", (event) => (typedIn = event.target), true);
+  window.addEventListener("focusin", () => (typedIn = null), true);
+  for (const kind of ["pointerdown", "mousedown"]) window.addEventListener(kind, keepFocus, true);
+  window.addEventListener("click", sendText, true);
+}
