@@ -132,6 +132,8 @@ class Bundle:
     """Other tools' annotations, which are still to be matched with answers."""
     grids: list[AnswerGrid] = field(default_factory=list)
     quizzes: list[Quiz] = field(default_factory=list)
+    names: set[str] = field(default_factory=set, repr=False)
+    """The cells that say who answered. An import keeps keyed hashes of their words."""
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)

@@ -81,6 +81,9 @@ def withheld_columns(
     chosen = {*map(header_key, options.leave_out)}
     columns = {index for index, cell in enumerate(sheet.header) if header_key(cell) in chosen}
     columns = columns.union(() if options.keep_personal else personal).difference(used)
+    bundle.names.update(
+        cell for row in sheet.body for i in personal if i not in used for cell in row[i : i + 1]
+    )
     if columns:
         listed = ", ".join(f"“{sheet.column_title(index)}”" for index in sorted(columns))
         bundle.notes.append(f"{sheet.name}: these say who answered, and are not stored: {listed}.")

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
@@ -13,6 +13,7 @@ from sag_core import limits
 from sag_core.config import read_config
 from sag_core.errors import ConflictError, ReadOnlyError, SagError, UnmatchedError
 from sag_core.formats import Bundle
+from sag_core.formats.name_hashes import NameHashes
 from sag_core.records import Annotation, Answer, Question
 from sag_core.store import schema
 from sag_core.store.changes import Patch, describe, select_contents
@@ -21,6 +22,7 @@ from sag_core.store.datasets import Dataset, select_datasets
 from sag_core.store.merging.answer_ids import recognise
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents, merge
+from sag_core.store.names import add_to_earlier_import
 from sag_core.store.private_marks import write_private_annotations
 from sag_core.store.reuploads import select_id_key
 from sag_core.store.workspace import Workspace, checked_name, insert_row, update_row
@@ -108,7 +110,12 @@ def import_bundle(
         target = _select_target(connection, workspace, name)
         dataset, before = target.dataset, target.contents
         after, report = target.plan(bundle, options or ImportOptions())
+        hashes = NameHashes(target.id_key).with_names(bundle.names).hashes
         if not report.changes:
+            if hashes and dataset and not dataset.is_prepared:
+                update_row(connection, schema.datasets, dataset.id, id_key=target.id_key)
+                answers = {entry.record.key for entry in report.bundle.answers}
+                add_to_earlier_import(connection, dataset.id, answers, hashes)
             return report
         if previewed and previewed.fingerprint != report.fingerprint:
             raise ConflictError(
@@ -130,7 +137,7 @@ def import_bundle(
             )
             dataset = Dataset(workspace, pk, name.strip(), 0, is_example)
         update_row(connection, schema.datasets, dataset.id, id_key=target.id_key)
-        write_import(connection, dataset, before, after, bundle.files, report.changes)
+        write_import(connection, dataset, before, after, bundle.files, report.changes, hashes)
     return report
 
 
@@ -141,10 +148,12 @@ def write_import(
     after: Contents,
     files: Sequence[str],
     changes: Sequence[str],
+    name_hashes: Collection[str] = (),
 ) -> None:
     """Change the data set from `before` to `after`, in a way that can be undone."""
     Patch.between(before, after).apply(connection, dataset.id)
-    record_import(connection, dataset.id, files, changes, Patch.between(after, before))
+    reversal = Patch.between(after, before)
+    record_import(connection, dataset.id, files, changes, reversal, name_hashes)
     if dataset.is_example and _adds_answers(dataset, before, after):  # they may be real students'
         update_row(connection, schema.datasets, dataset.id, is_published=False)
 
@@ -155,6 +164,7 @@ def record_import(
     files: Sequence[str],
     changes: Sequence[str],
     reversal: Patch,
+    name_hashes: Collection[str] = (),
 ) -> None:
     """List an import that has just been applied, with the patch that would undo it."""
     insert_row(
@@ -166,6 +176,7 @@ def record_import(
         files=list(files),
         changes=list(changes),
         reversal=to_json(reversal),
+        name_hashes=sorted(name_hashes),
     )
 
 

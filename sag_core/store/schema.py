@@ -66,6 +66,7 @@ workspaces = _table(
     _required("examples_added", sa.Boolean),
     sa.Column("expires", sa.Float),  # only a visitor's does
     _counter("private_revision"),
+    _counter("deletions"),  # rises with each deletion, undo and erasure
     _counter("used_rows"),
     _counter("used_bytes", sa.BigInteger),
     sa.UniqueConstraint("name"),
@@ -90,6 +91,7 @@ imports = _table(
     _required("files", sa.JSON),
     _required("changes", sa.JSON),
     _required("reversal", sa.JSON),
+    sa.Column("name_hashes", sa.JSON, nullable=False, server_default="[]"),  # see names.py
 )
 questions = _table(
     "questions",

@@ -71,7 +71,7 @@ def show_imports(dataset: Dataset) -> None:
             "Undo the latest",
             target=f"import {latest.id}",
             question=f"Undo the import of **{files}**? {changes}\n\nYou can restore it from the "
-            "trash. If it added answers, later runs and studies in the trash go for good.",
+            "trash, below.",
             confirm="Undo it",
             action=partial(undo_import, dataset),
             icon=":material/undo:",
