@@ -47,7 +47,7 @@ def _train(
     ] = False,
     **options: object,
 ) -> None:
-    data, options = sag.open_dataset(dataset), _with_files_read(grader, options)
+    data, options = sag.open_dataset(dataset), with_files_read(grader, options)
     if show_prompt:
         print(data.prompt(grader, question=question, **options))
         return
@@ -59,7 +59,7 @@ def _train(
         )
 
 
-def _with_files_read(grader: str, options: dict[str, object]) -> dict[str, object]:
+def with_files_read(grader: str, options: dict[str, object]) -> dict[str, object]:
     """The options, with the file's text for each long option that was given as `@FILE`."""
     from sag_core.training.recipe_options import options_of
 

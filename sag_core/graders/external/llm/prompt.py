@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import Protocol
 
 from sag_core.errors import SagError
-from sag_core.graders.external.llm.reply import ReplyForm
 from sag_core.records import Question
 from sag_core.text.normalize import fold
 from sag_core.wording import number
@@ -43,6 +43,12 @@ _TO_THE_GRADER = re.compile(
 )
 
 
+class DescribesReply(Protocol):
+    """The form that a reply must have."""
+
+    def description(self) -> str: ...
+
+
 def check_template(template: str) -> None:
     """Raise SagError if the prompt has a placeholder that nothing fills."""
     for name in _PLACEHOLDER.findall(template):
@@ -54,12 +60,17 @@ def check_template(template: str) -> None:
             )
 
 
-def instructions(template: str, question: Question, form: ReplyForm) -> str:
+def instructions(template: str, question: Question, form: DescribesReply) -> str:
     """The system message. It holds no student's text."""
+    return "\n\n".join([filled_prompt(template, question), _DATA_RULE, form.description()])
+
+
+def filled_prompt(template: str, question: Question) -> str:
+    """The template with the question's texts in its placeholders."""
     levels = question.scale.levels if question.scale else ()
     parts = {
         "question": "\n\n".join(filter(None, [question.material, question.prompt])),
-        "references": "\n".join(f"- {own}" for own in question.references),
+        "references": "\n".join(f"- {reference}" for reference in question.references),
         "rubric": _rubric(question),
         "scale": ", ".join(
             f"{number(level)} ({question.score_name(level)})" if question.labels else number(level)
@@ -67,7 +78,7 @@ def instructions(template: str, question: Question, form: ReplyForm) -> str:
         ),
     }
     filled = _PLACEHOLDER.sub(lambda found: parts.get(found[1], found[0]) or "(none)", template)
-    return "\n\n".join([filled.strip(), _DATA_RULE, form.description()])
+    return filled.strip()
 
 
 def _rubric(question: Question) -> str:
