@@ -106,15 +106,6 @@ def test_buckets_are_few_and_never_too_short():
     assert all(bucket >= length for length, bucket in enumerate(buckets, 1))
 
 
-@pytest.mark.parametrize(
-    ("cuda", "mps", "wanted"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_the_best_device_is_chosen(monkeypatch, cuda, mps, wanted):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert devices.best_device().type == wanted
-
-
 @pytest.mark.parametrize("settings", [{"supervision": "human"}, {"preset": "paper"}])
 def test_the_gpu_path_captures_each_common_shape_once_and_learns_in_bf16(
     workspace, tiny_encoder, monkeypatch, settings
@@ -212,7 +203,7 @@ def test_frozen_layers_run_once_for_all_epochs_and_change_no_result(workspace, m
 def test_a_cpu_trains_in_bfloat16_only_if_it_has_the_instructions(
     workspace, monkeypatch, has_instructions
 ):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_instructions)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_instructions})
     monkeypatch.setattr(devices, "_FEWEST_FOR_BFLOAT16", 0)
     forward, seen = BertNetwork.forward, set()
 

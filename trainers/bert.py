@@ -93,7 +93,7 @@ class BertTrainer(Trainer):
 
         from sag_core.graders.neural.bert import bert_grader, save_bert
         from sag_core.graders.neural.bert_network import BertNetwork
-        from sag_core.graders.neural.devices import best_device
+        from sag_core.graders.neural.devices import device_notes, to_device
         from trainers.common.calibration import calibrated_head
         from trainers.common.training_loop import fit_network
 
@@ -107,7 +107,7 @@ class BertTrainer(Trainer):
             encoder, tokenizer = load_pretrained(str(settings.encoder), settings.layers)
             if settings.preset != "paper":
                 prepare_for_regression(encoder, 0.5 if _is_small(settings, lesson) else 0.0)
-            network = BertNetwork(encoder, tokenizer, head).to(best_device())
+            network = to_device(BertNetwork(encoder, tokenizer, head))
             schedule = _schedule(settings, lesson, rate)
             part = progress.nth(index, len(rates), f"rate {rate:g}" if len(rates) > 1 else "")
             grader = bert_grader(network)
@@ -128,7 +128,7 @@ class BertTrainer(Trainer):
                     "heads": encoder.config.num_attention_heads,
                     "device": network.device.type,
                 }
-        return Fit({**chosen, **targets.chosen}, targets.notes)
+        return Fit({**chosen, **targets.chosen}, (*targets.notes, *device_notes()))
 
     def load(self, folders: ModelFolders) -> Grader:
         from sag_core.graders.neural.bert import load_bert

@@ -79,6 +79,7 @@ class BilstmTrainer(Trainer):
         self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
     ) -> Fit:
         from sag_core.graders.neural.bilstm import bilstm_grader, save_bilstm
+        from sag_core.graders.neural.devices import device_notes
         from sag_core.graders.neural.grader import Head
         from sag_core.graders.neural.word_vectors import derive_vectors, read_word2vec
         from trainers.common.calibration import calibrated_head
@@ -107,7 +108,7 @@ class BilstmTrainer(Trainer):
         grader = bilstm_grader(vectors, models, head)
         head = calibrated_head(grader, lesson, stretch=settings.preset != "paper")
         save_bilstm(vectors, models, head, folders)
-        return Fit(chosen, tuple(dict.fromkeys(notes)))
+        return Fit(chosen, (*dict.fromkeys(notes), *device_notes()))
 
     def load(self, folders: ModelFolders) -> Grader:
         from sag_core.graders.neural.bilstm import load_bilstm

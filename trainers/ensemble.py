@@ -84,6 +84,7 @@ class EnsembleTrainer(QuickTrainer):
     ) -> FittedMembers:
         from sag_core.graders.neural.bert import save_bert
         from sag_core.graders.neural.detectors import save_detectors
+        from sag_core.graders.neural.devices import device_notes
         from trainers.common.detectors import fit_detectors
         from trainers.common.tuning import fit_tuned, has_learnt
 
@@ -93,6 +94,7 @@ class EnsembleTrainer(QuickTrainer):
         assert question.scale
         first = progress.part(0, 0.2 if _is_tuned(lesson) else 1)
         _, held_out, notes = super().fit_members(settings, lesson, folders, first.part(0, 0.2))
+        notes += device_notes()
         first.step(0.2, f"loading {name}")
         counts = (
             count_words((a.text for a in answers), question.stated_text)

@@ -34,7 +34,8 @@ def attention(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
 def attention_cls(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     """The last layer's attention from [CLS], averaged over heads. It is all that a classifier
     on [CLS] reads of that layer; a grader that pools the words does not read it. For a model
-    that scores its last token, as GPT-2 does, that token stands in for [CLS]."""
+    that scores its last token, as GPT-2 does, that token stands in for [CLS]. For an
+    encoder-decoder language model, it is the decoder's attention as it starts its reply."""
     sender = -1 if _transformer(grader).pooling == "last" else 0
     return _one_row(grader, cases, lambda maps, own: maps[:, :, sender, own].mean(1))
 

@@ -20,7 +20,7 @@ from sag_core.records import Annotation, Language, Question, Source
 from sag_core.rubric import Matcher, cue_rubric
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
-from sag_core.store.runs import Run, load_graded
+from sag_core.store.runs import Run, Unscored, load_graded, load_unscored
 from sag_core.store.workspace import not_found
 from sag_core.training.grading import check_callable
 from sag_core.training.marks import by_answer, preferred_source
@@ -65,6 +65,11 @@ class Explainer:
     @cached_property
     def annotations(self) -> list[Annotation]:
         return load_annotations(self.dataset)
+
+    @cached_property
+    def unscored(self) -> list[Unscored]:
+        """The run's test answers that got no score, and so are not among `cases`."""
+        return load_unscored(self.run) if self.run else []
 
     def grades(self, question_id: str) -> bool:
         """Whether the run grades this question."""

@@ -57,6 +57,8 @@ class Method:
     """The run must have one of these abilities. With none, the method works without a run too."""
     is_usual: bool = False
     """Whether it is shown before the user chooses methods."""
+    captum_class: str = ""
+    """The class of `captum.attr` that computes it, if one does."""
 
     @property
     def help(self) -> str:
@@ -186,6 +188,7 @@ INTEGRATED_GRADIENTS = GraderMethod(
     integrated.integrated_gradients,
     needs=_GRADIENTS,
     is_usual=True,
+    captum_class="IntegratedGradients",
     at_once=8,
 )
 INPUT_X_GRADIENT = GraderMethod(
@@ -193,12 +196,14 @@ INPUT_X_GRADIENT = GraderMethod(
     "Input × gradient",
     gradients.input_x_gradient,
     needs=_GRADIENTS,
+    captum_class="InputXGradient",
     at_once=16,
 )
 OCCLUSION = DeletionMethod(
     "occlusion",
     "Occlusion",
     perturbation.occlusion,
+    captum_class="Occlusion",
     calls=perturbation.occlusion_calls,
 )
 JUSTIFICATION = JustificationMethod(
@@ -226,9 +231,17 @@ METHODS: dict[str, Method] = {
         ),
         INTEGRATED_GRADIENTS,
         INPUT_X_GRADIENT,
-        GraderMethod("gradient-shap", "Gradient SHAP", gradients.gradient_shap, needs=_GRADIENTS),
+        GraderMethod(
+            "gradient-shap",
+            "Gradient SHAP",
+            gradients.gradient_shap,
+            needs=_GRADIENTS,
+            captum_class="GradientShap",
+        ),
         OCCLUSION,
-        DeletionMethod("lime", "LIME", perturbation.lime, calls=perturbation.lime_calls),
+        DeletionMethod(
+            "lime", "LIME", perturbation.lime, captum_class="Lime", calls=perturbation.lime_calls
+        ),
         JUSTIFICATION,
         Method("ideas", "Ideas", ideas.ideas, needs=("ideas",), is_usual=True),
         CueMethod("rubric", "Rubric cues", cues.rubric, kind="rubric", is_usual=True),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-from sag_core.errors import SagError
+from sag_core.errors import NoScoreError
 from sag_core.explain.explanation import Case
 from sag_core.graders.base import DeletesInPlace, Grader
 from sag_core.progress import SILENT, Progress
@@ -60,9 +60,10 @@ class Remover:
         values = []
         for prediction in self.grader.predict(self.case.question, copies):
             if isinstance(prediction, NoScore):
-                raise SagError(
+                raise NoScoreError(
                     f"The grader gave no score to answer {self.case.answer.answer_id} with words "
-                    f"deleted. {prediction.reason}"
+                    f"deleted. {prediction.reason}",
+                    prediction.reason,
                 )
             values.append(prediction.value)
         return values

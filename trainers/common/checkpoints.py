@@ -23,15 +23,15 @@ class Checkpoint:
     optimizer: torch.optim.Optimizer
 
     @property
-    def _device(self) -> str:
-        return next(iter(self.weights.values())).device.type
+    def _device(self) -> torch.device:
+        return next(iter(self.weights.values())).device
 
     def save(self, epochs: Sequence[Epoch], kept: Mapping[str, Tensor], *, is_last: bool) -> None:
         """Write the file, whole or not at all. `kept` has the best epoch's weights, if any."""
         tensors = {f"kept/{name}": weight for name, weight in kept.items()}
         tensors["random/cpu"] = torch.get_rng_state()
-        if (device := self._device) != "cpu":
-            tensors[f"random/{device}"] = torch.get_device_module(device).get_rng_state()
+        if (device := self._device).type != "cpu":
+            tensors[f"random/{device.type}"] = torch.get_device_module(device).get_rng_state(device)
         for name, weight in self.weights.items():
             if not (is_last and kept):
                 tensors[f"weights/{name}"] = weight.detach()
@@ -53,13 +53,13 @@ class Checkpoint:
                 if part == "kept":
                     kept[name] = tensor
                 elif part == "random":
-                    if name in ("cpu", self._device):
-                        module = torch if name == "cpu" else torch.get_device_module(name)
-                        module.set_rng_state(tensor)
+                    if name == "cpu":
+                        torch.set_rng_state(tensor)
+                    elif name == self._device.type:
+                        torch.get_device_module(name).set_rng_state(tensor, self._device)
                 elif part == "weights":
                     self.weights[name].detach().copy_(tensor)
                 else:
-                    weight = self.weights[name]
-                    self.optimizer.state[weight][part] = tensor.to(weight.device)
+                    self.optimizer.state[self.weights[name]][part].copy_(tensor)
             epochs = json.loads(stored.metadata()["epochs"])
         return [from_json(Epoch, epoch) for epoch in epochs], kept

@@ -89,7 +89,7 @@ def fit_network(
     trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     steps_an_epoch = math.ceil(len(examples) / schedule.batch_size)
     steps = schedule.epochs * steps_an_epoch
-    optimizer = _optimizer(trained, schedule)
+    optimizer = network.budget.attempt(lambda: _optimizer(trained, schedule), network.device)
     checkpoint = Checkpoint(checkpoint_file, trained, optimizer)
     epochs, best_weights = checkpoint.restore()
     scheduler = _scheduler(optimizer, schedule, steps, done=len(epochs) * steps_an_epoch)
@@ -101,12 +101,8 @@ def fit_network(
             loss = torch.zeros((), device=network.device)
             for start in range(0, len(examples), schedule.batch_size):
                 progress.step(scheduler.last_epoch / steps, f"epoch {number} of {schedule.epochs}")
-                loss += _set_gradients(
-                    grader, examples[start : start + schedule.batch_size], schedule
-                )
-                if schedule.decays:
-                    torch.nn.utils.clip_grad_norm_(trained.values(), 1.0)
-                optimizer.step()
+                batch = examples[start : start + schedule.batch_size]
+                loss += _take_step(grader, batch, optimizer, schedule)
                 scheduler.step()
                 # Reading the loss makes a GPU wait, so it is done now and then.
                 if scheduler.last_epoch % _STEPS_BETWEEN_CHECKS == 0:
@@ -139,9 +135,18 @@ def _optimizer(weights: dict[str, torch.nn.Parameter], schedule: Schedule) -> to
         {"params": pretrained, "initial_lr": schedule.learning_rate},
         {"params": new, "initial_lr": head_rate},
     ]
-    return torch.optim.AdamW(
+    optimizer = torch.optim.AdamW(
         groups, betas=(0.9, schedule.beta2), weight_decay=schedule.weight_decay, fused=True
     )
+    # Adam would allocate these within its first step. If memory ran out there, some weights would
+    # have moved already, and the step could not be repeated.
+    for weight in weights.values():
+        optimizer.state[weight] = {
+            "step": weight.new_zeros(()),
+            "exp_avg": torch.zeros_like(weight),
+            "exp_avg_sq": torch.zeros_like(weight),
+        }
+    return optimizer
 
 
 def _scheduler(
@@ -163,11 +168,16 @@ def _precision(grader: NeuralGrader) -> AbstractContextManager[object]:
     return training_precision(network.device, sum(map(torch.numel, network.parameters())))
 
 
-def _set_gradients(grader: NeuralGrader, step: Sequence[_Example], schedule: Schedule) -> Tensor:
-    """The step's loss. Its gradient is the same however many passes memory allows for."""
+def _take_step(
+    grader: NeuralGrader,
+    step: Sequence[_Example],
+    optimizer: torch.optim.Optimizer,
+    schedule: Schedule,
+) -> Tensor:
+    """Train on one batch and return its loss. The result is the same in any number of passes."""
     network = grader.network
 
-    def accumulate() -> Tensor:
+    def learn() -> Tensor:
         network.zero_grad()
         total = torch.zeros((), device=network.device)
         # Long answers tend to score high, so steps of one length would be biased. Each step is a
@@ -182,9 +192,13 @@ def _set_gradients(grader: NeuralGrader, step: Sequence[_Example], schedule: Sch
             loss = loss + schedule.attention_weight * _attention_loss(output, batch)
             (loss / len(step)).backward()
             total += loss.detach()
+        if schedule.decays:
+            weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        optimizer.step()
         return total
 
-    return network.budget.attempt(accumulate, network.device)
+    return network.budget.attempt(learn, network.device)
 
 
 def _score_loss(output: Output, batch: Sequence[_Example], head: Head) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from sag_core.graders.neural.bert import bert_grader
-from sag_core.graders.neural.devices import best_device
+from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import Head, scale_of
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.graders.neural.tuned import TunedMember, TunedNetwork
@@ -53,17 +53,15 @@ def fit_tuned(
     torch.manual_seed(seed)
     encoder, tokenizer = load_pretrained(name, layers)
     prepare_for_regression(encoder, FROZEN_SHARE)
-    network = TunedNetwork(encoder, tokenizer, Head()).to(best_device())
+    network = to_device(TunedNetwork(encoder, tokenizer, Head()))
     sample = [network.encode(question, answer) for answer in train[:_ANSWERS_TO_STANDARDISE]]
+    states = torch.cat(network.eval().read_states(sample))
     with torch.no_grad():
-        states, mask = network.eval().piece_states(sample)
-        network.of_states.copy_(
-            torch.stack([states[mask].mean(0), states[mask].std(0) + 1e-3]).nan_to_num(1.0)
-        )
+        network.of_states.copy_(torch.stack([states.mean(0), states.std(0) + 1e-3]).nan_to_num(1.0))
         network.of_scores.copy_(
             torch.tensor([targets.mean() - scale.lowest, targets.std()]) / scale.width
         )
-        network.detector.usual_length.fill_(max(1.0, float(mask.sum()) / len(sample)))
+        network.detector.usual_length.fill_(max(1.0, len(states) / len(sample)))
     width = encoder.config.hidden_size
     schedule = Schedule(
         EPOCHS,

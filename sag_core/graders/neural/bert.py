@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sag_core.graders.base import ModelFolders
 from sag_core.graders.neural.bert_network import BertNetwork
-from sag_core.graders.neural.devices import best_device
+from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import Head, NeuralGrader
 from sag_core.graders.neural.stored_encoder import load_encoder, save_encoder_files
 from sag_core.store.pinned_encoders import pinned_folder
@@ -66,7 +66,7 @@ def load_bert(folders: ModelFolders, kind: type[BertNetwork] = BertNetwork) -> N
         weights = load_file(folders.common / _WEIGHTS_FILE)
     network = kind(encoder, tokenizer, Head.load(folders.own))
     network.load_state_dict(weights | load_file(folders.own / _WEIGHTS_FILE))
-    return bert_grader(network.requires_grad_(False).eval().to(best_device()))
+    return bert_grader(to_device(network.requires_grad_(False).eval()))
 
 
 def _in_network(encoder_weights: dict[str, Tensor]) -> dict[str, Tensor]:

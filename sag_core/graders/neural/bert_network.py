@@ -157,6 +157,19 @@ class BertNetwork(Transformer):
         states = _mean_into(hidden, _slots(batch, layout, mask.shape[1]), mask.numel() + 1)
         return states[:-1].unflatten(0, mask.shape), mask
 
+    def read_states(self, batch: Sequence[Encoded]) -> list[Tensor]:
+        """Return each answer's last states on the CPU, [pieces, width], in passes that fit."""
+
+        @torch.no_grad()
+        def read(group: list[int]) -> list[Tensor]:
+            states = self.piece_states([batch[index] for index in group])[0].cpu()
+            return [
+                padded[: len(batch[index].pieces)].clone()
+                for index, padded in zip(group, states, strict=True)
+            ]
+
+        return self.in_passes(batch, read)
+
     def attention_maps(self, batch: Sequence[Encoded], *, last_only: bool) -> list[Tensor]:
         layout = self._layout(batch)
         if self.is_like_bert:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from sag_core.graders.base import ModelFolders
-from sag_core.graders.neural.devices import best_device
+from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import Head, NeuralGrader
 from sag_core.graders.neural.network import (
     AttentionPooling,
@@ -84,7 +84,7 @@ def bilstm_grader(
     word_vectors: WordVectors, models: Sequence[ItemModel], head: Head
 ) -> NeuralGrader:
     """The item models as one grader, on the best device."""
-    network = BilstmNetwork(word_vectors, models).eval().to(best_device())
+    network = to_device(BilstmNetwork(word_vectors, models).eval())
     return NeuralGrader(network, head, frozenset({"pooling-attention"}))
 
 

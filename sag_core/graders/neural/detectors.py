@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from sag_core.graders.neural.bert_network import BertNetwork
-from sag_core.graders.neural.devices import best_device
+from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import Head
 from sag_core.graders.neural.stored_encoder import load_encoder, save_encoder_files
 from sag_core.metrics.estimate import Floats
@@ -55,22 +55,16 @@ class FrozenEncoder:
     """An encoder that is not trained. Its weights are rounded to float16, to halve their file."""
 
     def __init__(self, network: BertNetwork) -> None:
-        self.network = network.half().float().requires_grad_(False).eval().to(best_device())
+        self.network = to_device(network.half().float().requires_grad_(False).eval())
         self.words = whole_words(network)
 
     def states(self, question: Question, texts: Sequence[str]) -> list[Tensor]:
         """[pieces, width] for each text. One with no pieces gets a row of zeros."""
         batch = [self.network.encode(question, Answer("", "", text)) for text in texts]
-
-        @torch.no_grad()
-        def read(group: list[int]) -> list[Tensor]:
-            states = self.network.piece_states([batch[index] for index in group])[0].cpu()
-            return [
-                own[: max(1, len(batch[i].pieces))].clone()
-                for i, own in zip(group, states, strict=True)
-            ]
-
-        return self.network.in_passes(batch, read)
+        return [
+            states if len(states) else torch.zeros(1, states.shape[1])
+            for states in self.network.read_states(batch)
+        ]
 
     def save(self, folder: Path) -> None:
         """Write the encoder, but no weights that its pinned download has."""

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 import torch
 from torch import Tensor, nn
 
-from sag_core.graders.neural.devices import PassBudget
+from sag_core.graders.neural.memory import PassBudget
 from sag_core.records import Answer, Question
 from sag_core.text import Passage
 

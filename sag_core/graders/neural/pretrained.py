@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pickle import UnpicklingError
@@ -15,7 +16,10 @@ from sag_core.store.pinned_encoders import is_hub_snapshot
 
 # transformers would otherwise ask a remote service to convert pickled weights.
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
+# On a GPU it would otherwise download compiled layers from the hub, and run them.
+os.environ["USE_HUB_KERNELS"] = "NO"
 
+ADAPTER_CONFIG = "adapter_config.json"
 _TORCH_FOR_PICKLES = "2.10"
 """Before it, a crafted file could corrupt the weights-only loader's memory (CVE-2026-24747)."""
 _SAFETENSORS = "model.safetensors"
@@ -49,10 +53,14 @@ class EncoderShape:
 def encoder_shape(encoder: str) -> EncoderShape:
     """The encoder's size, from its config.json alone."""
     config = read_encoder_config(encoder)
-    width = config.get("hidden_size") or config.get("dim", 768)
+
+    def first_stated(*keys: str, default: int) -> int:
+        return next((config[key] for key in keys if config.get(key)), default)
+
+    width = first_stated("hidden_size", "dim", "d_model", "n_embd", default=768)
     return EncoderShape(
         width,
-        config.get("num_hidden_layers") or config.get("n_layers", 12),
+        first_stated("num_hidden_layers", "n_layers", "num_layers", "n_layer", default=12),
         width * (4 * width + 2 * config.get("intermediate_size", 4 * width)),
         width * config.get("vocab_size", 30_000),
     )
@@ -73,16 +81,26 @@ def load_model(
     layers: int | None = None,
     attention: str | None = None,
     shares_tokenizer: bool = False,
+    labels: Sequence[str] = (),
+    tokenizer_from: str | None = None,
 ) -> tuple[Any, Any, list[str]]:
     """A model in float32, its tokenizer, and the names of the weights that its files lack.
 
     `auto_class` names a class of transformers, and `attention` one of its attention functions.
     With `shares_tokenizer`, others may hold the same tokenizer: call it only by a `PieceSplitter`.
+    `labels` names the outputs of a classifier whose head an adapter will supply, and
+    `tokenizer_from` is a model or folder whose tokenizer is used in place of the model's.
     """
     import torch
     import transformers
 
     stated = read_encoder_config(name)
+    # transformers would load the adapter too, with whatever base and pickles it names.
+    if _has_file(str(encoder_folder(name)) if _is_cached(name) else name, ADAPTER_CONFIG):
+        raise SagError(
+            f"{name} holds a PEFT adapter, which can only be attached. To use it here, save the "
+            "result of its merge_and_unload()."
+        )
     is_torch_safe = torch.__version__ >= _TORCH_FOR_PICKLES
     if not is_torch_safe and not has_safetensors(name):
         raise SagError(
@@ -97,10 +115,15 @@ def load_model(
         config = transformers.AutoConfig.from_pretrained(name, **options)
         if layers and layers != config.num_hidden_layers:
             _keep_layers(config, layers)
+        if labels:
+            config.id2label = dict(enumerate(labels))
+            config.label2id = {label: index for index, label in enumerate(labels)}
         # config.json could otherwise name an attention function that is code on the hub.
         config._attn_implementation = attention
         is_shared = shares_tokenizer and is_hub_snapshot(encoder_folder(name))
-        tokenizer = (_shared_tokenizer if is_shared else _load_tokenizer)(name, options)
+        tokenizer = (_shared_tokenizer if is_shared else _load_tokenizer)(
+            tokenizer_from or name, options
+        )
         model, report = getattr(transformers, auto_class).from_pretrained(
             name,
             config=config,

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from sag_core.errors import SagError
-from sag_core.graders.neural.devices import PassBudget, best_device
+from sag_core.graders.neural.devices import to_device
+from sag_core.graders.neural.memory import PassBudget
 from sag_core.graders.neural.pretrained import load_model
 
 _MOST_TOKENS = 256
@@ -24,8 +25,9 @@ class Network:
 
     def __init__(self, name: str) -> None:
         model, self.tokenizer, self.missing_weights = load_model(self.auto_class, name)
-        self.device = best_device()
-        self.model = model.to(self.device).eval()
+        self.model = to_device(model.eval())
+        self.device = self.model.device
+        self.budget = PassBudget()
         self.most_tokens = min(_MOST_TOKENS, model.config.max_position_embeddings - 2)
         self._lock = threading.Lock()
 
@@ -36,16 +38,22 @@ class Network:
         with self._lock:
             lengths = list(map(len, self._encode(inputs)["input_ids"]))
         waiting = sorted(range(len(inputs)), key=lengths.__getitem__)
-        tokens = PassBudget().tokens(self.device) // 2
-        while waiting:
-            count = max(1, tokens // lengths[waiting[-1]])
-            batch, waiting = waiting[-count:], waiting[:-count]
-            with self._lock, torch.inference_mode():
+
+        @torch.no_grad()
+        def read_longest() -> tuple[list[int], NDArray[np.float16]]:
+            count = max(1, self.budget.tokens(self.device) // 2 // lengths[waiting[-1]])
+            batch = waiting[-count:]
+            with self._lock:
                 encoded = self._encode(
                     [inputs[position] for position in batch], padding=True, return_tensors="pt"
                 )
                 vectors = self.vectors(encoded.to(self.device))
-            yield batch, vectors.cpu().numpy().astype(np.float16)
+            return batch, vectors.cpu().numpy().astype(np.float16)
+
+        while waiting:
+            batch, vectors = self.budget.attempt(read_longest, self.device)
+            del waiting[-len(batch) :]
+            yield batch, vectors
 
     def vectors(self, encoded: Any) -> torch.Tensor:
         """The mean of the last layer, with length 1."""
