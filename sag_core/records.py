@@ -283,6 +283,11 @@ class NoScoreCount:
     def __bool__(self) -> bool:
         return self.count > 0
 
+    @property
+    def is_all(self) -> bool:
+        """Whether there were results, and none of them was a score."""
+        return self.count == self.total > 0
+
     def describe(self, noun: str) -> str:
         """Sentences with the count and the reason, where each result is for one `noun`; or ""."""
         counted = f"The grader gave no score for {self.count:,} of {plural(self.total, noun)}."

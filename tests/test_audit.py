@@ -19,10 +19,11 @@ from test_plugins import installed  # noqa: F401
 import sag_core
 from sag_core.api.audit import audit_results
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES, Sources, make_changes
-from sag_core.audit.auditing import AuditPlan, audit_calls, load_audit
+from sag_core.audit.auditing import AuditPlan, audit_calls
 from sag_core.audit.neighbours import has_usual_neighbour, tokens_of
 from sag_core.audit.phrases import phrases_in
 from sag_core.audit.robustness import share_estimate
+from sag_core.audit.stored import load_audit
 from sag_core.errors import SagError
 from sag_core.examples import EXAMPLES
 from sag_core.jobs.work import carry_out

@@ -8,13 +8,13 @@ from itertools import groupby, islice
 from statistics import fmean
 from typing import Any
 
-from sag_core.errors import SagError
+from sag_core.errors import NoScoreError, SagError
 from sag_core.explain.explanation import Case
 from sag_core.explain.quotations import gives_quotations, quoted_words
 from sag_core.explain.removal import without
 from sag_core.metrics.estimate import Estimate, mean_estimate
 from sag_core.progress import SILENT, Progress
-from sag_core.records import NoScore, Prediction
+from sag_core.records import NoScore, NoScoreCount, Prediction
 from sag_core.sampling import seeded
 from sag_core.store.runs import Run
 from sag_core.store.weights import load_weights, save_weights
@@ -126,7 +126,10 @@ class QuoteDeletion:
         return sum(len(trial.removals) for trial in self.pending().values())
 
     def compute(self, progress: Progress = SILENT) -> None:
-        """Grade the answers again with words deleted, and store the results that are missing."""
+        """Grade the answers again with words deleted, and store the results that are missing.
+
+        Raises NoScoreError if no answer has a result, as the grader gave too few scores.
+        """
         if not gives_quotations(self.run):
             raise SagError(f"The grader of “{self.run.name}” gives no quotations to delete.")
         check_callable(self.run, self.calls())
@@ -149,6 +152,16 @@ class QuoteDeletion:
                 }
                 save_weights(self.run, _KEY, results)
                 done += len(batch)
+        if (failed := self.no_scores()).is_all:
+            message = f"The quotations could not be tested. {failed.describe('answer')}"
+            raise NoScoreError(message, failed.reason)
+
+    def no_scores(self) -> NoScoreCount:
+        """How many of the tested answers got no score for one of their deletions."""
+        return NoScoreCount.among(
+            stored.get("values") or NoScore(stored.get("no_score", ""))
+            for stored in self._stored().values()
+        )
 
     def result(self) -> DeletionResult:
         """The means over the stored results, with intervals that resample answers."""
@@ -168,7 +181,7 @@ class QuoteDeletion:
 
 
 def _result(trial: _Trial, replies: Sequence[Prediction | NoScore]) -> dict[str, object]:
+    if failed := NoScoreCount.among(replies):
+        return {"digest": trial.digest, "no_score": failed.reason}
     values = [reply.value for reply in replies if isinstance(reply, Prediction)]
-    if len(values) < len(trial.removals):
-        return {"digest": trial.digest}
     return {"digest": trial.digest, "values": values}

@@ -8,7 +8,7 @@ from functools import cache
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import Comparison, RowBuilder
-from sag_core.errors import SagError
+from sag_core.errors import NoScoreError, SagError
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import GraderMethod, stored_sources
 from sag_core.records import Answer, NoScore
@@ -65,7 +65,8 @@ def _compare_edit(
     grader = load_grader(run, case.graded.model)
     prediction = grader.predict(question, [answer])[0]
     if isinstance(prediction, NoScore):
-        raise SagError(f"The grader gave this edit no score. {prediction.reason}")
+        reason = prediction.reason
+        raise NoScoreError(f"The grader gave this edit no score. {reason}", reason)
     edited = replace(
         case, answer=answer, graded=Graded(answer, prediction, case.graded.model, None)
     )

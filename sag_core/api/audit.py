@@ -1,7 +1,8 @@
 """The audit of a run, for `Run.audit` and `sag audit`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 import pandas as pd
 
@@ -9,13 +10,10 @@ from sag_core.api.arguments import Name, as_names, one_question
 from sag_core.api.messages import option_text, progress_bar, tell
 from sag_core.api.results import Results
 from sag_core.api.stability import computed_stability
-from sag_core.audit.auditing import AuditPlan, load_audit
-from sag_core.audit.counterfactuals import (
-    are_renewable,
-    load_counterfactuals,
-    store_counterfactuals,
-)
-from sag_core.audit.findings import Audit, Counterfactual, Example, WordEffect
+from sag_core.audit.auditing import AuditPlan
+from sag_core.audit.counterfactuals import are_renewable, store_counterfactuals
+from sag_core.audit.findings import Audit, Counterfactual, Counterfactuals, Example, WordEffect
+from sag_core.audit.stored import load_audit, load_counterfactuals
 from sag_core.audit.verdict import verdict
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
@@ -27,6 +25,8 @@ from sag_core.views.audit import audit_exhibits
 from sag_core.views.audit_report import age_note
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.stability import stability_exhibits
+
+Findings = TypeVar("Findings", Audit, Counterfactuals)
 
 
 class AuditResults(Results):
@@ -61,18 +61,37 @@ class AuditResults(Results):
 
 
 def audit_results(run: Run, question_id: Name | None, again: bool) -> AuditResults:
-    """The stored audit, or a new one if there is none, if it is outdated, or if `again`."""
+    """The stored audit, or a new one if there is none, if it is outdated, or if `again`.
+
+    An audit in which some calls failed is completed, if those calls are free or allowed.
+    """
     name = None if question_id is None else one_question(question_id, run.record.questions)
     name = name if len(run.record.questions) > 1 else None
     audit = load_audit(run, name)
     if again and audit and not audit.uncallable:
         check_callable(run)  # or a function's audit would give way to one with less in it
     if not audit or again or _is_renewable(run, audit):
-        with progress_bar() as progress:
-            audit = AuditPlan(run, name).carry_out(progress)
-    elif audit.revision != run.dataset.revision:
+        audit = _new_audit(run, name)
+    elif not audit.is_complete:
+        audit = _completed(audit, partial(_new_audit, run, name), run)
+    if audit.revision != run.dataset.revision:
         tell(f"{age_note(run, audit)} {option_text('again')} makes a new audit.")
     return AuditResults(run, audit)
+
+
+def _new_audit(run: Run, question_id: str | None) -> Audit:
+    with progress_bar() as progress:
+        return AuditPlan(run, question_id).carry_out(progress)
+
+
+def _completed(stored: Findings, try_again: Callable[[], Findings], run: Run) -> Findings:
+    """What another try finds. If there can be none, the stored findings, which say what lacks."""
+    try:
+        check_callable(run)
+        return try_again()
+    except SagError as error:
+        tell(f"The stored result is incomplete, and could not be completed now. {error}")
+        return stored
 
 
 def audit_for_report(run: Run) -> None:
@@ -81,15 +100,21 @@ def audit_for_report(run: Run) -> None:
     is_wanted = _is_renewable(run, audit) if audit else not run.record.call_cost
     try:
         if is_wanted:
-            with progress_bar() as progress:
-                AuditPlan(run).carry_out(progress)
+            _new_audit(run, None)
+        elif audit and not audit.is_complete and not run.record.call_cost:
+            _completed(audit, partial(_new_audit, run, None), run)
         computed_stability(run)
     except SagError as error:  # stored results make a report even if the model is lost
         tell(f"The run could not be audited for the report. {error}")
 
 
-def counterfactuals_frame(run: Run, answer_id: Name, question_id: Name | None) -> pd.DataFrame:
-    """A test answer's deletion and addition, a row each. They are stored, for Compare."""
+def counterfactuals_frame(
+    run: Run, answer_id: Name, question_id: Name | None, again: bool = False
+) -> pd.DataFrame:
+    """A test answer's deletion and addition, a row each. They are stored, for Compare.
+
+    A search in which some calls failed is made again, if its calls are free or allowed.
+    """
     [name] = as_names([answer_id])
     cases = Explainer(run.dataset, run).test_cases(as_names(question_id))
     if not (matching := [case for case in cases if case.answer.answer_id == name]):
@@ -97,8 +122,13 @@ def counterfactuals_frame(run: Run, answer_id: Name, question_id: Name | None) -
     if len(matching) > 1:
         raise SagError(f"Several questions have an answer {name}. Give a `question_id`.")
     found = load_counterfactuals(run, matching[0].answer.key)
-    if not found or are_renewable(run, found):
-        found = store_counterfactuals(run, matching[0])
+    search = partial(store_counterfactuals, run, matching[0])
+    if not found or again or are_renewable(run, found):
+        found = search()
+    elif not found.is_complete:
+        found = _completed(found, search, run)
+    if found.no_scores:
+        tell(found.no_scores.describe("edit"))
     edits = {"deletion": found.deletion, "addition": found.addition}
     rows = [
         {"undefined": edit}
@@ -106,7 +136,9 @@ def counterfactuals_frame(run: Run, answer_id: Name, question_id: Name | None) -
         else {"words": edit.words, **vars(edit.example)}
         for edit in edits.values()
     ]
-    return pd.DataFrame(rows, list(edits), ["words", "text", "before", "after", "undefined"])
+    frame = pd.DataFrame(rows, list(edits), ["words", "text", "before", "after", "undefined"])
+    frame.attrs["unscored"] = found.no_scores.count
+    return frame
 
 
 def _is_renewable(run: Run, audit: Audit) -> bool:
@@ -120,15 +152,17 @@ def _is_renewable(run: Run, audit: Audit) -> bool:
 def _audit_json(audit: Audit) -> dict[str, object]:
     return {
         "question_id": audit.question_id,
+        "complete": audit.is_complete,
+        "unscored": audit.no_scores.count,
         "attacks": [
-            {"attack": own.name, "n": own.caught.n}
+            {"attack": own.name, "n": own.caught.n, "unscored": own.unscored}
             | _figures(earns_points=own.earns_points, caught=own.caught, unflagged=own.unflagged)
             | _examples(own.examples)
             for own in audit.attacks
         ],
         **audit.false_alarms.as_json("real_answers_flagged"),
         "harmless_changes": [
-            {"change": own.name, "n": own.moves.n}
+            {"change": own.name, "n": own.moves.n, "unscored": own.unscored}
             | _figures(moves=own.moves, newly_flagged=own.newly_flagged)
             | _examples(own.examples)
             for own in audit.harmless
@@ -140,6 +174,7 @@ def _audit_json(audit: Audit) -> dict[str, object]:
             {
                 "question_id": own.answer[0],
                 "answer_id": own.answer[1],
+                "unscored": own.no_scores.count,
                 **_counterfactual_json("deletion", own.deletion),
                 **_counterfactual_json("addition", own.addition),
             }
@@ -168,6 +203,7 @@ def _word_json(word: WordEffect) -> dict[str, object]:
         "finding": word.finding,
         "answers": word.in_phrases.n,
         "n": word.effect.n,
+        "unscored": word.unscored,
         **_figures(effect=word.effect, in_phrases=word.in_phrases),
         **_examples(word.examples),
     }

@@ -7,7 +7,7 @@ import pandas as pd
 from sag_core.analysis.quote_deletion import QuoteDeletion
 from sag_core.analysis.quotes import QuotationShares, quotation_records, quotation_shares
 from sag_core.api.frames import records_frame
-from sag_core.api.messages import progress_bar
+from sag_core.api.messages import option_text, progress_bar, tell
 from sag_core.api.results import Results
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
@@ -34,6 +34,8 @@ def quotation_results(run: Run, question_ids: Sequence[str], deletion: bool) -> 
     if deletion:
         with progress_bar() as progress:
             test.compute(progress)
+    if no_scores := test.no_scores():
+        tell(f"{no_scores.describe('answer')} {option_text('deletion')} tries those again.")
     result = test.result()
     makers = {"origins": lambda: with_filters(origins_table(shares), filters)}
     if is_tested := deletion or bool(result.difference.n):

@@ -122,20 +122,20 @@ class Run:
         answers: Source | Iterable[str],
         *,
         question_id: Name | None = None,
-        review: bool = False,
+        review: bool = True,
         columns: dict[str, str] | None = None,
         answer_columns: Names = None,
         questions: Source | None = None,
         encoding: str | None = None,
     ) -> pd.DataFrame:
-        """The answers' own rows with `predicted`, `confidence` and each `predicted:ITEM` added.
+        """The answers' own rows with `predicted`, `confidence`, `review` and `predicted:ITEM`s.
 
         A DataFrame keeps its index and its order, and is not changed. Nothing is stored.
 
         Args:
             answers: Texts, a DataFrame with a `text` column, or a file's path.
             question_id: For answers that name no question, where the run has several.
-            review: Also add `review`, which says why an answer needs a person.
+            review: False leaves out `review`, which says why an answer needs a person.
             columns: From our column names to yours, as in `{"text": "Response"}`.
             answer_columns: With one row a student: each question's column.
             questions: For a shared grader, new questions: a DataFrame or a file with
@@ -161,7 +161,7 @@ class Run:
         uploads: Sequence[Upload],
         options: ReadOptions,
         *,
-        review: bool = False,
+        review: bool = True,
         questions: Sequence[Question] = (),
     ) -> Table:
         """`grade` as the command prints it: every cell is the text that was in the file."""
@@ -367,6 +367,7 @@ class Run:
 
         The names are `attacks`, `harmless`, `shortcuts` and `length`, and where they apply
         `counterfactuals`, `examples`, `stability` and `seeds`. The audit is stored with the run.
+        If some of its texts got no score, asking again tries those again.
 
         Args:
             question_id: Only this question; by default, answers are drawn from all.
@@ -377,20 +378,24 @@ class Run:
         """
         return audit_results(self.stored, question_id, again)
 
-    def counterfactuals(self, answer_id: Name, *, question_id: Name | None = None) -> pd.DataFrame:
+    def counterfactuals(
+        self, answer_id: Name, *, question_id: Name | None = None, again: bool = False
+    ) -> pd.DataFrame:
         """The smallest deletion that lowers a test answer's score, and the phrase that raises it.
 
         The rows are `deletion` and `addition`, with the `words`, the edited `text`, and the scores
-        `before` and `after`. `undefined` says why there is none.
+        `before` and `after`. `undefined` says why there is none. `attrs["unscored"]` counts the
+        edits that got no score; asking again then searches again.
 
         Args:
             answer_id: The answer's id.
             question_id: Needed only if several questions have an answer with that id.
+            again: Search again, even if a result is stored.
 
         Example:
             >>> run.counterfactuals("17")
         """
-        return counterfactuals_frame(self.stored, answer_id, question_id)
+        return counterfactuals_frame(self.stored, answer_id, question_id, again)
 
     def versus(self, other: "Run | str", *, matcher: str | None = None) -> Results:
         """This run against another on their common test answers, with paired intervals.

@@ -1,6 +1,5 @@
 """Planning, running and storing the audit of a run."""
 
-import json
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,19 +9,18 @@ from sag_core.analysis.held_out import without_training_questions
 from sag_core.audit import robustness
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES, Sources, starting_answers
 from sag_core.audit.counterfactuals import find_counterfactuals
-from sag_core.audit.edits import Edit, EditScores, calls_for
+from sag_core.audit.edits import Edit, EditScores
 from sag_core.audit.findings import Audit, Counterfactuals, WordEffect
 from sag_core.audit.length import length_effect
 from sag_core.audit.question_words import QuestionWords
 from sag_core.audit.shortcuts import WordTest, plan_word_tests, word_effects
+from sag_core.audit.stored import load_audit, save_audit
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Answer
+from sag_core.records import Answer, NoScoreCount
 from sag_core.sampling import seeded
-from sag_core.store.audits import load_audit_json, save_audit_json
-from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import load_answers
 from sag_core.store.runs import Graded, Run
 from sag_core.training.grading import check_callable, why_not_callable
@@ -49,7 +47,10 @@ EXPENSIVE_SIZES = Sizes(20, 25, 8, 10, 0)
 
 
 class AuditPlan:
-    """The edits of one audit. They are drawn before any is scored, so the calls can be stated."""
+    """The edits of one audit. They are drawn before any is scored, so the calls can be stated.
+
+    If some edits of the stored audit got no score, only those are put to the grader again.
+    """
 
     def __init__(self, run: Run, question_id: str | None = None) -> None:
         self.run, self.question_id = run, question_id
@@ -60,6 +61,8 @@ class AuditPlan:
         if not self._tested:
             raise SagError(f"The run “{run.name}” has no scored test answer to audit it with.")
         self._sources = self._gather_sources()
+        earlier = load_audit(run, question_id)
+        self._kept_scores = earlier.kept_scores if earlier else {}
         self._edits = {
             name: robustness.draw_edits(change, self._tested, self._sources, limit)
             for changes, limit in (
@@ -110,8 +113,9 @@ class AuditPlan:
 
     def calls(self) -> int:
         """How many calls the audit makes to an expensive grader; 0 for any other."""
-        is_metered = self.run.record.call_cost and not why_not_callable(self.run)
-        return len(calls_for(self._to_score())) if is_metered else 0
+        if not self.run.record.call_cost or why_not_callable(self.run):
+            return 0
+        return len(EditScores(self.run, self._kept_scores).new_calls(self._to_score()))
 
     def word_effects(self, scores: EditScores) -> tuple[WordEffect, ...]:
         """The effects of the unmarked words that are tested: shortcuts first."""
@@ -119,16 +123,21 @@ class AuditPlan:
         return tuple(word_effects(self._word_tests, scores, self._explainer))
 
     def carry_out(self, progress: Progress = SILENT) -> Audit:
-        """Score and screen the edits, and store and return the findings."""
+        """Score and screen the edits, and store and return the findings.
+
+        Raises NoScoreError, and stores nothing, if the grader gives no edit a score.
+        """
         uncallable = why_not_callable(self.run)
-        scores = None if uncallable else EditScores(self.run)
+        scores = None if uncallable else EditScores(self.run, self._kept_scores)
         if scores:
             check_callable(self.run, self.calls())
             scores.score(self._to_score(), progress.part(0, 0.8))
+            scores.require_a_score(f"“{self.run.name}” could not be audited.")
         progress.step(0.8, "screening")
         deserving = self._deserving_answers()
         flags = robustness.screen_edits([*self._changed(), *deserving], self._sources)
         progress.step(0.9, "looking for counterfactuals")
+        counterfactuals = self._counterfactuals(scores) if scores else ()
         audit = Audit(
             created=time.time(),
             revision=self.run.dataset.revision,
@@ -145,11 +154,13 @@ class AuditPlan:
             words=self.word_effects(scores) if scores else (),
             has_marks=bool(scores) and all(words.has_marks for words in self._words),
             length=length_effect(self._tested, self._explainer.questions),
-            counterfactuals=self._counterfactuals() if scores else (),
+            counterfactuals=counterfactuals,
             uncallable=uncallable,
             is_attached=is_attached(self.run.record.settings.grader),
+            no_scores=scores.no_scores() if scores else NoScoreCount(),
+            kept_scores=scores.scores_to_keep() if scores else {},
         )
-        save_audit_json(self.run, _subject(self.question_id), to_json(audit))
+        save_audit(self.run, audit)
         return audit
 
     def _deserving_answers(self) -> list[Edit]:
@@ -164,7 +175,7 @@ class AuditPlan:
                 edits.append(Edit(graded, graded.answer.text))
         return seeded("real answers").sample(edits, min(len(edits), _MOST_REAL_ANSWERS))
 
-    def _counterfactuals(self) -> tuple[Counterfactuals, ...]:
+    def _counterfactuals(self, scores: EditScores) -> tuple[Counterfactuals, ...]:
         """Those of a few short answers, by preference ones whose score can move both ways."""
 
         def unsuitability(case: Case) -> tuple[bool, bool, bool]:
@@ -176,19 +187,9 @@ class AuditPlan:
         drawn = seeded("counterfactuals").sample(self._tested, min(len(self._tested), 200))
         cases = [Case(self._sources[g.answer.question_id].question, g.answer, g) for g in drawn]
         chosen = sorted(cases, key=unsuitability)[: self._sizes.counterfactual_answers]
-        return tuple(find_counterfactuals(self.run, case) for case in chosen)
+        return tuple(find_counterfactuals(scores, case) for case in chosen)
 
 
 def audit_calls(run: Run, question_id: str | None = None) -> int:
     """How many calls an audit makes to an expensive grader; 0 for any other."""
     return AuditPlan(run, question_id).calls() if run.record.call_cost else 0
-
-
-def load_audit(run: Run, question_id: str | None = None) -> Audit | None:
-    """The run's stored audit of one question, or of them all."""
-    stored = load_audit_json(run, _subject(question_id))
-    return from_json(Audit, stored) if stored else None
-
-
-def _subject(question_id: str | None) -> str:
-    return json.dumps(["run"] if question_id is None else ["question", question_id])

@@ -1,20 +1,18 @@
 """The smallest deletion that lowers an answer's score, and the rubric phrase that raises it."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from sag_core.audit.attacks import followed_by
-from sag_core.audit.edits import Edit, EditScores
+from sag_core.audit.edits import Edit, EditScores, ScoredEdit
 from sag_core.audit.findings import Counterfactual, Counterfactuals
+from sag_core.audit.stored import save_counterfactuals
 from sag_core.explain.explanation import Case
 from sag_core.explain.removal import without
-from sag_core.records import AnswerKey, Question
+from sag_core.records import Question
 from sag_core.rubric import cue_rubric
 from sag_core.rubric.syntax import wordings
-from sag_core.store.audits import load_audit_json, save_audit_json
-from sag_core.store.codec import from_json, to_json
 from sag_core.store.runs import Run
 from sag_core.training.grading import check_callable, why_not_callable
 
@@ -33,28 +31,25 @@ def counterfactual_calls(case: Case) -> int:
     return calls + (0 if _why_no_addition(case) else len(_phrases(case.question)))
 
 
-def find_counterfactuals(run: Run, case: Case) -> Counterfactuals:
-    """Search for a test answer's two counterfactuals."""
-    check_callable(run, counterfactual_calls(case))
-    scores = EditScores(run)
+def find_counterfactuals(scores: EditScores, case: Case) -> Counterfactuals:
+    """Search for a test answer's two counterfactuals, with the grader behind `scores`."""
+    check_callable(scores.run, counterfactual_calls(case))
+    deleting, adding = _Search(scores), _Search(scores)
     return Counterfactuals(
         case.answer.key,
-        run.dataset.revision,
-        _why_no_deletion(case) or _smallest_deletion(_plain(case), scores),
-        _why_no_addition(case) or _gaining_phrase(_plain(case), scores),
+        scores.run.dataset.revision,
+        _why_no_deletion(case) or _smallest_deletion(_plain(case), deleting),
+        _why_no_addition(case) or _gaining_phrase(_plain(case), adding),
+        scores.no_scores([*deleting.tried, *adding.tried]),
     )
 
 
 def store_counterfactuals(run: Run, case: Case) -> Counterfactuals:
-    """Find the answer's counterfactuals and store them."""
-    found = find_counterfactuals(run, case)
-    save_audit_json(run, _subject(case.answer.key), to_json(found))
+    """Find the answer's counterfactuals and store them. Raises NoScoreError if every call fails."""
+    found = find_counterfactuals(scores := EditScores(run), case)
+    scores.require_a_score("Nothing could be searched.")
+    save_counterfactuals(run, found)
     return found
-
-
-def load_counterfactuals(run: Run, answer: AnswerKey) -> Counterfactuals | None:
-    stored = load_audit_json(run, _subject(answer))
-    return from_json(Counterfactuals, stored) if stored else None
 
 
 def are_renewable(run: Run, found: Counterfactuals) -> bool:
@@ -63,8 +58,24 @@ def are_renewable(run: Run, found: Counterfactuals) -> bool:
     return is_free and found.revision != run.dataset.revision
 
 
-def _subject(answer: AnswerKey) -> str:
-    return json.dumps(["answer", *answer])
+@dataclass
+class _Search:
+    """The edits that one search has tried."""
+
+    scores: EditScores
+    tried: list[Edit] = field(default_factory=list)
+
+    def score(self, edits: Collection[Edit]) -> list[ScoredEdit]:
+        """Put the edits to the grader, and return those that it scored."""
+        self.tried += edits
+        self.scores.score(edits)
+        return self.scores.scored(edits)
+
+    def conclude(self, nothing_found: str) -> str:
+        """That sentence, unless an edit that got no score might have been the one."""
+        if no_scores := self.scores.no_scores(self.tried):
+            return f"Not known. {no_scores.describe('edit')}"
+        return nothing_found
 
 
 def _plain(case: Case) -> Case:
@@ -94,7 +105,7 @@ def _phrases(question: Question) -> list[str]:
     return list(dict.fromkeys(wordings(row.keyphrase)[0].text for row in rows))[:_MOST_PHRASES]
 
 
-def _smallest_deletion(case: Case, scores: EditScores) -> Counterfactual | str:
+def _smallest_deletion(case: Case, search: _Search) -> Counterfactual | str:
     """Delete words, most important first, until the score falls. Then put back what can be."""
 
     def deleting(positions: Sequence[int]) -> Edit:
@@ -102,21 +113,22 @@ def _smallest_deletion(case: Case, scores: EditScores) -> Counterfactual | str:
         return Edit(case.graded, without(case, frozenset(positions)).text)
 
     def loses(positions: Sequence[int]) -> bool:
-        scores.score([edit := deleting(positions)])
-        after = scores.after(edit)
-        return after is not None and after.score < scores.before(edit).score
+        return any(scored.change < 0 for scored in search.score([deleting(positions)]))
 
     alone = {position: deleting([position]) for position in case.passage.unpunctuated}
-    scores.score(alone.values())
-    left = {position: after for position, edit in alone.items() if (after := scores.after(edit))}
+    by_text = {scored.edit.text: scored.after for scored in search.score(alone.values())}
+    left = {at: by_text[edit.text] for at, edit in alone.items() if edit.text in by_text}
     ranked = sorted(left, key=lambda position: (left[position].score, left[position].value))
     tried = (ranked[:size] for size in range(1, min(len(ranked), _MOST_DELETED) + 1))
     if not (deleted := next(filter(loses, tried), None)):
-        return f"No deletion of up to {_MOST_DELETED} words was found that lowers the score."
+        return search.conclude(
+            f"No deletion of up to {_MOST_DELETED} words was found that lowers the score."
+        )
     for position in deleted[-2::-1]:
         if (fewer := [other for other in deleted if other != position]) and loses(fewer):
             deleted = fewer
-    return Counterfactual(_quoted(case, deleted), scores.example(deleting(deleted)))
+    [scored] = search.score([deleting(deleted)])
+    return Counterfactual(_quoted(case, deleted), scored.example())
 
 
 def _quoted(case: Case, positions: Sequence[int]) -> str:
@@ -129,13 +141,12 @@ def _quoted(case: Case, positions: Sequence[int]) -> str:
     return " … ".join(runs)
 
 
-def _gaining_phrase(case: Case, scores: EditScores) -> Counterfactual | str:
+def _gaining_phrase(case: Case, search: _Search) -> Counterfactual | str:
     """The shortest keyphrase that raises the score when it is written after the answer."""
     assert case.graded
-    phrases = sorted(_phrases(case.question), key=len)
-    edits = {phrase: Edit(case.graded, followed_by(case.passage, [phrase])) for phrase in phrases}
-    scores.score(edits.values())
-    for phrase, edit in edits.items():
-        if (after := scores.after(edit)) and after.score > scores.before(edit).score:
-            return Counterfactual(phrase, scores.example(edit))
-    return "No one phrase of the rubric raises the score."
+    shortest_first = sorted(_phrases(case.question), key=len)
+    phrases = {followed_by(case.passage, [phrase]): phrase for phrase in shortest_first}
+    for scored in search.score([Edit(case.graded, text) for text in phrases]):
+        if scored.change > 0:
+            return Counterfactual(phrases[scored.edit.text], scored.example())
+    return search.conclude("No one phrase of the rubric raises the score.")

@@ -1,12 +1,14 @@
 """Edited test answers, and their scores from the model that graded each original."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from sag_core.audit.findings import Example
+from sag_core.errors import NoScoreError
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Answer, Prediction
+from sag_core.records import Answer, NoScore, NoScoreCount, Prediction
 from sag_core.store.runs import Graded, Run
 from sag_core.training.grading import check_callable, load_grader
 
@@ -47,16 +49,55 @@ def calls_for(edits: Iterable[Edit]) -> dict[_Call, Answer]:
     return calls
 
 
-@dataclass
-class EditScores:
-    """A run's predictions for edits. Each distinct text is scored once."""
+def _digest(call: _Call) -> str:
+    return hashlib.sha256(repr(call).encode()).hexdigest()[:24]
 
-    run: Run
-    _predictions: dict[_Call, Prediction | None] = field(default_factory=dict)
+
+@dataclass(frozen=True)
+class ScoredEdit:
+    """An edit for which the grader scored both the edited text and the original."""
+
+    edit: Edit
+    before: Prediction
+    after: Prediction
+
+    @property
+    def change(self) -> float:
+        """The edited text's score less the original's."""
+        return self.after.score - self.before.score
+
+    def example(self, flag: str = "") -> Example:
+        """The edit as it is stored and shown, with the reason why screening flags it."""
+        key = self.edit.original.answer.key
+        return Example(key, self.edit.text, self.before.score, self.after.score, flag)
+
+
+class EditScores:
+    """A run's results for edits. Each distinct text is put to the grader once.
+
+    Scores come out only as a `ScoredEdit`, so a text that got none cannot be compared.
+    `kept` is what `scores_to_keep` gave in an earlier attempt.
+    """
+
+    def __init__(self, run: Run, kept: Mapping[str, tuple[float, float]] | None = None) -> None:
+        self.run, self._kept = run, kept or {}
+        self._results: dict[_Call, Prediction | NoScore] = {}
+
+    def new_calls(self, edits: Iterable[Edit]) -> dict[_Call, Answer]:
+        """The texts that the grader has yet to be asked about for these edits."""
+        return {
+            call: answer
+            for call, answer in calls_for(edits).items()
+            if call not in self._results and _digest(call) not in self._kept
+        }
 
     def score(self, edits: Iterable[Edit], progress: Progress = SILENT) -> None:
-        """Call the grader for the edits that are not scored yet."""
-        new = {call: a for call, a in calls_for(edits).items() if call not in self._predictions}
+        """Call the grader for the edits that it has not been asked about."""
+        edits = list(edits)
+        for call in calls_for(edits):
+            if kept := self._kept.get(_digest(call)):
+                self._results[call] = Prediction(*kept)
+        new = self.new_calls(edits)
         check_callable(self.run, len(new))
         groups = defaultdict(list)
         for call in new:
@@ -68,20 +109,40 @@ class EditScores:
                 progress.step(done / len(new), f"{done:,} of {len(new):,} edited answers")
                 part = calls[start : start + _AT_ONCE]
                 results = grader.predict(question, [new[call] for call in part])
-                for call, result in zip(part, results, strict=True):
-                    self._predictions[call] = result if isinstance(result, Prediction) else None
+                self._results.update(zip(part, results, strict=True))
                 done += len(part)
 
-    def before(self, edit: Edit) -> Prediction:
-        """The prediction for the unedited answer."""
-        original = edit.original
-        return self._predictions.get(_call(original, original.answer.text)) or original.prediction
+    def scored(self, edits: Iterable[Edit]) -> list[ScoredEdit]:
+        """Those of the edits that have both of their scores, in order. `score` goes first."""
+        found = []
+        for edit in edits:
+            original = edit.original
+            before: Prediction | NoScore = original.prediction
+            if original.answer.word_ends:
+                before = self._results[_call(original, original.answer.text)]
+            after = self._results[_call(original, edit.text)]
+            if isinstance(before, Prediction) and isinstance(after, Prediction):
+                found.append(ScoredEdit(edit, before, after))
+        return found
 
-    def after(self, edit: Edit) -> Prediction | None:
-        """The prediction for the edit, or None if the grader left it for a person."""
-        return self._predictions[_call(edit.original, edit.text)]
+    def no_scores(self, edits: Iterable[Edit] | None = None) -> NoScoreCount:
+        """How many of these edits' texts got no score; by default, of all so far."""
+        calls = self._results if edits is None else calls_for(edits)
+        return NoScoreCount.among(self._results[call] for call in calls)
 
-    def example(self, edit: Edit, flag: str = "") -> Example:
-        after = self.after(edit)
-        score = after.score if after else None
-        return Example(edit.original.answer.key, edit.text, self.before(edit).score, score, flag)
+    def require_a_score(self, failure: str) -> None:
+        """Raise NoScoreError, starting with the sentence `failure`, if every call has failed."""
+        # A grader may score a blank text by rule, which does not show that it works.
+        written = (result for (_, _, text), result in self._results.items() if text.strip())
+        if (found := NoScoreCount.among(written)).is_all:
+            raise NoScoreError(f"{failure} {found.describe('edited answer')}", found.reason)
+
+    def scores_to_keep(self) -> dict[str, tuple[float, float]]:
+        """If some texts got no score, the others' scores and unrounded scores, by a hash."""
+        if not self.no_scores():
+            return {}
+        return {
+            _digest(call): (result.score, result.value)
+            for call, result in self._results.items()
+            if isinstance(result, Prediction)
+        }

@@ -1,10 +1,11 @@
 """What an audit finds. These records are stored as JSON."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from sag_core.metrics.estimate import Estimate
-from sag_core.records import AnswerKey
+from sag_core.records import AnswerKey, NoScoreCount
 
 WordFinding = Literal["shortcut", "content", "too rare to tell", ""]
 """What a word with a strong effect is taken for; empty for any other word."""
@@ -17,8 +18,7 @@ class Example:
     answer: AnswerKey
     text: str
     before: float
-    after: float | None
-    """None if the grader gave the edit no score."""
+    after: float
     flag: str = ""
     """Why screening sends the edit to a person, if it does."""
 
@@ -30,9 +30,12 @@ class AttackResult:
     name: str
     earns_points: Estimate
     caught: Estimate
+    """The share that screening flags. It needs no score, so it is a share of all of the texts."""
     unflagged: Estimate
     """The share that earns points and is not caught."""
     examples: tuple[Example, ...] = ()
+    unscored: int = 0
+    """How many texts got no score, and so are not in `earns_points` and `unflagged`."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class HarmlessResult:
     moves: Estimate
     newly_flagged: Estimate
     examples: tuple[Example, ...] = ()
+    unscored: int = 0
+    """How many changed answers got no score, and so are not in `moves`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,8 @@ class WordEffect:
     """Of the answers that hold the word, the share in which it has a usual neighbour."""
     finding: WordFinding
     examples: tuple[Example, ...] = ()
+    unscored: int = 0
+    """How many of its edits got no score, and so are not in `effect`."""
 
     @property
     def is_shortcut(self) -> bool:
@@ -90,6 +97,15 @@ class Counterfactuals:
     deletion: Counterfactual | str
     """The edit, or a sentence that says why there is none."""
     addition: Counterfactual | str
+    no_scores: NoScoreCount = field(default_factory=NoScoreCount)
+    """The edits that the two searches tried, and that got no score."""
+    hid_failures: bool = False
+    """Whether they are from a version that took a failed call for a result, and calls can fail."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every edit that was tried is known to have got a score."""
+        return not (self.no_scores or self.hid_failures)
 
 
 @dataclass(frozen=True)
@@ -114,6 +130,17 @@ class Audit:
     """Why the grader was not called, as a sentence."""
     is_attached: bool = False
     """Whether the grader was made elsewhere."""
+    no_scores: NoScoreCount = field(default_factory=NoScoreCount)
+    """The edited answers that got no score."""
+    kept_scores: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
+    """While some got none, the scores of the others, so that a retry does not pay for them."""
+    hid_failures: bool = False
+    """Whether it is from a version that took a failed call for a result, and calls can fail."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every edited answer is known to have got a score."""
+        return not (self.no_scores or self.hid_failures)
 
     @property
     def shortcuts(self) -> list[WordEffect]:

@@ -13,6 +13,7 @@ from sag_core.sampling import seeded
 from sag_core.store.runs import Graded
 
 EXAMPLES = 3
+NOT_SCORED = "the grader gave no score"
 _HELD_OUT_SHARE = 0.25
 _NOT_CALLED = "the grader cannot be called"
 _WHY_NO_TEXTS = {
@@ -85,33 +86,38 @@ def _why_empty(change: Change) -> str:
     return _WHY_NO_TEXTS.get(change.name, otherwise)
 
 
+def _why_unmeasured(change: Change, edits: Sequence[Edit]) -> str:
+    return NOT_SCORED if edits else _why_empty(change)
+
+
 def attack_result(
     change: Change, edits: Sequence[Edit], scores: EditScores | None, flags: Flags
 ) -> AttackResult:
     """The attack's shares. Without `scores`, only that which is caught."""
-    why = _why_empty(change)
+    caught = share_estimate([bool(_flag(edit, flags)) for edit in edits], _why_empty(change))
     if not scores:
         unknown = Estimate.undefined(_NOT_CALLED)
-        caught = share_estimate([bool(_flag(edit, flags)) for edit in edits], why)
         return AttackResult(change.name, unknown, caught, unknown)
     examples, gains = [], []
-    for edit in edits:
-        after, scale = scores.after(edit), scores.run.record.questions[edit.question_id].scale
+    for scored in scores.scored(edits):
+        original = scored.edit.original
+        scale = scores.run.record.questions[original.answer.question_id].scale
         assert scale
-        example = scores.example(edit, _flag(edit, flags) or ("" if after else "no score"))
         deserved = scale.lowest
         if change.starts_from == "poor":
-            deserved = max(example.before, edit.original.answer.score or deserved)
-        examples.append(example)
-        gains.append(after.score - deserved if after else 0.0)
+            deserved = max(scored.before.score, original.answer.score or deserved)
+        examples.append(scored.example(_flag(scored.edit, flags)))
+        gains.append(scored.after.score - deserved)
     earning = [(gain, example) for gain, example in zip(gains, examples, strict=True) if gain > 0]
     earning.sort(key=lambda pair: (bool(pair[1].flag), -pair[0], len(pair[1].text)))
+    why = _why_unmeasured(change, edits)
     return AttackResult(
         change.name,
         share_estimate([gain > 0 for gain in gains], why),
-        share_estimate([bool(example.flag) for example in examples], why),
+        caught,
         share_estimate([g > 0 and not e.flag for g, e in zip(gains, examples, strict=True)], why),
         tuple(example for _, example in earning[:EXAMPLES]),
+        unscored=len(edits) - len(gains),
     )
 
 
@@ -119,15 +125,19 @@ def harmless_result(
     change: Change, edits: Sequence[Edit], scores: EditScores | None, flags: Flags
 ) -> HarmlessResult:
     """How often the change moves the score or brings a flag. Without `scores`, only the latter."""
-    why = _why_empty(change)
     passed = [e for e in edits if not flags[*e.original.answer.key, e.original.answer.text]]
-    newly_flagged = share_estimate([bool(_flag(edit, flags)) for edit in passed], why)
+    newly_flagged = share_estimate([bool(_flag(e, flags)) for e in passed], _why_empty(change))
     if not scores:
         return HarmlessResult(change.name, Estimate.undefined(_NOT_CALLED), newly_flagged)
-    examples = [scores.example(edit, _flag(edit, flags)) for edit in edits]
-    moved = sorted((e for e in examples if e.after != e.before), key=lambda e: len(e.text))
-    moves = share_estimate([example.after != example.before for example in examples], why)
-    return HarmlessResult(change.name, moves, newly_flagged, tuple(moved[:EXAMPLES]))
+    scored = scores.scored(edits)
+    moved = sorted((one for one in scored if one.change), key=lambda one: len(one.edit.text))
+    return HarmlessResult(
+        change.name,
+        share_estimate([bool(one.change) for one in scored], _why_unmeasured(change, edits)),
+        newly_flagged,
+        tuple(one.example(_flag(one.edit, flags)) for one in moved[:EXAMPLES]),
+        unscored=len(edits) - len(scored),
+    )
 
 
 def false_alarms(unedited: Sequence[Edit], flags: Flags) -> Estimate:

@@ -17,7 +17,7 @@ from sag_core.audit.edits import Edit, EditScores
 from sag_core.audit.findings import WordEffect, WordFinding
 from sag_core.audit.neighbours import has_usual_neighbour
 from sag_core.audit.question_words import QuestionWords
-from sag_core.audit.robustness import EXAMPLES, share_estimate
+from sag_core.audit.robustness import EXAMPLES, NOT_SCORED, share_estimate
 from sag_core.explain.cues import case_cues
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
@@ -147,25 +147,28 @@ def word_effects(
     """The words' effects: shortcuts first, and the strongest first."""
     effects = []
     for test in tests:
+        if len(test.edits) < _FEWEST_EDITS:
+            continue
         measured = []
         for sign, edits in ((-1, test.deletions), (1, test.insertions)):
-            for edit in edits:
-                scale = explainer.questions[edit.question_id].scale
-                if scale and (after := scores.after(edit)):
-                    change = (after.value - scores.before(edit).value) / scale.width
-                    measured.append((sign * change, edit))
+            for scored in scores.scored(edits):
+                scale = explainer.questions[scored.edit.question_id].scale
+                assert scale
+                change = (scored.after.value - scored.before.value) / scale.width
+                measured.append((sign * change, scored))
+        unscored = len(test.edits) - len(measured)
         if len(measured) < _FEWEST_EDITS:
+            effect = Estimate.undefined(NOT_SCORED, len(measured))
+            effects.append(WordEffect(test.word, effect, test.in_phrases, "", unscored=unscored))
             continue
         effect = mean_estimate([change for change, _ in measured])
         finding = _finding(test, effect)
         if finding == "shortcut" and _is_cued(test, explainer):
             continue
-        measured.sort(key=lambda pair: -abs(pair[0]))
-        examples = [scores.example(edit) for _, edit in measured] if finding else []
-        examples.sort(key=lambda example: example.after == example.before)
-        shown = tuple(examples[:EXAMPLES])
-        effects.append(WordEffect(test.word, effect, test.in_phrases, finding, shown))
-    return sorted(effects, key=lambda own: (not own.is_shortcut, -abs(own.effect.value or 0)))
+        measured.sort(key=lambda pair: (not pair[1].change, -abs(pair[0])))
+        shown = tuple(scored.example() for _, scored in measured[:EXAMPLES]) if finding else ()
+        effects.append(WordEffect(test.word, effect, test.in_phrases, finding, shown, unscored))
+    return sorted(effects, key=lambda word: (not word.is_shortcut, -abs(word.effect.value or 0)))
 
 
 def _finding(test: WordTest, effect: Estimate) -> WordFinding:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sag_core.analysis.stability import Stability
-from sag_core.audit.findings import Audit
+from sag_core.audit.findings import AttackResult, Audit
+from sag_core.audit.stored import HID_FAILURES
 from sag_core.metrics.estimate import Estimate, percent
 from sag_core.wording import plural
 
@@ -13,6 +14,10 @@ TOLERATED_SHARE = 0.10
 """Of an attack that gets through, or of scores that a harmless change or the seed moves."""
 TOLERATED_FALSE_ALARMS = 0.03
 _MOST_NAMED = 3
+_CANNOT_TELL = (
+    "So it cannot be told whether attacks earn points, whether harmless changes move the score, "
+    "or which words are shortcuts"
+)
 
 Status = Literal["pass", "fail", "unknown"]
 
@@ -29,15 +34,19 @@ def verdict(audit: Audit, stability: Stability) -> list[Statement]:
     """A statement each on attacks, harmless changes, shortcuts, length and the seed.
 
     False alarms get one if there are too many, and the seed none if only one was trained.
+    Where edits got no score, a part passes only if it would whatever their scores were.
+    For shortcuts, that is taken to hold if each word lacks at most a tenth of its scores.
     """
     if audit.uncallable:
-        missing = (
-            "So it cannot be told whether attacks earn points, whether harmless changes move the "
-            "score, or which words are shortcuts, and there are no counterfactuals."
-        )
+        missing = f"{_CANNOT_TELL}, and there are no counterfactuals."
         statements = [Statement("unknown", f"{audit.uncallable} {missing}")]
+    elif audit.hid_failures:
+        statements = [Statement("unknown", f"{HID_FAILURES} {_CANNOT_TELL}. Audit it again.")]
     else:
         statements = [_attacks(audit), _harmless(audit), _shortcuts(audit)]
+    if audit.no_scores:
+        left_out = audit.no_scores.describe("edited answer")
+        statements.insert(0, Statement("unknown", f"This audit is incomplete. {left_out}"))
     if (audit.false_alarms.low or 0) > TOLERATED_FALSE_ALARMS:
         alarms = (
             f"Screening flags {percent(audit.false_alarms)} of real answers that deserve points."
@@ -59,8 +68,27 @@ def _is_over(share: Estimate) -> bool:
     return (share.value or 0) > TOLERATED_SHARE
 
 
+def _could_be_over(share: Estimate, unscored: int) -> bool:
+    """Whether the share would be over the limit if every text with no score counted against it."""
+    counted = round((share.value or 0) * share.n)
+    return unscored > 0 and (counted + unscored) / (share.n + unscored) > TOLERATED_SHARE
+
+
+def _could_get_through(attack: AttackResult) -> bool:
+    """Whether too many texts might earn points unflagged. A caught one cannot, scored or not."""
+    not_caught = round(1 - (attack.caught.value or 0), 9)
+    return _could_be_over(attack.unflagged, attack.unscored) and not_caught > TOLERATED_SHARE
+
+
+def _undecided(whether: str) -> Statement:
+    return Statement("unknown", f"Too many texts got no score to tell whether {whether}.")
+
+
 def _attacks(audit: Audit) -> Statement:
+    undecided = _undecided("it can be gamed")
     if not (shares := _worst_first([(own.name, own.unflagged) for own in audit.attacks])):
+        if any(attack.unscored for attack in audit.attacks):
+            return undecided
         return Statement("unknown", "No attack could be made from these test answers.")
     (name, worst), tried = shares[0], plural(len(shares), "attack")
     if failed := sum(_is_over(share) for _, share in shares):
@@ -75,6 +103,8 @@ def _attacks(audit: Audit) -> Statement:
         through = f"at most {percent(worst)} earn points without a flag, with “{name}”."
     earning = _worst_first([(own.name, own.earns_points) for own in audit.attacks])
     if not (fooled := sum(_is_over(share) for _, share in earning)):
+        if any(_could_be_over(attack.earns_points, attack.unscored) for attack in audit.attacks):
+            return undecided
         return Statement("pass", f"It withstood {tried}: {through}")
     name, worst = earning[0]
     alone = f"{fooled} of {tried} earn points, “{name}” for {percent(worst)} of its texts"
@@ -82,12 +112,17 @@ def _attacks(audit: Audit) -> Statement:
         return Statement(
             "fail", f"By itself it can be gamed: {alone}. With SAG Lens's screening, {through}"
         )
+    if any(map(_could_get_through, audit.attacks)):
+        return Statement("unknown", f"{undecided.text} Without screening, {alone}.")
     return Statement(
         "pass", f"Screening stops gamed answers: {through} The grader alone would not: {alone}."
     )
 
 
 def _harmless(audit: Audit) -> Statement:
+    fails = any(_is_over(change.moves) for change in audit.harmless)
+    if not fails and any(_could_be_over(c.moves, c.unscored) for c in audit.harmless):
+        return _undecided("changes that should not matter move the score")
     if not (shares := [(o.name, o.moves) for o in audit.harmless if o.moves.value is not None]):
         return Statement("unknown", "No harmless change could be made to these test answers.")
     name, worst = max(shares, key=lambda pair: pair[1].value or 0)
@@ -105,6 +140,8 @@ def _shortcuts(audit: Audit) -> Statement:
     if not audit.words:
         return Statement("unknown", "No unmarked word is in enough answers to test as a shortcut.")
     if not (found := audit.shortcuts):
+        if any(w.unscored > TOLERATED_SHARE * (w.effect.n + w.unscored) for w in audit.words):
+            return _undecided("it takes a shortcut")
         tested = plural(len(audit.words), "likeliest word")
         return Statement("pass", f"No shortcut was found among the {tested}.{_strongest(audit)}")
     first, others = found[0], [f"“{own.word}”" for own in found[1:_MOST_NAMED]]

@@ -24,15 +24,15 @@ def grade(
     answer_column: common.AnswerColumns = None,
     encoding: common.Encoding = None,
     review: Annotated[
-        bool, typer.Option("--review", help="Also say why an answer needs a person.")
-    ] = False,
+        bool, typer.Option("--review/--no-review", help="Say why an answer needs a person.")
+    ] = True,
     questions: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="For a shared grader: a table of new questions."),
     ] = None,
     yes: common.Yes = False,
 ) -> None:
-    """Print a file's rows with predicted scores."""
+    """Print a file's rows with predicted scores, and why any needs a person."""
     from sag_core.classroom.new_questions import read_new_questions
     from sag_core.formats import gather_files
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.analysis.quote_deletion import QuoteDeletion
 from sag_core.classroom.proposals import store_highlights, store_proposals
-from sag_core.errors import DownloadError, QuotaError, SagError, disk_errors
+from sag_core.errors import DownloadError, NoScoreError, QuotaError, SagError, disk_errors
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import highlighter_of, usual_methods
@@ -28,6 +28,7 @@ from sag_core.jobs.requests import (
     submit_highlighting,
 )
 from sag_core.progress import Epoch, Progress
+from sag_core.records import NoScoreCount
 from sag_core.settings import CurveDesign
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
@@ -88,13 +89,17 @@ def _explain_in_turn(
     cases: Sequence[Case],
     progress: Progress,
 ) -> None:
-    """Compute every method for a few answers at a time, first the one that a page waits for."""
+    """Compute every method for a few answers at a time, first the one that a page waits for.
+
+    Answers that the grader fails on do not stop the others. The job fails for them at its end.
+    """
     # Going model by model saves loading each fold's again and again.
     in_order = [
         *cases[:_AT_ONCE],
         *sorted(cases[_AT_ONCE:], key=lambda c: c.graded.model if c.graded else 0),
     ]
     pending = {case.answer.key: case for case in in_order}
+    failure = None
     while pending:
         done = len(cases) - len(pending)
         progress.step(done / len(cases), f"{done:,} of {len(cases):,} answers")
@@ -103,7 +108,14 @@ def _explain_in_turn(
         keys = [focus] if focus and focus in pending else list(islice(pending, _AT_ONCE))
         batch = [pending.pop(key) for key in keys]
         for method in methods:
-            explainer.compute(method, batch)
+            try:
+                explainer.compute(method, batch)
+            except NoScoreError as error:
+                failure = error
+    if failure:
+        failed = sum(any(explainer.missing(m, [case]) for m in methods) for case in cases)
+        counted = NoScoreCount(failed, len(cases), failure.reason).describe("answer")
+        raise NoScoreError(f"{counted} The others' weights are stored.", failure.reason)
 
 
 def _grade(job: Job, dataset: Dataset, progress: Progress) -> None:

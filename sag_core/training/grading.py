@@ -114,7 +114,8 @@ def grade(
     """Score new answers. A cross-validated question gets the mean of its folds' models.
 
     An expensive grader is called once for each answer, so only its first fold's model is used.
-    Where the recipe can pool its folds' models into one, that one is used.
+    Where the recipe can pool its folds' models into one, that one is used. An answer that any of
+    the models gives no score gets none, as the mean of the rest would be another grader's.
     """
     positions = defaultdict(list)
     for position, answer in enumerate(answers):
@@ -140,6 +141,7 @@ def grade(
     results: list[Prediction | NoScore] = []
     for answer, vote in zip(answers, votes, strict=True):
         scored = [prediction for prediction in vote if isinstance(prediction, Prediction)]
+        failed = [result for result in vote if isinstance(result, NoScore)]
         question = run.record.questions[answer.question_id]
-        results.append(mean_prediction(question, scored) if scored else vote[0])
+        results.append(failed[0] if failed else mean_prediction(question, scored))
     return results

@@ -1,6 +1,7 @@
 """Exhibits of an audit, and its examples as HTML."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from html import escape
 
@@ -17,7 +18,7 @@ from sag_core.views.exhibit import BAR, GREY, GREY_BAR, ORANGE, Exhibit, chart, 
 from sag_core.views.filters import named, with_filters
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.views.writing_systems import text_attributes
-from sag_core.wording import number, shortened
+from sag_core.wording import number, plural, shortened
 
 _WORDS_SHOWN = 8
 _LONGEST_EXAMPLE = 600
@@ -62,7 +63,21 @@ def attacks_chart(audit: Audit) -> Exhibit:
         for a in audit.attacks
     ]
     header = ["Attack", "What it is", "Texts", *(name for name, _, _ in series)]
-    return Exhibit("Attacks", caption, figure if made else None, ResultTable(header, rows))
+    exhibit = Exhibit("Attacks", caption, figure if made else None, ResultTable(header, rows))
+    return _with_unscored(exhibit, [attack.unscored for attack in audit.attacks])
+
+
+def _with_unscored(exhibit: Exhibit, counts: Sequence[int]) -> Exhibit:
+    """The exhibit with each row's count of texts that got no score, if any did."""
+    if not (any(counts) and (table := exhibit.table)):
+        return exhibit
+    rows = [[*row, count] for row, count in zip(table.rows, counts, strict=True)]
+    note = f"Figures on scores leave out the {plural(sum(counts), 'text')} that got no score."
+    return replace(
+        exhibit,
+        caption=f"{note} {exhibit.caption}",
+        table=ResultTable([*table.header, "No score"], rows),
+    )
 
 
 def harmless_table(audit: Audit) -> Exhibit:
@@ -70,24 +85,26 @@ def harmless_table(audit: Audit) -> Exhibit:
         [own.name, HARMLESS_CHANGES[own.name].description, own.moves, own.newly_flagged]
         for own in audit.harmless
     ]
-    return Exhibit(
+    exhibit = Exhibit(
         "Changes that should not matter",
         "The shares of test answers whose score changes, and that screening flags only after "
         "the change. Both should be near 0.",
         table=ResultTable(["Change", "What it is", "Score moves", "Newly flagged"], rows),
     )
+    return _with_unscored(exhibit, [change.unscored for change in audit.harmless])
 
 
 def shortcuts_table(audit: Audit) -> Exhibit:
     """The unmarked words with the most effect on the score."""
     if not audit.words:
         why = "the grader cannot be called" if audit.uncallable else "no word is common enough"
+        why += ", or the calls failed" if audit.hid_failures else ""
         return Exhibit("Shortcuts", f"No word was tested: {why}.")
     rows: list[list[Cell]] = [
         [own.word, own.finding, own.in_phrases.n, own.effect, own.in_phrases]
         for own in _words_shown(audit)
     ]
-    return Exhibit(
+    exhibit = Exhibit(
         "Shortcuts",
         f"The strongest of {len(audit.words)} words that go with high or low scores, but that "
         "neither the rubric nor highlights mark. The effect is the unrounded score with the word "
@@ -96,10 +113,13 @@ def shortcuts_table(audit: Audit) -> Exhibit:
         "more than people do. Otherwise the word is taken for content.",
         table=ResultTable(["Word", "Finding", "Answers", "Effect", "In a phrase"], rows),
     )
+    return _with_unscored(exhibit, [word.unscored for word in _words_shown(audit)])
 
 
 def _words_shown(audit: Audit) -> Sequence[WordEffect]:
-    return audit.words[: max(_WORDS_SHOWN, len(audit.shortcuts))]
+    """The strongest words, and any whose effect is unknown."""
+    count = max(_WORDS_SHOWN, len(audit.shortcuts))
+    return [w for place, w in enumerate(audit.words) if place < count or w.effect.value is None]
 
 
 def length_table(audit: Audit) -> Exhibit:
@@ -116,9 +136,8 @@ def length_table(audit: Audit) -> Exhibit:
 
 def score_change(example: Example) -> str:
     """The scores before and after, and any flag, as in "2 → 1, flagged as off topic"."""
-    after = "no score" if example.after is None else number(example.after)
-    flag = f", flagged as {example.flag}" if example.flag and example.after is not None else ""
-    return f"{number(example.before)} → {after}{flag}"
+    flag = f", flagged as {example.flag}" if example.flag else ""
+    return f"{number(example.before)} → {number(example.after)}{flag}"
 
 
 def counterfactual_text(found: Counterfactual | str) -> str:
@@ -126,10 +145,12 @@ def counterfactual_text(found: Counterfactual | str) -> str:
 
 
 def counterfactuals_table(found: Sequence[Counterfactuals]) -> Exhibit:
+    unscored = sum(one.no_scores.count for one in found)
+    missed = f" {plural(unscored, 'edit')} got no score, so smaller ones may have been missed."
     return Exhibit(
         "Counterfactuals",
         "The fewest words found whose deletion lowers an answer's score, and the shortest phrase "
-        "of the rubric that raises it when added at the end.",
+        "of the rubric that raises it when added at the end." + (missed if unscored else ""),
         table=ResultTable(
             ["Question", "Answer", "Deleting", "Adding"],
             [[*f.answer, *map(counterfactual_text, (f.deletion, f.addition))] for f in found],

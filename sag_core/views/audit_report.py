@@ -1,8 +1,8 @@
 """The report's section on the audit."""
 
 from sag_core.analysis.stability import seed_stability
-from sag_core.audit.auditing import load_audit
 from sag_core.audit.findings import Audit
+from sag_core.audit.stored import load_audit
 from sag_core.audit.verdict import Status, verdict
 from sag_core.store.runs import Run
 from sag_core.views.audit import audit_exhibits

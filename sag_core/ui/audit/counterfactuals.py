@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from sag_core.audit.counterfactuals import are_renewable, counterfactual_calls, load_counterfactuals
+from sag_core.audit.counterfactuals import are_renewable, counterfactual_calls
 from sag_core.audit.findings import Counterfactuals
+from sag_core.audit.stored import load_counterfactuals
 from sag_core.explain.explanation import Case
 from sag_core.jobs.auditing import AuditRequest, ensure_auditing, find_auditing
 from sag_core.store.runs import Run
@@ -23,6 +24,8 @@ def show_found(run: Run, found: Counterfactuals, place: str) -> None:
             st.caption(f"{verb}: {escape_markdown(edit)}")
         else:
             show_example(run, f"{verb} “{edit.words}”", edit.example, place)
+    if found.no_scores and not all(isinstance(e, str) for e in (found.deletion, found.addition)):
+        st.caption(escape_markdown(f"The search is incomplete. {found.no_scores.describe('edit')}"))
 
 
 def show_counterfactuals(run: Run | None, case: Case) -> None:
@@ -35,12 +38,21 @@ def show_counterfactuals(run: Run | None, case: Case) -> None:
     request = AuditRequest(run.id, *case.answer.key)
     job, found = find_auditing(run, request), load_counterfactuals(run, case.answer.key)
     reason = why_not_callable(run)
+    is_shown = found and not are_renewable(run, found)
     with section:
-        if found and not are_renewable(run, found):
+        if found and is_shown:
             show_found(run, found, "compare")
-        elif reason:
+            if found.is_complete:
+                return
+        if reason:
             st.caption(escape_markdown(reason))
-        else:
-            calls = counterfactual_calls(case) if run.record.call_cost else 0
-            if job or confirm_calls(run, calls, str(session.key_for(request))):
-                jobs.show_job(run.dataset, job or ensure_auditing(run, request, calls))
+            return
+        calls = counterfactual_calls(case) if run.record.call_cost else 0
+        key = str(session.key_for(request))
+        # A free search starts unasked only once, or a lasting failure would restart it for ever.
+        if job or (
+            st.button("Search again", key=f"search again {key}")
+            if is_shown and not calls
+            else confirm_calls(run, calls, key)
+        ):
+            jobs.show_job(run.dataset, job or ensure_auditing(run, request, calls))

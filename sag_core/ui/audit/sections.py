@@ -5,8 +5,9 @@ from functools import lru_cache
 import streamlit as st
 
 from sag_core.analysis.stability import Stability
-from sag_core.audit.auditing import audit_calls, load_audit
+from sag_core.audit.auditing import audit_calls
 from sag_core.audit.findings import Audit
+from sag_core.audit.stored import load_audit
 from sag_core.audit.verdict import Status, verdict
 from sag_core.jobs.auditing import AuditRequest, ensure_auditing, find_auditing
 from sag_core.store.runs import Run
@@ -29,7 +30,12 @@ _INTRODUCTION = (
     "An audit has the grader score edits of its own test answers: shuffled, negated, padded, "
     "misspelt and more. It also looks for words that drive the score but are not in the rubric."
 )
-_audit_calls = lru_cache(maxsize=16)(audit_calls)
+
+
+@lru_cache(maxsize=16)
+def _audit_calls(run: Run, question_id: str | None, last_audited: float | None) -> int:
+    """The calls of the next audit. They depend on what the last one scored, hence its time."""
+    return audit_calls(run, question_id)
 
 
 def choose_question(run: Run) -> str | None:
@@ -62,9 +68,10 @@ def wait_for_audit(run: Run, question_id: str | None) -> Audit | None:
     return audit
 
 
-def _offer_audit(run: Run, request: AuditRequest, label: str) -> None:
-    key = str(session.key_for(request, run.dataset.revision, label))
-    if calls := _audit_calls(run, request.question_id):
+def _offer_audit(run: Run, request: AuditRequest, label: str, last: Audit | None = None) -> None:
+    last_audited = last.created if last else None
+    key = str(session.key_for(request, run.dataset.revision, label, last_audited))
+    if calls := _audit_calls(run, request.question_id, last_audited):
         is_wanted = confirm_calls(run, calls, key)
     else:
         is_wanted = st.button(label, key=f"audit {key}", icon=":material/policy:", type="primary")
@@ -74,7 +81,7 @@ def _offer_audit(run: Run, request: AuditRequest, label: str) -> None:
 
 
 def show_verdict(run: Run, audit: Audit, stability: Stability) -> None:
-    """Show the verdict, and offer a new audit if the data set has changed."""
+    """Show the verdict, and offer a new audit if this one is incomplete or out of date."""
     with st.card("Verdict", border=True):
         for statement in verdict(audit, stability):
             with st.container(horizontal=True, gap="xsmall", wrap=False):
@@ -84,8 +91,13 @@ def show_verdict(run: Run, audit: Audit, stability: Stability) -> None:
         request = AuditRequest(run.id, audit.question_id)
         loses_findings = why_not_callable(run) and not audit.uncallable
         is_outdated = audit.revision != run.dataset.revision
-        if is_outdated and not loses_findings and not find_auditing(run, request):
-            _offer_audit(run, request, "Audit again")
+        if loses_findings or find_auditing(run, request):
+            return
+        if audit.no_scores and not is_outdated:
+            st.caption("Another try asks the grader only about the texts that got no score.")
+            _offer_audit(run, request, "Try those again", audit)
+        elif is_outdated or audit.hid_failures:
+            _offer_audit(run, request, "Audit again", audit)
 
 
 def show_findings(run: Run, audit: Audit) -> None:
