@@ -197,6 +197,8 @@ def run(sections: Mapping[str, Sequence[st.Page]], show_account: Callable[[], No
     st.session_state.pages = {p.url_path: p for pages in sections.values() for p in pages}
     workspace = session.workspace()
     jobs_before = jobs.active_ids(workspace)
+    choices.enter_page(page.url_path)
+    notices = st.container()
     with st.sidebar:
         st.session_state.context = _choose_context(workspace)
         _show_links(sections)
@@ -210,6 +212,8 @@ def run(sections: Mapping[str, Sequence[st.Page]], show_account: Callable[[], No
         pass
     except SagError as error:
         st.error(escape_markdown(str(error)), icon=":material/error:")
+    for notice in choices.missing_notices():
+        notices.warning(escape_markdown(notice), icon=":material/link_off:")
     choices.publish()
     if shown := current().chosen_dataset:
         with suppress(DiskError):  # reading a page must work on a full disk
@@ -230,11 +234,11 @@ def _show_links(sections: Mapping[str, Sequence[st.Page]]) -> None:
 def _choose_context(workspace: Workspace) -> Context:
     datasets = {dataset.name: dataset for dataset in list_datasets(workspace)}
     if not datasets:
+        choices.check_present("dataset", [])
         return Context(workspace, None, [], None)
-    own = [name for name, dataset in datasets.items() if not dataset.is_example]
-    dataset = datasets[
-        choices.selector("dataset", "Data set", list(datasets), default=own[-1] if own else None)
-    ]
+    uploaded = [name for name, dataset in datasets.items() if not dataset.is_example]
+    newest = uploaded[-1] if uploaded else None
+    dataset = datasets[choices.selector("dataset", "Data set", list(datasets), default=newest)]
     runs: dict[str, Run] = {}
     for listed in list_runs(dataset):  # a visitor's own come first, and win a shared name
         runs.setdefault(listed.name, listed)
@@ -243,4 +247,6 @@ def _choose_context(workspace: Workspace) -> Context:
         name = choices.selector(
             "run", "Run", [*runs, _NO_RUN], describe=lambda name: name or "No grader"
         )
+    else:
+        choices.check_present("run", [])
     return Context(workspace, dataset, list(runs.values()), runs.get(name))

@@ -18,11 +18,11 @@ if (!window.sagSendsTextWithClicks) {
   };
   const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
-  // Returns whether the field's text counts. In a list, only a whole option's does.
+  // Returns whether the field's text counts. In a list, it must leave no doubt of the option.
   const commit = (field) => {
     if (field === typedIn && field.role === "combobox" && field.ariaExpanded === "true" && field.value) {
-      const options = [...document.querySelectorAll('[role="option"]')];
-      const option = options.find((one) => one.textContent === field.value);
+      const options = [...document.querySelectorAll('[role="option"][id]')];
+      const option = options.length === 1 ? options[0] : options.find((one) => one.textContent === field.value);
       if (!option) return false;
       option.click();
     }
@@ -59,7 +59,7 @@ if (!window.sagSendsTextWithClicks) {
     if (!action || isRepeating) return;
     const field = focusedField();
     const hasNewText = field && field === typedIn;
-    if (field && !commit(field)) return cancel(event);
+    if (field && !commit(field) && action.matches(SUBMIT)) return cancel(event);
     const refused = action.matches(SUBMIT) && refusedNumber();
     if (refused) {
       cancel(event);
