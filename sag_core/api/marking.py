@@ -12,10 +12,9 @@ from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, require_evidence
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.learning import store_readings
-from sag_core.classroom.proposals import lacking, store_proposals
+from sag_core.classroom.proposals import lacking, matcher_of, store_proposals
 from sag_core.classroom.review import Review
 from sag_core.errors import SagError
-from sag_core.store.reviews import give_scores
 
 if TYPE_CHECKING:
     from sag_core.api.dataset import Dataset
@@ -49,6 +48,8 @@ class Marking:
                 store_readings(dataset, review.question, progress)
             elif (run := book.run_of(name)) and lacking(review.answers, review.proposals):
                 store_proposals(dataset, run, name, progress)
+            elif rule := book.rule_without_matcher(name):
+                matcher_of(rule, download=True)
         return book, book.review(name)
 
     def queue(self) -> pd.DataFrame:
@@ -73,11 +74,18 @@ class Marking:
             score: A level of the question's scale.
             alike: Whether near-identical answers that are scored as it is get the score too.
         """
-        review, wanted = self._open()[1], cell_text(answer_id)
+        (book, review), wanted = self._open(), cell_text(answer_id)
         if not (answer := next((a for a in review.answers if a.answer_id == wanted), None)):
             raise SagError(f"Question {self.question_id} has no answer “{wanted}”.")
         answers = review.group_of(answer).answers if alike else [answer]
-        give_scores(self._dataset.stored, answers, None if score is None else float(score))
+        book.mark(review, answers, None if score is None else float(score))
+
+    def retry(self) -> None:
+        """Ask the question's run again for the answers to which it gave no score."""
+        book, _ = self._open()
+        if run := book.run_of(self.question_id):
+            with progress_bar() as progress:
+                store_proposals(book.dataset, run, self.question_id, progress)
 
     def forecast(self) -> pd.DataFrame:
         """How many must be checked: a row for each of several numbers of further `checks`.

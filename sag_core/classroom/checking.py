@@ -66,8 +66,8 @@ def chance_off(prediction: Prediction, scale: Scale) -> float:
 
 def checks_before_forecast(queue: Sequence[Turn]) -> int:
     """How many of the queue's answers are to be marked before there is evidence for a forecast."""
-    unproposed = sum(turn.group.proposal.proposed is None for turn in queue)
-    if unproposed < len(queue) and queue[unproposed].has_evidence:
+    proposed = [turn for turn in queue if turn.group.proposal.proposed is not None]
+    if proposed and (proposed[0].has_evidence or all(t.group.proposal.is_exact for t in proposed)):
         return 0
     return sum(not turn.has_evidence for turn in queue)
 

@@ -1,6 +1,6 @@
 """A data set's scores as stored facts: who gave each, and what another grader would change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,9 +13,12 @@ from sag_core.classroom.proposals import (
     as_pending,
     held_out_proposals,
     lacking,
+    lacks_matcher,
+    reads_code,
     rule_proposals,
     screening_only,
     stored_proposals,
+    with_exact_matches,
 )
 from sag_core.classroom.regrading import (
     Regrading,
@@ -25,9 +28,9 @@ from sag_core.classroom.regrading import (
     learner_differences,
 )
 from sag_core.classroom.review import Basis, Review, lacks_scale, runs_for
-from sag_core.errors import ConflictError, SagError
+from sag_core.errors import ConflictError, DiskError, QuotaError, SagError
 from sag_core.graders.reference import Leniency, obstacle
-from sag_core.records import Answer, AnswerKey, Question
+from sag_core.records import Answer, AnswerKey, Prediction, Question
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, count_answers, load_answers, load_questions
 from sag_core.store.grader_scores import (
@@ -38,6 +41,7 @@ from sag_core.store.grader_scores import (
     load_chosen_graders,
     load_grader_scores,
 )
+from sag_core.store.reviews import ScoreChange, give_scores, save_shown_proposals
 from sag_core.store.runs import Run, every_run
 
 REFERENCE_RECIPE = "reference"
@@ -91,12 +95,33 @@ class Gradebook:
             return Review(question, answers, {})
         if not (grader := self.graders.get(question_id)):
             return Review(question, answers, screening_only(question, answers))
-        if not grader.record.learns:
-            proposals = self._stored_scores(grader, answers)
-            return Review(question, answers, proposals, basis=_basis(grader.record))
-        review = self._learned(question, answers) or review_before_reading(question, answers)
-        accepted = _from_stored(load_grader_scores(self.dataset, grader))
-        return replace(review, proposals={**review.proposals, **accepted})
+        if grader.record.learns:
+            review = self._learned(question, answers) or review_before_reading(question, answers)
+            stored = _from_stored(load_grader_scores(self.dataset, grader))
+            review = replace(review, proposals={**review.proposals, **_accepted(stored)})
+        else:
+            stored = self._stored_scores(grader, answers)
+            review = Review(question, answers, stored, basis=_basis(grader.record))
+        review = _compared_exactly(review, grader.record, self.run_of(question_id))
+        known = stored if grader.record.learns else review.proposals
+        marked = (answer.key for answer in answers if answer.is_reviewed)
+        return replace(review, shown={key: known[key] for key in marked if key in known})
+
+    def count_accepted(self, question_id: str) -> int:
+        """Return how many of the question's answers have a grader's score as their final one."""
+        if not (grader := self.graders.get(question_id)):
+            return 0
+        if _is_from_format_4(grader):
+            return len(self.review(question_id).accepted)
+        accepted = _accepted(_from_stored(load_grader_scores(self.dataset, grader)))
+        answers = load_answers(self.dataset, [question_id])
+        return sum(answer.score is None and answer.key in accepted for answer in answers)
+
+    def rule_without_matcher(self, question_id: str) -> Question | None:
+        """Return the question as its rule has it, if the rule grades it and lacks its model."""
+        record = grader.record if (grader := self.graders.get(question_id)) else None
+        is_rule = record and not (record.run or record.learns)
+        return record.question if record and is_rule and lacks_matcher(record.question) else None
 
     def _learned(self, question: Question, answers: Sequence[Answer]) -> Review | None:
         learner = stored_learner(self.dataset, question, answers)
@@ -121,13 +146,19 @@ class Gradebook:
         run = self.run_of(then.question_id)
         from_run = stored_proposals(self.dataset, run, then.question_id) if run else {}
         stored = load_grader_scores(self.dataset, grader)
-        if unscored := [a for a in _without_imported_score(answers) if a.key not in stored]:
-            proposed = from_run if grader.record.run else rule_proposals(then, answers)
-            pending = as_pending(proposed, then, by_cues=_goes_by_cues(run))
-            if new := _as_stored(unscored, pending):
-                add_grader_scores(self.dataset, grader, new)
-                stored = load_grader_scores(self.dataset, grader)
+        pending = as_pending(from_run, then, by_cues=_goes_by_cues(run))
+        unscored = [a for a in _without_imported_score(answers) if a.key not in stored]
+        if unscored and not grader.record.run and not lacks_matcher(then):
+            pending = as_pending(rule_proposals(then, answers), then, by_cues=True)
+        # A call that failed is not the grader's score, as asking again may bring one.
+        scored = {key: p for key, p in pending.items() if p.prediction or not grader.record.run}
+        if new := _as_stored(unscored, scored):
+            add_grader_scores(self.dataset, grader, new)
+            stored = load_grader_scores(self.dataset, grader)
         proposals = _from_stored(stored)
+        for answer in _without_imported_score(answers):
+            if answer.key in pending and not proposals.get(answer.key, Proposal(None)).prediction:
+                proposals[answer.key] = pending[answer.key]
         for key in proposals.keys() & from_run.keys():
             proposals[key] = replace(proposals[key], highlights=from_run[key].highlights)
         return proposals
@@ -136,10 +167,12 @@ class Gradebook:
         """Store a grader for a question that has none yet, if anything can grade it."""
         grader, run, scores = self.graders.get(question.question_id), None, {}
         if grader:
-            if grader.record.run or grader.record.learns or grader.record.question.matcher:
+            if not _is_from_format_4(grader):
                 return
-            # Format 4 showed a rule's scores as final, and left its matcher to the machine.
-            record = GraderRecord(as_rule(grader.record.question))
+            # Its final scores have to stay, and it used Levenshtein where the model was missing.
+            then = grader.record.question
+            then = replace(then, matcher="levenshtein") if lacks_matcher(then) else as_rule(then)
+            record = GraderRecord(then)
             proposals = rule_proposals(record.question, answers)
             scores = _as_stored(_without_imported_score(answers), proposals)
         elif run := self._suggested_run(question):
@@ -165,7 +198,7 @@ class Gradebook:
         then, now = grader.record.question, self.questions[question_id]
         if grader.record.learns:  # its proposals follow the question, but accepted scores do not
             parts = learner_differences(then, now)
-            return parts if parts and load_grader_scores(self.dataset, grader) else []
+            return parts if parts and self.count_accepted(question_id) else []
         return differences(then, now if grader.record.run else as_rule(now))
 
     def newer_run(self, question_id: str) -> Run | None:
@@ -202,6 +235,7 @@ class Gradebook:
             after = Review(question, answers, proposals, basis=_basis(record))
         if not after or lacking(answers, after.proposals):
             return None
+        after = _compared_exactly(after, record, run)
         return Regrading(self.graders.get(question_id), record, run, before, after)
 
     def apply(self, preview: Regrading) -> None:
@@ -220,6 +254,21 @@ class Gradebook:
         )
         self.graders = load_chosen_graders(self.dataset)
 
+    def mark(self, review: Review, answers: Sequence[Answer], score: float | None) -> ScoreChange:
+        """Give answers of the review a person's score, or take theirs back with None."""
+        change = give_scores(self.dataset, answers, score)
+        grader = self.graders.get(review.question.question_id)
+        if grader and grader.record.learns:  # the next mark would change what it proposed
+            unscored = [answer for answer in answers if review.final_score(answer) is None]
+            shown = {
+                answer.key: to_json(_score_only(review.proposal(answer))) for answer in unscored
+            }
+            with suppress(
+                DiskError, QuotaError
+            ):  # the mark is saved, and only a count goes by this
+                save_shown_proposals(self.dataset, grader, shown)
+        return change
+
     def accept(self, review: Review) -> None:
         """Make the review's proposals final, but for answers that need a person.
 
@@ -233,23 +282,24 @@ class Gradebook:
                 f"Question {name} has changed since its other scores were accepted. "
                 "Reopen those first, so that all are graded alike."
             )
-        self._set_pending(review, False)
+        self._set_pending(review, review.ungraded, False)
 
-    def reopen(self, review: Review) -> None:
-        """Turn the review's accepted scores back into proposals."""
-        self._set_pending(review, True)
+    def reopen(self, review: Review, only: Collection[AnswerKey] | None = None) -> None:
+        """Turn the review's accepted scores back into proposals; with `only`, just those."""
+        answers = [answer for answer in review.answers if only is None or answer.key in only]
+        self._set_pending(review, answers, True)
 
-    def _set_pending(self, review: Review, is_pending: bool) -> None:
+    def _set_pending(self, review: Review, answers: Sequence[Answer], is_pending: bool) -> None:
         if not (grader := self.graders.get(review.question.question_id)):
             return
-        proposals = dict(review.proposals)
-        for answer in review.answers if is_pending else review.ungraded:
-            if review.proposal(answer).proposed is not None:
+        proposals = {**review.proposals, **review.shown}
+        for answer in answers:
+            if proposals.get(answer.key, Proposal(None)).proposed is not None:
                 proposals[answer.key] = replace(proposals[answer.key], is_pending=is_pending)
         record = grader.record
         if record.learns:
             record = replace(record, question=review.question)
-            proposals = {key: own for key, own in proposals.items() if not own.is_pending}
+            proposals = {key: proposals[key] for key in (*_accepted(proposals), *review.shown)}
         choose_grader(
             self.dataset,
             record,
@@ -259,6 +309,28 @@ class Gradebook:
             previewed=[answer.answer_id for answer in review.ungraded],
         )
         self.graders = load_chosen_graders(self.dataset)
+
+
+def _is_from_format_4(grader: ChosenGrader) -> bool:
+    """Return whether it is a rule of format 4, which showed scores as final and stored none."""
+    return not (grader.record.run or grader.record.learns or grader.record.question.matcher)
+
+
+def _compared_exactly(review: Review, record: GraderRecord, run: Run | None) -> Review:
+    trusts_code = not record.learns and reads_code(run, record.question)
+    proposals = with_exact_matches(
+        review.proposals, review.question, review.answers, trusts_code=trusts_code
+    )
+    return replace(review, proposals=proposals)
+
+
+def _accepted(proposals: Mapping[AnswerKey, Proposal]) -> dict[AnswerKey, Proposal]:
+    return {key: proposal for key, proposal in proposals.items() if proposal.score is not None}
+
+
+def _score_only(proposal: Proposal) -> Proposal:
+    score = proposal.proposed
+    return Proposal(None if score is None else Prediction(score, score), is_pending=True)
 
 
 def _basis(record: GraderRecord) -> Basis:

@@ -5,16 +5,17 @@ from dataclasses import replace
 from functools import lru_cache
 
 from sag_core.classroom.ideas import is_made_of_ideas
-from sag_core.classroom.near_identical import near_identical_keys
+from sag_core.classroom.near_identical import group_keys
 from sag_core.classroom.proposals import (
     Proposal,
     as_pending,
+    lacks_matcher,
+    matcher_of,
     rule_proposals,
     screened,
     screening_only,
 )
 from sag_core.classroom.review import Basis, Review
-from sag_core.explain.cues import usable_matcher
 from sag_core.graders.reference import (
     Leniency,
     QuestionModel,
@@ -47,7 +48,7 @@ class Learner:
     ) -> None:
         self._question = question
         self._read = [n for n, text in enumerate(texts) if text in readings]
-        keys = near_identical_keys(tuple(texts), question.language)
+        keys = group_keys(question, tuple(texts))
         self._alike = [keys[n] for n in self._read]
         self._model = QuestionModel(question, [readings[texts[n]] for n in self._read])
         self._unmarked = self._model.posterior({}).predictions()
@@ -73,7 +74,7 @@ class Learner:
             "marks": learned,
             "model answer": self._unmarked,
         }
-        if _has_keyphrases(self._question) and not negation_caveat(self._question.language):
+        if _has_rule(self._question) and not negation_caveat(self._question.language):
             candidates["rule"] = [proposals[answer.key].prediction for answer in read]
         basis = _best(candidates, marks) if len(marks) >= _FEWEST_TO_COMPARE else "marks"
         for answer, own, best in zip(read, learned, candidates[basis], strict=True):
@@ -114,12 +115,14 @@ def _has_keyphrases(question: Question) -> bool:
     return not is_made_of_ideas(question.rubric)
 
 
+def _has_rule(question: Question) -> bool:
+    """Return whether the rubric's rule can score answers now, with the matcher that it names."""
+    return _has_keyphrases(question) and not lacks_matcher(question)
+
+
 def _by_rule(question: Question, answers: Sequence[Answer]) -> dict[AnswerKey, Proposal]:
     """Each answer's screening and, if the rubric has keyphrases, the rule's score."""
-    if not _has_keyphrases(question):
-        return screening_only(question, answers)
-    matcher = usable_matcher(question.language, question.matcher, download=False)
-    return rule_proposals(replace(question, matcher=matcher.name), answers)
+    return (rule_proposals if _has_rule(question) else screening_only)(question, answers)
 
 
 def stored_learner(
@@ -159,9 +162,16 @@ def unread_texts(dataset: Dataset, question: Question, answers: Sequence[Answer]
     return [text for text in dict.fromkeys(a.text for a in answers) if text not in known]
 
 
+def is_read(dataset: Dataset, question: Question, answers: Sequence[Answer]) -> bool:
+    """Return whether `store_readings` has nothing left to do for these answers."""
+    return not (unread_texts(dataset, question, answers) or lacks_matcher(question))
+
+
 def store_readings(dataset: Dataset, question: Question, progress: Progress) -> None:
     """Compare the question's unread answers with its model answers, and store what is found."""
     name = question.question_id
+    if question.rubric:
+        matcher_of(question, download=True)
     texts = unread_texts(dataset, question, load_answers(dataset, [name]))
     for start in range(0, len(texts), _READ_AT_ONCE):
         part = texts[start : start + _READ_AT_ONCE]

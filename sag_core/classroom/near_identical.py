@@ -7,17 +7,33 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 from spellchecker import SpellChecker
 
-from sag_core.records import Language
+from sag_core.records import Language, Question
 from sag_core.text import Passage, Word, rules_of, split_text
+from sag_core.text.code import (
+    exact_form,
+    has_code,
+    is_about_a_program,
+    is_answered_in_code,
+    is_keyword,
+)
 from sag_core.text.contractions import join_contractions
 from sag_core.text.normalize import fold, normalize, normalize_apostrophes
 from sag_core.text.quantities import NUMBER_FORMS, find_quantities
 
 _IGNORED = frozenset(".,;!'\"。、،।")
 _ENGLISH_ARTICLES = frozenset({"the", "an"})
+_EXACT = ""
+"""Starts an exact key, so that it equals no sentence's."""
 _SHORTEST_WITH_A_TYPO = 6
 _SHORTEST_IN_ANY_CASE = 4
 _LETTERS_OF_AN_AFFIX = 2
+
+
+def group_keys(question: Question, texts: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Return a value for each of a question's answers, which those that one mark covers share."""
+    if is_about_a_program(question) or is_answered_in_code(question, texts):
+        return list(map(exact_form, texts))
+    return near_identical_keys(texts, question.language)
 
 
 @lru_cache(maxsize=16)
@@ -25,7 +41,8 @@ def near_identical_keys(texts: tuple[str, ...], language: Language) -> list[tupl
     """For each text, a value that near-identical ones share: the same words in the same order.
 
     Only case, spacing, punctuation, articles and typos of one letter are overlooked. A looser
-    match would join "increases" with "decreases", or an answer with its negation.
+    match would join "increases" with "decreases", or an answer with its negation. In a text
+    with code or a formula, only spacing is overlooked.
     """
     passages = [join_contractions(split_text(text, language)) for text in texts]
     word_lists = [_words(passage) for passage in passages]
@@ -33,9 +50,17 @@ def near_identical_keys(texts: tuple[str, ...], language: Language) -> list[tupl
     # Only the English dictionary is at hand to tell a typo from another word.
     meant = _corrections(counts) if rules_of(language).is_english else {}
     return [
-        (*(meant.get(word, word) for word in words), *_numbers(passage))
-        for words, passage in zip(word_lists, passages, strict=True)
+        (_EXACT, *exact_form(text))
+        if _may_be_code(text)
+        else (*(meant.get(word, word) for word in words), *_numbers(passage))
+        for text, words, passage in zip(texts, word_lists, passages, strict=True)
     ]
+
+
+def _may_be_code(text: str) -> bool:
+    """Return whether the text has code, or nothing but keywords, as `True` and `return null`."""
+    words = text.split()
+    return has_code(text) or (bool(words) and all(map(is_keyword, words)))
 
 
 def _corrections(counts: Counter[str]) -> dict[str, str]:

@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from sag_core.classroom.exact_matches import DOUBTED_COPY, UNJUDGED_CODE, ExactMatches
 from sag_core.classroom.new_questions import question_version, run_for_class
 from sag_core.classroom.screening import AnswerScreener, Reason
 from sag_core.classroom.screening.batches import Batch, screening
 from sag_core.classroom.screening.peers import PeerSample, sample_peers
+from sag_core.errors import DownloadError, NoScoreError
 from sag_core.explain.explanation import Case, Explanation
-from sag_core.explain.methods import highlighter_of
+from sag_core.explain.methods import GraderMethod, highlighter_of
+from sag_core.graders.base import Grader
 from sag_core.graders.rule import RuleGrader
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, AnswerKey, NoScore, Prediction, Question
-from sag_core.rubric import DEFAULT_MATCHER, negation_caveat
+from sag_core.rubric import DEFAULT_MATCHER, Matcher, get_matcher, negation_caveat
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.store.reviews import load_proposals, save_proposals
@@ -51,6 +55,10 @@ class Proposal:
     """Whether the teacher has yet to accept it."""
     caveat: str = ""
     """A sentence on why a person has to give this score, if the cause lies with the grader."""
+    no_score: NoScore | None = None
+    """Why the grader gave no score, if it was asked and gave none."""
+    is_exact: bool = False
+    """Whether the score follows from being the same text as a model answer or a marked one."""
 
     @property
     def needs_person(self) -> bool:
@@ -85,9 +93,63 @@ def as_pending(
     caveat = negation_caveat(question.language) if by_cues else ""
     lowest = question.scale.lowest if question.scale else 0.0
     return {
-        key: replace(own, is_pending=True, caveat="" if own.proposed in (None, lowest) else caveat)
-        for key, own in proposals.items()
+        key: replace(
+            proposal,
+            is_pending=True,
+            caveat=proposal.caveat if proposal.proposed in (None, lowest) else caveat,
+        )
+        for key, proposal in proposals.items()
     }
+
+
+def with_exact_matches(
+    proposals: Mapping[AnswerKey, Proposal],
+    question: Question,
+    answers: Sequence[Answer],
+    *,
+    trusts_code: bool,
+) -> dict[AnswerKey, Proposal]:
+    """Return the proposals, with copies of a model answer and with code compared exactly.
+
+    Code that matches nothing goes to a person, unless the grader can read it (`trusts_code`).
+    Accepted scores stay as they are.
+    """
+    matches, compared = ExactMatches(question, answers), dict(proposals)
+    for answer in answers:
+        if not (proposal := proposals.get(answer.key)) or proposal.score is not None:
+            continue
+        score = matches.score(answer.text) if answer.score is None else None
+        is_code = matches.is_code(answer.text)
+        if score is not None and question.scale and (is_code or score != proposal.proposed):
+            chances = tuple(float(level == score) for level in question.scale.levels)
+            prediction = Prediction(score, score, 1.0, chances)
+            compared[answer.key] = Proposal(prediction, is_pending=True, is_exact=True)
+        elif is_code and not trusts_code and proposal.prediction:
+            compared[answer.key] = Proposal(None, proposal.reason, caveat=UNJUDGED_CODE)
+    return compared
+
+
+def reads_code(run: Run | None, question: Question) -> bool:
+    """Return whether the run, or else the rubric's rule, tells one operator from another.
+
+    An LLM does, and so do keyphrases that are matched as they are written.
+    """
+    if not run:
+        return question.matcher == "regexp"
+    return bool(run.record.call_cost) or run.record.settings.grader == "regexp-rule"
+
+
+def _with_code_caveat(
+    proposal: Proposal, text: str, matches: ExactMatches, run: Run, question: Question
+) -> Proposal:
+    """Return a run's proposal, with a caveat if an exact comparison does not bear it out."""
+    if not proposal.prediction or not question.scale:
+        return proposal
+    if matches.is_copy(text):
+        is_full = proposal.prediction.score == question.scale.highest
+        return proposal if is_full else replace(proposal, caveat=DOUBTED_COPY)
+    is_unjudged = matches.is_code(text) and not reads_code(run, question)
+    return replace(proposal, caveat=UNJUDGED_CODE) if is_unjudged else proposal
 
 
 def propose(
@@ -124,6 +186,13 @@ def propose(
             stretch = progress.part(done / len(answers), (done + len(part)) / len(answers))
             predictions = grade(run, [answers[position] for position in part], stretch)
             proposals.update(zip(part, map(screened, predictions, next(reasons)), strict=True))
+    for name, places in positions.items():
+        question = run_question(run, name)
+        matches = ExactMatches(question, [answers[at] for at in places])
+        for at in places:
+            proposals[at] = _with_code_caveat(
+                proposals[at], answers[at].text, matches, run, question
+            )
     return [proposals[position] for position in range(len(answers))]
 
 
@@ -145,7 +214,7 @@ def _peer_samples(run: Run, names: Sequence[str], peers: Sequence[Answer]) -> di
 def screened(prediction: Prediction | NoScore, reason: Reason) -> Proposal:
     """The proposal, with its confidence lowered if screening found the answer unusual."""
     if isinstance(prediction, NoScore):
-        return Proposal(None, reason or "no score")
+        return Proposal(None, reason or "no score", no_score=prediction)
     if reason and prediction.confidence is not None:
         prediction = replace(
             prediction, confidence=min(prediction.confidence, DOUBTFUL), probabilities=()
@@ -172,6 +241,26 @@ def screening_only(question: Question, answers: Sequence[Answer]) -> dict[Answer
     """For each answer a proposal with no score, which says only whether it needs a person."""
     reasons = _reasons(question, tuple(answer.text for answer in answers))
     return {a.key: Proposal(None, reason) for a, reason in zip(answers, reasons, strict=True)}
+
+
+def matcher_of(question: Question, *, download: bool) -> Matcher | None:
+    """Return the matcher of the question's rubric. No other ever stands in for it.
+
+    A page must open at once, so it does not `download`, and gets None while the model is missing.
+    """
+    try:
+        return get_matcher(
+            question.matcher or DEFAULT_MATCHER, question.language, download=download
+        )
+    except DownloadError:
+        if download:
+            raise
+        return None
+
+
+def lacks_matcher(question: Question) -> bool:
+    """Return whether the question has a rubric whose matcher's model is not downloaded yet."""
+    return bool(question.rubric) and not matcher_of(question, download=False)
 
 
 def rule_proposals(question: Question, answers: Sequence[Answer]) -> dict[AnswerKey, Proposal]:
@@ -201,21 +290,42 @@ def lacking(answers: Sequence[Answer], proposals: Mapping[AnswerKey, Proposal]) 
     return [answer for answer in answers if answer.score is None and answer.key not in proposals]
 
 
+def failed(answers: Sequence[Answer], proposals: Mapping[AnswerKey, Proposal]) -> list[Answer]:
+    """Return the unscored answers for which a run was asked, and gave no score.
+
+    `proposals` are the run's `stored_proposals`.
+    """
+    asked = (answer for answer in answers if answer.score is None and answer.key in proposals)
+    return [answer for answer in asked if not proposals[answer.key].prediction]
+
+
+def _to_ask_for(
+    run: Run, question_id: str, answers: Sequence[Answer], stored: Mapping[AnswerKey, Proposal]
+) -> list[Answer]:
+    """Return the answers that lack a proposal, and those for which asking again may bring one."""
+    is_looked_up = question_id in run.record.proposes_for
+    return lacking(answers, stored) + ([] if is_looked_up else failed(answers, stored))
+
+
 def proposal_calls(dataset: Dataset, run: Run, question_ids: Sequence[str]) -> int:
     """How many calls `store_proposals` makes for these questions, if the grader is expensive."""
     if not run.record.call_cost:
         return 0
     return sum(
-        len(lacking(load_answers(dataset, [name]), stored_proposals(dataset, run, name)))
+        len(
+            _to_ask_for(
+                run, name, load_answers(dataset, [name]), stored_proposals(dataset, run, name)
+            )
+        )
         for name in question_ids
     )
 
 
 def store_proposals(dataset: Dataset, run: Run, question_id: str, progress: Progress) -> None:
-    """Make and store the run's proposals for the question's answers that lack one."""
+    """Make and store the run's proposals for the answers that lack one, or that it failed on."""
     answers = load_answers(dataset, [question_id])
     stored = stored_proposals(dataset, run, question_id)
-    if new := lacking(answers, stored):
+    if new := _to_ask_for(run, question_id, answers, stored):
         if run.dataset.id != dataset.id and not run.record.call_cost:
             # It never saw these marks, so they show how well it does.
             new += [a for a in answers if a.is_reviewed and a.key not in stored]
@@ -238,6 +348,7 @@ def store_highlights(dataset: Dataset, run: Run, question_id: str, progress: Pro
     proposals = stored_proposals(dataset, run, question_id)
     run = run_for_class(dataset, run, question_id)
     question = run_question(run, question_id)
+    proposals = {key: proposal for key, proposal in proposals.items() if proposal.prediction}
     answers = [answer for answer in load_answers(dataset, [question_id]) if answer.key in proposals]
     answers = sorted(answers, key=lambda answer: proposals[answer.key].certainty)[
         :_MOST_HIGHLIGHTED
@@ -247,9 +358,20 @@ def store_highlights(dataset: Dataset, run: Run, question_id: str, progress: Pro
     for start in range(0, len(answers), _AT_ONCE):
         progress.step(start / len(answers), f"{start:,} of {len(answers):,} answers")
         part = answers[start : start + _AT_ONCE]
-        found = method.function(load_grader(run, model), [Case(question, a) for a in part])
+        found = _highlights(method, load_grader(run, model), [Case(question, a) for a in part])
         contents = {
-            answer.key: to_json(replace(proposals[answer.key], highlights=own))
-            for answer, own in zip(part, found, strict=True)
+            answer.key: to_json(replace(proposals[answer.key], highlights=highlights))
+            for answer, highlights in zip(part, found, strict=True)
         }
         save_proposals(dataset, run, contents)
+
+
+def _highlights(
+    method: GraderMethod, grader: Grader, cases: Sequence[Case]
+) -> Sequence[Explanation | None]:
+    """Return each case's word weights, or None where the grader fails. They decide no score."""
+    with suppress(NoScoreError):
+        return method.function(grader, cases)
+    if len(cases) == 1:
+        return [None]
+    return [_highlights(method, grader, [case])[0] for case in cases]

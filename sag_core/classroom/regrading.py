@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from sag_core.classroom.checking import is_off
 from sag_core.classroom.new_questions import question_as_graded
 from sag_core.classroom.review import Review
-from sag_core.explain.cues import usable_matcher
 from sag_core.records import Answer, Question
+from sag_core.rubric import DEFAULT_MATCHER
 from sag_core.store.grader_scores import ChosenGrader, GraderRecord
 from sag_core.store.runs import Run
 
@@ -61,9 +61,8 @@ def grader_record(question: Question, run: Run | None, dataset_id: int) -> Grade
 
 
 def as_rule(question: Question) -> Question:
-    """The question with its saved matcher, or else the one that the Rubric page shows for it."""
-    matcher = question.matcher or usable_matcher(question.language, download=False).name
-    return replace(question, matcher=matcher)
+    """Return the question with its saved matcher, or else the default one."""
+    return replace(question, matcher=question.matcher or DEFAULT_MATCHER)
 
 
 def differences(then: Question, now: Question) -> list[str]:

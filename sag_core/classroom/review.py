@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from sag_core.classroom.near_identical import near_identical_keys
+from sag_core.classroom.near_identical import group_keys
 from sag_core.classroom.new_questions import is_new_to, why_not_offered
 from sag_core.classroom.proposals import Proposal
 from sag_core.records import Answer, AnswerKey, Question
@@ -40,6 +40,8 @@ class Review:
     gains: Mapping[AnswerKey, float] = field(default_factory=dict)
     """How much marking each answer would teach, if the grader learns from marks."""
     basis: Basis = "rule"
+    shown: Mapping[AnswerKey, Proposal] = field(default_factory=dict)
+    """For marked answers, the proposal as it stood when the mark was given."""
 
     def proposal(self, answer: Answer) -> Proposal:
         return self.proposals.get(answer.key, Proposal(None))
@@ -76,7 +78,7 @@ class Review:
         """All answers, in lists of near-identical ones."""
         texts = tuple(answer.text for answer in self.answers)
         groups: dict[tuple[str, ...], list[Answer]] = {}
-        keys = near_identical_keys(texts, self.question.language)
+        keys = group_keys(self.question, texts)
         for answer, key in zip(self.answers, keys, strict=True):
             groups.setdefault(key, []).append(answer)
         return list(groups.values())
@@ -102,6 +104,16 @@ class Review:
             for alike in self.near_identical
         )
         return [Group(tuple(own), self.proposal(own[0])) for own in marked if own]
+
+    @cached_property
+    def checked(self) -> list[tuple[float, float]]:
+        """For each mark that confirmed or corrected a proposal, the proposed score and the mark."""
+        pairs = []
+        for alike in self.near_identical:
+            marked = (answer for answer in alike if answer.key in self.shown)
+            scores = ((self.shown[answer.key].proposed, answer.score) for answer in marked)
+            pairs += {(old, new) for old, new in scores if old is not None and new is not None}
+        return pairs
 
     def group_of(self, answer: Answer) -> Group:
         """The answer, followed by the near-identical ones that are scored as it is."""

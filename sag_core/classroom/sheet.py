@@ -17,7 +17,7 @@ from sag_core.formats.grids import grids_of, sheet_title
 from sag_core.formats.score_workbook import ScoreSheet
 from sag_core.formats.writing import Table
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Answer, AnswerKey, Question
+from sag_core.records import Answer, AnswerKey, NoScoreCount, Question
 from sag_core.store.runs import Run
 from sag_core.training.grading import run_question
 from sag_core.wording import number
@@ -35,13 +35,15 @@ def grade_files(
     options: ReadOptions | None = None,
     progress: Progress = SILENT,
     *,
-    with_reasons: bool = False,
+    with_reasons: bool = True,
+    on_no_scores: Callable[[NoScoreCount], None] | None = None,
     questions: Sequence[Question] = (),
 ) -> Table:
     """The uploads' own rows with the run's scores added.
 
     The new columns are `predicted`, `confidence`, `review` if `with_reasons`, and each
     `predicted:ITEM`. `questions` are new ones, for a grader that reads the question.
+    `on_no_scores` is told how many answers the grader gave no score for.
     """
     names = list({question.question_id for question in questions} or run.record.questions)
     only = names[0] if len(names) == 1 else ""
@@ -61,12 +63,15 @@ def grade_files(
                 run_question(run, entry.record.question_id)
     if checks.problems:
         raise InputError(checks.problems)
-    proposals = iter(propose(run, known, progress, peers=known, all_cores=True))
+    found = propose(run, known, progress, peers=known, all_cores=True)
+    if on_no_scores:
+        on_no_scores(NoScoreCount.among(proposal.no_score for proposal in found))
+    proposals = iter(found)
 
     def cells(answer: Answer) -> Cells:
         question = run.record.questions.get(answer.question_id)
-        found = _proposed(question, next(proposals)) if question else {"review": "not in this run"}
-        return {name: cell for name, cell in found.items() if with_reasons or name != "review"}
+        added = _proposed(question, next(proposals)) if question else {"review": "not in this run"}
+        return {name: cell for name, cell in added.items() if with_reasons or name != "review"}
 
     always = _PROPOSED if with_reasons else _PROPOSED[:2]
     return _stacked([_with_columns(grid, always, cells) for grid in grids])
@@ -110,7 +115,7 @@ def graded_sheets(reviews: Mapping[str, Review], roster: Roster) -> list[ScoreSh
             return {"final_score": final, "scored_by": "person", **proposed, "review": ""}
         if proposal.score is None:
             waiting = "proposed, not accepted" if proposal.prediction else "not graded"
-            return {**proposed, "review": proposal.reason or waiting}
+            return {**proposed, "review": proposed["review"] or waiting}
         final = review.question.score_name(proposal.score)
         return {"final_score": final, "scored_by": "model", **proposed}
 
@@ -119,11 +124,11 @@ def graded_sheets(reviews: Mapping[str, Review], roster: Roster) -> list[ScoreSh
 
 def _proposed(question: Question, proposal: Proposal) -> Cells:
     if not (prediction := proposal.prediction):
-        return {"review": proposal.reason}
+        return {"review": proposal.reason or proposal.caveat}
     return {
         "predicted": number(prediction.score),
         "confidence": "" if prediction.confidence is None else f"{prediction.confidence:.4f}",
-        "review": proposal.reason,
+        "review": proposal.reason or proposal.caveat,
         **({"predicted_label": question.score_name(prediction.score)} if question.labels else {}),
         **{f"predicted:{item}": number(score) for item, score in prediction.item_scores.items()},
     }

@@ -11,8 +11,10 @@ from sag_core.records import Answer, AnswerKey
 from sag_core.store import schema
 from sag_core.store.changes import answer_pks
 from sag_core.store.datasets import Dataset, select_questions
+from sag_core.store.grader_scores import ChosenGrader
 from sag_core.store.imports import next_revision
 from sag_core.store.runs import Run
+from sag_core.store.workspace import any_row
 from sag_core.wording import number
 
 _proposals = schema.proposals
@@ -45,6 +47,24 @@ def save_proposals(dataset: Dataset, run: Run, contents: Mapping[AnswerKey, Any]
                 _proposals.delete().where(*same), [{"answer": r["answer_pk"]} for r in rows]
             )
             connection.execute(_proposals.insert().values(run_pk=run.id), rows)
+
+
+def save_shown_proposals(
+    dataset: Dataset, grader: ChosenGrader, contents: Mapping[AnswerKey, Any]
+) -> None:
+    """Store a learning grader's proposals for answers that are being marked, as they were shown.
+
+    A grader whose scores have been accepted or reopened since has another id, and stores nothing.
+    """
+    scores = schema.grader_scores
+    with dataset.changing() as connection:
+        if not any_row(connection, schema.chosen_graders.c.id == grader.id):
+            return
+        pks = answer_pks(connection, dataset.id, {question_id for question_id, _ in contents})
+        for key in contents.keys() & pks.keys():
+            connection.execute(scores.delete().where(scores.c.answer_pk == pks[key]))
+            row = {"answer_pk": pks[key], "grader_pk": grader.id, "content": contents[key]}
+            connection.execute(scores.insert().values(row))
 
 
 @dataclass(frozen=True)

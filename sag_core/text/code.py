@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from sag_core.records import Question
 from sag_core.text.quantities import find_quantities
@@ -46,12 +47,19 @@ _PROGRAMMING = re.compile(
     r"|\b(?!sin|cos|tan|log|exp|sqrt)[a-z_]{3,}\((?!e?s\))",
     re.IGNORECASE,
 )
+_TOKEN = re.compile(
+    r"""(?<!\w)[a-z]?(?:"[^"\n]{0,200}"|'[^'\n]{0,200}')"""  # spaces count inside a string
+    r"|(?<= )[-.]+[^\W\d]\w*"  # ls -l is not ls - l
+    r"|[\w.]+|[-+*/%=<>!&|^:]+|\n[ \t]*(?=\S)|\S"
+)
+_SIGNS = re.compile(r"[-+*/%=<>!&|^≠≤≥]*[*=<>&|^≠≤≥][-+*/%=<>!&|^≠≤≥]*")
 _EMPTY_MARKS = " \t\r\n.-?…。？ー"
 """What students type in place of an answer."""
 _MOST_PLAIN_WORDS = 1 / 3
 _LONGEST_LOOKED_AT = 2000
 
 
+@lru_cache(maxsize=4096)
 def has_code(text: str) -> bool:
     """Return whether the text holds any code or formula, even inside a sentence.
 
@@ -95,6 +103,24 @@ def is_keyword(word: str) -> bool:
     return word.casefold() in _KEYWORDS
 
 
+def exact_form(text: str) -> tuple[str, ...]:
+    """Return a value that two texts share only if they differ in nothing but idle spaces.
+
+    Case, signs, strings, line breaks and indentation all count.
+    """
+    return tuple(_TOKEN.findall(text.strip()))
+
+
+def operators_in(text: str) -> set[str]:
+    """Return the comparisons, assignments and like operators that the text has."""
+    return set(_SIGNS.findall(text))
+
+
+def is_about_a_program(question: Question) -> bool:
+    """Return whether the prompt names a programming language, or calls a function."""
+    return bool(_PROGRAMMING.search(question.prompt))
+
+
 def is_answered_in_code(question: Question, texts: Iterable[str] = ()) -> bool:
     """Return whether the question's answers are code or formulas.
 
@@ -104,10 +130,9 @@ def is_answered_in_code(question: Question, texts: Iterable[str] = ()) -> bool:
     if not question.references:
         written = [text for text in texts if text.strip(_EMPTY_MARKS)]
         return 2 * sum(map(is_code, written)) > len(written)
-    is_about_a_program = bool(_PROGRAMMING.search(question.prompt))
     return any(
         is_code(reference)
         or not any(map(str.isalnum, reference))
-        or (is_about_a_program and len(reference.split()) == 1)
+        or (is_about_a_program(question) and len(reference.split()) == 1)
         for reference in question.references
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from itertools import groupby
 
-from sag_core.classroom.checking import Forecast, compared_scores, is_off, margin
+from sag_core.classroom.checking import Forecast, is_off, margin
 from sag_core.classroom.review import Review
 from sag_core.records import Answer, Finding, Question, Scale
 from sag_core.views.markup import guide_html, prose_html
@@ -44,7 +44,9 @@ def state_html(review: Review, answer: Answer) -> str:
         kind, label = "accepted", f"Accepted {name(proposal.score)}"
     elif proposal.proposed is not None:
         kind, label = "proposed", f"Proposed {name(proposal.proposed)}"
-        if proposal.prediction and (confidence := proposal.prediction.confidence) is not None:
+        if proposal.is_exact:
+            label += " · an exact match"
+        elif proposal.prediction and (confidence := proposal.prediction.confidence) is not None:
             label += f" · {confidence:.0%} sure"
     else:
         kind, label = ("open", "Needs you") if proposal.needs_person else ("unread", "No proposal")
@@ -118,12 +120,15 @@ def forecast_table(forecasts: Sequence[Forecast], scale: Scale) -> ResultTable:
 
 
 def track_record(review: Review) -> str:
-    """A sentence on how the proposals did on the answers that are marked; empty with none."""
-    scale, pairs = review.question.scale, compared_scores(review)
-    if not (scale and pairs):
+    """Return sentences on how many proposals the marks corrected; empty if none was checked."""
+    if not (scale := review.question.scale) or not review.checked:
         return ""
-    off = sum(is_off(prediction.score, given, scale) for prediction, given in pairs)
-    return (
-        f"Without knowing your mark, the grader was {_off_by(scale)} on {off:,} of the "
-        f"{plural(len(pairs), 'answer')} that you marked. Most of those were its doubtful ones."
+    corrected = sum(proposed != given for proposed, given in review.checked)
+    off = sum(is_off(proposed, given, scale) for proposed, given in review.checked)
+    record = (
+        f"Your mark differed from **{corrected:,} of the "
+        f"{plural(len(review.checked), 'proposal')}** that you checked."
     )
+    if off != corrected:
+        record += f" Of those, {off:,} {'was' if off == 1 else 'were'} {_off_by(scale)}."
+    return record

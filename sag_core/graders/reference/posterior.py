@@ -15,6 +15,7 @@ from sag_core.graders.reference.prior import Prior, fitted_prior
 from sag_core.graders.reference.reading import Reading
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Prediction, Question
+from sag_core.text.code import exact_form
 
 _MOST_LANDMARKS = 400
 """In a larger class, what answers have in common is worked out through this many of them."""
@@ -47,6 +48,9 @@ class QuestionModel:
         self.scale, self.readings = question.scale, readings
         self.written = np.flatnonzero([not own.is_blank for own in readings])
         """The positions of the answers that are not blank. The other arrays hold only these."""
+        model_answers = set(map(exact_form, question.references))
+        self.copies = np.flatnonzero([exact_form(r.text) in model_answers for r in readings])
+        """The positions of the copies of a model answer, which get full marks."""
         written = [own for own in readings if not own.is_blank]
         weights = (prior or fitted_prior()).weights(written[0].features if written else {})
         self.cuts, self.noise = weights.cuts(self.scale).on(self.scale), weights.variances["noise"]
@@ -112,6 +116,7 @@ class Posterior:
         """For each answer, the chance of each level of the scale."""
         self.probabilities[:, 0] = 1  # for the blank answers
         self.probabilities[model.written] = np.diff(ndtr(self._bounds))
+        self.probabilities[model.copies] = self._levels == model.scale.highest
 
     @cached_property
     def _medians(self) -> Positions:
@@ -143,7 +148,7 @@ class Posterior:
         gains: Floats = (self.probabilities * (self._levels - self.scores[:, None]) ** 2).sum(1)
         # How each level's chance moves with an answer's quality.
         slopes = -np.diff(np.exp(-(self._bounds**2) / 2) / np.sqrt(2 * np.pi)) / self._deviation
-        information = (slopes**2 / np.maximum(self.probabilities[model.written], 1e-12)).sum(1)
+        information = (slopes**2 / np.maximum(np.diff(ndtr(self._bounds)), 1e-12)).sum(1)
         sensitivity = (slopes @ self._levels) ** 2
         sensitivity[self._marked] = 0
         squares = self._covariance_with_landmarks**2
@@ -164,6 +169,7 @@ class Posterior:
         quality += rng.standard_normal(quality.shape) * np.sqrt(own)
         scores = np.full((count, len(model.readings)), self._levels[0])
         scores[:, model.written] = self._levels[np.searchsorted(model.cuts[1:-1], quality)]
+        scores[:, model.copies] = model.scale.highest
         scores[:, list(self._marks)] = list(self._marks.values())
         return scores
 
