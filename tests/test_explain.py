@@ -107,20 +107,24 @@ def test_the_path_integral_finds_a_steep_rise_anywhere(middle, width):
     def by_piece(share):
         return np.array([np.tanh((share - middle) / width), -(share**2) / 2])
 
-    path = integrated.PathIntegral()
-    while shares := path.next_shares():
-        for share in shares:
-            slopes = [(1 - by_piece(share)[0] ** 2) / width, -share]
-            path.add(share, by_piece(share).sum(), np.array(slopes))
-    assert path.by_piece == pytest.approx(by_piece(1) - by_piece(0), rel=0.05)
-    assert len(path.scores) <= (7 if width == 1 else 50)
+    path, steps = integrated.PathIntegral(), (np.arange(4) + 0.5) / 4
+    while stretches := path.next_stretches():
+        for start, end in stretches:
+            shares = start + steps * (end - start)
+            slopes = np.array([(1 - by_piece(shares)[0] ** 2) / width, -shares])
+            path.attributions[integrated.Stretch(start, end)] = slopes.mean(1) * (end - start)
+            path.scores |= {place: by_piece(place).sum() for place in (start, end)}
+            path.steps += len(steps)
+    found = sum(path.attributions.values())
+    assert found == pytest.approx(by_piece(1) - by_piece(0), rel=0.05)
+    assert path.steps <= (12 if width == 1 else 110)
 
 
 def test_integrated_gradients_that_stay_incomplete_are_flagged(planted, monkeypatch):
     grader, cases = opened(planted, "bert")
     monkeypatch.setattr(integrated, "is_complete", lambda error, change: False)
     found = integrated.integrated_gradients(grader, cases[1:2])[0]
-    assert found.detail["steps"] == integrated.MOST_STEPS
+    assert integrated.MOST_STEPS - 8 < found.detail["steps"] <= integrated.MOST_STEPS
     assert found.warning.startswith("Not complete")
 
 

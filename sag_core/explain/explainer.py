@@ -32,6 +32,7 @@ class Explainer:
     `explain` only reads; `compute` loads models and stores what `explain` lacked. With
     `download=False`, as in a page, nothing waits for the network: see `stand_in_notice`.
     `matcher` finds the rubric's cues, and is by default the run's, or else each question's own.
+    With `recompute`, weights from an earlier version of a method count as missing.
     """
 
     def __init__(
@@ -41,10 +42,12 @@ class Explainer:
         *,
         download: bool = True,
         matcher: str | None = None,
+        recompute: bool = False,
     ) -> None:
         self.dataset = dataset
         self.run = run
         self.download = download
+        self.recompute = recompute
         settings = run.record.settings if run else TrainSettings()
         self._settings = replace(settings, matcher=matcher or settings.matcher)
         self._cases: dict[str, list[Case]] = {}
@@ -144,15 +147,18 @@ class Explainer:
 
     def missing(self, method: str, cases: Sequence[Case]) -> bool:
         """Whether any of the weights that the method needs are not stored yet."""
-        sources = stored_sources(method, self.run)
-        return any(self.run and stored.uncomputed(self.run, source, cases) for source in sources)
+        return any(self._to_compute(source, cases) for source in stored_sources(method, self.run))
+
+    def is_outdated(self, method: str) -> bool:
+        """Return whether the method reads weights that an earlier version of it stored."""
+        return any(self._version(source) != source for source in stored_sources(method, self.run))
 
     def calls(self, methods: Sequence[str], cases: Sequence[Case]) -> int:
         """The most calls that computing these methods makes to an expensive grader; else 0."""
         if not (self.run and self.run.record.call_cost):
             return 0
         sources = {source for method in methods for source in stored_sources(method, self.run)}
-        return sum(s.calls(case) for s in sources for case in stored.uncomputed(self.run, s, cases))
+        return sum(s.calls(case) for s in sources for case in self._to_compute(s, cases))
 
     def require_calls(self, methods: Sequence[str], cases: Sequence[Case]) -> None:
         """Raise SagError unless the calls of all of these methods together are allowed."""
@@ -165,11 +171,14 @@ class Explainer:
         sources = stored_sources(method, self.run)
         for index, source in enumerate(sources):
             assert self.run
-            stored.compute(self.run, source, cases, progress.nth(index, len(sources)))
+            missing = self._to_compute(source, cases)
+            stored.compute(self.run, source, missing, progress.nth(index, len(sources)))
 
     def stored(self, source: GraderMethod, cases: Sequence[Case]) -> Sequence[Explanation | None]:
         """The stored weights of each case, or None where there are none."""
-        return stored.load(self.run, source, cases) if self.run else [None] * len(cases)
+        if not self.run:
+            return [None] * len(cases)
+        return stored.load(self.run, self._version(source), cases)
 
     def explain(
         self, method: str, cases: Sequence[Case], fetch: Fetch | None = None
@@ -195,6 +204,22 @@ class Explainer:
             else EvidenceInputs(found[0], found[1], self.matcher_for(case.question), self._usage)
             for case, *found in zip(cases, *columns, strict=True)
         ]
+
+    def _version(self, source: GraderMethod) -> GraderMethod:
+        """Return the version of the method whose weights are read."""
+        return (
+            stored.stored_version(self.run, source) if self.run and not self.recompute else source
+        )
+
+    def _to_compute(self, source: GraderMethod, cases: Sequence[Case]) -> list[Case]:
+        """Return the cases to compute. If an earlier version lacks any of them, that is all."""
+        if not self.run:
+            return []
+        version = self._version(source)
+        missing = stored.uncomputed(self.run, version, cases)
+        return (
+            stored.uncomputed(self.run, source, cases) if missing and version != source else missing
+        )
 
     @cached_property
     def _preferred_source(self) -> Source:

@@ -29,7 +29,7 @@ def input_x_gradient(grader: Grader, cases: Sequence[Case]) -> list[Explanation]
 
     def explain(scorer: VectorScorer) -> list[Explanation]:
         def read(owners: list[int]) -> Sequence["Tensor"]:
-            vectors = scorer.point(owners, [1.0] * len(owners)).requires_grad_()
+            vectors = scorer.vectors(owners).requires_grad_()
             with ConservativeGradients():
                 found = InputXGradient(scorer.score).attribute(
                     vectors, additional_forward_args=(owners,)
@@ -50,7 +50,7 @@ def gradient_shap(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     from captum.attr import GradientShap
 
     def estimate(scorer: VectorScorer, owner: int) -> Explanation:
-        baseline, vectors = scorer.point([owner, owner], [0.0, 1.0]).split(1)
+        baseline, vectors = scorer.baselines([owner]), scorer.vectors([owner])
         seed = seeded("shap", scorer.cases[owner].answer.text).getrandbits(32)
 
         def sample() -> "Tensor":

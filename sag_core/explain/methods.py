@@ -87,7 +87,7 @@ class GraderMethod(Method):
     calls: Callable[[Case], int] = lambda case: 1
     """The most texts that the grader has to score to explain one answer."""
     version: int = 1
-    """Raise it when the method's results change."""
+    """Raise it when the method's results change. A run's earlier weights stay readable."""
 
     @property
     def key(self) -> str:
@@ -189,6 +189,7 @@ INTEGRATED_GRADIENTS = GraderMethod(
     needs=_GRADIENTS,
     is_usual=True,
     captum_class="IntegratedGradients",
+    version=2,
     at_once=8,
 )
 INPUT_X_GRADIENT = GraderMethod(
@@ -204,6 +205,8 @@ OCCLUSION = DeletionMethod(
     "Occlusion",
     perturbation.occlusion,
     captum_class="Occlusion",
+    version=2,
+    at_once=16,
     calls=perturbation.occlusion_calls,
 )
 JUSTIFICATION = JustificationMethod(
@@ -240,7 +243,12 @@ METHODS: dict[str, Method] = {
         ),
         OCCLUSION,
         DeletionMethod(
-            "lime", "LIME", perturbation.lime, captum_class="Lime", calls=perturbation.lime_calls
+            "lime",
+            "LIME",
+            perturbation.lime,
+            captum_class="Lime",
+            version=2,
+            calls=perturbation.lime_calls,
         ),
         JUSTIFICATION,
         Method("ideas", "Ideas", ideas.ideas, needs=("ideas",), is_usual=True),

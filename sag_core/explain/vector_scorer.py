@@ -31,22 +31,34 @@ class VectorScorer:
         self.network = grader.network
         self.cases = cases
         self.batch = batch
-        self._ends = [
-            (self.network.baseline(encoded).detach(), self.network.vectors(encoded).detach())
-            for encoded in batch
+        self._baselines = [self.network.baseline(encoded).detach() for encoded in batch]
+        self._vectors = [self.network.vectors(encoded).detach() for encoded in batch]
+        self._midways = [
+            float(start.norm() / (start.norm() + end.norm()).clamp(min=1e-12))
+            for start, end in zip(self._baselines, self._vectors, strict=True)
         ]
 
-    def point(self, owners: Sequence[int], shares: Sequence[float]) -> "Tensor":
-        """[rows, pieces, width]: each row that far along from its baseline to its answer."""
-        from torch.nn.utils.rnn import pad_sequence
+    def baselines(self, owners: Sequence[int]) -> "Tensor":
+        """Return the vectors that stand for absent pieces, [rows, pieces, width]."""
+        return _padded(self._baselines, owners)
 
-        ends = [self._ends[owner] for owner in owners]
-        rows = [start.lerp(end, share) for (start, end), share in zip(ends, shares, strict=True)]
-        return pad_sequence(rows, batch_first=True)
+    def vectors(self, owners: Sequence[int]) -> "Tensor":
+        """Return the input vectors of the answers' pieces, [rows, pieces, width]."""
+        return _padded(self._vectors, owners)
 
-    def direction(self, owners: Sequence[int]) -> "Tensor":
-        """[rows, pieces, width]: each row's answer less its baseline."""
-        return self.point(owners, [1.0] * len(owners)) - self.point(owners, [0.0] * len(owners))
+    def mixed(self, owners: Sequence[int], shares: "Tensor") -> "Tensor":
+        """Return each piece's vector, that share of the way from its baseline to the answer's."""
+        baselines = self.baselines(owners)
+        return baselines + shares.unsqueeze(-1) * (self.vectors(owners) - baselines)
+
+    def midway(self, owners: Sequence[int]) -> "Tensor":
+        """Return the share at which the answer's part of a mix is as long as the baseline's."""
+        return self._vectors[0].new_tensor([self._midways[owner] for owner in owners])
+
+    def for_each_piece(self, owners: Sequence[int], values: Sequence[float]) -> "Tensor":
+        """Return [rows, pieces], with each row's value repeated for all of its pieces."""
+        pieces = max(len(self.batch[owner].pieces) for owner in owners)
+        return self._vectors[0].new_tensor(values).unsqueeze(1).repeat(1, pieces)
 
     def score(self, vectors: "Tensor", owners: Sequence[int]) -> "Tensor":
         """[rows]. Captum stacks copies of its input, so the owners repeat to fill the rows."""
@@ -67,15 +79,24 @@ class VectorScorer:
         return Explanation(by_word, signed=True, warning=encoded.warning)
 
 
+def _padded(by_owner: Sequence["Tensor"], owners: Sequence[int]) -> "Tensor":
+    from torch.nn.utils.rnn import pad_sequence
+
+    return pad_sequence([by_owner[owner] for owner in owners], batch_first=True)
+
+
 def with_scorer(
     grader: Grader, cases: Sequence[Case], explain: Callable[[VectorScorer], list[Explanation]]
 ) -> list[Explanation]:
     """The explanations that `explain` gives the answers with words, and zeros for the rest."""
+    from sag_core.graders.neural.devices import exclusive_use
+
     neural = cast("HasNetwork", grader)
     batch = [neural.network.encode(case.question, case.answer) for case in cases]
     nonblank = [i for i, case in enumerate(cases) if batch[i].pieces and case.passage.words]
-    scorer = VectorScorer(neural, [cases[i] for i in nonblank], [batch[i] for i in nonblank])
-    found = dict(zip(nonblank, explain(scorer), strict=True))
+    with exclusive_use(neural.network.device):
+        scorer = VectorScorer(neural, [cases[i] for i in nonblank], [batch[i] for i in nonblank])
+        found = dict(zip(nonblank, explain(scorer), strict=True))
     return [
         found.get(index) or Explanation((0.0,) * len(case.passage.words), signed=True)
         for index, case in enumerate(cases)

@@ -56,6 +56,13 @@ def save_weights(run: Run, method_key: str, contents: Mapping[int, Any]) -> None
         )
 
 
+def has_weights(run: Run, method_key: str) -> bool:
+    """Return whether any of the run's predictions has weights under this key."""
+    query = _of_run(run, _weights.c.prediction_pk).where(_weights.c.method_key == method_key)
+    with run.dataset.workspace.reading() as connection:
+        return connection.scalar(query.limit(1)) is not None
+
+
 def predictions_with_weights(run: Run, method_key: str) -> set[int]:
     """The predictions that have weights under this key."""
     query = _of_run(run, _weights.c.prediction_pk).where(_weights.c.method_key == method_key)
