@@ -2,31 +2,35 @@ import streamlit as st
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.available_methods import has_cues
-from sag_core.store.runs import load_unscored
 from sag_core.ui.alignment import sections
 from sag_core.ui.common import frame, jobs
 from sag_core.ui.common.attached import show_if_scores_only
-from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.compare import controls
+from sag_core.ui.compare.current_scores import explainer_on_chosen_scores
 from sag_core.wording import plural
 
 context = frame.begin(
     "Alignment", "How well each method's words agree with the marked ones, on the test answers."
 )
-explainer = context.explainer
+explainer = explainer_on_chosen_scores(context)
 
 with st.container(horizontal=True):
-    with st.container(width="stretch"):
-        methods = controls.choose_methods(
-            explainer, context.chosen_run, with_baselines=False, label_visibility="collapsed"
-        )
+    place_of_methods = st.container(width="stretch")
     with st.popover("Filters", icon=":material/filter_list:"):
         alignment = Alignment(explainer, sections.choose_options(explainer))
+    with place_of_methods:
+        methods = controls.choose_methods(
+            explainer,
+            context.chosen_run,
+            with_baselines=False,
+            reference=alignment.reference.kind,
+            label_visibility="collapsed",
+        )
     sections.report_button(alignment, methods)
 sections.show_filters(alignment)
 controls.show_fallback_matcher(explainer)
 show_if_scores_only(context.chosen_run)
-if context.chosen_run and (count := len(cached_for_run(load_unscored, context.run))):
+if count := len(alignment.held_out.unscored):
     st.caption(f"No figure includes the {plural(count, 'test answer')} that got no score.")
 
 if alignment.reference.kind == "rubric":
@@ -52,11 +56,9 @@ if not alignment.pairs:
         frame.empty(message)
     frame.empty(message, "data", "Upload annotations")
 
-# A method joins the charts only when it is done, so that all bars are over the same answers.
 jobs.wait_for_weights(explainer, methods, alignment.cases)
-ready = [method for method in methods if not explainer.missing(method, alignment.cases)]
 tabs = st.tabs(list(sections.SECTIONS), key="section", on_change="rerun")
 for tab, show_section in zip(tabs, sections.SECTIONS.values(), strict=True):
     if tab.open:
         with tab:
-            show_section(alignment, ready)
+            show_section(alignment, methods)

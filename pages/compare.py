@@ -3,21 +3,23 @@ from dataclasses import replace
 import streamlit as st
 
 from sag_core.analysis.alignment import Alignment, AlignOptions
-from sag_core.analysis.comparison import compare, untested_cases
+from sag_core.analysis.comparison import compare, tested_cases, untested_cases
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.ui.audit.counterfactuals import show_counterfactuals
 from sag_core.ui.audit.examples import show_opened_example
-from sag_core.ui.common import frame, jobs
+from sag_core.ui.common import choices, frame, jobs
 from sag_core.ui.common.attached import show_if_scores_only
 from sag_core.ui.compare import controls
 from sag_core.ui.compare.answer_list import choose_answer
+from sag_core.ui.compare.current_scores import explainer_on_chosen_scores
+from sag_core.ui.compare.what_if import show_what_if
 from sag_core.ui.grade.in_compare import proposal_row
 
 # So many of the next listed answers get their weights before the question's other answers.
 COMPUTED_AHEAD = 24
 
 context = frame.begin("Compare", "The same words, as each method and annotator sees them.")
-explainer = context.explainer
+explainer = explainer_on_chosen_scores(context)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     question_id = frame.choose_question(context, label_visibility="collapsed")
@@ -36,7 +38,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
         head = controls.choose_head(run)
 
 cases = explainer.cases([question_id])
-if not cases and not untested_cases(explainer, [question_id]):
+if not (tested_cases(explainer, [question_id]) or untested_cases(explainer, [question_id])):
+    choices.check_present("answer", [])
     frame.empty("This question has no answers to show.", "data", "Upload answers")
 reference = explainer.reference_kinds([question_id])[0]
 alignment = Alignment(explainer, AlignOptions(reference, (question_id,)))
@@ -59,13 +62,13 @@ with right:
         comparison = compare(alignment, case, methods, controls.head_rows(explainer, case, head))
         if proposed := proposal_row(context.dataset, alignment, comparison):
             comparison = replace(comparison, rows=[proposed, *comparison.rows])
-        controls.show_comparison(comparison, heat=view == "Heat")
+        controls.show_comparison(explainer, comparison, heat=view == "Heat")
         controls.show_fallback_matcher(explainer)
         show_if_scores_only(run)
         if proposed:
             frame.link("grade", "Back to grading")
-        elif run and not case.graded:
-            controls.show_why_no_prediction(run, case)
+        elif run:
+            controls.show_place_in_run(explainer, case)
         if not (run or proposed):
             st.caption(
                 "Attention and attributions join these rows once a run that grades this "
@@ -73,6 +76,6 @@ with right:
             )
             if not context.runs and not jobs.show_training(context.dataset):
                 frame.link("train", "Train a grader")
-        controls.show_overlaps(comparison)
+        controls.show_overlaps(explainer, comparison)
         show_counterfactuals(run, case)
-        controls.show_what_if(alignment, case, methods, heat=view == "Heat", edit=edit)
+        show_what_if(alignment, case, methods, heat=view == "Heat", edit=edit)

@@ -7,20 +7,23 @@ from sag_core.analysis.scores import confusion_matrix
 from sag_core.store.runs import load_unscored
 from sag_core.training.attaching import load_problems
 from sag_core.ui.alignment.quotations import show_quotations
-from sag_core.ui.common import frame, jobs
+from sag_core.ui.common import forms, frame, jobs
 from sag_core.ui.common.cache import cached_for_run, score_report
 from sag_core.ui.common.exhibits import show, show_long_table
 from sag_core.ui.common.markdown import escape_markdown
+from sag_core.ui.compare.current_scores import choose_true_scores
+from sag_core.ui.failed_calls import offer_retry
 from sag_core.views import quality as quality_views
 from sag_core.views import scores
 from sag_core.views.attaching import problems_table, unscored_table
-from sag_core.views.exhibit import Exhibit
-from sag_core.views.filters import named, with_filters
+from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.markup import tiles_html
+from sag_core.views.provenance import recipe_provenance, run_provenance
 
 context = frame.begin("Scores", "How well the grader agrees with people, on the test answers.")
-run, explainer = context.run, context.explainer
-report = score_report(run)
+[run] = choose_true_scores(context.run)
+explainer = frame.explainer_of(context.dataset, run)
+report, overall = score_report(run), cached_for_run(run_provenance, run)
 if not report.pooled.n and not report.unscored:
     frame.empty(
         "These answers had no scores when the run was made. Upload some, and attach it again."
@@ -31,37 +34,41 @@ if not report.pooled.n and not report.unscored:
     )
 
 st.container(border=True).html(tiles_html(scores.headline_tiles(report)))
-if report.caveats:
-    st.caption(escape_markdown(" ".join(report.caveats)))
+st.caption(escape_markdown(" ".join([overall.source(), *report.caveats])))
 if unscored := cached_for_run(load_unscored, run):
-    show_long_table(unscored_table(unscored), "unscored")
+    show_long_table(with_provenance(unscored_table(unscored), overall), "unscored")
+offer_retry(context.run)
 if problems := load_problems(run):
-    show_long_table(problems_table(problems), "problems")
+    show_long_table(with_provenance(problems_table(problems), recipe_provenance(run)), "problems")
 if not report.pooled.n:
     frame.end()
 names = list(run.record.questions)
 chosen = []
 if len(names) > 1:
-    chosen = st.multiselect(
-        "Questions", names, placeholder="All questions", label_visibility="collapsed"
+    chosen = forms.multiselect(
+        "Questions",
+        names,
+        key=f"scores of {run.id}",
+        placeholder="All questions",
+        label_visibility="collapsed",
     )
 
 
 def show_chosen(exhibit: Exhibit) -> None:
-    show(with_filters(exhibit, named("question", chosen)))
+    show(with_provenance(exhibit, cached_for_run(run_provenance, run, tuple(chosen))))
 
 
 if unseen := cached_for_run(quality.seen_and_unseen, run, tuple(chosen)):
     show_chosen(quality_views.unseen_table(unseen))
 left, right = st.columns([3, 2])
 with left:
-    show(
+    show_chosen(
         scores.qwk_by_question([q for q in report.questions if q.question_id in (chosen or names)])
     )
 with right:
     show_chosen(scores.confusion_chart(*confusion_matrix(run, chosen)))
 if len(names) > 1:
-    show(scores.score_summary(report))
+    show(with_provenance(scores.score_summary(report), overall))
 
 question_ids = tuple(chosen)
 show_chosen(quality_views.quality_table(cached_for_run(quality.overall_quality, run, question_ids)))
@@ -83,4 +90,4 @@ show_quotations(explainer, chosen)
 if cases := justified_cases(explainer):
     jobs.wait_for_weights(explainer, ["justification"], cases)
 if items := evaluate_items(explainer):
-    show(scores.item_table(items, explainer.reference().title))
+    show(with_provenance(scores.item_table(items, explainer.reference().title), overall))

@@ -126,10 +126,11 @@ def test_downloads_state_the_filters_that_their_figures_obey(explainer):
     assert len(rows) == 5
     assert {(r["Held against"], r["Filters"]) for r in rows} == {("people's highlights", stated)}
     assert f"Filters: {stated}." in chart.table.to_latex(chart.title)
-    assert chart.figure.layout.title.text == f"Filters: {stated}"
+    assert f">Filters: {stated}.<" in chart.figure.layout.title.text
     assert "Matcher" not in rows[0]
     assert "Matcher: regexp." in diagnostics.answers_chart(alignment, "rubric").table.to_latex("")
-    assert aligned.shares_table(alignment).table.filters == "annotator p2"  # it has every quality
+    shares = aligned.shares_table(alignment)
+    assert shares.provenance.filters == "annotator p2"  # it has every quality
 
 
 def test_commands_take_another_matcher_and_name_it(explainer, sag):

@@ -7,9 +7,12 @@ from itertools import groupby
 from statistics import fmean
 from typing import Literal
 
+from sag_core.analysis.available_methods import is_computed_from
+from sag_core.analysis.held_out import HeldOut, explained_held_out
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation, marked_words
 from sag_core.explain.methods import BASELINES, METHODS
+from sag_core.explain.reference import Reference
 from sag_core.explain.selection import random_selections, select, strengths
 from sag_core.metrics.estimate import Estimate, clustered_mean
 from sag_core.metrics.overlap import Overlap
@@ -145,7 +148,6 @@ class Alignment:
     def __init__(self, explainer: Explainer, options: AlignOptions | None = None) -> None:
         self.explainer = explainer
         self.options = options or AlignOptions()
-        self.reference = explainer.reference(self.options.reference)
         self._explanations: dict[str, dict[Hashable, Explanation | None]] = {}
 
     def narrowed(self, options: AlignOptions) -> "Alignment":
@@ -155,11 +157,35 @@ class Alignment:
         return other
 
     @cached_property
+    def held_out(self) -> HeldOut:
+        """The run's answers to the chosen questions, marked or not."""
+        return explained_held_out(self.explainer, self.options.question_ids)
+
+    @cached_property
+    def all_cases(self) -> list[Case]:
+        """The test answers to the chosen questions, marked or not. With no run, every answer."""
+        left_out = set(self.held_out.left_out)
+        cases = self.explainer.cases(self.options.question_ids)
+        return [case for case in cases if case.answer.question_id not in left_out]
+
+    @cached_property
+    def reference(self) -> Reference:
+        """The marks that the options name, or else the best annotations that the answers have."""
+        kind = self.options.reference or self.reference_kinds()[0]
+        is_annotated = self.options.reference or kind != "rubric"
+        return self.explainer.reference(kind if is_annotated else None)
+
+    def reference_kinds(self) -> list[str]:
+        """Return the kinds of reference that the answers have, best first, and `rubric` last."""
+        tested = Alignment(self.explainer).all_cases
+        return self.explainer.reference_kinds({case.answer.question_id for case in tested})
+
+    @cached_property
     def all_pairs(self) -> list[Pair]:
         """Every pair that passes the filters, also those with no content word marked."""
         options = self.options
         pairs = []
-        for case in self.explainer.cases(options.question_ids):
+        for case in self.all_cases:
             if options.quality and options.quality != quality_of(case):
                 continue
             for annotation in self.reference.of(case):
@@ -249,6 +275,8 @@ class Alignment:
         """The reason to give when a figure has no pairs to be computed on."""
         if not self.all_pairs:
             passing = " that passes the filters" if self.options.leaves_pairs_out else ""
+            if any(one.answer.key in self.reference.marks for one in self.held_out.unscored):
+                return f"the grader gave no score to the test answers with {self.reference.title}"
             return f"no test answer{passing} has {self.reference.title}"
         if not self.pairs:
             return f"no {self.options.polarity or 'content'} word is marked"
@@ -269,9 +297,18 @@ class Alignment:
         return mean_over_pairs(values, [score.pair for score in both], "no pairs in common")
 
     def comparable(self, methods: Sequence[str]) -> list[str]:
-        """`methods` without the baselines, and without the cues if they are the reference."""
-        itself = "rubric" if self.reference.kind == "rubric" else ""
-        return [method for method in dict.fromkeys(methods) if method not in (*BASELINES, itself)]
+        """Return `methods` without the baselines and the `circular` ones."""
+        left_out = {*BASELINES, *self.circular(methods)}
+        return [method for method in dict.fromkeys(methods) if method not in left_out]
+
+    def circular(self, methods: Sequence[str]) -> list[str]:
+        """Return those of `methods` that are computed from the reference, and so get no figure."""
+        kind, run = self.reference.kind, self.explainer.run
+        return [method for method in dict.fromkeys(methods) if is_computed_from(method, kind, run)]
+
+    def computed(self, methods: Sequence[str]) -> list[str]:
+        """Return those of `methods` whose weights are stored for all of the answers."""
+        return [method for method in methods if not self.explainer.missing(method, self.cases)]
 
     def measurable(self, methods: Sequence[str]) -> list[str]:
         """The comparable methods that have weights for at least one of the answers."""

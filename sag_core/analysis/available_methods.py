@@ -3,13 +3,35 @@
 from collections.abc import Sequence
 
 from sag_core.explain.explainer import Explainer
-from sag_core.explain.methods import METHODS, chosen_methods, fitting_methods, usual_methods
+from sag_core.explain.methods import (
+    METHODS,
+    chosen_methods,
+    evidence_sources,
+    fitting_methods,
+    usual_methods,
+)
 from sag_core.store.runs import Run
 
 
 def has_cues(explainer: Explainer) -> bool:
     """Whether any question has a rubric, or a reference answer to take cues from."""
     return any(question.rubric or question.reference for question in explainer.questions.values())
+
+
+def is_computed_from(method: str, reference: str | None, run: Run | None) -> bool:
+    """Return whether the method's weights are made from the marks that `reference` names.
+
+    Such a method gets no figure against them, since it would be scored against its own input.
+    No method reads the annotations of the answer that it explains, but several read its cues.
+    """
+    if reference != "rubric":
+        return False
+    if method == "justification" and run:
+        # A rubric's grader gives its matches. A network's is attention, and an LLM's quotations.
+        abilities, chosen = run.record.abilities, run.record.models[0].chosen
+        is_network = not abilities.isdisjoint({"self-attention", "pooling-attention"})
+        return "justification" in abilities and "matcher" in chosen and not is_network
+    return method == "ideas" or METHODS[method].kind in ("rubric", "evidence")
 
 
 def offered_methods(explainer: Explainer, run: Run | None) -> list[str]:
@@ -21,17 +43,22 @@ def offered_methods(explainer: Explainer, run: Run | None) -> list[str]:
     ]
 
 
-def default_methods(explainer: Explainer, run: Run | None) -> list[str]:
-    """The usual ones of `offered_methods`."""
+def default_methods(
+    explainer: Explainer, run: Run | None, reference: str | None = None
+) -> list[str]:
+    """Return the usual ones of `offered_methods`, and one more if none can meet `reference`."""
     offered = offered_methods(explainer, run)
     usual = [name for name in usual_methods(run) if name in offered]
-    if all(METHODS[name].kind == "evidence" for name in usual):
+    measured = [name for name in usual if not is_computed_from(name, reference, run)]
+    if usual and all(METHODS[name].kind == "evidence" for name in measured):
         # Evidence alone says nothing of the grader, so show the weights that it reads too.
-        return [*(source.name for name in usual for source in METHODS[name].sources(run)), *usual]
+        return [*(source.name for source in evidence_sources(run) if source), *usual]
     return usual
 
 
-def named_or_default_methods(explainer: Explainer, names: Sequence[str]) -> list[str]:
+def named_or_default_methods(
+    explainer: Explainer, names: Sequence[str], reference: str | None = None
+) -> list[str]:
     """The methods that a command was given, checked, or else the defaults."""
     run = explainer.run
-    return chosen_methods(names, run) if names else default_methods(explainer, run)
+    return chosen_methods(names, run) if names else default_methods(explainer, run, reference)

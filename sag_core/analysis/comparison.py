@@ -6,16 +6,16 @@ from statistics import fmean
 from typing import Literal
 
 from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.run_changes import ScoreEdit, changes_since
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation, from_annotation, marked_words
 from sag_core.explain.ideas import findings_of
 from sag_core.explain.methods import METHODS
 from sag_core.explain.quotations import Rationale, is_justified_by_quotations, rationale_of
 from sag_core.metrics.overlap import Overlap
-from sag_core.records import Annotation, AnswerKey, Finding
+from sag_core.records import Annotation, AnswerKey, Finding, NoScore
 from sag_core.rubric import cue_rubric
 from sag_core.store.datasets import load_answers
-from sag_core.store.runs import Run, load_unscored
 from sag_core.text.normalize import fold
 
 RowKind = Literal["grader", "rubric", "evidence", "annotator", "baseline"]
@@ -40,6 +40,10 @@ class Row:
     """The grader's own account, which is shown with its justification."""
     findings: tuple[Finding, ...] = ()
     """What became of each idea, which is listed under the Ideas row."""
+    captum_class: str = ""
+    """The class of `captum.attr` that computed the explanation, if one did."""
+    is_circular: bool = False
+    """Whether it is computed from the reference, and so is not scored against it."""
 
 
 @dataclass(frozen=True)
@@ -107,9 +111,10 @@ class RowBuilder:
             matcher = explainer.matcher_for(self.case.question).name
             subtitle = f"{matcher} match" if self.case.question.rubric else f"reference, {matcher}"
         selected = self.alignment.selection(self.case, explanation)
-        is_reference = kind == "rubric" == self.alignment.reference.kind
-        scores = (None, None) if is_reference else self._scores(selected)
+        is_circular = bool(self.alignment.circular([name]))
+        scores = (None, None) if is_circular else self._scores(selected)
         row = Row(method.title, subtitle, method.help, kind, explanation, selected, *scores)
+        row = replace(row, captum_class=method.captum_class, is_circular=is_circular)
         if name == "justification" and is_justified_by_quotations(explainer.run):
             rationale = rationale_of(self.case, explainer.run)
             return replace(row, subtitle="what it quoted", rationale=rationale)
@@ -174,9 +179,19 @@ def _relative_error(case: Case) -> float:
     return (error_of(case) or 0.0) / (scale.width if scale else 1.0)
 
 
+def tested_cases(explainer: Explainer, question_ids: Sequence[str]) -> list[Case]:
+    """Return `explainer.cases`, and after them the test answers that the grader gave no score."""
+    wanted = set(question_ids)
+    unscored = [one.answer for one in explainer.unscored if one.answer.question_id in wanted]
+    return [
+        *(explainer.cases(question_ids) if question_ids else ()),
+        *(Case(explainer.questions[answer.question_id], answer) for answer in unscored),
+    ]
+
+
 def untested_cases(explainer: Explainer, question_ids: Sequence[str]) -> list[Case]:
-    """These questions' answers that the run has no prediction for, such as its training answers."""
-    tested = {case.answer.key for case in explainer.cases(question_ids)}
+    """Return these questions' answers that the run was not tried on, such as its training ones."""
+    tested = {case.answer.key for case in tested_cases(explainer, question_ids)}
     in_run = [name for name in question_ids if explainer.grades(name)]
     return [
         Case(explainer.questions[answer.question_id], answer)
@@ -185,15 +200,25 @@ def untested_cases(explainer: Explainer, question_ids: Sequence[str]) -> list[Ca
     ]
 
 
-def why_no_prediction(run: Run, case: Case) -> str:
-    """A sentence on why an answer has none of the grader's rows."""
-    for unscored in load_unscored(run, [case.answer.question_id]):
-        if unscored.answer.key == case.answer.key:
-            return f"The grader gave this answer no score. {unscored.prediction.reason}"
+def no_score_of(explainer: Explainer, case: Case) -> NoScore | None:
+    """Return why the grader gave this test answer no score; None for any other answer."""
+    found = (one.prediction for one in explainer.unscored if one.answer.key == case.answer.key)
+    return next(found, None)
+
+
+def why_no_prediction(explainer: Explainer, case: Case) -> str:
+    """Return a sentence on why an answer has none of the grader's rows."""
+    if no_score := no_score_of(explainer, case):
+        return f"The grader gave this answer no score. {no_score.reason}"
     return (
         "This is not one of the run's test answers, so it has no predicted score, "
         "attention or attributions."
     )
+
+
+def score_edit_of(explainer: Explainer, case: Case) -> ScoreEdit | None:
+    """Return how the answer's true score has changed since the run was made, if it has."""
+    return changes_since(explainer.run).scores.get(case.answer.key) if explainer.run else None
 
 
 def list_answers(

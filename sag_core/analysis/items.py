@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sag_core.analysis.held_out import held_out_cases
 from sag_core.analysis.scores import known_pairs
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
@@ -47,7 +48,8 @@ def justified_cases(explainer: Explainer) -> list[Case]:
     """The test answers whose justification can be checked."""
     if "justification" not in fitting_methods(explainer.run):
         return []
-    return [case for case in explainer.cases() if case.answer.key in explainer.reference().marks]
+    marks = explainer.reference().marks
+    return [case for case in held_out_cases(explainer) if case.answer.key in marks]
 
 
 def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[ItemScores]:
@@ -61,7 +63,10 @@ def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[
     elif explainer.missing("justification", checkable):
         checkable, why = [], "not computed yet"
     results = []
-    for name in explainer.run.record.questions if explainer.run else ():
+    tested = {case.answer.question_id for case in held_out_cases(explainer)}
+    for name in filter(
+        tested.__contains__, explainer.run.record.questions if explainer.run else ()
+    ):
         graded = [case.graded for case in explainer.cases([name]) if case.graded]
         own = [case for case in checkable if case.answer.question_id == name]
         overlaps = _overlaps(explainer, own, include_zero)

@@ -105,13 +105,18 @@ def alignment_record(
     summary: Sequence[MethodAlignment],
     ceiling: Ceiling,
     faithfulness: Sequence[MethodFaithfulness],
+    wanted: Sequence[str] = (),
 ) -> Record:
-    """The alignment's figures, with the reference, matchers and options behind them."""
+    """Return the alignment's figures, with the reference, matchers and options behind them.
+
+    `computed_from_reference` lists the `wanted` methods that get no figure for that reason.
+    """
     tested = {method.method: method.as_json() for method in faithfulness}
     line = alignment.reference.top_k.line()
     return {
         "methods": [method.as_json() | tested.get(method.method, {}) for method in summary],
         "reference": alignment.reference.kind,
+        "computed_from_reference": alignment.circular(wanted),
         "answers": len(alignment.cases),
         "left_out": alignment.left_out,
         "between_annotators": ceiling.as_json(),

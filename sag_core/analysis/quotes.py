@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
+from sag_core.analysis.held_out import held_out_cases
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.quotations import Origin, gives_quotations, rationale_of
 from sag_core.metrics.estimate import Estimate, clustered_mean
@@ -44,7 +45,7 @@ def quotation_shares(
     """The shares, with intervals that resample answers. None if the grader gives no quotations."""
     if not gives_quotations(explainer.run):
         return None
-    cases = explainer.test_cases(question_ids)
+    cases = held_out_cases(explainer, question_ids)
     found = [
         (case.answer.key, quotation.origin)
         for case in cases
@@ -71,7 +72,7 @@ def quotation_records(
     explainer: Explainer, question_ids: Collection[str] = ()
 ) -> Iterator[dict[str, object]]:
     """A record of each distinct quotation: its answer's ids, its text, origin and spans."""
-    for case in explainer.test_cases(question_ids):
+    for case in held_out_cases(explainer, question_ids):
         ids = {"question_id": case.answer.question_id, "answer_id": case.answer.answer_id}
         for quotation in rationale_of(case, explainer.run).distinct:
             yield {**ids, **quotation.as_json()}

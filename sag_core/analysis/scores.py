@@ -4,16 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sag_core.analysis.held_out import (
-    load_scored,
-    scored_test_answers,
-    training_questions,
-    unscored_test_answers,
-    untested_questions,
-)
+from sag_core.analysis.held_out import scored_test_answers, training_questions, untested_questions
 from sag_core.metrics.agreement import confusion, exact_agreement, mean_qwk, qwk_estimate
 from sag_core.metrics.estimate import Estimate
-from sag_core.store.runs import Graded, Run
+from sag_core.store.runs import Graded, Run, Unscored, load_tested
 from sag_core.training.plan import UNKNOWN_TRAINING
 from sag_core.training.trainer import is_attached
 from sag_core.wording import plural
@@ -156,11 +150,15 @@ def by_question(graded: Iterable[Graded]) -> dict[str, list[Graded]]:
 
 
 def evaluate(run: Run) -> ScoreReport:
-    """The run's agreement with the true scores of its test answers, as they were at training."""
-    scored = load_scored(run)
-    unscored = Counter(one.answer.question_id for one in unscored_test_answers(run))
+    """Return the run's agreement with the true scores of its test answers.
+
+    Those are the scores at training, unless the handle `uses_current_scores`.
+    """
+    tried = [one for one in load_tested(run, None) if one.answer.score is not None]
+    scored = [one for one in tried if isinstance(one, Graded)]
+    unscored = Counter(one.answer.question_id for one in tried if isinstance(one, Unscored))
     groups = by_question(scored)
-    left_out = training_questions(run, scored) | untested_questions(run, {*groups, *unscored})
+    left_out = training_questions(run, tried) | untested_questions(run, {*groups, *unscored})
     tested = [groups[name] for name in run.record.questions if name not in left_out]
     graded = [one for one in scored if one.answer.question_id not in left_out]
     own, raters = list(map(grader_pairs, tested)), list(map(_rater_pairs, tested))

@@ -1,6 +1,7 @@
 """How much a grader's scores and highlights depend on the seed that it was trained with."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations, islice
 from statistics import fmean, stdev
@@ -8,23 +9,26 @@ from statistics import fmean, stdev
 import numpy as np
 
 from sag_core.analysis.alignment import Alignment
-from sag_core.analysis.held_out import without_training_questions
-from sag_core.analysis.scores import evaluate
+from sag_core.analysis.held_out import explained_held_out, held_out_cases
+from sag_core.analysis.scores import by_question, evaluate, grader_pairs
+from sag_core.errors import NoScoreError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS, highlighter_of, usual_methods
 from sag_core.explain.selection import random_selections
+from sag_core.metrics.agreement import mean_qwk, qwk_estimate
 from sag_core.metrics.estimate import Estimate, mean_estimate, percent
 from sag_core.metrics.overlap import Overlap
 from sag_core.progress import SILENT, Progress
+from sag_core.records import AnswerKey, NoScoreCount
 from sag_core.sampling import seeded
-from sag_core.store.runs import Run, load_graded
+from sag_core.store.runs import Graded, Run
 from sag_core.training.seeds import ATTACHED, seed_runs
 from sag_core.training.trainer import is_attached
 
 MOST_COMPARED = 100
 """The seeds' highlights are compared on a fixed sample of this many test answers."""
-_NOT_COMPUTED = "not computed yet"
+_NOT_COMPUTED = "not computed yet, or the grader gave no score"
 _ROUNDING = 1e-6
 
 
@@ -96,6 +100,8 @@ class Stability:
     methods: Sequence[MethodStability] = ()
     reference: str = ""
     """The title of the annotations behind the alignment."""
+    no_scores: NoScoreCount = field(default_factory=NoScoreCount)
+    """The test answers that some seed gave no score. Every seed's figures leave them out."""
 
     @property
     def is_measured(self) -> bool:
@@ -115,15 +121,24 @@ class Stability:
             return ATTACHED
         if not self.qwk:
             return "Stability is not measured, as this grader was trained with only one seed."
+        return f"{self._findings(self.qwk)} {self.unscored_note}".strip()
+
+    @property
+    def unscored_note(self) -> str:
+        """Sentences on the test answers that some seed gave no score; or ""."""
+        counted = self.no_scores.describe("test answer")
+        return counted and f"{counted} Those are left out for every seed."
+
+    def _findings(self, qwk: Spread) -> str:
         if self.is_identical:
             return (
                 f"This grader has no randomness on this data: {len(self.runs)} seeds give every "
                 "test answer the same score, even before rounding."
             )
         sentences = []
-        if values := self.qwk.values:
+        if values := qwk.values:
             sentences.append(
-                f"Over {len(self.runs)} seeds, {self.qwk_title} is {self.qwk.mean} with a "
+                f"Over {len(self.runs)} seeds, {self.qwk_title} is {qwk.mean} with a "
                 f"standard deviation of {stdev(values):.3f}."
             )
         if (changed := self.changed_score).value is not None:
@@ -144,6 +159,7 @@ class Stability:
             "seeds": [run.record.settings.seed for run in self.runs],
             "qwk": {"kind": self.qwk_title, **self.qwk.as_json()} if self.qwk else None,
             **self.same_score.as_json("same_score"),
+            "unscored": self.no_scores.count,
             "identical": self.is_identical if self.is_measured else None,
             "methods": [own.as_json() for own in self.methods],
         }
@@ -161,7 +177,8 @@ def seed_stability(run: Run, *, compute: bool = False, progress: Progress = SILE
     for index, explainer in enumerate(explainers if compute else ()):
         part = progress.nth(index, len(runs), runs[index].name)
         for number, method in enumerate(methods):
-            explainer.compute(method, needed_cases(explainer), part.nth(number, len(methods)))
+            with suppress(NoScoreError):  # the method's figures are then undefined, and say so
+                explainer.compute(method, needed_cases(explainer), part.nth(number, len(methods)))
     return stability_of(explainers, methods)
 
 
@@ -180,46 +197,56 @@ def needed_cases(explainer: Explainer) -> list[Case]:
 def stability_of(explainers: Sequence[Explainer], methods: Sequence[str]) -> Stability:
     """The figures from what is stored, given an explainer for each of two or more seeds' runs."""
     runs = [explainer.run for explainer in explainers if explainer.run]
-    reports = [evaluate(run) for run in runs]
-    is_pooled = reports[0].headline_is_pooled or len(reports[0].test_questions) == 1
-    kind = "pooled QWK" if is_pooled else "mean QWK"
-    predictions = [
-        {g.answer.key: g.prediction for g in without_training_questions(run, load_graded(run))}
-        for run in runs
-    ]
-    # An answer that only some seeds left without a score counts as changed.
-    rows = [
-        [own.get(key) for own in predictions]
-        for key in dict.fromkeys(key for own in predictions for key in own)
-    ]
-    is_same = [len({p and p.score for p in row}) == 1 for row in rows]
+    report = evaluate(runs[0])
+    is_single = len(report.test_questions) == 1
+    is_pooled = report.headline_is_pooled or is_single
+    held_out = [explained_held_out(explainer) for explainer in explainers]
+    # A failed call is no effect of the seed, so seeds are compared on what all of them scored.
+    failed = {one.answer.key: one.prediction for seed in held_out for one in seed.unscored}
+    scored = [{g.answer.key: g for g in s.graded if g.answer.key not in failed} for s in held_out]
+    keys = [key for key in scored[0] if all(key in seed for seed in scored)]
+    rows = [[seed[key].prediction for seed in scored] for key in keys]
+    is_same = [len({prediction.score for prediction in row}) == 1 for row in rows]
     is_identical = bool(rows) and all(is_same)
-    is_identical &= all(np.ptp([p.value for p in row if p]) < _ROUNDING for row in rows)
+    is_identical &= all(np.ptp([p.value for p in row]) < _ROUNDING for row in rows)
     alignments = [Alignment(explainer) for explainer in explainers]
+    why_empty = "no test answer has a score from every seed" if failed else "no test answers"
     return Stability(
         runs,
-        "QWK" if len(reports[0].test_questions) == 1 else kind,
-        Spread(tuple(report.pooled if is_pooled else report.mean for report in reports)),
-        mean_estimate(is_same, if_empty="no test answers"),
+        "QWK" if is_single else "pooled QWK" if is_pooled else "mean QWK",
+        Spread(tuple(_qwk(runs[0], list(seed.values()), is_pooled) for seed in scored)),
+        mean_estimate(is_same, if_empty=why_empty),
         is_identical,
-        [_method_stability(alignments, method) for method in methods],
+        [_method_stability(alignments, method, failed) for method in methods],
         alignments[0].reference.title,
+        NoScoreCount.among([*rows, *failed.values()]),
     )
 
 
 def _sample(explainer: Explainer) -> list[Case]:
     """The same test answers for every seed. One with no content word has nothing to highlight."""
-    cases = sorted(explainer.cases(), key=lambda case: case.answer.key)
+    cases = sorted(held_out_cases(explainer), key=lambda case: case.answer.key)
     seeded("stability").shuffle(cases)
     return list(islice((case for case in cases if case.passage.content), MOST_COMPARED))
 
 
-def _method_stability(alignments: Sequence[Alignment], method: str) -> MethodStability:
+def _qwk(run: Run, graded: Sequence[Graded], is_pooled: bool) -> Estimate:
+    if is_pooled:
+        return qwk_estimate(*grader_pairs(graded))
+    groups = by_question(graded)
+    return mean_qwk([grader_pairs(groups[name]) for name in run.record.questions])
+
+
+def _method_stability(
+    alignments: Sequence[Alignment], method: str, left_out: Collection[AnswerKey]
+) -> MethodStability:
     samples = [_sample(own.explainer) for own in alignments]
     aligned = tuple(
         Estimate.undefined(_NOT_COMPUTED)
         if own.explainer.missing(method, own.cases)
-        else own.mean(own.scores(method), method=method)
+        else own.mean(
+            [s for s in own.scores(method) if s.pair.case.answer.key not in left_out], method=method
+        )
         for own in alignments
     )
     if any(a.explainer.missing(method, own) for a, own in zip(alignments, samples, strict=True)):
@@ -235,6 +262,8 @@ def _method_stability(alignments: Sequence[Alignment], method: str) -> MethodSta
     ]
     agreement, chance = [], []
     for case in samples[0]:
+        if case.answer.key in left_out:
+            continue
         chosen = [own[case.answer.key] for own in selections if case.answer.key in own]
         # Where neither seed selects a word, their Jaccard is undefined.
         if pairs := [pair for pair in combinations(chosen, 2) if any(pair)]:

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sag_core.analysis.alignment import Alignment
-from sag_core.analysis.held_out import (
-    load_scored,
-    unscored_test_answers,
-    without_training_questions,
-)
+from sag_core.analysis.held_out import load_held_out
 from sag_core.analysis.scores import FEW_TEST_ANSWERS, by_question, confusion_levels, grader_pairs
 from sag_core.errors import SagError
 from sag_core.explain.methods import METHODS, usual_methods
@@ -43,33 +39,43 @@ class Contrast:
 
 def common_answers(first: Run, second: Run) -> tuple[list[Graded], list[Graded]]:
     """The test answers of both runs that had one and the same true score, in one order."""
+    pairs = paired_answers(first, second)
+    if not (alike := [(a, b) for a, b in pairs if a.answer.score == b.answer.score]):
+        why = " Their true scores differ between the runs; use today's scores." if pairs else ""
+        raise SagError(
+            f"“{first.name}” and “{second.name}” have no graded test answer in common.{why}"
+        )
+    return [ours for ours, _ in alike], [theirs for _, theirs in alike]
+
+
+def paired_answers(first: Run, second: Run) -> list[tuple[Graded, Graded]]:
+    """Return each test answer that both runs scored, as the first and as the second has it."""
     if first.dataset.id != second.dataset.id:
         raise SagError(f"“{first.name}” and “{second.name}” are runs on different data sets.")
-    theirs = {graded.answer.key: graded for graded in load_scored(second)}
-    ours = [
-        graded
-        for graded in load_scored(first)
-        if (other := theirs.get(graded.answer.key)) and other.answer.score == graded.answer.score
-    ]
-    ours = without_training_questions(second, without_training_questions(first, ours))
-    if not ours:
-        raise SagError(f"“{first.name}” and “{second.name}” have no graded test answer in common.")
-    return ours, [theirs[graded.answer.key] for graded in ours]
+    theirs = {graded.answer.key: graded for graded in load_held_out(second).graded}
+    ours = load_held_out(first).graded
+    return [(graded, theirs[graded.answer.key]) for graded in ours if graded.answer.key in theirs]
 
 
 def caveats(first: Run, second: Run) -> list[str]:
     """Sentences on what may make one of the runs look better than it is."""
+    unknown = [
+        f"We cannot know whether “{run.name}” was trained on these answers."
+        for run in (first, second)
+        if is_attached(run.record.settings.grader)
+    ]
+    return [*unscored_notes(first, second), *unknown]
+
+
+def unscored_notes(first: Run, second: Run) -> list[str]:
+    """Return a sentence for each run that gave no score to test answers to a common question."""
     shared = first.record.questions.keys() & second.record.questions.keys()
-    sentences = []
-    for run in (first, second):
-        if count := len(unscored_test_answers(run, shared)):
-            sentences.append(
-                f"“{run.name}” gave no score to {plural(count, 'test answer')}, which neither "
-                "run's figures include."
-            )
-        if is_attached(run.record.settings.grader):
-            sentences.append(f"We cannot know whether “{run.name}” was trained on these answers.")
-    return sentences
+    return [
+        f"“{run.name}” gave no score to {plural(count, 'test answer')}, which neither run's "
+        "figures include."
+        for run in (first, second)
+        if (count := sum(one.answer.question_id in shared for one in load_held_out(run).unscored))
+    ]
 
 
 def contrast_scores(first: Run, second: Run) -> list[Contrast]:
@@ -123,7 +129,7 @@ def contrast_alignment(
 ) -> list[Contrast]:
     """Each method's Jaccard under both runs, over the pairs that both have."""
     contrasts = []
-    for method in methods:
+    for method in second.comparable(first.comparable(methods)):
         ours, theirs = first.scores(method), second.scores(method)
         both = {s.pair.annotation for s in ours} & {s.pair.annotation for s in theirs}
         ours, theirs = ([s for s in side if s.pair.annotation in both] for side in (ours, theirs))

@@ -6,7 +6,13 @@ import pandas as pd
 
 from sag_core.analysis.alignment import Alignment, AlignOptions
 from sag_core.analysis.available_methods import default_methods
-from sag_core.analysis.comparison import Comparison, compare, untested_cases
+from sag_core.analysis.comparison import (
+    Comparison,
+    compare,
+    tested_cases,
+    untested_cases,
+    why_no_prediction,
+)
 from sag_core.analysis.what_if import what_if
 from sag_core.api.arguments import Name, Names, as_names, one_question
 from sag_core.api.frames import cell_text, records_frame
@@ -16,28 +22,36 @@ from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS, chosen_methods, fits
-from sag_core.store.runs import load_unscored
 from sag_core.store.workspace import not_found
 from sag_core.training.grading import why_not_callable
-from sag_core.views.markup import prose_html, score_tiles, tiles_html
-from sag_core.views.rows import rows_html
+from sag_core.views.filters import comparison_provenance
+from sag_core.views.markup import prose_html, tiles_html, tiles_in_run
+from sag_core.views.rows import describe_figures, rows_html
 
 
 class AnswerComparison:
     """One answer's words as each method and annotator sees them. It draws itself in a notebook.
+
+    Attributes:
+        provenance: The run and the answer that it came from, and whether it is out of date.
 
     Example:
         >>> comparison = run.compare("17")
         >>> comparison.table()
     """
 
-    def __init__(self, comparison: Comparison, *, heat: bool = True, note: str = "") -> None:
-        self._comparison, self._heat, self._note = comparison, heat, note
+    def __init__(
+        self, explainer: Explainer, comparison: Comparison, *, heat: bool = True, note: str = ""
+    ) -> None:
+        self._comparison, self._heat = comparison, heat
+        self._tiles = tiles_in_run(explainer, comparison.case)
+        self.provenance = comparison_provenance(explainer, comparison)
+        self._note = " ".join(filter(None, [note, *self.provenance.lines()]))
 
     def table(self) -> pd.DataFrame:
         """A row a method or annotator: its selected words, and their Jaccard and F1."""
         words = self._comparison.case.passage.words
-        return records_frame(
+        frame = records_frame(
             {
                 "row": row.title,
                 "kind": row.kind,
@@ -47,11 +61,15 @@ class AnswerComparison:
             }
             for row in self._comparison.rows
         )
+        frame.attrs["provenance"] = self.provenance.as_json()
+        return frame
 
     def overlaps(self) -> pd.DataFrame:
         """The Jaccard of each two rows' selected words."""
         titles, overlaps = self._comparison.overlaps()
-        return pd.DataFrame(overlaps, index=titles, columns=titles, dtype=float)
+        frame = pd.DataFrame(overlaps, index=titles, columns=titles, dtype=float)
+        frame.attrs["provenance"] = self.provenance.as_json()
+        return frame
 
     def to_html(self) -> str:
         """The drawing as HTML, with its styles."""
@@ -59,10 +77,10 @@ class AnswerComparison:
         question, text = comparison.case.question, comparison.case.answer.text
         blocks = [
             prose_html("Question", question.prompt, question.language) if question.prompt else "",
-            tiles_html(score_tiles(comparison.case)),
+            tiles_html(self._tiles),
             rows_html(comparison, heat=self._heat, scored=bool(comparison.marked)),
             "" if comparison.rows else prose_html("Answer", text, question.language),
-            f'<p class="sag-footnote">{escape(self._note)}</p>' if self._note else "",
+            f'<p class="sag-footnote">{escape(self._note)}</p>',
         ]
         return notebook_html("".join(f'<div class="sag-block">{b}</div>' for b in blocks if b))
 
@@ -71,7 +89,7 @@ class AnswerComparison:
 
     def __repr__(self) -> str:
         case = self._comparison.case
-        scores = ", ".join(f"{label}: {figure}" for label, figure, _ in score_tiles(case))
+        scores = ", ".join(f"{label}: {figure}" for label, figure, _ in self._tiles)
         table = self.table().to_string(index=False) if self._comparison.rows else ""
         return "\n".join(filter(None, [case.answer.text, scores, table, self._note]))
 
@@ -94,18 +112,13 @@ def compare_answer(
     alignment = Alignment(explainer, AlignOptions(kinds[0]))
     if text is not None:
         edited = what_if(alignment, case, text, methods, explainer.dataset.workspace)
-        return AnswerComparison(edited, heat=heat, note="An edited answer. Nothing is stored.")
+        note = "An edited answer. Nothing is stored."
+        return AnswerComparison(explainer, edited, heat=heat, note=note)
     note = ""
     if not case.graded:
         methods = [name for name in methods if fits(METHODS[name], None)]
     if run and not case.graded:
-        note = (
-            "This is not one of the run's test answers, so it has no predicted score, "
-            "attention or attributions."
-        )
-        for unscored in load_unscored(run, [case.answer.question_id]):
-            if unscored.answer.key == case.answer.key:
-                note = f"The grader gave this answer no score. {unscored.prediction.reason}"
+        note = why_no_prediction(explainer, case)
     reason = why_not_callable(run) if run and not named else ""
     if reason and (missing := [name for name in methods if explainer.missing(name, [case])]):
         methods = [name for name in methods if name not in missing]
@@ -117,15 +130,15 @@ def compare_answer(
                 explainer.compute(name, [case], progress.nth(index, len(methods)))
     comparison = compare(alignment, case, methods)
     if comparison.marked:
-        note += f" Jaccard and F1 are against {comparison.reference_title}."
-    return AnswerComparison(comparison, heat=heat, note=note.strip())
+        note += f" {describe_figures(comparison)}"
+    return AnswerComparison(explainer, comparison, heat=heat, note=note.strip())
 
 
 def _find_case(explainer: Explainer, answer_id: str, question_id: Name | None) -> Case:
     names = [name for name in explainer.questions if not explainer.run or explainer.grades(name)]
     if question_id is not None:
         names = [one_question(question_id, names)]
-    cases = [*explainer.cases(names), *untested_cases(explainer, names)]
+    cases = [*tested_cases(explainer, names), *untested_cases(explainer, names)]
     found = [case for case in cases if case.answer.answer_id == answer_id]
     if not found:
         raise not_found("answer", answer_id, [case.answer.answer_id for case in cases])

@@ -25,7 +25,7 @@ from sag_core.studies.registry import Study
 from sag_core.studies.results import Results as StudyResults
 from sag_core.views import rubrics, studies
 from sag_core.views.exhibit import Exhibit
-from sag_core.views.learning import curve_exhibits
+from sag_core.views.learning import curve_exhibits, curve_provenance
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.wording import plural
 
@@ -77,8 +77,9 @@ def rubric_results(dataset: Dataset, question: Question, settings: TrainSettings
     def items() -> Exhibit:
         return rubrics.coverage_chart(coverage.item_coverage(question, matches, threshold))
 
+    provenance = rubrics.rubric_provenance(dataset, question, len(matches), matcher.name, threshold)
     if not question.rubric:
-        return Results({"suggestions": suggestions})
+        return Results({"suggestions": suggestions}, provenance=provenance)
     makers = {
         "rule": rule,
         "coverage": items,
@@ -86,7 +87,7 @@ def rubric_results(dataset: Dataset, question: Question, settings: TrainSettings
         "matches": spans,
         "suggestions": suggestions,
     }
-    return Results(makers, lambda: [rule(), items(), suggestions()])
+    return Results(makers, lambda: [rule(), items(), suggestions()], provenance=provenance)
 
 
 def curve_results(summary: CurveSummary) -> Results:
@@ -97,10 +98,8 @@ def curve_results(summary: CurveSummary) -> Results:
         names.remove("item-qwk")
     return Results(
         _already_made(dict(zip(names, exhibits, strict=False))),
-        json=lambda: {
-            "cells": [cell.as_json() for cell in summary.cells],
-            "model_labelled": summary.is_model_labelled,
-        },
+        json=summary.as_json,
+        provenance=curve_provenance(summary),
     )
 
 
@@ -121,7 +120,8 @@ def study_results(study: Study) -> Results:
     main = [exhibit for exhibit in exhibits.values() if exhibit.table]
     raw = results.raw_table()
     exhibits["records"] = Exhibit("Raw records", "", table=ResultTable(raw.header, raw.rows))
-    return Results(_already_made(exhibits), lambda: main)
+    provenance = studies.study_provenance(results)
+    return Results(_already_made(exhibits), lambda: main, provenance=provenance)
 
 
 def grade_sheet(dataset: Dataset, uploads: Sequence[Upload], options: ReadOptions) -> Table:

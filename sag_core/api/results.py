@@ -9,12 +9,13 @@ from pathlib import Path
 import pandas as pd
 import plotly.graph_objects as go
 
-from sag_core.api.files import replace_file
+from sag_core.api.files import replace_files
 from sag_core.api.frames import records_frame, result_records
 from sag_core.errors import SagError, disk_errors
 from sag_core.store.workspace import not_found
-from sag_core.views.exhibit import Exhibit
+from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.markup import stylesheet
+from sag_core.views.provenance import Provenance
 
 Makers = Mapping[str, Callable[[], Exhibit]]
 """By name, the function that makes each exhibit: a title, a caption, a table and a chart."""
@@ -33,6 +34,11 @@ class Results:
 
     Each is made when it is first asked for. In a notebook, the main tables show themselves.
     A name such as `table-2:attention` is for one method, and `table-2` will do if there is one.
+    Every table, chart and saved file states what it came from: the run and its recipe, the answers,
+    the filters and the revision, and whether it is partial or out of date.
+
+    Attributes:
+        provenance: That statement for the main figures.
 
     Example:
         >>> results = run.score_results()
@@ -46,8 +52,10 @@ class Results:
         makers: Makers,
         main: Callable[[], Sequence[Exhibit]] | None = None,
         json: Callable[[], dict[str, object]] | None = None,
+        provenance: Provenance | None = None,
     ) -> None:
         self._makers, self._main, self._json = makers, main, json
+        self.provenance = provenance
         self._made: dict[str, Exhibit] = {}
 
     @property
@@ -59,8 +67,8 @@ class Results:
         """One table's exact figures.
 
         A figure X comes with `X low` and `X high`, its 95% interval, with `X n`, and with `X p`
-        if it is tested. An undefined one is NaN. `attrs` has the title, the caption and the
-        footnote, which gives the filters and says why a figure is undefined.
+        if it is tested. An undefined one is NaN. `attrs` has the title, the caption, the
+        `provenance`, and the footnote, which puts that in words and says why a figure is undefined.
 
         Args:
             name: One of `names`.
@@ -70,7 +78,9 @@ class Results:
             raise SagError(f"“{name}” has no table. {exhibit.caption}")
         frame = records_frame(result_records(table), () if table.rows else table.header)
         notes = {"title": exhibit.title, "caption": exhibit.caption, "footnote": table.footnote}
-        frame.attrs.update(notes | dict(table.context))
+        frame.attrs.update(notes)
+        if provenance := exhibit.provenance:
+            frame.attrs.update(provenance.details, provenance=provenance.as_json())
         return frame
 
     def chart(self, name: str) -> go.Figure:
@@ -103,35 +113,45 @@ class Results:
                 contents[f"{stem}.html"] = self.chart(name).to_html()
         with disk_errors(f"{folder} could not be written"):
             Path(folder).mkdir(parents=True, exist_ok=True)
-            for file, content in contents.items():
-                replace_file(Path(folder, file), content.encode())
+            replace_files(Path(folder), {file: text.encode() for file, text in contents.items()})
         return [Path(folder, file) for file in contents]
 
     def as_json(self, names: Sequence[str] = ()) -> dict[str, object]:
-        """What the command prints with `--json`: the main figures, or the named tables' rows."""
+        """Return what the command prints with `--json`: the main figures, or the named tables.
+
+        `provenance` says what they came from. Beside tables, it is a table with a row for each.
+        """
         if self._json and not names:
-            return self._json()
-        return {
-            name: result_records(exhibit.table) if exhibit.table else []
-            for name, exhibit in self.exhibits(names or ["all"]).items()
-        }
+            source = {"provenance": self.provenance.as_json()} if self.provenance else {}
+            return self._json() | source
+        exhibits = self.exhibits(names or ["all"])
+        tables = {name: result_records(e.table) if e.table else [] for name, e in exhibits.items()}
+        sources = [
+            {"name": n, **e.provenance.as_json()} for n, e in exhibits.items() if e.provenance
+        ]
+        return {**tables, "provenance": sources}
 
     def exhibits(self, names: Sequence[str]) -> dict[str, Exhibit]:
         """The exhibits of these names. `all` is every one, and `table-2` is every method's."""
-        chosen = [own for name in names for own in self._matching(name)]
+        chosen = [found for name in names for found in self._matching(name)]
         for name in chosen:
             if name not in self._made:
-                self._made[name] = self._makers[name]()
+                self._made[name] = self._stated(self._makers[name]())
         return {name: self._made[name] for name in chosen}
 
     def main_exhibits(self) -> Sequence[Exhibit]:
         """What the command prints and a notebook shows unless they are asked for others."""
-        return self._main() if self._main else list(self.exhibits(["all"]).values())
+        if not self._main:
+            return list(self.exhibits(["all"]).values())
+        return [self._stated(exhibit) for exhibit in self._main()]
+
+    def _stated(self, exhibit: Exhibit) -> Exhibit:
+        return with_provenance(exhibit, self.provenance) if self.provenance else exhibit
 
     def _matching(self, name: str) -> list[str]:
-        found = [own for own in self._makers if name in ("all", own, own.partition(":")[0])]
+        found = [known for known in self._makers if name in ("all", known, known.partition(":")[0])]
         if not found and name != "all":
-            kinds = dict.fromkeys(own.partition(":")[0] for own in self._makers)
+            kinds = dict.fromkeys(known.partition(":")[0] for known in self._makers)
             raise not_found("table or chart", name, list(kinds))
         return found
 

@@ -8,12 +8,14 @@ from sag_core.analysis import quality, scores, versus
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.annotator_agreement import human_ceiling
 from sag_core.analysis.faithfulness import Faithfulness
+from sag_core.analysis.held_out import explained_held_out
 from sag_core.analysis.items import evaluate_items, justified_cases
 from sag_core.analysis.json_output import alignment_record
 from sag_core.analysis.quotes import quotation_shares
 from sag_core.analysis.review_gain import checking_curve
+from sag_core.analysis.run_changes import changed_test_scores
 from sag_core.analysis.zeng import group_of
-from sag_core.api.messages import progress_bar, tell
+from sag_core.api.messages import option_text, progress_bar, tell
 from sag_core.api.results import Results
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
@@ -26,12 +28,23 @@ from sag_core.views import diagnostics
 from sag_core.views import quality as quality_views
 from sag_core.views import scores as score_views
 from sag_core.views.attaching import problems_table, unscored_table
-from sag_core.views.differences import what_differs
-from sag_core.views.exhibit import Exhibit
-from sag_core.views.filters import with_options
+from sag_core.views.differences import versus_provenance, what_differs, with_alignments
+from sag_core.views.exhibit import Exhibit, with_provenance
+from sag_core.views.filters import alignment_provenance, with_options
+from sag_core.views.provenance import changed_scores_note, recipe_provenance, run_provenance
 from sag_core.views.quotes import origins_table
 from sag_core.views.settings import settings_tables
 from sag_core.views.tables import ResultTable
+
+
+def for_figures(run: Run, current_scores: bool) -> Run:
+    """Return the handle that reads the true scores asked for, and tell the user if they differ."""
+    if not current_scores and (count := len(changed_test_scores(run))):
+        tell(
+            f"“{run.name}”: {changed_scores_note(count)} These figures use the earlier scores. "
+            f"{option_text('current_scores')} gives them on today's."
+        )
+    return replace(run, uses_current_scores=current_scores)
 
 
 def compute_justifications(explainer: Explainer) -> bool:
@@ -93,7 +106,8 @@ def score_results(run: Run, group: str | None, include_zero: bool) -> Results:
     if items:
         makers["items"] = partial(score_views.item_table, items, explainer.reference().title)
     if quoted := quotation_shares(explainer):
-        makers["quotations"] = partial(origins_table, quoted)
+        on_words = run_provenance(run, held_out=explained_held_out(explainer))
+        makers["quotations"] = partial(with_provenance, origins_table(quoted), on_words)
     first, *others = makers.values()
     makers["confusion"] = lambda: score_views.confusion_chart(*scores.confusion_matrix(run))
     if bins := quality.confidence_bins(run):
@@ -114,6 +128,7 @@ def score_results(run: Run, group: str | None, include_zero: bool) -> Results:
             "justification_source": explainer.reference().kind if is_justified else None,
             **({"quotations": quoted.as_json()} if quoted else {}),
         },
+        run_provenance(run),
     )
 
 
@@ -128,13 +143,21 @@ def _training_makers(run: Run) -> dict[str, Callable[[], Exhibit]]:
         for epoch in model.curve
     ]
     if epochs:
-        makers["dev-curve"] = lambda: score_views.dev_curve(epochs)
+        makers["dev-curve"] = lambda: with_provenance(
+            score_views.dev_curve(epochs), recipe_provenance(run, answers="the dev answers")
+        )
     return makers
 
 
-def alignment_results(alignment: Alignment, methods: Sequence[str], faithfulness: bool) -> Results:
-    """What the Alignment page shows. The weights of `methods` are computed first."""
-    run = alignment.explainer.run
+def alignment_results(
+    alignment: Alignment, wanted: Sequence[str], faithfulness: bool, *, are_named: bool = True
+) -> Results:
+    """Return what the Alignment page shows. The weights of the `wanted` methods are computed first.
+
+    Unless the user named them, those that cannot be computed are left out, and the results say so.
+    """
+    run, methods = alignment.explainer.run, wanted if are_named else computable(alignment, wanted)
+    tell(*filter(None, [alignment_views.describe_circular(alignment, wanted)]))
     tested = compute_faithfulness(alignment, methods).summary() if faithfulness else []
     compute_weights(alignment, methods)
     summary, ceiling = alignment.summary(methods), human_ceiling(alignment)
@@ -144,7 +167,7 @@ def alignment_results(alignment: Alignment, methods: Sequence[str], faithfulness
         return diagnostics.heads_chart(alignment)
 
     makers: dict[str, Callable[[], Exhibit]] = {
-        "methods": partial(alignment_views.alignment_bars, alignment, summary, ceiling),
+        "methods": partial(alignment_views.alignment_bars, alignment, summary, ceiling, wanted),
         "annotators": partial(alignment_views.ceiling_table, alignment, ceiling),
         "table-1": partial(alignment_views.shares_table, alignment),
     }
@@ -181,7 +204,10 @@ def alignment_results(alignment: Alignment, methods: Sequence[str], faithfulness
 
     named = {"run": run.name} if run else {}
     return Results(
-        makers, main, lambda: {**named, **alignment_record(alignment, summary, ceiling, tested)}
+        makers,
+        main,
+        lambda: {**named, **alignment_record(alignment, summary, ceiling, tested, wanted)},
+        alignment_provenance(alignment, wanted),
     )
 
 
@@ -212,19 +238,21 @@ def _g1_against_g2(alignment: Alignment, method: str) -> Exhibit:
 
 def versus_results(first: Run, second: Run, matcher: str | None) -> Results:
     """What the Two runs page shows."""
-    contrasts, methods = versus.contrast_scores(first, second), versus.common_methods(first, second)
+    contrasts, wanted = versus.contrast_scores(first, second), versus.common_methods(first, second)
     ours, theirs = (
         Alignment(Explainer(run.dataset, run, matcher=matcher)) for run in (first, second)
     )
-    methods = computable(theirs, computable(ours, methods))
+    methods = computable(theirs, computable(ours, wanted))
     compute_weights(ours, methods)
     compute_weights(theirs, methods)
     contrasts += versus.contrast_alignment(ours, theirs, methods)
+    on_scores = versus_provenance(first, second)
     confusions = cache(lambda: versus.common_confusions(first, second))
 
     def confusion(side: int, run: Run) -> Exhibit:
         levels, matrices = confusions()
-        return score_views.confusion_chart(levels, matrices[side], title=run.name)
+        chart = score_views.confusion_chart(levels, matrices[side], title=run.name)
+        return with_provenance(chart, on_scores)
 
     caveats = versus.caveats(first, second)
     differences = partial(score_views.contrast_chart, first.name, second.name, contrasts, caveats)
@@ -243,4 +271,5 @@ def versus_results(first: Run, second: Run, matcher: str | None) -> Results:
             "caveats": caveats,
             "contrasts": [contrast.as_json() for contrast in contrasts],
         },
+        with_alignments(on_scores, (ours, theirs), wanted),
     )

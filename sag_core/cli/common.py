@@ -48,6 +48,12 @@ AnswerColumns = Annotated[
     list[str] | None,
     typer.Option(metavar="HEADER", help="With one row a student: a question's column. Repeatable."),
 ]
+CurrentScores = Annotated[
+    bool,
+    typer.Option(
+        "--current-scores", help="Use today's true scores, not those from when the run was made."
+    ),
+]
 Show = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="Another table of the page, or `all`. Repeatable."),

@@ -63,12 +63,14 @@ def versus(
     first: Annotated[str, typer.Argument(metavar="RUN")],
     second: Annotated[str, typer.Argument(metavar="OTHER_RUN")],
     matcher: common.Matcher = None,
+    current_scores: common.CurrentScores = False,
     as_json: common.AsJson = False,
     show: common.Show = None,
     save: common.Save = None,
 ) -> None:
     """Two runs side by side, with paired intervals."""
-    print_results(sag.open_run(first).versus(second, matcher=matcher), as_json, show, save)
+    results = sag.open_run(first).versus(second, matcher=matcher, current_scores=current_scores)
+    print_results(results, as_json, show, save)
 
 
 @commands.command()

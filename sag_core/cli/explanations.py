@@ -93,11 +93,19 @@ def compare(
     text: Annotated[str | None, typer.Option(help="An edited text to grade instead.")] = None,
     matcher: common.Matcher = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Draw it there.")] = None,
+    current_scores: common.CurrentScores = False,
     yes: common.Yes = False,
 ) -> None:
     """One answer's selected words under every method and annotator."""
     found = sag.open_run(run)
-    comparison = found.compare(answer_id, method, question_id=question, text=text, matcher=matcher)
+    comparison = found.compare(
+        answer_id,
+        method,
+        question_id=question,
+        text=text,
+        matcher=matcher,
+        current_scores=current_scores,
+    )
     if out:
         write_file(out, f'<!doctype html><meta charset="utf-8">{comparison.to_html()}')
     print(comparison)
@@ -127,6 +135,7 @@ def align(
     k: FixedK = None,
     faithfulness: WithFaithfulness = False,
     matcher: common.Matcher = None,
+    current_scores: common.CurrentScores = False,
     show: common.Show = None,
     save: common.Save = None,
     yes: common.Yes = False,
@@ -147,6 +156,7 @@ def align(
         k=k,
         faithfulness=faithfulness,
         matcher=matcher,
+        current_scores=current_scores,
     )
     print_results(results, as_json, show, save)
 
@@ -187,11 +197,18 @@ def report(
     reference: Reference = None,
     faithfulness: WithFaithfulness = False,
     matcher: common.Matcher = None,
+    current_scores: common.CurrentScores = False,
     yes: common.Yes = False,
 ) -> None:
     """Write one self-contained HTML page on a run."""
     found = sag.open_run(run)
     if out.is_dir() or not out.parent.is_dir():
         raise SagError(f"{out}: give a file in a folder that exists.")
-    page = found.report(method, reference=reference, faithfulness=faithfulness, matcher=matcher)
+    page = found.report(
+        method,
+        reference=reference,
+        faithfulness=faithfulness,
+        matcher=matcher,
+        current_scores=current_scores,
+    )
     write_file(out, page)

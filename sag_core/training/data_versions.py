@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
+from sag_core.records import Answer
 from sag_core.training.plan import Plan
 
 TRAINING_DATA = "training data"
@@ -17,14 +18,15 @@ def data_versions(plan: Plan) -> dict[str, str]:
     """
     lessons = [model.lesson for model in plan.models]
     answers = (answer for lesson in lessons for answer in (*lesson.train, *lesson.dev))
-    versions = {
-        TRAINING_DATA: _hash(
-            (a.key, a.text, a.score, sorted(a.item_scores.items())) for a in answers
-        )
-    }
+    versions = {TRAINING_DATA: answers_hash(answers)}
     if plan.settings.supervision == "human":
         versions[TRAINING_HIGHLIGHTS] = _hash(a for lesson in lessons for a in lesson.annotations)
     return versions
+
+
+def answers_hash(answers: Iterable[Answer]) -> str:
+    """Return a hash of the answers' ids, texts and scores, whatever their order."""
+    return _hash((a.key, a.text, a.score, sorted(a.item_scores.items())) for a in answers)
 
 
 def _hash(values: Iterable[object]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import plotly.graph_objects as go
 
-from sag_core.analysis.alignment import MEASURES, Alignment, AlignOptions, MethodAlignment
+from sag_core.analysis.alignment import MEASURES, Alignment, MethodAlignment
 from sag_core.analysis.annotator_agreement import Ceiling
 from sag_core.analysis.faithfulness import MethodFaithfulness
 from sag_core.analysis.zeng import (
@@ -27,8 +27,10 @@ from sag_core.views.exhibit import (
     hover,
     series_style,
     whiskers,
+    with_provenance,
 )
-from sag_core.views.filters import with_options
+from sag_core.views.filters import alignment_provenance, with_options
+from sag_core.views.provenance import circular_note
 from sag_core.views.tables import Cell, ResultTable, Tested
 from sag_core.wording import plural
 
@@ -91,10 +93,30 @@ def alignment_table(summary: Sequence[MethodAlignment], ceiling: Ceiling) -> Res
     )
 
 
+def method_help(name: str) -> str:
+    """Return what the method is, and the class of Captum's that computes it, if one does."""
+    method = METHODS[name]
+    captum = f" Computed by captum.attr.{method.captum_class}." if method.captum_class else ""
+    return method.help + captum
+
+
+def describe_circular(alignment: Alignment, methods: Sequence[str]) -> str:
+    """Return a sentence on the methods that are computed from the reference; empty with none."""
+    titles = [METHODS[method].title for method in alignment.circular(methods)]
+    return circular_note(alignment.reference.title, titles)
+
+
 def alignment_bars(
-    alignment: Alignment, summary: Sequence[MethodAlignment], ceiling: Ceiling
+    alignment: Alignment,
+    summary: Sequence[MethodAlignment],
+    ceiling: Ceiling,
+    wanted: Sequence[str] = (),
 ) -> Exhibit:
-    """A bar chart of each method's Jaccard and F1, beside the baselines and the ceiling."""
+    """Return a bar chart of each method's Jaccard and F1, beside the baselines and the ceiling.
+
+    It says why any of the `wanted` methods is not in `summary`.
+    """
+    methods = [*(method.method for method in summary), *wanted]
     measures = {m.title: m.measures for m in summary}
     measures[_CEILING] = {"jaccard": ceiling.jaccard, "f1": ceiling.f1}
     rows = {title: own for title, own in measures.items() if own["jaccard"].value is not None}
@@ -128,11 +150,12 @@ def alignment_bars(
         figure.add_vline(best, line=line, name="Jaccard of the better baseline", showlegend=True)
     caption = (
         "Longer is better. Hatched bars are the baselines, and whiskers are 95% intervals. "
-        f"{verdict(summary)} {pair_count(alignment)}{_unquoted_note(alignment, summary)}"
-    )
+        f"{verdict(summary)} {pair_count(alignment)}{_unquoted_note(alignment, summary)} "
+        f"{describe_circular(alignment, methods)}"
+    ).strip()
     table = alignment_table(summary, ceiling)
     exhibit = Exhibit("Jaccard and F1 by method", caption, figure, table)
-    return with_options(exhibit, alignment, [method.method for method in summary])
+    return with_options(exhibit, alignment, methods)
 
 
 def ceiling_table(alignment: Alignment, ceiling: Ceiling) -> Exhibit:
@@ -149,9 +172,9 @@ def ceiling_table(alignment: Alignment, ceiling: Ceiling) -> Exhibit:
     return with_options(exhibit, alignment)
 
 
-def _in_every_group(alignment: Alignment) -> AlignOptions:
-    """The options without polarity and quality, since the paper's tables show each of those."""
-    return replace(alignment.options, polarity=None, quality=None)
+def _in_every_group(alignment: Alignment) -> Alignment:
+    """Return it without the filters on polarity and quality, as the paper's tables show each."""
+    return Alignment(alignment.explainer, replace(alignment.options, polarity=None, quality=None))
 
 
 def shares_table(alignment: Alignment) -> Exhibit:
@@ -166,7 +189,7 @@ def shares_table(alignment: Alignment) -> Exhibit:
             [[(p or "any").capitalize(), *(shares[p, q] for q in QUALITIES)] for p in POLARITIES],
         ),
     )
-    return with_options(exhibit, alignment, options=_in_every_group(alignment))
+    return with_options(exhibit, _in_every_group(alignment))
 
 
 def groups_table(alignment: Alignment, method: str) -> Exhibit:
@@ -192,7 +215,7 @@ def groups_table(alignment: Alignment, method: str) -> Exhibit:
         "the intervals do not.",
         table=ResultTable(["Quality", "Spans", "Pairs", *GROUPS], rows),
     )
-    return with_options(exhibit, alignment, [method], _in_every_group(alignment))
+    return with_options(exhibit, _in_every_group(alignment), [method])
 
 
 def faithfulness_chart(
@@ -246,4 +269,7 @@ def faithfulness_chart(
             ],
         ),
     )
-    return with_options(exhibit, alignment, list(jaccards))
+    failed = faithfulness[0].no_scores.describe("answer")
+    partial = [failed and f"{failed} Those are left out for every method."]
+    provenance = alignment_provenance(alignment, list(jaccards)).noting(partial=partial)
+    return with_provenance(exhibit, provenance)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import plotly.graph_objects as go
 
-from sag_core.analysis.alignment import Alignment, AlignOptions
+from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import error_of
 from sag_core.analysis.diagnostics import alignment_by_answer, alignment_by_head, disputed_words
 from sag_core.explain.methods import METHODS
@@ -21,10 +22,12 @@ from sag_core.views.exhibit import (
     escape_plotly,
     hover,
     series_style,
+    with_provenance,
 )
 from sag_core.views.filters import with_options
+from sag_core.views.provenance import dataset_provenance
 from sag_core.views.tables import ResultTable
-from sag_core.wording import number, shortened
+from sag_core.wording import number, plural, shortened
 
 _KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 
@@ -150,8 +153,13 @@ def k_regression(alignment: Alignment) -> Exhibit:
         chart(traces, {"title": "Words in the answer"}, {"title": "Marked content words"}),
         ResultTable(["Annotations", "Intercept", "Slope"], [[len(top_k.observations), *line]]),
     )
-    # K is fitted on every annotation, whatever the filters.
-    return with_options(exhibit, alignment, options=AlignOptions())
+    # K is fitted on every annotated answer, whatever the run and the filters.
+    answers = plural(len(alignment.reference.cases), "annotated answer")
+    provenance = dataset_provenance(alignment.explainer.dataset, answers)
+    # With the rubric's cues as the reference, it is still the annotations that set K.
+    marks = alignment.explainer.reference() if alignment.reference.kind == "rubric" else None
+    details = {"Held against": (marks or alignment.reference).title}
+    return with_provenance(exhibit, replace(provenance, details=details))
 
 
 def k_curve(alignment: Alignment, methods: Sequence[str]) -> Exhibit:
@@ -162,9 +170,10 @@ def k_curve(alignment: Alignment, methods: Sequence[str]) -> Exhibit:
 
     sizes = sorted(len(case.passage.content) for case in alignment.cases)
     ks = [k for k in _KS if k <= max(3, sizes[len(sizes) * 9 // 10] if sizes else 0)]
+    ready = alignment.computed(methods)
     curves = {
         m: alignment.jaccard_by_k(m, ks)
-        for m in (*alignment.comparable(methods), "random")
+        for m in (*alignment.comparable(ready), "random")
         if is_ranked(m)
     }
     traces = [
@@ -191,7 +200,7 @@ def k_curve(alignment: Alignment, methods: Sequence[str]) -> Exhibit:
             [[k, *(curve[index] for curve in curves.values())] for index, k in enumerate(ks)],
         ),
     )
-    return with_options(exhibit, alignment)
+    return with_options(exhibit, alignment, [m for m in methods if m in curves or m not in ready])
 
 
 def heads_chart(alignment: Alignment) -> Exhibit:

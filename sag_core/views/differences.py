@@ -1,13 +1,24 @@
-"""A table of how two runs differ: in their settings, their questions and their data."""
+"""How two runs differ in their settings, questions and data, and what their figures came from."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
-from sag_core.analysis.held_out import load_scored
+from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.held_out import load_held_out, scored_test_answers
+from sag_core.analysis.run_changes import changes_since
+from sag_core.analysis.versus import paired_answers, unscored_notes
 from sag_core.records import AnswerKey, Question, RubricRow
 from sag_core.store.runs import Run, load_trained_on
 from sag_core.training.data_versions import TRAINING_DATA
 from sag_core.training.trainer import is_attached
-from sag_core.views.exhibit import Exhibit
+from sag_core.views.exhibit import Exhibit, with_provenance
+from sag_core.views.filters import alignment_provenance, missing_weights_notes
+from sag_core.views.provenance import (
+    Provenance,
+    describe_changes,
+    describe_scope,
+    recipe_provenance,
+)
 from sag_core.views.settings import written_settings
 from sag_core.views.tables import ResultTable
 from sag_core.wording import number, plural, shortened
@@ -18,8 +29,47 @@ _MOST_LISTED = 8
 _LONGEST_TEXT = 200
 
 
+def versus_provenance(first: Run, second: Run) -> Provenance:
+    """Return the provenance of a figure on the scores of two runs' common test answers."""
+    pairs = paired_answers(first, second)
+    disputed = sum(ours.answer.score != theirs.answer.score for ours, theirs in pairs)
+    left_out = dict.fromkeys(
+        name for run in (first, second) for name in load_held_out(run).left_out
+    )
+    common = (first.record.questions.keys() & second.record.questions.keys()) - left_out.keys()
+    answers = plural(len(pairs) - disputed, "common test answer")
+    provenance = recipe_provenance(first, second, answers=answers)
+    dispute = f"The runs have different true scores for {plural(disputed, 'other test answer')}."
+    return replace(provenance, details=describe_scope(first, left_out)).noting(
+        partial=[*unscored_notes(first, second), dispute if disputed else ""],
+        out_of_date=[
+            f"“{run.name}”: {' '.join(sentences)}"
+            for run in (first, second)
+            if (sentences := describe_changes(run, changes_since(run).within(common)))
+        ],
+    )
+
+
+def with_alignments(
+    provenance: Provenance, alignments: Sequence[Alignment], methods: Sequence[str]
+) -> Provenance:
+    """Return two runs' provenance with their Jaccard's reference, and the weights they lack."""
+    if not methods or not all(alignment.pairs for alignment in alignments):
+        return provenance
+    details = {**alignment_provenance(alignments[0], methods).details, **provenance.details}
+    return replace(provenance, details=details).noting(
+        partial=[
+            f"“{alignment.explainer.run.name}”: {note}"
+            for alignment in alignments
+            if alignment.explainer.run
+            for note in missing_weights_notes(alignment, methods)
+        ]
+    )
+
+
 def what_differs(first: Run, second: Run) -> Exhibit:
     """A table of the differences between two runs, each as it was at training."""
+    first, second = (replace(run, uses_current_scores=False) for run in (first, second))
     rows = [*_settings(first, second), *_questions(first, second), *_answers(first, second)]
     caption = (
         "All other settings, versions, questions, rubrics and answers are the same."
@@ -29,7 +79,8 @@ def what_differs(first: Run, second: Run) -> Exhibit:
     if not all(TRAINING_DATA in run.record.versions for run in (first, second)):
         caption += " An older run has no record of its training scores, so those may differ."
     table = ResultTable(["What", first.name, second.name], rows) if rows else None
-    return Exhibit("What differs", caption, table=table)
+    exhibit = Exhibit("What differs", caption, table=table)
+    return with_provenance(exhibit, recipe_provenance(first, second))
 
 
 def _settings(first: Run, second: Run) -> Iterator[Difference]:
@@ -112,13 +163,14 @@ def _answers(first: Run, second: Run) -> Iterator[Difference]:
     else:
         yield from _counted("training answers", _training_keys(first), _training_keys(second))
     ours, theirs = (
-        {one.answer.key: one.answer.score for one in load_scored(run)} for run in (first, second)
+        {one.answer.key: one.answer.score for one in scored_test_answers(run)}
+        for run in (first, second)
     )
     yield from _counted("test answers", set(ours), set(theirs))
     if changed := [key for key in ours if key in theirs and ours[key] != theirs[key]]:
         answer_id, count = changed[0][1], plural(len(changed), "test answer")
         yield (
-            f"true scores of {count}, left out above",
+            f"true scores of {count}",
             f"answer {answer_id} has {number(ours[changed[0]])}",
             f"answer {answer_id} has {number(theirs[changed[0]])}",
         )

@@ -1,15 +1,18 @@
-"""A titled chart or table with the sentence that says how to read it, and the charts' style."""
+"""A titled chart or table with how to read it and what it came from, and the charts' style."""
 
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
 import plotly.graph_objects as go
 
 from sag_core.metrics.estimate import Estimate
+from sag_core.views.provenance import Provenance
 from sag_core.views.tables import ResultTable
 from sag_core.views.writing_systems import isolated
+from sag_core.wording import shortened
 
 # After Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK = "#2A7FC4", "#E0701A", "#009E73", "#CC79A7"
@@ -19,6 +22,10 @@ BAR, PALE_BAR, GREY_BAR = "#5AA2DE", "#B5D9F3", "#B9C0CA"
 SERIES = (BLUE, ORANGE, GREEN, PINK, YELLOW, SKY, VIOLET, "#A6761D")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "cross")
 SHADES = [[0, "#EAF2FA"], [0.5, "#8FBFE6"], [1, "#14578F"]]
+_WARNING = "#C2570C"
+_LONGEST_IN_A_CHART = 320
+_CHARACTERS_A_LINE = 66
+_LINE_HEIGHT = 14
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,51 @@ class Exhibit:
     caption: str
     figure: go.Figure | None = None
     table: ResultTable | None = None
+    provenance: Provenance | None = None
+    """What it came from. Only `with_provenance` sets this."""
+
+    def table_html(self) -> str:
+        """Return the table as it stands under the chart, which has stated the provenance."""
+        if not self.table:
+            return ""
+        return (replace(self.table, provenance=None) if self.figure else self.table).to_html()
+
+
+def with_provenance(exhibit: Exhibit, provenance: Provenance) -> Exhibit:
+    """Return the exhibit with `provenance` in its chart and its table, and so in their downloads.
+
+    An exhibit that already has a provenance keeps it.
+    """
+    if exhibit.provenance:
+        return exhibit
+    return replace(
+        exhibit,
+        figure=exhibit.figure and _titled(exhibit.figure, provenance),
+        table=exhibit.table and replace(exhibit.table, provenance=provenance),
+        provenance=provenance,
+    )
+
+
+def _titled(figure: go.Figure, provenance: Provenance) -> go.Figure:
+    """Return a copy with the provenance above the plot, where a saved SVG has it too."""
+    lines = []
+    for text in provenance.lines():
+        style = f' style="color:{_WARNING}"' if text in provenance.warnings() else ""
+        wrapped = textwrap.wrap(shortened(text, _LONGEST_IN_A_CHART), _CHARACTERS_A_LINE)
+        lines += [f"<span{style}>{escape_plotly(line)}</span>" for line in wrapped]
+    room = _LINE_HEIGHT * (len(lines) + 1)
+    return go.Figure(figure).update_layout(
+        title={
+            "text": "<br>".join(lines),
+            "font": {"size": 11, "weight": "normal", "color": "#77818F"},
+            "x": 0,
+            "y": 1,
+            "yanchor": "top",
+            "pad": {"l": 10, "t": _LINE_HEIGHT},
+        },
+        margin_t=figure.layout.margin.t + room,
+        height=figure.layout.height + room,
+    )
 
 
 def escape_plotly(text: str) -> str:

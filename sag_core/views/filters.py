@@ -1,25 +1,24 @@
-"""What an exhibit's figures are limited to, written on the exhibit and in its downloads."""
+"""The filters and the provenance of the figures on alignment."""
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import plotly.graph_objects as go
-
 from sag_core.analysis.alignment import Alignment, AlignOptions
-from sag_core.views.exhibit import Exhibit, escape_plotly
-from sag_core.wording import shortened
+from sag_core.analysis.comparison import Comparison, Row, no_score_of, score_edit_of
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.methods import METHODS, Method
+from sag_core.views.exhibit import Exhibit, with_provenance
+from sag_core.views.provenance import (
+    Provenance,
+    dataset_provenance,
+    describe_scope,
+    named,
+    recipe_provenance,
+    run_provenance,
+)
+from sag_core.wording import plural
 
-_LONGEST_IN_A_CHART = 180
-_CHARACTERS_A_LINE = 60
-_LINE_HEIGHT = 16
-
-
-def named(noun: str, names: Sequence[str]) -> str:
-    """The noun and the names, such as "questions 1, 2"; empty with no names."""
-    if not names:
-        return ""
-    return f"{noun if len(names) == 1 else noun + 's'} {', '.join(names)}"
+_CAPTUM = "Computed by Captum"
 
 
 def describe_filters(options: AlignOptions) -> str:
@@ -37,44 +36,68 @@ def describe_filters(options: AlignOptions) -> str:
 
 
 def with_filters(exhibit: Exhibit, filters: str) -> Exhibit:
-    """The exhibit with `filters` stated in its chart and its table."""
-    figure = exhibit.figure
-    if figure and filters:
-        lines = textwrap.wrap(
-            shortened(f"Filters: {filters}", _LONGEST_IN_A_CHART), _CHARACTERS_A_LINE
-        )
-        room = _LINE_HEIGHT * (len(lines) + 1)
-        # In the chart itself, so that a saved SVG has it.
-        figure = go.Figure(figure).update_layout(
-            title={
-                "text": "<br>".join(map(escape_plotly, lines)),
-                "font": {"size": 12, "weight": "normal"},
-                "x": 0,
-                "y": 1,
-                "yanchor": "top",
-                "pad": {"l": 10, "t": _LINE_HEIGHT},
-            },
-            margin_t=figure.layout.margin.t + room,
-            height=figure.layout.height + room,
-        )
-    table = exhibit.table and replace(exhibit.table, filters=filters)
-    return replace(exhibit, figure=figure, table=table)
+    """Temporary."""
+    return exhibit
 
 
-def with_options(
-    exhibit: Exhibit,
-    alignment: Alignment,
-    methods: Sequence[str] = (),
-    options: AlignOptions | None = None,
-) -> Exhibit:
-    """An exhibit of `methods` with the alignment's filters, reference and matchers stated.
+def alignment_provenance(alignment: Alignment, methods: Sequence[str] = ()) -> Provenance:
+    """Return the provenance of a figure on `methods`, with the filters, reference and matchers."""
+    explainer, cases = alignment.explainer, alignment.cases
+    if explainer.run:
+        found = run_provenance(explainer.run, alignment.options.question_ids, alignment.held_out)
+    else:
+        found = dataset_provenance(explainer.dataset, plural(len(alignment.all_cases), "answer"))
+    matchers = ", ".join(dict.fromkeys(alignment.matchers(methods).values()))
+    details = {
+        "Held against": alignment.reference.title,
+        "Matcher": matchers,
+        _CAPTUM: _captum_classes(METHODS[name] for name in alignment.measurable(methods)),
+    }
+    stand_in = explainer.stand_in_notice() if matchers else ""
+    is_all = len(cases) == len(alignment.all_cases)
+    return replace(
+        found,
+        answers=found.answers if is_all else f"{len(cases):,} of the {found.answers}",
+        details={**found.details, **{label: text for label, text in details.items() if text}},
+        filters=describe_filters(alignment.options),
+    ).noting(partial=[*missing_weights_notes(alignment, methods), stand_in])
 
-    `options` are those that the exhibit obeys, if they are not all of the alignment's.
-    """
-    if exhibit.table:
-        context = {
-            "Held against": alignment.reference.title,
-            "Matcher": ", ".join(dict.fromkeys(alignment.matchers(methods).values())),
-        }
-        exhibit = replace(exhibit, table=replace(exhibit.table, context=context))
-    return with_filters(exhibit, describe_filters(options or alignment.options))
+
+def comparison_provenance(explainer: Explainer, comparison: Comparison) -> Provenance:
+    """Return the provenance of one answer's rows."""
+    run, case, rows = explainer.run, comparison.case, comparison.rows
+    answer = f"answer {case.answer.answer_id} to question {case.answer.question_id}"
+    if run and explainer.grades(case.answer.question_id):
+        found = replace(recipe_provenance(run, answers=answer), details=describe_scope(run, ()))
+    else:
+        found = dataset_provenance(explainer.dataset, answer)
+    if captum := _captum_classes(rows):
+        found = replace(found, details={**found.details, _CAPTUM: captum})
+    is_old = run and not run.uses_current_scores and score_edit_of(explainer, case)
+    return found.noting(
+        partial=[
+            "The grader gave it no score." if no_score_of(explainer, case) else "",
+            *(f"{row.title}: {row.absent}" for row in rows if not row.explanation),
+        ],
+        out_of_date=["Its true score has changed since the run was made."] if is_old else [],
+    )
+
+
+def _captum_classes(methods: Iterable[Method | Row]) -> str:
+    """Return the titles of those that Captum computes, each with its class."""
+    return ", ".join(f"{m.title} (captum.attr.{m.captum_class})" for m in methods if m.captum_class)
+
+
+def missing_weights_notes(alignment: Alignment, methods: Sequence[str]) -> list[str]:
+    """Return a sentence for each method that lacks word weights, as after a stopped job."""
+    total = plural(len(alignment.cases), "answer")
+    return [
+        f"{METHODS[method].title} has no weights for {count:,} of {total}."
+        for method in alignment.comparable(methods)
+        if (count := sum(not found for found in alignment.explanations(method).values()))
+    ]
+
+
+def with_options(exhibit: Exhibit, alignment: Alignment, methods: Sequence[str] = ()) -> Exhibit:
+    """Return an exhibit of `methods` with the alignment's provenance."""
+    return with_provenance(exhibit, alignment_provenance(alignment, methods))

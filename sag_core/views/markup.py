@@ -5,6 +5,8 @@ from functools import cache
 from html import escape
 from importlib.resources import files
 
+from sag_core.analysis.comparison import no_score_of, score_edit_of
+from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.metrics.estimate import Estimate
@@ -106,6 +108,23 @@ def exemplars_html(
         for score, answer in exemplars
     )
     return "".join(f'<div class="sag-block">{block}</div>' for block in blocks)
+
+
+def tiles_in_run(explainer: Explainer, case: Case) -> list[Tile]:
+    """Return `score_tiles`, and tiles for a true score that has changed and for a missing score."""
+    true_score, *others = score_tiles(case)
+    if no_score_of(explainer, case):
+        others.insert(0, ("Predicted", "no score", "in no figure"))
+    if explainer.run and (edit := score_edit_of(explainer, case)):
+        label, score = (
+            ("Earlier true score", edit.before)
+            if explainer.run.uses_current_scores
+            else ("Today's true score", edit.now)
+        )
+        is_total = edit.before != edit.now
+        note = "changed since the run" if is_total else "a second or an item's score changed"
+        others.insert(0, (label, number(score) or "ungraded", note))
+    return [true_score, *others]
 
 
 def score_tiles(case: Case) -> list[Tile]:

@@ -1,6 +1,7 @@
 """One self-contained HTML file with a run's charts, settings and versions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.resources import files
 
@@ -10,6 +11,7 @@ from plotly.offline import get_plotlyjs
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.annotator_agreement import human_ceiling
 from sag_core.analysis.faithfulness import Faithfulness
+from sag_core.analysis.held_out import explained_held_out
 from sag_core.analysis.items import evaluate_items
 from sag_core.analysis.quality import confidence_bins, overall_quality
 from sag_core.analysis.review_gain import checking_curve
@@ -20,9 +22,10 @@ from sag_core.views import alignment as aligned
 from sag_core.views import diagnostics, quality, scores
 from sag_core.views.attaching import unscored_table
 from sag_core.views.audit_report import audit_section
-from sag_core.views.exhibit import Exhibit
+from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.filters import describe_filters
 from sag_core.views.markup import stylesheet
+from sag_core.views.provenance import Provenance, recipe_provenance, run_provenance
 from sag_core.views.quotes import quotation_exhibits
 from sag_core.views.settings import settings_tables
 from sag_core.views.tables import ResultTable
@@ -36,7 +39,7 @@ SVG_EXPORT = {
 """Plotly's configuration: a button on every chart that saves it as SVG."""
 
 
-def _score_exhibits(run: Run, alignment: Alignment) -> list[Exhibit]:
+def _score_exhibits(run: Run, alignment: Alignment, provenance: Provenance) -> list[Exhibit]:
     report = evaluate(run)
     exhibits = [
         scores.score_summary(report),
@@ -50,14 +53,20 @@ def _score_exhibits(run: Run, alignment: Alignment) -> list[Exhibit]:
         exhibits.append(scores.item_table(items, alignment.explainer.reference().title))
     if unscored := load_unscored(run):
         exhibits.append(unscored_table(unscored))
-    return [*exhibits, *quotation_exhibits(alignment.explainer)]
+    on_words = run_provenance(run, held_out=explained_held_out(alignment.explainer))
+    return [
+        *(with_provenance(exhibit, provenance) for exhibit in exhibits),
+        *(with_provenance(quoted, on_words) for quoted in quotation_exhibits(alignment.explainer)),
+    ]
 
 
 def _alignment_exhibits(run: Run, alignment: Alignment, methods: Sequence[str]) -> list[Exhibit]:
     if not alignment.pairs:
         return [Exhibit("No alignment figures", f"They are undefined: {alignment.why_empty()}.")]
+    # A method joins the charts only when it is done, so that all bars are over the same answers.
+    wanted, methods = methods, alignment.computed(methods)
     summary, ceiling = alignment.summary(methods), human_ceiling(alignment)
-    exhibits = [aligned.alignment_bars(alignment, summary, ceiling)]
+    exhibits = [aligned.alignment_bars(alignment, summary, ceiling, wanted)]
     if ceiling.alpha.n:
         exhibits.append(aligned.ceiling_table(alignment, ceiling))
     exhibits.append(aligned.shares_table(alignment))
@@ -67,12 +76,12 @@ def _alignment_exhibits(run: Run, alignment: Alignment, methods: Sequence[str]) 
             diagnostics.answers_chart(alignment, method),
             diagnostics.disputed_chart(alignment, method),
         ]
-    exhibits += [diagnostics.k_regression(alignment), diagnostics.k_curve(alignment, methods)]
+    exhibits += [diagnostics.k_regression(alignment), diagnostics.k_curve(alignment, wanted)]
     explainer = alignment.explainer
     if fits(ATTENTION_HEADS, run) and not explainer.missing(ATTENTION_HEADS.name, alignment.cases):
         exhibits.append(diagnostics.heads_chart(alignment))
     faithfulness = Faithfulness(explainer, alignment.cases, methods)
-    if faithfulness.is_computed():
+    if faithfulness.has_figures():
         exhibits.append(aligned.faithfulness_chart(alignment, summary, faithfulness.summary()))
     return exhibits
 
@@ -84,10 +93,12 @@ def report_html(run: Run, alignment: Alignment, methods: Sequence[str]) -> str:
     """
     filters = describe_filters(alignment.options)
     matchers = ", ".join(dict.fromkeys(alignment.matchers(methods).values()))
+    provenance = run_provenance(run)
     sections = {
-        "Scores": _score_exhibits(run, alignment),
+        "Scores": _score_exhibits(run, alignment, provenance),
         f"Alignment with {alignment.reference.title}": _alignment_exhibits(run, alignment, methods),
-        "Audit": audit_section(run),
+        # An audit is stored, and seeds are matched by their true scores at training.
+        "Audit": audit_section(replace(run, uses_current_scores=False)),
         "How this was made": [
             *settings_tables(run),
             Exhibit(
@@ -95,7 +106,8 @@ def report_html(run: Run, alignment: Alignment, methods: Sequence[str]) -> str:
                 f"Filters on the alignment figures: {filters or 'none'}. The scores have none."
                 + (f" The cues are found by this matcher: {matchers}." if matchers else ""),
                 table=ResultTable(
-                    ["Method", "What it is"], [[METHODS[m].title, METHODS[m].help] for m in methods]
+                    ["Method", "What it is"],
+                    [[METHODS[m].title, aligned.method_help(m)] for m in methods],
                 ),
             ),
         ],
@@ -116,7 +128,11 @@ def report_html(run: Run, alignment: Alignment, methods: Sequence[str]) -> str:
         .render(
             run=run,
             trained=datetime.fromtimestamp(run.created, UTC).strftime("%Y-%m-%d %H:%M UTC"),
-            sections=sections,
+            provenance=provenance,
+            sections={
+                heading: [with_provenance(exhibit, recipe_provenance(run)) for exhibit in exhibits]
+                for heading, exhibits in sections.items()
+            },
             chart_html=chart_html,
             with_isolated_quotations=with_isolated_quotations,
             stylesheet=stylesheet() + han_glyph_style("body", languages),

@@ -13,6 +13,7 @@ from sag_core.rubric import cue_rubric
 from sag_core.text import Passage
 from sag_core.views.exhibit import BLUE, GREEN, GREY, ORANGE, PINK, VIOLET, YELLOW
 from sag_core.views.findings import findings_html
+from sag_core.views.provenance import circular_note
 from sag_core.views.writing_systems import joined_slice, text_attributes
 
 _KIND_COLOURS = {
@@ -185,12 +186,14 @@ def _quotation_selectors(comparison: Comparison) -> list[str]:
     return selectors
 
 
-def _figure_html(value: float | None) -> str:
+def _figure_html(row: Row, value: float | None) -> str:
     if value is None:
-        return (
-            '<div class="sag-figure sag-quiet" title="Undefined: '
-            'there is nothing marked to hold this row against.">–</div>'
+        why = (
+            "this row is computed from the marks that it would be held against"
+            if row.is_circular
+            else "there is nothing marked to hold this row against"
         )
+        return f'<div class="sag-figure sag-quiet" title="Undefined: {why}.">–</div>'
     return f'<div class="sag-figure">{value:.2f}<i style="width:{value:.0%}"></i></div>'
 
 
@@ -215,10 +218,11 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
         rationale = _rationale_html(row.rationale, passage.language) if row.rationale else ""
         findings = findings_html(row.findings, passage) if row.findings else ""
         subtitle = row.subtitle or _completeness_note(row)
-        figures = _figure_html(row.jaccard) + _figure_html(row.f1) if scored else ""
+        figures = _figure_html(row, row.jaccard) + _figure_html(row, row.f1) if scored else ""
+        captum = row.captum_class and f"<small>Captum: {escape(row.captum_class)}</small>"
         lines.append(
             f'<div class="sag-row {row.kind}"><div class="sag-label" title="{escape(row.help)}">'
-            f"<b>{escape(row.title)}</b><small>{escape(subtitle)}</small></div>"
+            f"<b>{escape(row.title)}</b>{captum}<small>{escape(subtitle)}</small></div>"
             f"<div>{words}{warning}{rationale}{findings}</div>{figures}</div>"
         )
     # Pointing at a word, or at a quotation of it, outlines it in every row.
@@ -232,6 +236,15 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
         f'<div class="sag-rows">{"".join(lines)}</div>'
         f"{_legend_html(comparison, items, heat)}{style}"
     )
+
+
+def describe_figures(comparison: Comparison) -> str:
+    """Return sentences on what the rows' Jaccard and F1 are held against, and which have none."""
+    reference = comparison.reference_title
+    if not comparison.marked:
+        return f"Jaccard and F1 are undefined: {reference} mark no content word here."
+    circular = circular_note(reference, [row.title for row in comparison.rows if row.is_circular])
+    return f"Jaccard and F1 hold a row's selected words against {reference}. {circular}".strip()
 
 
 def _completeness_note(row: Row) -> str:

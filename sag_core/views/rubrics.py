@@ -1,6 +1,7 @@
 """Exhibits of what a rubric matches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 
 import plotly.graph_objects as go
@@ -8,14 +9,25 @@ import plotly.graph_objects as go
 from sag_core.analysis.coverage import AnswerMatches, ItemCoverage, rule_pairs, spans_of
 from sag_core.metrics.agreement import qwk
 from sag_core.records import Question
+from sag_core.store.datasets import Dataset
 from sag_core.text import rules_of
 from sag_core.views.exhibit import BLUE, GREEN, ORANGE, Exhibit, chart, escape_plotly
+from sag_core.views.provenance import Provenance, dataset_provenance
 from sag_core.views.tables import ResultTable
 from sag_core.views.writing_systems import inline_html, text_attributes
-from sag_core.wording import number, shortened
+from sag_core.wording import number, plural, shortened
 
 _SPANS_SHOWN = 3
 _THRESHOLDS = [step / 20 for step in range(2, 21)]
+
+
+def rubric_provenance(
+    dataset: Dataset, question: Question, answers: int, matcher: str, threshold: float
+) -> Provenance:
+    """Return the provenance of a figure on how a rubric matches so many of a question's answers."""
+    tried_on = plural(answers, "non-test answer")
+    provenance = dataset_provenance(dataset, tried_on, [question.question_id])
+    return replace(provenance, details={"Matcher": matcher, "Threshold": f"{threshold:g}"})
 
 
 def coverage_chart(items: Sequence[ItemCoverage]) -> Exhibit:

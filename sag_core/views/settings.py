@@ -2,7 +2,8 @@
 
 from sag_core.store.runs import Run
 from sag_core.training.trainer import is_attached
-from sag_core.views.exhibit import Exhibit
+from sag_core.views.exhibit import Exhibit, with_provenance
+from sag_core.views.provenance import recipe_provenance
 from sag_core.views.tables import ResultTable
 
 
@@ -32,7 +33,7 @@ def settings_tables(run: Run) -> list[Exhibit]:
     stated = [
         [name, value] for name, value in written_settings(run).items() if value != "automatic"
     ]
-    return [
+    exhibits = [
         Exhibit(
             "Settings and versions",
             " ".join(run.record.notes),
@@ -62,3 +63,4 @@ def settings_tables(run: Run) -> list[Exhibit]:
             ),
         ),
     ]
+    return [with_provenance(exhibit, recipe_provenance(run)) for exhibit in exhibits]

@@ -1,14 +1,15 @@
 """A table of results, written as HTML, CSV or LaTeX."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
 
 from sag_core.formats.writing import Table
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import Language
 from sag_core.views.latex import latex_table
+from sag_core.views.provenance import Provenance
 from sag_core.views.writing_systems import direction_of, text_attributes, with_isolated_quotations
 
 _FORMULA_START = re.compile(r"\s*[=+\-@]")
@@ -55,20 +56,17 @@ class ResultTable:
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    filters: str = ""
-    """What the figures are limited to."""
-    context: Mapping[str, str] = field(default_factory=dict)
-    """What a page shows around the table and a download has to state, such as the reference."""
+    provenance: Provenance | None = None
     language: Language | None = None
     """The language of the text cells, if they hold one question's text."""
 
     @property
     def footnote(self) -> str:
-        """The filters, and why any estimates are undefined; empty if there are neither."""
+        """What the figures came from, and why any estimates are undefined."""
         found = (_estimate(cell) for row in self.rows for cell in row)
         reasons = dict.fromkeys(e.reason for e in found if e and e.value is None)
-        notes = {"Filters": self.filters, "Undefined": "; ".join(reasons)}
-        return " ".join(f"{label}: {note}." for label, note in notes.items() if note)
+        undefined = [f"Undefined: {'; '.join(reasons)}."] if any(reasons) else []
+        return " ".join([*(self.provenance.lines() if self.provenance else ()), *undefined])
 
     def is_numeric(self, column: int) -> bool:
         return any(not isinstance(row[column], str) for row in self.rows)
@@ -88,7 +86,8 @@ class ResultTable:
             + "</tr>"
             for row in self.rows
         )
-        footnote = f'<p class="sag-footnote">{escape(self.footnote)}</p>' if self.footnote else ""
+        note = escape(with_isolated_quotations(self.footnote))
+        footnote = f'<p class="sag-footnote">{note}</p>' if note else ""
         return (
             f'<div class="sag-table"><table><thead><tr>{head}</tr></thead><tbody>'
             f"{body}</tbody></table></div>{footnote}"
@@ -103,9 +102,14 @@ class ResultTable:
         return ' class="right"' if 2 * right_to_left > len(texts) else ""
 
     def to_csv(self) -> str:
-        """Exact figures, with an estimate's interval, count and p in columns of their own."""
-        stated = {**self.context, "Filters": self.filters}
-        last_columns = {name: _csv_cell(text) for name, text in stated.items() if text}
+        """Exact figures, with an estimate's interval, count and p in columns of their own.
+
+        The provenance is in the last columns.
+        """
+        last_columns = {
+            f"{label} (source)" if label in self.header else label: _csv_cell(text)
+            for label, text in (self.provenance.columns() if self.provenance else {}).items()
+        }
         records = [self._csv_record(row) for row in self.rows]
         columns = [name for record in records for name in record]
         return Table.of(columns, [record | last_columns for record in records]).to_csv()
@@ -124,18 +128,14 @@ class ResultTable:
         return {_csv_cell(name): _csv_cell(value) for name, value in values.items()}
 
     def to_latex(self, title: str) -> str:
-        """A float for the booktabs package. Its caption has the context and the footnote."""
+        """A float for the booktabs package. Its caption has the footnote."""
         cells = [cell for row in self.rows for cell in row]
         notes = []
         if any(estimate and estimate.low is not None for estimate in map(_estimate, cells)):
             notes.append("In brackets: 95% intervals.")
         if any(isinstance(cell, Tested) and cell.stars for cell in cells):
             notes.append("* p < 0.01, ** p < 0.001.")
-        caption = [
-            title if title.endswith("?") else f"{title}.",
-            *(f"{label}: {text}." for label, text in self.context.items() if text),
-            self.footnote,
-        ]
+        caption = [title if title.endswith("?") else f"{title}.", self.footnote]
         return latex_table(
             self.header,
             [[cell_text(cell) for cell in row] for row in self.rows],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 import streamlit as st
@@ -10,12 +11,14 @@ from sag_core.analysis.alignment import Alignment, AlignOptions, Quality
 from sag_core.analysis.annotator_agreement import human_ceiling
 from sag_core.analysis.available_methods import has_cues
 from sag_core.analysis.faithfulness import Faithfulness
-from sag_core.audit.auditing import load_audit
+from sag_core.audit.stored import load_audit
+from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
 from sag_core.records import Polarity
+from sag_core.store.runs import Run, run_by_id
 from sag_core.training.grading import why_not_callable
 from sag_core.training.seeds import seed_runs
 from sag_core.ui.common import choices, frame, jobs
@@ -49,7 +52,7 @@ def choose_options(explainer: Explainer) -> AlignOptions:
     def widget(name: str) -> dict[str, Any]:
         return {"key": _filter_key(explainer, name), "persist_state": "session"}
 
-    kinds = explainer.reference_kinds()
+    kinds = Alignment(explainer).reference_kinds()
     if len(kinds) > 1 and not has_cues(explainer):
         kinds.remove("rubric")
     reference = st.selectbox(
@@ -104,30 +107,44 @@ def show_filters(alignment: Alignment) -> None:
 
 
 def report_button(alignment: Alignment, methods: Sequence[str]) -> None:
-    if run := alignment.explainer.run:
-        audited = (audit := load_audit(run)) and audit.created, [own.id for own in seed_runs(run)]
+    if seen := alignment.explainer.run:
+        # The explainer may be one that all visitors share, but the report is read as this one.
+        run = replace(frame.current().run, uses_current_scores=seen.uses_current_scores)
+        audited = (
+            (audit := load_audit(run)) and audit.created,
+            [seed.id for seed in seed_runs(frame.current().run)],
+        )
         download(
             "Report",
             f"{run.name}.html",
-            lambda: report_html(
-                run, Alignment(alignment.explainer, alignment.options), methods
-            ).encode(),
+            partial(_report_now, run, alignment.options, methods),
+            reads_store_on_click=True,
             version=(cache_key_of(alignment.explainer), alignment.options, methods, audited),
             disabled=any(alignment.explainer.missing(m, alignment.cases) for m in methods),
             help="One HTML file with the scores, these charts, the audit and the settings.",
         )
 
 
+def _report_now(seen: Run, options: AlignOptions, methods: Sequence[str]) -> bytes:
+    """Return the report from what is stored now, as someone may have been erased since."""
+    if not (stored := run_by_id(seen.dataset.workspace, seen.id)):
+        raise SagError(f"The run “{seen.name}” has been deleted.")
+    run = replace(stored, uses_current_scores=seen.uses_current_scores)
+    alignment = Alignment(frame.explainer_of(run.dataset, run), options)
+    return report_html(run, alignment, methods).encode()
+
+
 def show_methods(alignment: Alignment, methods: Sequence[str]) -> None:
-    summary = cached(Alignment.summary, alignment, methods)
+    # A method joins the charts only when it is done, so that all bars are over the same answers.
+    summary = cached(Alignment.summary, alignment, alignment.computed(methods))
     ceiling = cached(human_ceiling, alignment)
-    show(aligned.alignment_bars(alignment, summary, ceiling), with_table=True)
+    show(aligned.alignment_bars(alignment, summary, ceiling, methods), with_table=True)
     if ceiling.alpha.n:
         show(aligned.ceiling_table(alignment, ceiling))
 
 
 def _choose_method(alignment: Alignment, methods: Sequence[str]) -> str:
-    options = cached(Alignment.measurable, alignment, methods) or ["random"]
+    options = cached(Alignment.measurable, alignment, alignment.computed(methods)) or ["random"]
     return st.selectbox(
         "Method",
         options,
@@ -177,18 +194,21 @@ def show_heads(alignment: Alignment, _: Sequence[str]) -> None:
 
 
 def show_faithfulness(alignment: Alignment, methods: Sequence[str]) -> None:
-    run = frame.current().run
+    run, methods = frame.current().run, alignment.computed(methods)
     tests = Faithfulness(alignment.explainer, alignment.cases, methods)
-    if tests.is_computed():
+    if tests.has_figures():
         summary = cached(Alignment.summary, alignment, methods)
         show(aligned.faithfulness_chart(alignment, summary, tests.summary()), with_table=True)
+    if tests.is_computed():
         return
     if not run.record.scores_new_text:
         st.caption(escape_markdown(f"This test deletes words. {why_not_callable(run)}"))
         return
+    failed = tests.no_scores()
     st.markdown(
-        "Looking right and being what the model used are different things. This test deletes each "
-        f"method's top words from {len(alignment.cases):,} answers and grades them again."
+        escape_markdown(failed.describe("answer"))
+        or "Looking right and being what the model used are different things. This test deletes "
+        f"each method's top words from {len(alignment.cases):,} answers and grades them again."
     )
     keys = tuple(case.answer.key for case in alignment.cases)
     request = ExplainRequest(run.id, tuple(methods), keys, faithfulness=True)
@@ -196,7 +216,9 @@ def show_faithfulness(alignment: Alignment, methods: Sequence[str]) -> None:
     if find_explaining(run, request) or (
         confirm_calls(run, calls, "faithfulness")
         if calls
-        else st.button("Test faithfulness", type="primary")
+        else st.button(
+            "Try the failed answers again" if failed else "Test faithfulness", type="primary"
+        )
     ):
         jobs.show_job(run.dataset, ensure_explaining(run, request, calls))
 

@@ -7,7 +7,15 @@ from typing import Any, get_args
 import streamlit as st
 
 from sag_core.analysis.alignment import Alignment
-from sag_core.analysis.comparison import Order, error_of, list_answers, untested_cases
+from sag_core.analysis.comparison import (
+    Order,
+    error_of,
+    list_answers,
+    no_score_of,
+    score_edit_of,
+    tested_cases,
+    untested_cases,
+)
 from sag_core.analysis.diagnostics import alignment_by_answer
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
@@ -15,7 +23,7 @@ from sag_core.explain.methods import METHODS
 from sag_core.explain.quotations import placed_quotations
 from sag_core.records import AnswerKey
 from sag_core.text import rules_of
-from sag_core.ui.common import choices, session
+from sag_core.ui.common import choices, forms, session
 from sag_core.ui.common.cache import cached
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.views.writing_systems import isolated
@@ -40,9 +48,13 @@ def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]
     question_ids = tuple(explainer.questions) if in_all_questions else (question_id,)
     if in_all_questions and not search:
         question_ids = tuple(q for q in question_ids if explainer.grades(q) or q == question_id)
-    cases = explainer.cases(question_ids)
+    cases = tested_cases(explainer, question_ids)
     if search or not cases:
         cases = [*cases, *_untested_cases(explainer, question_ids)]
+    # A link may name an answer that the run was not tested on, or that the search hides.
+    every = (*_untested_cases(explainer, (question_id,)), *tested_cases(explainer, [question_id]))
+    by_id = {case.answer.answer_id: case for case in every}
+    choices.check_present("answer", list(by_id))
     listed = list_answers(cases, search, order, jaccards)
     is_new_list = st.session_state.pop("is_new_answer_list", False)
     if not listed:
@@ -50,18 +62,15 @@ def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]
         st.caption(f"No answer{where} holds that text.")
         return []
 
-    own = [case for case in listed if case.answer.question_id == question_id]
-    if is_new_list and (order == "Grader wrong" or not own) and listed[0] not in own:
+    here = [case for case in listed if case.answer.question_id == question_id]
+    if is_new_list and (order == "Grader wrong" or not here) and listed[0] not in here:
         _open(listed[0])
         st.rerun()
-    if not own:
+    if not here:
         st.caption("Only answers to other questions hold that text.")
         _show_page(explainer, listed, None, question_id, jaccards)
         return []
-    # A link may name an answer that the run was not tested on.
-    linked = [] if search else _untested_cases(explainer, (question_id,))
-    by_id = {case.answer.answer_id: case for case in (*linked, *own)}
-    first = _default_answer(alignment, own) if order == "As imported" else own[0]
+    first = _default_answer(alignment, here) if order == "As imported" else here[0]
     chosen = by_id[choices.resolve("answer", list(by_id), first.answer.answer_id)]
     keys = [case.answer.key for case in listed]
     if chosen.answer.key in keys:
@@ -76,15 +85,14 @@ def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]
 def _choose_listing(explainer: Explainer) -> tuple[str, Order, bool]:
     """Show the list's controls. Returns the search, the order, and whether all questions count."""
     widget: dict[str, Any] = {"on_change": _start_a_new_list, "persist_state": "session"}
-    typed = st.text_input(
+    search = forms.text_input(
         "Search",
         key="search",
         type="search",
         placeholder="Search text or id",
         label_visibility="collapsed",
-        **widget,
-    )
-    search = (typed or "").strip()
+        on_change=_start_a_new_list,
+    ).strip()
     order: Order = st.selectbox(
         "Order", get_args(Order), key="order", label_visibility="collapsed", **widget
     )
@@ -139,8 +147,8 @@ def _show_page(
 
     def option(case: Case) -> str:
         # Two questions may use one answer id.
-        is_own = case.answer.question_id == question_id
-        return case.answer.answer_id if is_own else repr(case.answer.key)
+        is_here = case.answer.question_id == question_id
+        return case.answer.answer_id if is_here else repr(case.answer.key)
 
     def open_chosen(name: str) -> None:
         if name in page:
@@ -204,11 +212,16 @@ def _caption(
     names = answer.key if names_question else (answer.answer_id,)
     parts = [escape_markdown(shortened(name, 16)) for name in names]
     parts.append("ungraded" if answer.score is None else f"true {number(answer.score)}")
+    if (edit := score_edit_of(explainer, case)) and edit.before != edit.now:
+        word, other = ("now", edit.now) if answer.score == edit.before else ("was", edit.before)
+        parts[-1] += f" ({word} {number(other) or 'ungraded'})"
     if case.graded:
         predicted = f"predicted {number(case.graded.prediction.score)}"
         parts.append(f":orange[**{predicted} ✗**]" if error_of(case) else predicted)
         if _is_quoted(case):
             parts.append(":violet[quoted]")
+    elif no_score_of(explainer, case):
+        parts.append(":orange[**no score**]")
     elif explainer.grades(answer.question_id):
         parts.append("not a test answer")
     if answer.key in jaccards:

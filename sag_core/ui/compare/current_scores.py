@@ -1,0 +1,50 @@
+"""The notice that a run is out of date, with the switch to today's true scores."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from sag_core.analysis.run_changes import changed_test_scores, changes_since
+from sag_core.explain.explainer import Explainer
+from sag_core.store.runs import Run
+from sag_core.ui.common import forms, frame
+from sag_core.ui.common.cache import cached_for_run
+from sag_core.ui.common.markdown import escape_markdown
+from sag_core.views.provenance import changed_scores_note, describe_changes
+
+
+def choose_true_scores(*runs: Run) -> list[Run]:
+    """Say what has changed since the runs were made, and return them on the chosen true scores.
+
+    The choice holds for all runs of the data set, on every page.
+    """
+    notes = [
+        f"“{run.name}”: {note}" if len(runs) > 1 else note
+        for run in runs
+        if (note := _describe(run))
+    ]
+    has_changed_scores = any(cached_for_run(changes_since, run).scores for run in runs)
+    if not (notes or has_changed_scores):
+        return list(runs)
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        text = st.container(width="stretch")
+        is_current = has_changed_scores and st.toggle(
+            "Use today's scores", **forms.kept(f"current scores {runs[0].dataset.id}", False)
+        )
+    if has_changed_scores:
+        which = "today's true scores" if is_current else "the true scores from before the change"
+        notes.append(f"This page uses {which}.")
+    text.markdown(f":orange[:material/history:] {escape_markdown(' '.join(notes))}")
+    return [replace(run, uses_current_scores=is_current) for run in runs]
+
+
+def explainer_on_chosen_scores(context: frame.Context) -> Explainer:
+    """Show `choose_true_scores` for the page's run, if it has one, and return its explainer."""
+    run = context.chosen_run and choose_true_scores(context.chosen_run)[0]
+    return frame.explainer_of(context.dataset, run)
+
+
+def _describe(run: Run) -> str:
+    count = len(cached_for_run(changed_test_scores, run))
+    others = describe_changes(run, replace(cached_for_run(changes_since, run), scores={}))
+    return " ".join([changed_scores_note(count), *others] if count else others)
