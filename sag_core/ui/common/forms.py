@@ -7,6 +7,7 @@ A click reaches the server together with the text before it, which `typing.js` s
 `st.form` is not used, as it holds text back in the browser, where leaving the page loses it.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ import pandas as pd
 import streamlit as st
 
 from sag_core.errors import SagError
-from sag_core.ui.common.session import on_change, show_error
+from sag_core.ui.common.session import key_for, on_change, show_error
 
 Choice = TypeVar("Choice", bound=Hashable)
 Number = TypeVar("Number", int, float, int | None, float | None)
@@ -46,8 +47,12 @@ def kept(key: str, default: object) -> dict[str, Any]:
 
 
 def clear(prefix: str) -> None:
-    """Put the fields whose keys start with `prefix` back to their defaults, when next drawn."""
-    _defaults().update({key: _CLEARED for key in _defaults() if key.startswith(prefix)})
+    """Put the fields whose keys start with `prefix` back to their defaults, when next drawn.
+
+    The prefix ends between words, so "answer 1" does not reach "answer 12".
+    """
+    start = re.compile(re.escape(prefix) + ("(?![a-zA-Z0-9])" if prefix[-1:].isalnum() else ""))
+    _defaults().update({key: _CLEARED for key in _defaults() if start.match(key)})
 
 
 def text_input(label: str, default: str = "", *, key: str, **widget: Any) -> str:
@@ -98,8 +103,11 @@ def selectbox(
     describe: Callable[[Choice], str] = str,
     **widget: Any,
 ) -> Choice:
-    """Show a list of one or more ids, and return the chosen one. It starts at `default`."""
-    default = default if default in options else options[0]
+    """Show a list of one or more ids, and return the chosen one.
+
+    With no `default` it starts at the first, and stays there when another is put before it.
+    """
+    default = next(one for one in (default, _defaults().get(key), *options) if one in options)
     if st.session_state.get(key, default) not in options:
         st.session_state[key] = default
     labels = distinct_labels(options, describe)
@@ -162,21 +170,25 @@ def data_editor(default: pd.DataFrame, *, key: str, **widget: Any) -> pd.DataFra
     return st.data_editor(table.rows, key=widget_key, on_change=remember, **widget)
 
 
-def submit_button(label: str, *, key: str, shown: object = None, **widget: Any) -> bool:
+def submit_button(
+    label: str, *, key: str, shown: object = None, is_harmless: bool = False, **widget: Any
+) -> bool:
     """Show a button after its fields, and return whether to act on their values now.
 
     `key` names the target, and holds nothing that is typed. Never disable the button for a
     field's value, as the page learns of the text only with the click.
 
     `shown` is whatever else the user agrees to by clicking, such as a number of paid calls. If it
-    has changed since the page that was clicked, the page says so and asks for another click.
+    has changed since the page that was clicked, the page says so and asks for another click,
+    unless the action as it now stands `is_harmless`.
     """
     clicks: dict[str, object] = st.session_state.setdefault(_CLICKS, {})
+    widget_key = f"submit {key}" if shown is None else f"submit {key} {key_for(shown)}"
     # The click is noted, since Streamlit forgets it if a later message interrupts this run.
-    st.button(label, key=f"submit {key}", on_click=clicks.__setitem__, args=(key, shown), **widget)
+    st.button(label, key=widget_key, on_click=clicks.__setitem__, args=(key, shown), **widget)
     if key not in clicks:
         return False
-    if clicks.pop(key) == shown:
+    if clicks.pop(key) == shown or is_harmless:
         return True
     show_error(SagError(f"What “{label}” will do has just changed. Check it, and click again."))
     return False
