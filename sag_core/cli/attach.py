@@ -1,13 +1,16 @@
 """The command that makes a run from a grader that was made elsewhere."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import sag_core as sag
 from sag_core.cli import common
+from sag_core.cli.train import with_files_read
 from sag_core.errors import SagError
+
+_MODEL = "attached-model"
 
 commands = typer.Typer()
 
@@ -26,8 +29,34 @@ def attach(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="FOLDER_OR_NAME", help="A Hugging Face classifier or regressor."),
+        typer.Option(
+            metavar="FOLDER_OR_NAME",
+            help="A Hugging Face classifier, regressor, CrossEncoder, language model or PEFT "
+            "adapter.",
+        ),
     ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FOLDER_OR_NAME",
+            help="The model that an adapter changes, if it is not the one that the adapter names.",
+        ),
+    ] = None,
+    prompt: Annotated[
+        str | None,
+        typer.Option(
+            help="A language model's instructions, in which {question}, {references}, {rubric} "
+            "and {scale} are filled in. With {answer} too, nothing else is added to them. @FILE "
+            "reads them from a file."
+        ),
+    ] = None,
+    show_prompt: Annotated[
+        bool,
+        typer.Option(
+            "--show-prompt",
+            help="Print what a language model would read for one answer, and attach nothing.",
+        ),
+    ] = False,
     question: common.Questions = None,
     column: Annotated[
         list[str] | None,
@@ -38,8 +67,8 @@ def attach(
     reads: Annotated[
         str | None,
         typer.Option(
-            help="What a model reads: answer (the default), question+answer, answer+question, "
-            "reference+answer or answer+reference."
+            help="What a classifier reads: answer (the default), question+answer, answer+question, "
+            "reference+answer (a CrossEncoder's default) or answer+reference."
         ),
     ] = None,
     labels: Annotated[
@@ -59,16 +88,25 @@ def attach(
     """Make a run from your own model, or from a file of a grader's outputs."""
     if (predictions is None) == (model is None):
         raise SagError("Give either --predictions FILE or --model FOLDER_OR_NAME.")
-    run = sag.open_dataset(dataset).attach(
-        name,
-        model=model,
-        predictions=predictions,
-        question_id=question,
-        columns=common.parse_columns(column),
-        reads=reads,
-        labels=labels,
-        output_range=output_range,
-        sigmoid=sigmoid or None,
-        max_length=max_length,
+    if show_prompt and (model is None or column):
+        raise SagError("--show-prompt is for a language model, which --model names.")
+    given: dict[str, object] = {
+        "model": model,
+        "base": base,
+        "prompt": prompt,
+        "reads": reads,
+        "labels": labels,
+        "output_range": output_range,
+        "sigmoid": sigmoid or None,
+        "max_length": max_length,
+    }
+    options: dict[str, Any] = with_files_read(_MODEL, given) if prompt else given
+    data = sag.open_dataset(dataset)
+    if show_prompt:
+        print(data.prompt(_MODEL, question_id=question, **options))
+        return
+    columns = common.parse_columns(column)
+    run = data.attach(
+        name, predictions=predictions, question_id=question, columns=columns, **options
     )
     print(run.name)

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
+from sag_core.graders.external.hugging_face_source import model_files
 from sag_core.graders.neural.pretrained import encoder_folder
 from sag_core.rubric import get_matcher
 from sag_core.rubric.semantic import SemanticMatcher
@@ -14,7 +15,7 @@ from sag_core.store.pinned_encoders import is_hub_snapshot
 from sag_core.training.trainer import Lesson, get_trainer, is_attached
 
 _LIBRARIES = ("sag-lens", "torch", "transformers", "captum", "rapidfuzz", "nltk", "fugashi")
-_SUFFIXES = (".json", ".model", ".txt")
+_SUFFIXES = (".jinja", ".json", ".model", ".txt")
 """Of a model's settings and its tokenizer's files."""
 
 
@@ -33,7 +34,9 @@ def provenance(settings: TrainSettings, lesson: Lesson) -> dict[str, str]:
     if settings.encoder:
         found["encoder revision"] = revision(encoder_folder(settings.encoder))
     if is_attached(settings.grader) and (model := settings.own_options.get("model")):
-        found["model revision"] = revision(encoder_folder(model))
+        found["model revision"] = revision(model_files(model))
+        if base := settings.own_options.get("base"):
+            found["base revision"] = revision(encoder_folder(base))
     if settings.word_vectors:
         found["word vectors revision"] = revision(Path(settings.word_vectors))
     if get_trainer(settings.grader).uses_matcher(settings, lesson):

@@ -1,4 +1,4 @@
-"""An attached Hugging Face model as a grader, and its copy in a run's folder."""
+"""An attached Hugging Face classifier or regressor as a grader, and what a run stores of it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,23 +11,27 @@ from torch import Tensor
 
 from sag_core.errors import SagError
 from sag_core.graders.base import Ability, blank_prediction
+from sag_core.graders.external.hugging_face_copy import (
+    NO_LIMIT,
+    SAMPLE_TEXT,
+    load_copy,
+    most_positions,
+    trying,
+    write_copy,
+)
 from sag_core.graders.external.hugging_face_network import AttachedNetwork
 from sag_core.graders.external.hugging_face_setup import ModelSetup
-from sag_core.graders.neural.bert_network import first_position
-from sag_core.graders.neural.devices import best_device
+from sag_core.graders.external.hugging_face_source import CLASSIFIER, ModelSource
+from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import scale_of
 from sag_core.graders.neural.network import Encoded, Pooling
-from sag_core.graders.neural.pretrained import has_safetensors, load_model
 from sag_core.records import Answer, NoScore, Prediction, Question
 from sag_core.store.codec import read_record, write_record
 from sag_core.wording import plural
 
-_MODEL_FOLDER = "model"
 _RECORD_FILE = "attached.json"
 _USUAL_LENGTH = 512
-_NO_LIMIT = 10**6
-"""A tokenizer that states no greatest length gives one above this."""
-_SAMPLE = Answer("", "", "a short answer to try the model on")
+_SAMPLE = Answer("", "", SAMPLE_TEXT)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class AttachedGrader:
         @torch.no_grad()
         def read(group: list[int]) -> list[Prediction | NoScore]:
             scores = self.network([readable[index] for index in group]).scores.cpu()
-            return [self._prediction(own, question) for own in scores]
+            return [self._prediction(row, question) for row in scores]
 
         found = iter(self.network.in_passes(readable, read))
         blank = blank_prediction(scale_of(question), {})
@@ -101,50 +105,31 @@ class AttachedGrader:
         return Prediction(score, value, min(by_level[score], 1.0), tuple(by_level.values()))
 
 
-def copy_model(name: str, setup: ModelSetup, max_length: int | None, folder: Path) -> AttachedModel:
+def copy_model(
+    source: ModelSource, setup: ModelSetup, max_length: int | None, folder: Path
+) -> AttachedModel:
     """Try the model, and write it to `folder` as safetensors, with its tokenizer and setup."""
-    model, tokenizer = _load(name)
-    model.save_pretrained(folder / _MODEL_FOLDER)
-    tokenizer.save_pretrained(folder / _MODEL_FOLDER)
+    model, tokenizer = write_copy(source, folder, setup.labels or ("LABEL_0",))
     length = _max_length(model, tokenizer, setup, max_length)
-    try:
+    with trying(source):
         record = _examine(AttachedNetwork(model, tokenizer, setup, length))
-    except Exception as error:  # each architecture fails in its own way
-        cause = str(error).partition("\n")[0]
-        raise SagError(f"{name} fails on a short text. {type(error).__name__}: {cause}") from error
     write_record(folder / _RECORD_FILE, record)
     return record
 
 
 def load_attached(folder: Path) -> AttachedGrader:
     """The grader that `copy_model` wrote, on the best device."""
-    record, copy = read_record(folder / _RECORD_FILE, AttachedModel), str(folder / _MODEL_FOLDER)
-    if not has_safetensors(copy):  # a restored backup may come from anyone
-        raise FileNotFoundError("its weights are not stored as safetensors")
-    network = AttachedNetwork(*_load(copy), record.setup, record.max_length)
-    return AttachedGrader(network.to(best_device()), record)
-
-
-def _load(name: str) -> tuple[Any, Any]:
-    # Only the plain attention function returns its weights.
-    model, tokenizer, missing = load_model(
-        "AutoModelForSequenceClassification", name, attention="eager"
-    )
-    if missing:
-        raise SagError(
-            f"{name} is not a trained sequence classifier or regressor: it has no weights for "
-            f"{missing[0]}, so its scores would be random."
-        )
-    return model.requires_grad_(False).eval(), tokenizer
+    record = read_record(folder / _RECORD_FILE, AttachedModel)
+    network = AttachedNetwork(*load_copy(CLASSIFIER, folder), record.setup, record.max_length)
+    return AttachedGrader(to_device(network), record)
 
 
 def _max_length(model: Any, tokenizer: Any, setup: ModelSetup, wanted: int | None) -> int:
     """The most tokens in an input: `wanted`, or else as many as the tokenizer and model allow."""
-    positions = getattr(model.config, "max_position_embeddings", None) or 0
-    most = positions - first_position(model.base_model) if positions > 0 else _NO_LIMIT
+    most = most_positions(model)
     if wanted is None:
         limit = int(min(most, tokenizer.model_max_length))
-        return limit if limit < _NO_LIMIT else _USUAL_LENGTH
+        return limit if limit < NO_LIMIT else _USUAL_LENGTH
     texts = len(setup.reads.split("+"))
     least = tokenizer.num_special_tokens_to_add(pair=texts == 2) + texts
     if not least <= wanted <= most:

@@ -1,4 +1,4 @@
-"""What an attached Hugging Face model reads, and what its outputs mean. It needs no torch."""
+"""What an attached classifier or regressor reads, and what its outputs mean. It needs no torch."""
 
 import math
 from collections.abc import Mapping
@@ -7,7 +7,9 @@ from typing import Any
 
 from sag_core.errors import SagError
 from sag_core.formats.scores import label_key
-from sag_core.graders.neural.pretrained import own_code_error, read_encoder_config
+from sag_core.graders.external.hugging_face_adapter import head_size
+from sag_core.graders.external.hugging_face_cross_encoder import read_cross_encoder
+from sag_core.graders.external.hugging_face_source import ModelSource, read_json
 from sag_core.records import Question
 from sag_core.wording import number, plural
 
@@ -17,12 +19,20 @@ READINGS = ("answer", "question+answer", "answer+question", "reference+answer", 
 
 @dataclass(frozen=True)
 class Outputs:
-    """A model's outputs, as its config.json describes them."""
+    """A model's outputs, as its settings files describe them."""
 
     labels: tuple[str, ...]
     """A classifier's labels, in the order of its outputs. Empty for a regressor."""
     is_logit: bool = False
     """Whether a regressor was trained with a sigmoid after its output."""
+    is_cross_encoder: bool = False
+    max_length: int | None = None
+    """The tokens at which its own library cuts an input, if that is not the tokenizer's limit."""
+
+    @property
+    def usual_reading(self) -> str:
+        """What it reads unless the user says otherwise. A CrossEncoder takes only pairs."""
+        return "reference+answer" if self.is_cross_encoder else "answer"
 
 
 @dataclass(frozen=True)
@@ -76,18 +86,12 @@ class ModelSetup:
         return None
 
 
-def read_outputs(model: str) -> Outputs:
+def read_outputs(source: ModelSource) -> Outputs:
     """The model's outputs. Raises SagError unless it gives one label or one number for a text."""
-    config = read_encoder_config(model)
-    if "AutoModelForSequenceClassification" in (config.get("auto_map") or ()):
-        raise own_code_error(model)
-    kinds = [str(kind) for kind in config.get("architectures") or ()]
-    if kinds and not any(kind.endswith("ForSequenceClassification") for kind in kinds):
-        raise SagError(
-            f"{model} is a {kinds[0]}, and not a sequence classifier or regressor. To train a "
-            "grader from it, give it as the encoder of `bert`."
-        )
+    model, config = source.name, _adapted_config(source)
     labels, problem = _labels(model, config), config.get("problem_type")
+    if found := read_cross_encoder(source, len(labels)):
+        return Outputs(labels if len(labels) > 1 else (), found.has_sigmoid, True, found.max_length)
     if len(labels) == 1:
         return Outputs((), is_logit=problem == "multi_label_classification")
     if problem in ("regression", "multi_label_classification"):
@@ -99,9 +103,10 @@ def read_outputs(model: str) -> Outputs:
 
 
 def make_setup(
-    outputs: Outputs, reads: str, labels: str | None, output_range: str | None, sigmoid: bool
+    outputs: Outputs, reads: str | None, labels: str | None, output_range: str | None, sigmoid: bool
 ) -> ModelSetup:
     """The setup from the user's options, such as labels "no=0,yes=2" or the range "0,1"."""
+    reads = reads or outputs.usual_reading
     if outputs.labels:
         if output_range or sigmoid:
             raise SagError("The output range and the sigmoid are for a regressor, not for labels.")
@@ -127,6 +132,17 @@ def meant_score(meaning: str, question: Question) -> float | None:
     if label_key(meaning) in words:
         return float(words.index(label_key(meaning)))
     return _number(meaning)
+
+
+def _adapted_config(source: ModelSource) -> Mapping[str, Any]:
+    """The config.json that describes the outputs. An adapter may bring a head of another size."""
+    if not source.base:
+        return source.config
+    size = head_size(source)
+    for config in (read_json(source.folder / "config.json"), source.config):
+        if config and size in (None, len(_labels(source.name, config))):
+            return dict(config)
+    return {"num_labels": size}
 
 
 def _labels(model: str, config: Mapping[str, Any]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The form that attaches a Hugging Face classifier or regressor."""
+"""The form that attaches a Hugging Face classifier, regressor or language model."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,6 +12,8 @@ from sag_core.graders.external.hugging_face_setup import (
     meant_score,
     read_outputs,
 )
+from sag_core.graders.external.hugging_face_source import is_adapter, read_source
+from sag_core.graders.external.llm.prompt import DEFAULT_PROMPT
 from sag_core.jobs.requests import names_in_training, submit_training
 from sag_core.options import OptionValue
 from sag_core.records import Question
@@ -21,6 +23,7 @@ from sag_core.store.runs import unused_run_name
 from sag_core.training.plan import plan_training
 from sag_core.training.recipe_options import make_settings, options_of
 from sag_core.training.trainer import encoder_name
+from sag_core.ui.common import forms, session
 from sag_core.ui.common.choices import want
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.wording import disk_size, number, plural
@@ -30,22 +33,37 @@ _NOTES_SHOWN = 5
 
 
 def model_form(dataset: Dataset) -> None:
-    """Ask for the model, what it reads and what its outputs mean, and start the job."""
-    model = st.text_input(
+    """Ask for the model and for the settings that its kind takes, and start the job."""
+    key = f"attach model {dataset.id}"
+    model = forms.text_input(
         "Model",
+        key=f"{key} name",
         placeholder="A folder on this machine, or a name on Hugging Face",
-        help="A sequence classifier or regressor, saved with its tokenizer.",
-        key=f"attach_model_name {st.session_state.get('models_attached', 0)}",
+        help=_help("model"),
     ).strip()
-    if not model:
+    settings = None
+    if model:
+        try:
+            chosen = _choose_settings(dataset, model, key)
+            _show_preview(dataset, chosen)
+            settings = chosen
+        except SagError as error:
+            st.warning(escape_markdown(str(error)))
+    usual_name = unused_run_name(dataset, "model", names_in_training(dataset))
+    name = forms.text_input("Run name", usual_name, key=f"{key} run")
+    if not forms.submit_button("Attach", key=key, type="primary", icon=":material/link:"):
         return
     try:
-        with st.spinner("Reading the model's settings…"):
-            outputs = read_outputs(encoder_name(model))
-        if settings := _choose_settings(dataset, model, outputs):
-            _start(dataset, settings)
+        if not settings:
+            cause = "See the message above." if model else "Give the model's folder or name."
+            raise SagError(f"Nothing was attached. {cause}")
+        submit_training(dataset, settings, name)
     except SagError as error:
-        st.warning(escape_markdown(str(error)))
+        session.show_error(error)
+    else:
+        forms.clear(f"{key} ")  # so that a second click attaches nothing more
+        want(run=name.strip())
+        st.rerun()
 
 
 def _help(option: str) -> str:
@@ -58,36 +76,67 @@ def _reading_name(reading: str) -> str:
     )
 
 
-def _choose_settings(dataset: Dataset, model: str, outputs: Outputs) -> TrainSettings | None:
-    """The form's fields. None while a label has no score."""
+def _choose_settings(dataset: Dataset, model: str, key: str) -> TrainSettings:
+    """The fields for this kind of model. Raises SagError while a setting is wrong or missing."""
+    base = ""
+    with st.spinner("Reading the model's settings…"):
+        needs_base = is_adapter(encoder_name(model))
+    if needs_base:
+        base = forms.text_input(
+            "Base", key=f"{key} base", placeholder="The adapter's own", help=_help("base")
+        ).strip()
+    source = read_source(encoder_name(model), encoder_name(base) if base else None)
     questions = load_questions(dataset)
-    left, right = st.columns(2)
-    reads = left.selectbox(
-        "It reads", READINGS, format_func=_reading_name, help=_help("reads"), key="attach_reads"
+    chosen = forms.multiselect(
+        "Questions", list(questions), key=f"{key} questions", placeholder="All"
     )
-    chosen = right.multiselect(
-        "Questions", list(questions), placeholder="All", key=f"attach_model_questions {dataset.id}"
-    )
-    options: dict[str, OptionValue] = {"model": model, "reads": reads}
-    if outputs.labels:
-        graded = [questions[name] for name in chosen or questions]
-        options["labels"] = _choose_scores(f"{dataset.id} {model}", outputs.labels, graded)
+    options: dict[str, OptionValue] = {"model": model, "base": base or None}
+    if source.is_language_model:
+        st.caption("This is a language model. It is asked for a score, and runs on this machine.")
+        options["prompt"] = forms.text_area(
+            "Prompt", DEFAULT_PROMPT, key=f"{key} prompt", height="content", help=_help("prompt")
+        )
     else:
-        options["output_range"] = st.text_input(
-            "Its outputs for the lowest and the highest score",
-            placeholder="Such as 0,1. Leave it empty if the output is the score.",
-            key="attach_output_range",
-        )
+        graded = [questions[name] for name in chosen or questions]
+        options |= _choose_outputs(read_outputs(source), graded, key)
     with st.expander("More settings", type="compact"):
-        options["max_length"] = st.number_input(
-            "Max length", 1, value=None, placeholder="Automatic", help=_help("max_length")
+        options["max_length"] = forms.number_input(
+            "Max length",
+            None,
+            key=f"{key} length",
+            min_value=1,
+            placeholder="Automatic",
+            help=_help("max_length"),
         )
-        if not outputs.labels and not outputs.is_logit:
-            options["sigmoid"] = st.toggle("Sigmoid", help=_help("sigmoid"))
-    if outputs.labels and not options["labels"]:
-        st.caption("Choose a score for each of the model's labels.")
-        return None
+    if "labels" in options and not options["labels"]:
+        raise SagError("Choose a score for each of the model's labels.")
     return make_settings(_GRADER, chosen, **options)
+
+
+def _choose_outputs(
+    outputs: Outputs, questions: Sequence[Question], key: str
+) -> dict[str, OptionValue]:
+    """The fields for what a classifier or regressor reads, and for what its outputs mean."""
+    reads = forms.selectbox(
+        "It reads",
+        READINGS,
+        outputs.usual_reading,
+        key=f"{key} reads",
+        describe=_reading_name,
+        help=_help("reads"),
+    )
+    if outputs.labels:
+        return {"reads": reads, "labels": _choose_scores(key, outputs.labels, questions)}
+    has_sigmoid = outputs.is_logit or st.toggle(
+        "Sigmoid", help=_help("sigmoid"), **forms.kept(f"{key} sigmoid", False)
+    )
+    usual = "from 0 to 1, after its sigmoid" if has_sigmoid else "the score itself"
+    output_range = forms.text_input(
+        "Its outputs for the lowest and the highest score",
+        key=f"{key} range",
+        placeholder=f"Such as -1,1. If this is empty, the output is {usual}.",
+    )
+    return {"reads": reads, "output_range": output_range, "sigmoid": has_sigmoid}
 
 
 def _choose_scores(key: str, labels: Sequence[str], questions: Sequence[Question]) -> str | None:
@@ -103,10 +152,13 @@ def _choose_scores(key: str, labels: Sequence[str], questions: Sequence[Question
             st.selectbox(
                 f"Score for {escape_markdown(label)}",
                 levels,
-                levels.index(meant) if (meant := meant_score(label, named)) in levels else None,
-                format_func=partial(Question.score_name, named),
+                index=None,
+                format_func=forms.distinct_labels(levels, partial(Question.score_name, named)),
                 placeholder="Choose",
-                key=f"attach_label {key} {index} {label}",
+                **forms.kept(
+                    f"{key} label {index} {session.key_for(*labels, *levels)}",
+                    meant if (meant := meant_score(label, named)) in levels else None,
+                ),
             )
             for index, label in enumerate(labels)
         ]
@@ -121,17 +173,10 @@ def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[str, tuple[str,
     return f"The model will score {answers}. The run keeps a copy, of about {size}.", plan.notes
 
 
-def _start(dataset: Dataset, settings: TrainSettings) -> None:
+def _show_preview(dataset: Dataset, settings: TrainSettings) -> None:
     summary, notes = _preview(dataset.shareable, settings)
     st.markdown(escape_markdown(summary))
     for note in notes[:_NOTES_SHOWN]:
         st.caption(escape_markdown(note))
     if len(notes) > _NOTES_SHOWN:
         st.caption(f"… and {len(notes) - _NOTES_SHOWN} more.")
-    name = st.text_input("Run name", unused_run_name(dataset, "model", names_in_training(dataset)))
-    if st.button("Attach", type="primary", icon=":material/link:", key="attach_model"):
-        submit_training(dataset, settings, name)
-        # This empties the form, so that a second click attaches nothing more.
-        st.session_state.models_attached = st.session_state.get("models_attached", 0) + 1
-        want(run=name.strip())
-        st.rerun()

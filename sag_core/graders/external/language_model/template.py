@@ -1,0 +1,45 @@
+"""The messages that ask a language model for a score alone. It needs no torch."""
+
+from dataclasses import dataclass
+
+from sag_core.errors import SagError
+from sag_core.graders.external.llm.prompt import (
+    check_template,
+    data_message,
+    filled_prompt,
+    instructions,
+)
+from sag_core.records import Question
+from sag_core.wording import number
+
+ANSWER = "{answer}"
+"""A prompt with this placeholder is the whole message, as a fine-tuned model needs it."""
+
+
+@dataclass(frozen=True)
+class _ScoreAlone:
+    """The form of a reply that is nothing but a score."""
+
+    levels: tuple[float, ...]
+
+    def description(self) -> str:
+        return f"Reply with the score alone: one of {', '.join(map(number, self.levels))}."
+
+
+def check_prompt(template: str) -> None:
+    """Raise SagError unless a language model can be given this prompt."""
+    if not template.strip():
+        raise SagError("The prompt is empty.")
+    if template.count(ANSWER) > 1:
+        raise SagError(f"The prompt may have {ANSWER} only once.")
+    check_template(template.replace(ANSWER, ""))
+
+
+def messages_for(template: str, question: Question, mark: str) -> tuple[str, str]:
+    """The system message, which may be empty, and the user message with `mark` as the answer."""
+    if ANSWER in template:
+        # The mark goes in first, as a question's own text may have the placeholder too.
+        written = template.replace(ANSWER, mark)
+        return "", filled_prompt(written, question) + written[len(written.rstrip()) :]
+    form = _ScoreAlone(question.scale.levels if question.scale else ())
+    return instructions(template, question, form), data_message(mark, ())
