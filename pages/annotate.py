@@ -2,7 +2,7 @@ import streamlit as st
 
 from sag_core.store.datasets import load_answers
 from sag_core.ui.annotate import annotators, sections
-from sag_core.ui.common import frame
+from sag_core.ui.common import forms, frame
 from sag_core.views.markup import guide_html
 
 context = frame.begin(
@@ -11,11 +11,13 @@ context = frame.begin(
 )
 dataset = context.dataset
 
-with st.container(horizontal=True):
+with st.container(horizontal=True, vertical_alignment="bottom"):
     question = context.explainer.questions[frame.choose_question(context)]
-    annotator = st.text_input(
-        "Your name", key="annotator", persist_state="session", max_chars=100, width=240
+    annotator = forms.text_input(
+        "Your name", key=sections.ANNOTATOR, max_chars=100, width=240
     ).strip()
+    if not annotator:
+        st.button("Start", type="primary")  # the click sends the name
 if not (answers := sections.reading_order(load_answers(dataset, [question.question_id]))):
     frame.empty("This question has no answers yet.", "data", "Upload answers")
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import streamlit as st
 
 from sag_core.analysis.coverage import item_coverage, rule_pairs
@@ -7,6 +9,7 @@ from sag_core.ui.common import frame
 from sag_core.ui.common.exhibits import show
 from sag_core.ui.rubric import editor, matching
 from sag_core.views import rubrics
+from sag_core.views.exhibit import with_provenance
 from sag_core.views.markup import estimate_tile, tiles_html
 
 context = frame.begin("Rubric", "Edit the keyphrases, and see at once what they match.")
@@ -22,10 +25,9 @@ held_out = (
 left, right = st.columns([5, 2])
 with left.card("Keyphrases", border=True):
     question = draft.edit()
-    draft.save_if_asked()
     draft.show_buttons(question.rubric)
 with right.card("Matching", border=True):
-    matcher, threshold = draft.choose_matching()
+    matcher, threshold = draft.choose_matching() or frame.end()
     matches = matching.matches_of(dataset, question, matcher)
     if question.rubric:
         agreement = qwk_estimate(*rule_pairs(question, matches, threshold))
@@ -45,12 +47,16 @@ if question.rubric:
             f"On {len(matches):,} answers, with each span's similarity. "
             "The last match in a row is its weakest."
         )
+    source = rubrics.rubric_provenance(dataset, question, len(matches), matcher.name, threshold)
+    if draft.is_changed:
+        source = replace(source, details={**source.details, "Rubric": "with unsaved edits"})
     left, right = st.columns(2)
     with left:
-        show(rubrics.coverage_chart(item_coverage(question, matches, threshold)))
+        coverage = rubrics.coverage_chart(item_coverage(question, matches, threshold))
+        show(with_provenance(coverage, source))
     with right:
         if any(matched.answer.score is not None for matched in matches):
-            show(rubrics.threshold_chart(question, matches, threshold))
+            show(with_provenance(rubrics.threshold_chart(question, matches, threshold), source))
 with st.card(
     "Suggested keyphrases",
     caption="Common in high-scoring answers outside dev and test, and missed by the rubric",

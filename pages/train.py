@@ -18,9 +18,8 @@ else:
     left, right = training.columns([3, 2])
     with left.card("Settings", border=True):
         settings = sections.choose_settings(context)
-    if settings:
-        with right.card("Before you start", border=True):
-            sections.start_training(dataset, settings)
+    with right.card("Before you start", border=True):
+        sections.start_training(dataset, settings)
 
 if context.chosen_run:
     sections.show_run(context.chosen_run)

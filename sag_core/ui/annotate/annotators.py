@@ -9,6 +9,7 @@ from sag_core.store.annotators import Work, delete_work, list_annotators
 from sag_core.store.datasets import Dataset
 from sag_core.studies.erasure import erase_annotator
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
+from sag_core.ui.common.forms import distinct_labels
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import key_for
 
@@ -46,7 +47,9 @@ def show_annotators(dataset: Dataset) -> None:
             "Answer",
             work.answer_keys,
             index=None,
-            format_func=lambda key: f"Question {key[0]}, answer {key[1]}",
+            format_func=distinct_labels(
+                work.answer_keys, lambda key: f"Question {key[0]}, answer {key[1]}"
+            ),
             placeholder=f"All: {work.describe()}",
             key=f"answer to delete {dataset.id} {name}",
             width=320,

@@ -5,16 +5,21 @@ from functools import partial
 
 import streamlit as st
 
+from sag_core.errors import SagError
 from sag_core.records import Answer, Polarity, Question
 from sag_core.sampling import seeded
 from sag_core.store.annotators import Work, load_work
 from sag_core.store.datasets import Dataset
+from sag_core.store.drafts import Marks
 from sag_core.store.marking import finish_marks, load_marks, save_draft
 from sag_core.text import passage_of
 from sag_core.ui.annotate.annotators import offer_deleting
 from sag_core.ui.annotate.mark_editor import MarkEditor, MarkStore
 from sag_core.ui.common.scrolling import begin_screen
 from sag_core.ui.common.session import guarded, key_for
+
+ANNOTATOR = "annotator"
+"""The key of the field for the annotator's name."""
 
 
 def reading_order(answers: Sequence[Answer]) -> list[Answer]:
@@ -47,11 +52,16 @@ def _starting_answer(answers: Sequence[Answer], work: Work) -> str:
 def _open_editor(
     dataset: Dataset, question: Question, answer: Answer, annotator: str
 ) -> MarkEditor:
+    def finish(marks: Marks, seen: Marks | None) -> Marks | None:
+        if st.session_state.get(ANNOTATOR, annotator).strip() != annotator:
+            raise SagError(f"You changed the name, so those marks stay a draft of “{annotator}”.")
+        return finish_marks(dataset, answer, annotator, marks, seen)
+
     stored = load_marks(dataset, answer, annotator)
     store = MarkStore(
         load=lambda: load_marks(dataset, answer, annotator).latest,
         save=partial(save_draft, dataset, answer, annotator),
-        finish=partial(finish_marks, dataset, answer, annotator),
+        finish=finish,
     )
     target = dataset.workspace.id, dataset.id, answer.key, answer.text, annotator
     return MarkEditor.open(

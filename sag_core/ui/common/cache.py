@@ -37,7 +37,7 @@ def cache_key_of(explainer: Explainer) -> Hashable:
     """A cache key that changes with the data set, the run, its weights and the matchers."""
     weights = tuple(sorted(count_weights(explainer.run).items())) if explainer.run else ()
     matchers = tuple(explainer.matcher_for(q).name for q in explainer.questions.values())
-    return explainer.dataset, explainer.run and explainer.run.id, weights, matchers
+    return explainer.dataset, explainer.run, weights, matchers
 
 
 @st.cache_resource(max_entries=128, show_spinner=False)

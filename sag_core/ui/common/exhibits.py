@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -10,7 +11,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.sign_in.signing_in import download_tag
+from sag_core.ui.sign_in.downloads import download_button
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.report import SVG_EXPORT
 from sag_core.views.tables import ResultTable
@@ -37,12 +38,9 @@ def download(
     Streamlit tells large files apart by samples and by name, so the name carries a digest.
     """
     digest = hashlib.sha256(data if isinstance(data, bytes) else repr(version).encode()).hexdigest()
-    ending = digest[:8] + download_tag()
     file = PurePath(name.replace("/", "-"))
     widget = {"icon": ":material/download:", "key": f"download_{name}", **widget}
-    st.download_button(
-        label, data, f"{_slug(file.stem)}-{ending}{file.suffix}", on_click="ignore", **widget
-    )
+    download_button(label, data, f"{_slug(file.stem)}-{digest[:8]}", file.suffix, **widget)
 
 
 def show_chart(exhibit: Exhibit, key: str, **widget: Any) -> None:
@@ -81,7 +79,7 @@ def show(
             st.html(table.to_html())
         show_chart(exhibit, f"chart_{key}", **chart_widget)
         if table and exhibit.figure and with_table:
-            st.html(table.to_html())
+            st.html(exhibit.table_html())
     return card
 
 
@@ -92,6 +90,6 @@ def show_long_table(exhibit: Exhibit, key: str) -> None:
     with st.expander(f"{escape_markdown(exhibit.title)} ({len(table.rows):,})", type="compact"):
         table_menu(table, exhibit.title, key)
         with st.container(height=360 if len(table.rows) > 8 else "content", border=False):
-            st.html(ResultTable(table.header, table.rows[:_MOST_ROWS]).to_html())
+            st.html(replace(table, rows=table.rows[:_MOST_ROWS]).to_html())
         if len(table.rows) > _MOST_ROWS:
             st.caption(f"These are the first {_MOST_ROWS}. The download has all.")

@@ -182,7 +182,7 @@ def set_up_page(title: str) -> None:
     """Set the browser tab's title, the logo, and the styles and script of every page."""
     announce_waits()
     assets = files(__package__)
-    st.set_page_config(f"{title} · SAG Lens", page_icon=":material/ink_highlighter:", layout="wide")
+    st.set_page_config(f"{title} · SAG Lens", layout="wide")
     st.logo(assets.joinpath("logo.svg").read_text("utf-8"), size="large")
     st.html(f"<style>{stylesheet()}{assets.joinpath('app.css').read_text('utf-8')}</style>")
     script = "".join(assets.joinpath(name).read_text("utf-8") for name in _SCRIPTS)

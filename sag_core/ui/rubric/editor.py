@@ -1,20 +1,22 @@
 """Editing a question's rubric, matcher and threshold, and saving them."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from sag_core.classroom.proposals import matcher_of
 from sag_core.errors import SagError
-from sag_core.explain.cues import usable_matcher
 from sag_core.records import Question, Rubric, RubricRow
-from sag_core.rubric import MATCHER_NAMES, Matcher, check_row
+from sag_core.rubric import DEFAULT_MATCHER, MATCHER_NAMES, Matcher, check_row
 from sag_core.store.datasets import Dataset, load_questions
 from sag_core.store.question_edits import save_rubric
+from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import on_change, show_error
+from sag_core.ui.common.session import guarded, key_for, on_change
+from sag_core.ui.grade.sections import wait_for_matcher
 from sag_core.views.rubrics import rubric_table
 
 _COLUMNS = {
@@ -39,7 +41,8 @@ class _DraftState:
     edited: Question
     table_rows: tuple[RubricRow, ...]
     """What the table was given. It holds its own edits on top of these."""
-    version: int = 0
+    suggested: list[str] = field(default_factory=list)
+    """Keyphrases to add once the table's cells have been read."""
 
 
 class Draft:
@@ -51,26 +54,23 @@ class Draft:
     def __init__(self, dataset: Dataset, stored: Question) -> None:
         self.dataset = dataset
         self.stored = stored
-        self._name = f"draft {dataset.id} {stored.question_id}"
+        self._name = f"draft {dataset.id} {key_for(stored.question_id)}"
         self._state: _DraftState = st.session_state.setdefault(
             self._name, _DraftState(stored, stored, stored.rubric.rows)
         )
-        state = self._state
-        has_nothing_to_lose = state.edited.rule in (state.started_from.rule, stored.rule)
-        if stored.rule != state.started_from.rule and has_nothing_to_lose:
-            self.discard()
 
     @property
-    def _editor_key(self) -> str:
-        return f"{self._name} {self._state.version}"
+    def is_changed(self) -> bool:
+        """Whether what is on screen differs from what is stored."""
+        return self._state.edited.rule != self.stored.rule
 
     def _set_rows(self, rows: Sequence[RubricRow]) -> None:
         self._state.edited = replace(self._state.edited, rubric=Rubric(tuple(rows)))
 
     def _redraw(self) -> None:
-        """Give the table the edited rows under a new key, so that it drops its own edits."""
+        """Give the table the edited rows, and have it drop its own edits."""
         self._state.table_rows = self._state.edited.rubric.rows
-        self._state.version += 1
+        forms.clear(f"{self._name} table")
 
     def discard(self) -> None:
         """Drop the edits, and start again from the stored question."""
@@ -78,41 +78,32 @@ class Draft:
         self._redraw()
 
     def add(self, keyphrase: str) -> None:
-        """Add a row for the keyphrase, unless the rubric has one."""
-        if keyphrase not in (row.keyphrase for row in self._state.edited.rubric.rows):
-            self._set_rows([*self._state.edited.rubric.rows, RubricRow(keyphrase)])
-            self._redraw()
+        """Have `edit` add a row for the keyphrase, unless the rubric has one."""
+        self._state.suggested.append(keyphrase)
 
     def edit(self) -> Question:
         """Show the table, and give the question with the rows that can be used."""
-        if self._editor_key not in st.session_state:  # the table forgot its edits on a page switch
-            self._state.table_rows = self._state.edited.rubric.rows
-        base = self._state.table_rows
-        table = pd.DataFrame([vars(row) for row in base], columns=[*_COLUMNS]).assign(
-            origin=range(len(base))
-        )
-        table = table.astype(
-            {name: "float64" if name in ("points", "origin") else "string" for name in table}
-        )
-        edited = st.data_editor(
-            table,
-            key=self._editor_key,
-            num_rows="dynamic",
-            height="content" if len(base) < 16 else 560,
-            hide_index=True,
-            column_config={**_COLUMNS, "origin": None},
-            placeholder="",
-        )
-        rows = [_row_from_cells(cells, base) for cells in edited.to_dict("records")]
-        self._set_rows([row for row in rows if row.keyphrase or row.item or row.exclude])
-        usable = tuple(row for row in self._state.edited.rubric.rows if _is_usable(row))
+        state = self._state
+        self._set_rows(_edit_rows(state.table_rows, f"{self._name} table"))
+        # Only now is it known whether a cell was typed in, which neither of these may lose.
+        has_nothing_to_lose = state.edited.rule in (state.started_from.rule, self.stored.rule)
+        if self.stored.rule != state.started_from.rule and has_nothing_to_lose:
+            self.discard()
+            st.rerun()
+        if state.suggested:
+            rows = state.edited.rubric.rows
+            new = sorted(set(state.suggested) - {row.keyphrase for row in rows})
+            state.suggested.clear()
+            self._set_rows([*rows, *map(RubricRow, new)])
+            self._redraw()
+            st.rerun()
+        usable = tuple(row for row in state.edited.rubric.rows if _is_usable(row))
         return replace(self.stored, rubric=Rubric(usable))
 
-    def choose_matching(self) -> tuple[Matcher, float]:
-        """Show the matcher and the threshold, and return them."""
-        state, key = self._state, self._editor_key
-        language = self.stored.language
-        name = state.edited.matcher or usable_matcher(language, download=False).name
+    def choose_matching(self) -> tuple[Matcher, float] | None:
+        """Show the matcher and the threshold, and return them. None while its model is missing."""
+        state, key = self._state, self._name
+        name = state.edited.matcher or DEFAULT_MATCHER
 
         def set_matcher(chosen: str) -> None:
             state.edited = replace(state.edited, matcher=chosen, threshold=None)
@@ -128,12 +119,10 @@ class Draft:
             key=f"{key} matcher",
             on_change=on_change(f"{key} matcher", set_matcher),
         )
-        matcher = usable_matcher(language, name, download=False)
-        if matcher.name != name:
-            st.caption(
-                f":orange[The {name} matcher's model is not downloaded yet; "
-                f"training a grader fetches it. This page shows {matcher.name}.]"
-            )
+        question = replace(state.edited, matcher=name)
+        if not (matcher := matcher_of(question, download=False)):
+            wait_for_matcher(self.dataset, question, "rubric")
+            return None
         st.caption(escape_markdown(matcher.description))
         threshold = state.edited.threshold or matcher.credit_threshold
         st.session_state[f"{key} threshold"] = threshold
@@ -150,9 +139,7 @@ class Draft:
 
     def show_buttons(self, usable: Rubric) -> None:
         """Save and Discard, under the rubric that someone else saved meanwhile, if any."""
-        state = self._state
-        is_changed = state.edited.rule != self.stored.rule
-        is_overtaken = state.started_from.rule != self.stored.rule
+        is_overtaken = self._state.started_from.rule != self.stored.rule
         if is_overtaken:
             st.warning(
                 "Someone saved this rubric while you were editing. Yours is above, and unsaved. "
@@ -161,38 +148,54 @@ class Draft:
             )
             st.html(rubric_table(self.stored).to_html())
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
+            is_asked = forms.submit_button(
                 "Replace theirs with mine" if is_overtaken else "Save rubric",
-                # Changes with the stored rubric, so that a second click cannot replace one unseen.
-                key=f"{self._name} save {hash(self.stored.rule)}",
+                key=self._name,
+                shown=self.stored.rule,
                 type="primary",
-                disabled=not (is_changed and usable and usable == state.edited.rubric),
-                on_click=self._ask_to_save,
             )
-            st.button("Discard changes", disabled=not is_changed, on_click=self.discard)
-            if not is_changed:
-                st.caption("Edit a cell, or add a row at the bottom.")
-            elif not state.edited.rubric:
-                st.caption("A rubric needs at least one keyphrase before it can be saved.")
-            else:
+            st.button("Discard changes", key=f"{self._name} discard", on_click=self.discard)
+            if self.is_changed:
                 st.caption("Unsaved changes. What is below already follows them.")
+            else:
+                st.caption("Edit a cell, or add a row at the bottom.")
+        if is_asked:
+            guarded(self._save)(usable)
 
-    def _ask_to_save(self) -> None:
-        """Note the rubric on screen. A cell left by this very click reaches `edit` only later."""
-        st.session_state[f"{self._name} saving"] = self.stored
-
-    def save_if_asked(self) -> None:
-        """Save the edits if Save was just clicked. Call it after `edit`, which reads the cells."""
-        if not (seen := st.session_state.pop(f"{self._name} saving", None)):
+    def _save(self, usable: Rubric) -> None:
+        edited = self._state.edited
+        if not self.is_changed:
+            st.toast("The rubric is saved as it is.")
             return
-        try:
-            save_rubric(self.dataset, seen, self._state.edited)
-        except SagError as error:
-            show_error(error)
-        else:
-            self.stored = load_questions(self.dataset)[seen.question_id]
-            self.discard()
-            st.rerun()
+        if not edited.rubric:
+            raise SagError("A rubric needs at least one keyphrase before it can be saved.")
+        if usable != edited.rubric:
+            raise SagError("The rubric is not saved. First correct the rows that have a warning.")
+        save_rubric(self.dataset, self.stored, edited)
+        self.stored = load_questions(self.dataset)[edited.question_id]
+        self.discard()
+        st.rerun()
+
+
+def _edit_rows(base: Sequence[RubricRow], key: str) -> list[RubricRow]:
+    """Show the table, which starts with the rows `base`, and return its rows that are not blank."""
+    table = pd.DataFrame([vars(row) for row in base], columns=[*_COLUMNS]).assign(
+        origin=range(len(base))
+    )
+    table = table.astype(
+        {name: "float64" if name in ("points", "origin") else "string" for name in table}
+    )
+    edited = forms.data_editor(
+        table,
+        key=key,
+        num_rows="dynamic",
+        height="content" if len(base) < 16 else 560,
+        hide_index=True,
+        column_config={**_COLUMNS, "origin": None},
+        placeholder="",
+    )
+    rows = [_row_from_cells(cells, base) for cells in edited.to_dict("records")]
+    return [row for row in rows if row.keyphrase or row.item or row.exclude]
 
 
 def _row_from_cells(cells: Mapping[Hashable, Any], base: Sequence[RubricRow]) -> RubricRow:

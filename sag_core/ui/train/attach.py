@@ -17,7 +17,7 @@ from sag_core.jobs.requests import names_in_training
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.store.runs import Unscored, unused_run_name
 from sag_core.training.attaching import Attachment, attach, plan_predictions
-from sag_core.ui.common import session
+from sag_core.ui.common import forms, session
 from sag_core.ui.common.choices import want
 from sag_core.ui.common.exhibits import download, show_long_table
 from sag_core.ui.common.markdown import escape_markdown
@@ -40,7 +40,7 @@ def attach_form(dataset: Dataset) -> None:
     kind = _OUTPUTS
     if not dataset.workspace.is_visitor:
         kind = st.segmented_control(
-            "You have", _KINDS, default=_OUTPUTS, required=True, key="attach"
+            "You have", _KINDS, required=True, **forms.kept("attach", _OUTPUTS)
         )
     if kind == _MODEL:
         model_form(dataset)
@@ -104,11 +104,11 @@ def _choose_columns(uploads: Sequence[Upload], options: ReadOptions) -> ReadOpti
         st.grid(3),
     ):
         chosen = {
-            ours: st.selectbox(
+            ours: forms.selectbox(
                 f"`{ours}`",
                 choices,
-                choices.index(known.get(ours, "")),
-                format_func=lambda header: header or "None",
+                known.get(ours, ""),
+                describe=lambda header: header or "None",
                 key=f"outputs {ours} {session.key_for(*headers)}",
             )
             for ours in COLUMNS
@@ -133,12 +133,16 @@ def _show_preview(attachment: Attachment) -> None:
 def _offer_attaching(attachment: Attachment) -> None:
     dataset = attachment.plan.dataset
     training = names_in_training(dataset)
+    name_key = f"run name {dataset.id} outputs"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Run name", unused_run_name(dataset, "outputs", training), width=320)
-        # A click counts only for what was on screen, so a second one attaches nothing more.
-        shown = session.key_for(dataset, name, attachment.plan.settings)
-        is_asked = st.button(
-            "Attach", type="primary", icon=":material/link:", key=f"attach {shown}"
+        unused = unused_run_name(dataset, "outputs", training)
+        name = forms.text_input("Run name", unused, key=name_key, width=320)
+        is_asked = forms.submit_button(
+            "Attach",
+            key=f"attach outputs {dataset.id}",
+            shown=attachment.describe(),
+            type="primary",
+            icon=":material/link:",
         )
     if not is_asked:
         return
@@ -150,5 +154,6 @@ def _offer_attaching(attachment: Attachment) -> None:
         st.error(escape_markdown(str(error)))
     else:
         st.session_state.uploads_done = st.session_state.get("uploads_done", 0) + 1
+        forms.clear(name_key)
         want(run=run.name)
         st.rerun()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import streamlit as st
 
@@ -18,13 +18,17 @@ from sag_core.training.plan import SHARED_ADVICE, plan_training
 from sag_core.training.preview import first_prompt, has_prompt
 from sag_core.training.recipe_options import approve_addresses, make_settings, options_of
 from sag_core.training.trainer import get_trainer, trainer_names
-from sag_core.ui.common import frame
-from sag_core.ui.common.cache import score_report
+from sag_core.ui.common import forms, frame
+from sag_core.ui.common.cache import cached_for_run, score_report
 from sag_core.ui.common.choices import want
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
 from sag_core.ui.common.exhibits import show, show_chart
 from sag_core.ui.common.markdown import escape_markdown
+from sag_core.ui.common.session import show_error
+from sag_core.ui.failed_calls import offer_retry
+from sag_core.views.exhibit import with_provenance
 from sag_core.views.markup import tiles_html
+from sag_core.views.provenance import recipe_provenance, run_provenance
 from sag_core.views.scores import dev_curve, headline_tiles
 from sag_core.views.settings import settings_tables
 from sag_core.wording import moment, plural
@@ -34,14 +38,13 @@ _NOTES_SHOWN = 5
 
 def choose_settings(context: frame.Context) -> TrainSettings | None:
     """Widgets for the grader, the questions and its options. None if a value is wrong."""
-    default = TrainSettings.grader
     is_visitor = context.workspace.is_visitor
     graders = [name for name in trainer_names() if not is_visitor or _is_for_visitors(name)]
     grader = st.segmented_control(
-        "Grader", graders, default=default, required=True, key="grader", wrap=True
+        "Grader", graders, required=True, wrap=True, **forms.kept("grader", TrainSettings.grader)
     )
     st.caption(escape_markdown(get_trainer(grader).help))
-    questions = st.multiselect(
+    questions = forms.multiselect(
         "Questions",
         list(context.explainer.questions),
         placeholder="All",
@@ -84,39 +87,40 @@ def _widget(grader: str, option: Option, is_visitor: bool) -> OptionValue:
     # A common option keeps its value when another grader is chosen.
     is_common = option in COMMON_OPTIONS.values()
     key = f"train_{option.name}" if is_common else f"train_{grader}_{option.name}"
-    shown: dict[str, Any] = {"key": key, "help": escape_markdown(option.help)}
+    shown: dict[str, Any] = {"help": escape_markdown(option.help)}
     if option.value_type is bool:
-        return st.toggle(label, bool(option.default), **shown)
+        return st.toggle(label, **forms.kept(key, bool(option.default)), **shown)
     if option.is_long:
-        return st.text_area(label, option.default, height=300, **shown) or None
+        return (
+            forms.text_area(label, str(option.default or ""), key=key, height=300, **shown) or None
+        )
     listed = _only_choices(option, is_visitor)
     if listed is not None and (option.is_required or option.is_address):
-        if not listed:
-            st.caption("The operator has listed no server in `SAG_LLM_ENDPOINTS`.")
-        picked = st.selectbox(label, listed, disabled=not listed, **shown)
-        return picked if picked in listed else None
+        if listed:
+            return forms.selectbox(label, listed, key=key, **shown)
+        st.caption("The operator has listed no server in `SAG_LLM_ENDPOINTS`.")
+        return None
     choices = listed or option.choices
     if option.choice_labels:
         shown["format_func"] = dict(zip(option.choices, option.choice_labels, strict=True)).get
     if choices and option.is_basic and option.default is not None:
         chosen: str | None = st.segmented_control(
-            label, choices, default=str(option.default), required=True, **shown
+            label, choices, required=True, **forms.kept(key, str(option.default)), **shown
         )
         return chosen
     if not option.is_required:
         shown["placeholder"] = "Automatic" if option.default is None else str(option.default)
     if choices:
-        index = choices.index(option.default) if option.default in choices else None
-        return st.selectbox(label, list(choices), index, **shown) or None
+        default = option.default if option.default in choices else None
+        return st.selectbox(label, list(choices), None, **forms.kept(key, default), **shown) or None
     if option.value_type is str:
-        return st.text_input(label, option.default, **shown) or None
-    shown["value"] = option.checked(option.default)
+        return forms.text_input(label, str(option.default or ""), key=key, **shown) or None
     if option.value_type is int:
         shown["step"] = int(option.step or 1)
     else:
         shown |= {"step": float(option.step or 0.05), "format": "%g"}
-    number: float | None = st.number_input(label, **shown)
-    return number
+    start = cast("float | None", option.checked(option.default))
+    return forms.number_input(label, start, key=key, **shown)
 
 
 @st.cache_data(
@@ -155,8 +159,8 @@ def _prompt(dataset: Dataset, settings: TrainSettings) -> str:
         return str(error)
 
 
-def start_training(dataset: Dataset, settings: TrainSettings) -> None:
-    """The training's cost, its name, and the button that starts it."""
+def _show_cost(dataset: Dataset, settings: TrainSettings) -> int | None:
+    """Show what the training costs. Return its calls, or None if it cannot start."""
     messages, calls = _preview(dataset.shareable, settings)
     for kind, message in messages:
         getattr(st, kind)(escape_markdown(message))
@@ -166,23 +170,37 @@ def start_training(dataset: Dataset, settings: TrainSettings) -> None:
             st.code(prompt, language=None, wrap_lines=True, height=360)
             if not dataset.workspace.is_visitor:
                 st.caption("To edit the instructions, open More settings.")
-    name = st.text_input(
-        "Run name", unused_run_name(dataset, settings.grader, names_in_training(dataset))
+    return calls
+
+
+def start_training(dataset: Dataset, settings: TrainSettings | None) -> None:
+    """The training's cost, its name, and the button that starts it."""
+    calls = _show_cost(dataset, settings) if settings else None
+    name_key = f"run name {dataset.id} train"
+    unused = unused_run_name(dataset, st.session_state.grader, names_in_training(dataset))
+    name = forms.text_input("Run name", unused, key=name_key)
+    is_asked = forms.submit_button(
+        f"Start training, with {plural(calls, 'call')}" if calls else "Start training",
+        key=f"train {dataset.id}",
+        shown=calls or None,
+        type="primary",
+        icon=":material/play_arrow:",
     )
-    label = f"Start training, with {plural(calls, 'call')}" if calls else "Start training"
-    # A click counts only for the calls and the host that were on screen.
-    key = f"start {messages[0][1]}" if calls else None
-    if st.button(label, key, type="primary", icon=":material/play_arrow:", disabled=calls is None):
-        try:
-            if read_config().mode == "local":  # elsewhere, the page's user is not the operator
-                approve_addresses(dataset.workspace, settings)
-            submit_training(dataset, settings, name, allowed_calls=calls or 0)
-        except SagError as error:
-            st.error(escape_markdown(str(error)))
-        else:
-            want(run=name.strip())
-            st.rerun()
     st.caption("Training goes on if you close this tab.")
+    if not is_asked:
+        return
+    try:
+        if not settings or calls is None:
+            raise SagError("Training has not started. First see to the warning on this page.")
+        if read_config().mode == "local":  # elsewhere, the page's user is not the operator
+            approve_addresses(dataset.workspace, settings)
+        submit_training(dataset, settings, name, allowed_calls=calls)
+    except SagError as error:
+        show_error(error)
+    else:
+        forms.clear(name_key)
+        want(run=name.strip())
+        st.rerun()
 
 
 def show_run(run: Run) -> None:
@@ -206,15 +224,19 @@ def show_run(run: Run) -> None:
         )
     with card:
         st.html(tiles_html(headline_tiles(score_report(run))))
+        for line in cached_for_run(run_provenance, run).warnings():
+            st.caption(escape_markdown(line))
         if epochs := [
             replace(e, series=", ".join(filter(None, [m.label, e.series])))
             for m in record.models
             for e in m.curve
         ]:
-            show_chart(dev_curve(epochs), key=f"dev_{run.id}")
+            source = recipe_provenance(run, answers="the dev answers")
+            show_chart(with_provenance(dev_curve(epochs), source), key=f"dev_{run.id}")
         with st.expander("How it was made", type="compact"):
             for exhibit in settings_tables(run):
                 show(exhibit)
         for note in record.notes[:_NOTES_SHOWN]:
             st.caption(escape_markdown(note))
+        offer_retry(run)
         frame.link("compare", "See where it looked")
