@@ -27,8 +27,8 @@ class Design:
     practice_answers: int = 2
     """For each question, in Study 1."""
     top_up_from_dev: bool = False
-    method: str = "attention"
-    """What highlights the words, in Study 2."""
+    method: str = ""
+    """What highlights the words, in Study 2. If empty, `plan_study` takes the grader's own."""
     seed: int = 0
     language: Language = "en"
     """The language of the participants' pages, whatever that of the answers."""

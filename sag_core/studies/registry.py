@@ -35,6 +35,8 @@ class Study:
     protocol: Protocol = field(compare=False, repr=False)
     address: str | None = field(default=None, compare=False)
     """Where participants reach the server, if the organiser has said so."""
+    dataset_revision: int = field(default=0, compare=False)
+    """The revision of the data set from which the study copied its answers and true scores."""
 
 
 @dataclass(frozen=True)
@@ -131,19 +133,33 @@ def create_study(dataset: Dataset, name: str, protocol: Protocol) -> Study:
             .where(schema.owned_by(_studies, dataset.workspace.id), _studies.c.address.is_not(None))
             .order_by(_studies.c.id.desc())
         )
-        revision = sa.select(schema.datasets.c.revision).where(schema.datasets.c.id == dataset.id)
+        revision = connection.execute(
+            sa.select(schema.datasets.c.revision).where(schema.datasets.c.id == dataset.id)
+        ).scalar_one()
         study_pk = insert_row(
             connection,
             _studies,
             dataset_pk=dataset.id,
             name=name,
-            dataset_revision=connection.scalar(revision),
+            dataset_revision=revision,
             protocol=to_json(protocol),
             address=address,
         )
         for seat in range(len(protocol.seats)):
             insert_row(connection, _participants, study_pk=study_pk, seat=seat, token=_new_token())
-    return Study(dataset, study_pk, name, protocol, address)
+    return Study(dataset, study_pk, name, protocol, address, revision)
+
+
+def protocols_in_use(dataset: Dataset) -> list[Protocol]:
+    """Return the protocols of the data set's studies, and of those in the trash that were begun."""
+    is_begun = sa.exists().where(
+        _participants.c.study_pk == _studies.c.id, _responses.c.participant_pk == _participants.c.id
+    )
+    query = sa.select(_studies.c.protocol).where(
+        _studies.c.dataset_pk == dataset.id, sa.or_(_studies.c.deleted_at.is_(None), is_begun)
+    )
+    with dataset.workspace.reading() as connection:
+        return [from_json(Protocol, stored) for stored in connection.scalars(query)]
 
 
 def _new_token() -> str:
@@ -162,7 +178,14 @@ def list_studies(dataset: Dataset) -> list[Study]:
     )
     with dataset.workspace.reading() as connection:
         return [
-            Study(dataset, row.id, row.name, from_json(Protocol, row.protocol), row.address)
+            Study(
+                dataset,
+                row.id,
+                row.name,
+                from_json(Protocol, row.protocol),
+                row.address,
+                row.dataset_revision,
+            )
             for row in connection.execute(query.order_by(_studies.c.id.desc()))
         ]
 

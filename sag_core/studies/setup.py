@@ -16,9 +16,10 @@ from sag_core.sampling import stratified_order
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.store.runs import Run, load_graded, load_trained_on
 from sag_core.studies.assignment import assign
+from sag_core.studies.highlights import highlight_methods
 from sag_core.studies.page_text import page_text
 from sag_core.studies.protocol import Design, Item, Protocol
-from sag_core.studies.registry import list_studies
+from sag_core.studies.registry import protocols_in_use
 from sag_core.text.normalize import fold
 from sag_core.training.folds import divide, is_cross_validated
 from sag_core.training.grading import load_grader, models_of
@@ -38,9 +39,10 @@ def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Prot
         raise SagError("Sample at least one answer from each score level.")
     questions = chosen_questions(dataset, design.question_ids)
     if design.kind == "highlights":
+        design = replace(design, method=design.method or highlight_methods(run)[0])
         _check_run(run, design, questions)
     # Participants are codes here, so anyone may have taken part in any earlier study.
-    earlier = [study.protocol for study in list_studies(dataset) if design.kind == "highlights"]
+    earlier = protocols_in_use(dataset) if design.kind == "highlights" else []
     seen = {
         _text_key(a)
         for p in earlier

@@ -1,12 +1,30 @@
 """Exhibits of a study's results."""
 
+from dataclasses import replace
+
 import plotly.graph_objects as go
 
 from sag_core.metrics.permutation import GroupContrast
 from sag_core.studies.results import Results
-from sag_core.views.exhibit import BAR, GREY_BAR, Exhibit, chart, hover, whiskers
+from sag_core.views.exhibit import BAR, GREY_BAR, Exhibit, chart, hover, whiskers, with_provenance
+from sag_core.views.provenance import Provenance, dataset_provenance
 from sag_core.views.tables import ResultTable
 from sag_core.wording import plural
+
+
+def study_provenance(results: Results) -> Provenance:
+    """Return what a study's figures came from: its gradings, and the source of its highlights."""
+    study, protocol = results.study, results.study.protocol
+    details = {"Study": study.name}
+    if protocol.run_name:
+        details["Highlights"] = f"{protocol.design.method}, with the run “{protocol.run_name}”"
+    everyone = results.participants
+    waiting = sum(results.share_done(participant) < 1 for participant in everyone)
+    unfinished = f"{waiting} of {plural(len(everyone), 'participant')} have not finished."
+    provenance = dataset_provenance(study.dataset, plural(len(results.gradings), "grading"))
+    return replace(provenance, revision=study.dataset_revision, details=details).noting(
+        partial=[unfinished] if waiting else []
+    )
 
 
 def _basis(results: Results) -> str:
@@ -21,13 +39,14 @@ def _basis(results: Results) -> str:
 
 def grading_table(results: Results) -> Exhibit:
     """A table of the participants' accuracy and time in Study 1."""
-    return Exhibit(
+    exhibit = Exhibit(
         "How the participants graded",
         f"Against the true scores; the 95% intervals resample participants. {_basis(results)}",
         table=ResultTable(
             ["Measure", "All participants"], [list(row) for row in results.overall().items()]
         ),
     )
+    return with_provenance(exhibit, study_provenance(results))
 
 
 def group_exhibits(results: Results) -> list[Exhibit]:
@@ -46,11 +65,13 @@ def group_exhibits(results: Results) -> list[Exhibit]:
     )
     kappas = {name: contrast for name, contrast in contrasts.items() if name.startswith("QWK")}
     times = {name: contrast for name, contrast in contrasts.items() if name not in kappas}
-    return [
+    exhibits = [
         table,
         _bars("Accuracy", "QWK", "Higher is closer to the true scores.", kappas),
         _bars("Time", "Seconds", "Lower is faster.", times),
     ]
+    source = study_provenance(results)
+    return [with_provenance(exhibit, source) for exhibit in exhibits]
 
 
 def _bars(title: str, axis: str, reading: str, contrasts: dict[str, GroupContrast]) -> Exhibit:
@@ -76,7 +97,7 @@ def _bars(title: str, axis: str, reading: str, contrasts: dict[str, GroupContras
 
 
 def questionnaire_table(results: Results) -> Exhibit:
-    return Exhibit(
+    exhibit = Exhibit(
         "Questionnaire",
         "Mean ratings from 1 to 5, with 95% intervals.",
         table=ResultTable(
@@ -92,3 +113,4 @@ def questionnaire_table(results: Results) -> Exhibit:
             ],
         ),
     )
+    return with_provenance(exhibit, study_provenance(results))

@@ -8,6 +8,7 @@ import streamlit as st
 from sag_core.store.drafts import Marks
 from sag_core.store.workspace import open_workspace
 from sag_core.studies.flow import Screen, finish_step, open_screen, save_spans
+from sag_core.studies.highlights import highlights_notice
 from sag_core.studies.page_text import ENGLISH, PAGE_LANGUAGES, PageText, page_text
 from sag_core.studies.registry import Participant, find_participant, load_responses
 from sag_core.studies.steps import QUESTIONNAIRES, RATINGS
@@ -110,7 +111,11 @@ def _show_consent(participant: Participant, screen: Screen) -> None:
 
 def _show_notice(participant: Participant, screen: Screen) -> None:
     st.title(participant.text(f"{screen.kind}.title"), anchor=False)
-    st.markdown(participant.text(f"{screen.kind}.text"))
+    is_about_highlights = screen.kind == "notice"
+    design = participant.study.protocol.design
+    st.markdown(
+        highlights_notice(design) if is_about_highlights else participant.text("begin.text")
+    )
     _next_button(participant, screen)
 
 

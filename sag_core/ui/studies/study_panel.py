@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 import streamlit as st
 
 from sag_core.config import read_config
+from sag_core.errors import SagError
 from sag_core.formats.writing import Table
 from sag_core.studies.erasure import erase_participant
 from sag_core.studies.protocol import KIND_TITLES
@@ -13,13 +14,14 @@ from sag_core.studies.registry import (
     Participant,
     Study,
     delete_study,
+    list_studies,
     renew_link,
     revoke_link,
     save_address,
 )
 from sag_core.studies.results import Results
 from sag_core.text import rules_of
-from sag_core.ui.common import frame
+from sag_core.ui.common import forms, frame
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
 from sag_core.ui.common.exhibits import download, show
 from sag_core.ui.common.markdown import escape_markdown
@@ -29,17 +31,22 @@ from sag_core.ui.studies.study_setup import CHOSEN_STUDY, describe
 from sag_core.views import studies
 
 
+def _raw_records(study: Study) -> bytes:
+    """Read the records now, since someone may have been erased after the page was drawn."""
+    if all(stored.id != study.id for stored in list_studies(study.dataset)):
+        raise SagError(f"The study “{study.name}” has been deleted.")
+    return Results(study).raw_table().to_xlsx()
+
+
 def choose_study(stored: list[Study]) -> Results:
     """Show the choice of a study, with its download and Delete, and return its results."""
     by_id = {study.id: study for study in stored}
-    if st.session_state.get(CHOSEN_STUDY) not in by_id:
-        st.session_state[CHOSEN_STUDY] = stored[0].id
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.selectbox(
+        chosen = forms.selectbox(
             "Study",
             list(by_id),
-            format_func=lambda study_id: by_id[study_id].name,
             key=CHOSEN_STUDY,
+            describe=lambda study_id: by_id[study_id].name,
             label_visibility="collapsed",
         )
         study = by_id[chosen]
@@ -48,8 +55,8 @@ def choose_study(stored: list[Study]) -> Results:
         download(
             "Raw records",
             f"{study.name} records.xlsx",
-            # Read at the click, since someone may have been erased after this page was drawn.
-            lambda: Results(study).raw_table().to_xlsx(),
+            partial(_raw_records, study),
+            reads_store_on_click=True,
             version=results.records,
         )
         confirm_button(
@@ -69,29 +76,37 @@ def choose_study(stored: list[Study]) -> Results:
     return results
 
 
-def _choose_address(study: Study) -> str:
+def _choose_address(study: Study) -> str | None:
+    """Show the address that links start with, and return it. None if what is typed was refused."""
     address = study.address or urljoin(st.context.url or "http://localhost:8501/", ".").rstrip("/")
-    key = f"address {study.id} {study.address}"
-    st.text_input(
+    key = f"study {study.id} address"
+
+    def save(typed: str) -> None:
+        save_address(study, typed)
+        forms.clear(key)
+
+    typed = forms.text_input(
         "The address at which participants reach this server",
         address,
-        max_chars=200,
         key=key,
-        on_change=on_change(key, guarded(partial(save_address, study))),
+        max_chars=200,
+        on_change=on_change(key, guarded(save)),
         width=460,
     )
-    return address
+    return address if typed == address else None
 
 
 def show_participants(results: Results) -> None:
     if read_config().mode == "local":
         st.info(
             "These links work on this computer only. For others to reach them, "
-            "start with `SAG_MODE=team SAG_PASSWORD=… sag app`.",
+            "start the app in team mode, as `docs/hosting.md` says under “A team”.",
             icon=":material/lan:",
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        address = _choose_address(results.study)
+        if not (address := _choose_address(results.study)):
+            st.caption("This address is not saved, so there are no links. Correct it, or empty it.")
+            return
         links = {
             p.code: f"{address}/?{LINK_PARAMETER}={p.token}"
             for p in results.participants
