@@ -20,4 +20,4 @@ if not stored:
     frame.empty(
         "Results appear here: QWK and justification F1 by training size, and QWK by question."
     )
-sections.show_results(stored)
+sections.show_results(dataset, stored)

@@ -10,7 +10,9 @@ import numpy as np
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.metrics.agreement import qwk, qwk_draws
 from sag_core.metrics.estimate import RESAMPLES, Estimate, Floats, bootstrap, clustered_mean
-from sag_core.store.curves import Curve, ItemResult, PointResult, load_points
+from sag_core.store.codec import to_json
+from sag_core.store.curves import Curve, ItemResult, PointResult, data_digest, jobs_of, load_points
+from sag_core.training.curve import is_running
 
 Scored = Sequence[tuple[PointResult, ItemResult]]
 """Totals or analytic items, each with the result that it is part of."""
@@ -28,12 +30,15 @@ class CurveCell:
     """The mean over analytic items and seeds."""
     justification_f1: Estimate
     by_question: dict[str, Estimate]
+    unscored: int = 0
+    """The test answers that its models gave no score, which the figures leave out."""
 
     def as_json(self) -> dict[str, object]:
         return {
             "recipe": self.recipe,
             "size": self.size,
             "n": self.qwk.n,
+            "unscored": self.unscored,
             **self.qwk.as_json("qwk"),
             **self.item_qwk.as_json("item_qwk"),
             **self.justification_f1.as_json("justification_f1"),
@@ -53,6 +58,29 @@ class CurveSummary:
     planned: int
     is_model_labelled: bool
     curve: Curve
+    stopped: str = ""
+    """See `why_stopped`."""
+    is_out_of_date: bool = False
+    """Whether the data that it was measured on have changed since."""
+
+    def as_json(self) -> dict[str, object]:
+        """Return the figures and the design, as `sag curve --json` prints them."""
+        return {
+            "cells": [cell.as_json() for cell in self.cells],
+            "model_labelled": self.is_model_labelled,
+            "design": to_json(self.curve.design),
+            "finished": self.finished,
+            "planned": self.planned,
+        }
+
+
+def why_stopped(curve: Curve) -> str:
+    """Return how an unfinished experiment ended, or "" while it is being trained or waits."""
+    jobs = jobs_of(curve)
+    if is_running(curve) or any(job.is_active for job in jobs):
+        return ""
+    endings = {"cancelled": "was cancelled", "failed": "failed"}
+    return endings.get(jobs[-1].state, "was stopped") if jobs else "was stopped"
 
 
 def qwk_over_seeds(results: Sequence[PointResult]) -> tuple[Estimate, Floats]:
@@ -162,7 +190,12 @@ def summarize_curve(curve: Curve) -> CurveSummary:
     summaries = [_summarize_cell(*cell, results) for cell, results in cells.items()]
     is_model_labelled = any(r.is_model_labelled for results in cells.values() for r in results)
     finished, planned = len(load_points(curve)), len(curve.fingerprints)
-    return CurveSummary(summaries, finished, planned, is_model_labelled, curve)
+    stopped = why_stopped(curve) if finished < planned else ""
+    today = data_digest(curve.dataset, curve.design.question_ids)
+    is_out_of_date = bool(curve.origin and curve.origin.data_digest != today)
+    return CurveSummary(
+        summaries, finished, planned, is_model_labelled, curve, stopped, is_out_of_date
+    )
 
 
 def _summarize_cell(recipe: str, size: int, results: Sequence[PointResult]) -> CurveCell:
@@ -171,4 +204,5 @@ def _summarize_cell(recipe: str, size: int, results: Sequence[PointResult]) -> C
         for name in dict.fromkeys(result.question_id for result in results)
     }
     total, f1 = qwk_over_seeds(results)[0], _justification_f1(results)
-    return CurveCell(recipe, size, total, _item_qwk(results), f1, by_question)
+    unscored = sum(result.no_scores.count for result in results)
+    return CurveCell(recipe, size, total, _item_qwk(results), f1, by_question, unscored)

@@ -1,22 +1,26 @@
 """Learning-curve experiments. A finished point is kept, and serves any experiment that has it."""
 
+import hashlib
+import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from sag_core.errors import SagError
 from sag_core.metrics.overlap import Overlap
-from sag_core.settings import CurveDesign
+from sag_core.records import NoScoreCount
+from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store import schema
 from sag_core.store.codec import from_json, to_json
-from sag_core.store.datasets import Dataset
+from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
 from sag_core.store.deletion import mark_deleted
-from sag_core.store.jobs import Job, list_jobs
+from sag_core.store.jobs import Job, list_jobs, update_job
 from sag_core.store.workspace import any_row, insert_row
 
-_SIZES_INCLUDE_DEV = "sizes_include_dev"
+# Keys beside the design's own, in an experiment's row and in its job's payload.
+_SIZES_INCLUDE_DEV, _ORIGIN, _CURVE_ID = "sizes_include_dev", "origin", "curve_id"
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,18 @@ class PointResult:
     items: dict[str, ItemResult]
     """By analytic item; the total is under the empty name."""
     is_model_labelled: bool = False
+    no_scores: NoScoreCount = field(default_factory=NoScoreCount)
+    """The test answers that the model gave no score, which `items` leave out."""
+
+
+@dataclass(frozen=True)
+class CurveOrigin:
+    """The data and the settings that an experiment was last run with."""
+
+    revision: int
+    data_digest: str
+    settings: dict[str, TrainSettings] = field(hash=False)
+    """By recipe, with the choices that the design left to it filled in."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,30 @@ class Curve:
     created: float
     sizes_include_dev: bool
     """False for an experiment of an earlier version, whose dev answers came on top of each size."""
+    origin: CurveOrigin | None = None
+    """None for an experiment of an earlier version."""
+
+
+def data_digest(dataset: Dataset, question_ids: Sequence[str]) -> str:
+    """Return a hash of the graded answers, rubrics and annotations of these questions, or all."""
+    names = question_ids or None
+    questions = [q for q in load_questions(dataset).values() if not names or q.question_id in names]
+    parts = (
+        [
+            (q.question_id, q.references, to_json(q.rubric), q.matcher, q.threshold)
+            for q in questions
+        ],
+        [
+            (a.key, a.text, a.score, a.split, sorted(a.item_scores.items()))
+            for a in load_answers(dataset, names)
+            if a.score is not None
+        ],
+        [
+            (a.answer_key, [(span.start, span.end) for span in a.spans])
+            for a in load_annotations(dataset, names)
+        ],
+    )
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def list_curves(dataset: Dataset) -> list[Curve]:
@@ -72,24 +112,49 @@ def list_curves(dataset: Dataset) -> list[Curve]:
                 tuple(row.fingerprints),
                 row.created,
                 row.design.get(_SIZES_INCLUDE_DEV, False),
+                from_json(CurveOrigin, row.design[_ORIGIN]) if _ORIGIN in row.design else None,
             )
             for row in connection.execute(query)
         ]
 
 
-def save_curve(dataset: Dataset, design: CurveDesign, fingerprints: Sequence[str]) -> Curve:
-    """The stored experiment with these very models, made if it is new."""
-    if not any(curve.fingerprints == tuple(fingerprints) for curve in list_curves(dataset)):
+def save_curve(
+    dataset: Dataset, design: CurveDesign, fingerprints: Sequence[str], origin: CurveOrigin
+) -> Curve:
+    """Return the stored experiment with these very models, which is made if it is new."""
+    table, models = schema.curves, tuple(fingerprints)
+    found = next((curve for curve in list_curves(dataset) if curve.fingerprints == models), None)
+    stored = {**to_json(design), _SIZES_INCLUDE_DEV: True, _ORIGIN: to_json(origin)}
+    if not found:
         with dataset.changing() as connection:
             insert_row(
                 connection,
-                schema.curves,
+                table,
                 dataset_pk=dataset.id,
-                design={**to_json(design), _SIZES_INCLUDE_DEV: True},
-                fingerprints=list(fingerprints),
+                design=stored,
+                fingerprints=list(models),
                 created=time.time(),
             )
-    return next(c for c in list_curves(dataset) if c.fingerprints == tuple(fingerprints))
+    elif found.origin != origin:  # the data changed in a way that none of its models reads
+        with dataset.changing() as connection:
+            connection.execute(table.update().where(table.c.id == found.id).values(design=stored))
+    return next(curve for curve in list_curves(dataset) if curve.fingerprints == models)
+
+
+def link_job(job: Job, curve: Curve) -> None:
+    """Note in a running job which experiment its design has turned out to be."""
+    update_job(job, only_if="running", payload=job.payload | {_CURVE_ID: curve.id})
+
+
+def curve_of(job: Job, curves: Sequence[Curve]) -> Curve | None:
+    """Return the job's experiment among `curves`, which are newest first.
+
+    Until the job has begun, that is the newest one with its design.
+    """
+    if _CURVE_ID in job.payload:
+        return next((curve for curve in curves if curve.id == job.payload[_CURVE_ID]), None)
+    design = from_json(CurveDesign, job.payload)
+    return next((c for c in curves if c.design == design and c.sizes_include_dev), None)
 
 
 def jobs_with_design(dataset: Dataset, design: CurveDesign) -> list[Job]:
@@ -102,14 +167,13 @@ def jobs_with_design(dataset: Dataset, design: CurveDesign) -> list[Job]:
 
 
 def jobs_of(curve: Curve) -> list[Job]:
-    """The jobs that were asked to train this experiment, oldest first.
-
-    A job names only a design, so it belongs to the newest experiment that has that design.
-    """
-    alike = [other.id for other in list_curves(curve.dataset) if other.design == curve.design]
-    if not curve.sizes_include_dev or alike[:1] != [curve.id]:
-        return []
-    return jobs_with_design(curve.dataset, curve.design)
+    """The jobs that were asked to train this experiment, oldest first."""
+    curves = list_curves(curve.dataset)
+    return [
+        job
+        for job in list_jobs(curve.dataset)
+        if job.kind == "curve" and (found := curve_of(job, curves)) and found.id == curve.id
+    ]
 
 
 def delete_curve(curve: Curve) -> None:
@@ -129,6 +193,18 @@ def load_points(curve: Curve) -> dict[str, list[PointResult]]:
     with curve.dataset.workspace.reading() as connection:
         rows = connection.execute(query)
         return {row.fingerprint: from_json(list[PointResult], row.results) for row in rows}
+
+
+def forget_incomplete_points(curve: Curve) -> None:
+    """Remove the models' results that lack some scores, so that they are measured again."""
+    incomplete = [
+        name for name, results in load_points(curve).items() if any(r.no_scores for r in results)
+    ]
+    if incomplete:
+        points = schema.curve_points
+        same = points.c.dataset_pk == curve.dataset.id, points.c.fingerprint.in_(incomplete)
+        with curve.dataset.changing() as connection:
+            connection.execute(points.delete().where(*same))
 
 
 def has_point(curve: Curve, fingerprint: str) -> bool:

@@ -13,17 +13,30 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sag_core.errors import ReadOnlyError, SagError
+from sag_core.errors import NoScoreError, ReadOnlyError, SagError
 from sag_core.graders import Justifier
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.metrics.overlap import Overlap
+from sag_core.options import OptionValue
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Annotation, Answer, AnswerKey, CallCost, NoScore, Question, Rubric
+from sag_core.records import (
+    Annotation,
+    Answer,
+    AnswerKey,
+    CallCost,
+    NoScore,
+    NoScoreCount,
+    Question,
+    Rubric,
+)
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.curves import (
     Curve,
+    CurveOrigin,
     ItemResult,
     PointResult,
+    data_digest,
+    forget_incomplete_points,
     has_point,
     save_curve,
     save_point,
@@ -98,14 +111,11 @@ class CurvePlan:
 
     def describe(self) -> str:
         """Its models and its cost in time and calls, as sentences for the user."""
-        by_recipe = defaultdict(list)
-        for task in self.tasks:
-            by_recipe[task.recipe].append(task)
         seconds = sum(
             get_trainer(tasks[0].settings.grader)
             .cost(tasks[0].settings, [task.model.lesson for task in tasks])
             .seconds
-            for tasks in by_recipe.values()
+            for tasks in self._by_recipe().values()
         )
         calls = f" {describe_calls(cost, self.calls)}" if (cost := self.call_cost) else ""
         return (
@@ -114,7 +124,18 @@ class CurvePlan:
         )
 
     def save(self) -> Curve:
-        return save_curve(self.dataset, self.design, [task.fingerprint for task in self.tasks])
+        """Return the stored experiment with these models, which is made if it is new."""
+        settings = {recipe: _recipe_settings(tasks) for recipe, tasks in self._by_recipe().items()}
+        digest = data_digest(self.dataset, self.design.question_ids)
+        origin = CurveOrigin(self.dataset.revision, digest, settings)
+        fingerprints = [task.fingerprint for task in self.tasks]
+        return save_curve(self.dataset, self.design, fingerprints, origin)
+
+    def _by_recipe(self) -> dict[str, list[CurveTask]]:
+        by_recipe = defaultdict(list)
+        for task in self.tasks:
+            by_recipe[task.recipe].append(task)
+        return by_recipe
 
 
 def every_recipe() -> list[str]:
@@ -146,6 +167,7 @@ def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
     """Check the design, and draw the answers of each of its models. Nothing is trained yet."""
     if dataset.is_prepared:
         raise ReadOnlyError(dataset.name)
+    _refuse_unused_options(design)
     questions = chosen_questions(dataset, design.question_ids)
     answers: dict[str, list[Answer]] = defaultdict(list)
     for answer in load_answers(dataset, design.question_ids or None):
@@ -179,6 +201,7 @@ def run_curve(plan: CurvePlan, progress: Progress = SILENT, *, processes: int = 
     """
     require_calls(plan.call_cost, plan.calls)
     curve = plan.save()
+    forget_incomplete_points(curve)
     with ExitStack() as stack:
         if processes > 1 and not plan.call_cost:
             # If one of these dies, its point is simply taken up here.
@@ -242,6 +265,10 @@ def run_task(task: CurveTask, folder: Path) -> list[PointResult]:
     shutil.rmtree(folders.own, ignore_errors=True)
     fitted, grader = fit_model(task.settings, task.model, folders, SILENT)
     shutil.rmtree(folder, ignore_errors=True)
+    no_scores = NoScoreCount.among(fitted.predictions)
+    if no_scores and no_scores.count == no_scores.total:
+        problem = f"{task.recipe} could not be measured. {no_scores.describe('test answer')}"
+        raise NoScoreError(problem, no_scores.reason)
     predictions = dict(zip([a.key for a in task.model.test], fitted.predictions, strict=True))
     is_model_labelled = any(marks[0].source == "model" for marks in task.test_marks.values())
     is_free = not get_trainer(task.settings.grader).call_cost(task.settings)
@@ -270,7 +297,10 @@ def run_task(task: CurveTask, folder: Path) -> list[PointResult]:
             for item, found in pairs.items()
         }
         seed = task.settings.seed
-        results.append(PointResult(task.recipe, name, task.size, seed, items, is_model_labelled))
+        unscored = NoScoreCount.among(predictions[answer.key] for answer in test)
+        results.append(
+            PointResult(task.recipe, name, task.size, seed, items, is_model_labelled, unscored)
+        )
     return results
 
 
@@ -295,11 +325,37 @@ def _overlaps(
 def _settings(recipe: str, design: CurveDesign) -> TrainSettings:
     grader, _, supervision = recipe.partition(":")
     options = {
-        name: getattr(design, name)
-        for name in ("preset", "encoder", "word_vectors", "epochs", "matcher")
-        if name in options_of(grader)
+        name: value for name, value in given_options(design).items() if name in options_of(grader)
     }
     return make_settings(grader, supervision=supervision or None, **options)
+
+
+def given_options(design: CurveDesign) -> dict[str, OptionValue]:
+    """Return the training options that the design sets, for each of its graders that takes them."""
+    names = ("preset", "encoder", "word_vectors", "epochs", "matcher")
+    return {n: getattr(design, n) for n in names if getattr(design, n) != getattr(CurveDesign, n)}
+
+
+def _refuse_unused_options(design: CurveDesign) -> None:
+    graders = dict.fromkeys(recipe.partition(":")[0] for recipe in design.recipes)
+    for name in given_options(design):
+        if not any(name in options_of(grader) for grader in graders):
+            raise SagError(
+                f"None of the chosen graders ({', '.join(graders)}) takes the option "
+                f"“{name.replace('_', ' ')}”. Leave it out, or add a grader that does."
+            )
+
+
+def _recipe_settings(tasks: Sequence[CurveTask]) -> TrainSettings:
+    """Return the settings of one recipe's tasks, with the matcher named if they use just one."""
+    settings, trainer = tasks[0].settings, get_trainer(tasks[0].settings.grader)
+    matchers = {
+        settings.matcher_for(question)
+        for task in tasks
+        if trainer.uses_matcher(settings, task.model.lesson)
+        for question in task.model.lesson.questions.values()
+    }
+    return replace(settings, matcher=matchers.pop()) if len(matchers) == 1 else settings
 
 
 def _refuse_ungradable(recipe: str, settings: TrainSettings, model: PlannedModel) -> None:

@@ -7,7 +7,9 @@ import plotly.graph_objects as go
 
 from sag_core.analysis.learning import CurveCell, CurveSummary
 from sag_core.metrics.estimate import Estimate
+from sag_core.settings import CurveDesign
 from sag_core.store.curves import Curve
+from sag_core.training.curve import given_options
 from sag_core.views.exhibit import (
     SERIES,
     Exhibit,
@@ -16,6 +18,13 @@ from sag_core.views.exhibit import (
     hover,
     series_style,
     whiskers,
+    with_provenance,
+)
+from sag_core.views.provenance import (
+    Provenance,
+    dataset_provenance,
+    describe_option,
+    describe_recipe,
 )
 from sag_core.views.tables import ResultTable
 
@@ -132,10 +141,50 @@ def curve_exhibits(summary: CurveSummary) -> list[Exhibit]:
         )
     )
     exhibits.append(_by_question(summary))
-    if summary.finished == summary.planned:
-        return exhibits
-    partial = f"From only {summary.finished} of the experiment's {summary.planned} models."
-    return [replace(exhibit, caption=f"{partial} {exhibit.caption}") for exhibit in exhibits]
+    source = curve_provenance(summary)
+    return [
+        with_provenance(replace(e, caption=" ".join([*source.partial, e.caption])), source)
+        for e in exhibits
+    ]
+
+
+def describe_design(design: CurveDesign) -> str:
+    """Return the design's recipe: the paper's or the default, and the options that it sets."""
+    preset = "the paper's" if design.preset == "paper" else "the default"
+    options = [
+        describe_option(*item) for item in given_options(design).items() if item[0] != "preset"
+    ]
+    return ", ".join([preset, *options])
+
+
+def curve_provenance(summary: CurveSummary) -> Provenance:
+    """Return the recipe and data behind an experiment, and whether it is partial or out of date."""
+    curve, design = summary.curve, summary.curve.design
+    details = {"Recipe": describe_design(design), "Seeds": str(design.seeds)}
+    source = dataset_provenance(curve.dataset, "the test answers", design.question_ids)
+    if curve.origin:
+        source = replace(source, revision=curve.origin.revision)
+        details["Graders"] = "; ".join(map(describe_recipe, curve.origin.settings.values()))
+    else:
+        details["Measured"] = "by an earlier version, perhaps on an earlier revision"
+    partial = []
+    if summary.finished < summary.planned:
+        ending = f" The experiment {summary.stopped}." if summary.stopped else ""
+        partial.append(
+            f"From only {summary.finished} of the experiment's {summary.planned} models.{ending}"
+        )
+    if unscored := [cell for cell in summary.cells if cell.unscored]:
+        counts = "; ".join(
+            f"{c.unscored:,} for {recipe_title(c.recipe)} at {c.size}" for c in unscored
+        )
+        partial.append(
+            f"The grader gave no score for some test answers, which the figures leave out: "
+            f"{counts}. Running the experiment again tries those models again."
+        )
+    changed = "Graded answers, rubrics or annotations have changed since the experiment was run."
+    return replace(source, details=details).noting(
+        partial=partial, out_of_date=[changed] if summary.is_out_of_date else []
+    )
 
 
 def _by_question(summary: CurveSummary) -> Exhibit:

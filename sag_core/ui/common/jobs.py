@@ -78,10 +78,13 @@ def show_job(
     `place` tells two cards of one job apart.
     """
 
+    def has_begun_curve(now: Job) -> bool:
+        return job.kind == "curve" and now.payload != job.payload  # see `link_job`
+
     @st.fragment(run_every=_REFRESH_SECONDS)
     def live() -> None:
         now = get_job(job.workspace, job.id)
-        if not now or not now.is_active or is_ready():
+        if not now or not now.is_active or is_ready() or has_begun_curve(now):
             st.rerun()
         with st.container(horizontal=True, vertical_alignment="center"):
             st.progress(

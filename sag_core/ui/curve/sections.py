@@ -1,40 +1,54 @@
 """The parts of the Learning curve page."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 
 import streamlit as st
 
-from sag_core.analysis.learning import summarize_curve
+from sag_core.analysis.learning import summarize_curve, why_stopped
 from sag_core.errors import SagError
 from sag_core.jobs.requests import allowed_calls_of, submit_curve
 from sag_core.rubric import MATCHER_NAMES
 from sag_core.settings import CurveDesign
-from sag_core.store.curves import Curve, delete_curve, jobs_of, jobs_with_design, load_points
+from sag_core.store.curves import (
+    Curve,
+    curve_of,
+    delete_curve,
+    jobs_of,
+    jobs_with_design,
+    load_points,
+)
 from sag_core.store.datasets import Dataset, count_answers
 from sag_core.store.jobs import dismiss_job
-from sag_core.training.curve import every_recipe, is_running, paper_recipes, plan_curve
+from sag_core.training.curve import every_recipe, paper_recipes, plan_curve
 from sag_core.training.folds import FOLDS
+from sag_core.ui.common import forms, frame
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
 from sag_core.ui.common.exhibits import show
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import guarded
+from sag_core.ui.common.session import guarded, show_error
 from sag_core.views.exhibit import Exhibit
-from sag_core.views.learning import curve_exhibits, recipe_title
+from sag_core.views.learning import curve_exhibits, describe_design, recipe_title
+from sag_core.views.provenance import named
 from sag_core.wording import plural
 
 _SIZES = (10, 25, 50, 100, 200, 400, 800)
+_NOT_BEGUN = -1
+"""Stands for the id of an experiment whose job has not stored it yet."""
 
 
 def choose_design(dataset: Dataset) -> CurveDesign | None:
     """Widgets for a new experiment. None until a size and a grader are chosen."""
     counts = count_answers(dataset)
+    form = f"curve form {dataset.id}"
     left, middle, right = st.columns([3, 3, 1])
-    questions = left.multiselect(
-        "Questions", list(counts), placeholder="All", key=f"curve {dataset.id}"
-    )
+    with left:
+        questions = forms.multiselect(
+            "Questions", list(counts), placeholder="All", key=f"{form} questions"
+        )
     # With no test split, a fifth is held out.
     room = min(
         (
@@ -44,28 +58,40 @@ def choose_design(dataset: Dataset) -> CurveDesign | None:
         default=0,
     )
     usual = [size for size in CurveDesign.sizes if size <= room]
-    sizes = middle.multiselect(
-        "Graded answers",
-        _SIZES,
-        usual if len(usual) > 1 else [s for s in _SIZES[:3] if s <= room][-2:],
-        help="For each question: all that a grader learns from, its dev answers included.",
-    )
-    seeds = right.number_input("Seeds", 1, 20, CurveDesign.seeds)
+    with middle:
+        sizes = forms.multiselect(
+            "Graded answers",
+            _SIZES,
+            usual if len(usual) > 1 else [s for s in _SIZES[:3] if s <= room][-2:],
+            key=f"{form} sizes",
+            help="For each question: all that a grader learns from, its dev answers included.",
+        )
+    with right:
+        seeds = forms.number_input(
+            "Seeds", CurveDesign.seeds, key=f"{form} seeds", min_value=1, max_value=20
+        )
     recipes = st.pills(
         "Graders",
         every_recipe(),
         selection_mode="multi",
-        default=paper_recipes(dataset, questions),
         format_func=recipe_title,
         wrap=True,
+        # Those that suit every question, so that choosing a question leaves them as they are.
+        **forms.kept(f"{form} graders", paper_recipes(dataset)),
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         matcher = st.selectbox(
-            "Matcher", MATCHER_NAMES, index=None, placeholder="Automatic", width=200
+            "Matcher",
+            MATCHER_NAMES,
+            index=None,
+            placeholder="Automatic",
+            width=200,
+            **forms.kept(f"{form} matcher", None),
         )
         is_paper = st.toggle(
             "The paper's recipe",
             help="Levenshtein cues, an attention weight of 1, and a model for each threshold.",
+            **forms.kept(f"{form} paper", False),
         )
     if not (sizes and recipes):
         st.caption("Choose at least one size and one grader.")
@@ -99,70 +125,105 @@ def _submit(dataset: Dataset, design: CurveDesign, allowed_calls: int) -> None:
         submit_curve(dataset, design, allowed_calls)
         for job in earlier:
             dismiss_job(job)
+    st.session_state[_followed_key(dataset)] = design
 
 
 def start(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
     """The experiment's cost, and the button that starts it."""
     message, calls = _preview(dataset.shareable, design)
-    can_start = calls is not None
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
+        is_asked = forms.submit_button(
             "Run the experiment",
+            key=f"curve {dataset.id}",
+            shown=calls or None,
             type="primary",
             icon=":material/play_arrow:",
-            disabled=is_busy or not can_start,
-            on_click=guarded(_submit),
-            args=(dataset, design, calls or 0),
+            disabled=is_busy,
         )
-        st.markdown(
-            escape_markdown(message) if can_start else f":orange[{escape_markdown(message)}]"
-        )
+        cost = escape_markdown(message)
+        st.markdown(f":orange[{cost}]" if calls is None else cost)
+    if not is_asked:
+        return
+    try:
+        if calls is None:
+            raise SagError("The experiment has not started. First see to the warning above.")
+        _submit(dataset, design, calls)
+    except SagError as error:
+        show_error(error)
+    else:
+        st.rerun()
 
 
 @lru_cache(maxsize=8)
-def _exhibits(curve: Curve, finished: int) -> list[Exhibit]:
+def _exhibits(curve: Curve, state: Hashable) -> list[Exhibit]:
+    """Return the curve's exhibits, which are cached until its `state` changes."""
     return curve_exhibits(summarize_curve(curve))
 
 
 def _describe(curve: Curve) -> str:
-    when = datetime.fromtimestamp(curve.created).strftime("%d %b %Y, %H:%M:%S")
-    sizes = ", ".join(map(str, curve.design.sizes))
-    return (
-        f"{when} · {plural(len(curve.design.recipes), 'grader')} at {sizes} · "
-        f"{plural(curve.design.seeds, 'seed')}"
+    design = curve.design
+    parts = [
+        datetime.fromtimestamp(curve.created).strftime("%d %b %Y, %H:%M:%S"),
+        f"{plural(len(design.recipes), 'grader')} at {', '.join(map(str, design.sizes))}",
+        plural(design.seeds, "seed"),
+        named("question", design.question_ids, 3),
+        f"recipe: {describe_design(design)}",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _followed_key(dataset: Dataset) -> str:
+    """Return the key of the design that was run last here, until the user chooses an experiment."""
+    return f"followed design {dataset.id}"
+
+
+def _choose_curve(dataset: Dataset, curves: list[Curve]) -> Curve | None:
+    """Show the list of experiments, and return the chosen one. None for one that has not begun."""
+    by_id = {curve.id: curve for curve in curves}
+    key, labels = f"experiment {dataset.id}", {curve.id: _describe(curve) for curve in curves}
+    design = st.session_state.get(_followed_key(dataset))
+    if design and (jobs := jobs_with_design(dataset, design)):
+        followed = curve_of(jobs[-1], curves)
+        st.session_state[key] = followed.id if followed else _NOT_BEGUN
+        if not followed:
+            labels = {_NOT_BEGUN: "The new experiment", **labels}
+    chosen = forms.selectbox(
+        "Experiment",
+        list(labels),
+        key=key,
+        describe=labels.__getitem__,
+        on_change=st.session_state.pop,
+        args=(_followed_key(dataset), None),
+    )
+    return by_id.get(chosen)
+
+
+def _offer_resuming(curve: Curve, label: str) -> None:
+    allowed_calls = max(map(allowed_calls_of, jobs_of(curve)), default=0)
+    st.button(
+        f"{label}, with up to {plural(allowed_calls, 'call')}" if allowed_calls else label,
+        key=f"resume_curve_{curve.id}",
+        help="If the answers, the rubric or an encoder have changed, it starts a new one.",
+        disabled=curve.dataset.is_prepared,
+        on_click=guarded(_submit),
+        args=(curve.dataset, curve.design, allowed_calls),
     )
 
 
-def _why_stopped(curve: Curve) -> str:
-    """How an unfinished experiment ended, or "" while it is being trained or waits its turn."""
-    jobs = jobs_of(curve)
-    if is_running(curve) or any(job.is_active for job in jobs):
-        return ""
-    endings = {"cancelled": "was cancelled", "failed": "failed"}
-    return endings.get(jobs[-1].state, "was stopped") if jobs else "was stopped"
-
-
-def show_results(curves: list[Curve]) -> None:
+def show_results(dataset: Dataset, curves: list[Curve]) -> None:
     """The chosen experiment's state, tables and charts."""
-    by_id = {curve.id: curve for curve in curves}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        curve = by_id[
-            st.selectbox("Experiment", by_id, format_func=lambda pk: _describe(by_id[pk]))
-        ]
-        finished, planned = len(load_points(curve)), len(curve.fingerprints)
-        stopped = _why_stopped(curve) if finished < planned else ""
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    with row:
+        curve = _choose_curve(dataset, curves)
+    if not curve:
+        frame.empty("This experiment has not begun, so it has no results yet.")
+    points = load_points(curve)
+    finished, planned = len(points), len(curve.fingerprints)
+    unscored = sum(result.no_scores.count for results in points.values() for result in results)
+    stopped = why_stopped(curve) if finished < planned or unscored else ""
+    with row:
         if stopped and curve.sizes_include_dev:
-            allowed_calls = max(map(allowed_calls_of, jobs_of(curve)), default=0)
-            st.button(
-                f"Resume, with up to {plural(allowed_calls, 'call')}"
-                if allowed_calls
-                else "Resume",
-                key=f"resume_curve_{curve.id}",
-                help="If the answers, the rubric or an encoder have changed, it starts a new one.",
-                disabled=curve.dataset.is_prepared,
-                on_click=guarded(_submit),
-                args=(curve.dataset, curve.design, allowed_calls),
-            )
+            _offer_resuming(curve, "Resume" if finished < planned else "Try the failed calls again")
         confirm_button(
             "Delete",
             target=f"curve {curve.id}",
@@ -177,13 +238,14 @@ def show_results(curves: list[Curve]) -> None:
             "An earlier version measured this experiment. Its sizes leave out the dev answers, "
             "which only some graders saw. Run a new one to compare graders on equal terms."
         )
-    if stopped:
+    if stopped and finished < planned:
         st.warning(
             f"This experiment {stopped} with {finished} of its {plural(planned, 'model')} finished."
         )
     elif finished < planned:
         st.info(f"{finished} of {planned} models are finished, so these figures will change.")
     with st.spinner("Resampling…"):
-        exhibits = _exhibits(replace(curve, dataset=curve.dataset.shareable), finished)
+        shareable = replace(curve, dataset=curve.dataset.shareable)
+        exhibits = _exhibits(shareable, (finished, unscored, stopped))
     for exhibit in exhibits:
         show(exhibit, with_table=True)
