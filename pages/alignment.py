@@ -56,7 +56,8 @@ if not alignment.pairs:
         frame.empty(message)
     frame.empty(message, "data", "Upload annotations")
 
-jobs.wait_for_weights(explainer, methods, alignment.cases)
+if jobs.wait_for_weights(explainer, methods, alignment.cases):
+    controls.offer_recomputing(explainer, methods, alignment.cases)
 tabs = st.tabs(list(sections.SECTIONS), key="section", on_change="rerun")
 for tab, show_section in zip(tabs, sections.SECTIONS.values(), strict=True):
     if tab.open:

@@ -54,7 +54,8 @@ with right:
         edit = show_opened_example(run, case)
         if case.graded:
             wanted = [*methods, ATTENTION_HEADS.name] if head else methods
-            jobs.wait_for_weights(explainer, wanted, [case], [*listed[:COMPUTED_AHEAD], *cases])
+            if jobs.wait_for_weights(explainer, wanted, [case], [*listed[:COMPUTED_AHEAD], *cases]):
+                controls.offer_recomputing(explainer, methods, [case])
         else:
             methods, head = [name for name in methods if fits(METHODS[name], None)], None
         if annotated := [k for k in ("human", "model") if explainer.reference(k).of(case)]:

@@ -1,12 +1,12 @@
 import streamlit as st
 
-from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.versus import (
     caveats,
     common_confusions,
     common_methods,
     contrast_alignment,
     contrast_scores,
+    matched_alignments,
 )
 from sag_core.ui.common import forms, frame, jobs
 from sag_core.ui.common.exhibits import show
@@ -38,7 +38,9 @@ other_id = forms.selectbox(
 first, second = choose_true_scores(first, others[other_id])
 
 contrasts, methods = contrast_scores(first, second), common_methods(first, second)
-ours, theirs = (Alignment(frame.explainer_of(context.dataset, run)) for run in (first, second))
+ours, theirs = matched_alignments(
+    frame.explainer_of(context.dataset, first), frame.explainer_of(context.dataset, second), methods
+)
 are_ready = [jobs.wait_for_weights(side.explainer, methods, side.cases) for side in (ours, theirs)]
 if all(are_ready):
     contrasts += contrast_alignment(ours, theirs, methods)

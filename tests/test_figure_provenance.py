@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -11,7 +12,11 @@ from test_pages import html, keep_main_module, opened  # noqa: F401
 import sag_core
 from sag_core.analysis.alignment import Alignment
 from sag_core.explain.explainer import Explainer
+from sag_core.explain.explanation import Explanation
+from sag_core.explain.methods import METHODS, OCCLUSION
 from sag_core.settings import TrainSettings
+from sag_core.store.codec import to_json
+from sag_core.store.weights import save_weights
 from sag_core.views.exhibit import Exhibit, chart, with_provenance
 from sag_core.views.provenance import Provenance, describe_recipe
 from sag_core.views.report import report_html
@@ -99,6 +104,27 @@ def test_compare_and_alignment_name_captums_classes(run):
     assert "<b>LIME</b><small>Captum: Lime</small>" in drawn and stated in drawn
     assert drawn.count("<small>Captum:") == 2
     assert "computed_by_captum" not in run.align("rubric").attrs["provenance"]
+
+
+def test_weights_from_an_earlier_release_are_not_called_captums(run, sag):
+    cases = Explainer(run.stored.dataset, run.stored).cases()
+    weights = {c.graded.id: to_json(Explanation((1.0,) * len(c.passage.words))) for c in cases}
+    save_weights(run.stored, replace(OCCLUSION, version=1).key, weights)
+    note = "An earlier release stored the weights of Occlusion, not always with Captum."
+    for source in (run.align("occlusion"), run.compare("a1", "occlusion").table()):
+        assert source.attrs["provenance"]["out_of_date"] == [note]
+        assert "computed_by_captum" not in source.attrs["provenance"]
+    assert "computed_by" not in run.explanation_records("occlusion", limit=1)[0]
+    run.explain("justification")
+    assert "Compute with Captum" in [b.label for b in opened("compare", run="run").button]
+
+    # Set against a run with no such weights, they are computed again.
+    assert run.versus("other").provenance.out_of_date == ()
+    [record] = run.explanation_records("occlusion", limit=1)
+    assert record["computed_by"] == "captum.attr.Occlusion"
+    save_weights(run.stored, replace(METHODS["lime"], version=1).key, weights)
+    explain = ("explain", "run", "--method", "lime", "--limit", 1)
+    assert "captum" not in sag(*explain) and "captum.attr.Lime" in sag(*explain, "--recompute")
 
 
 def test_a_recipe_names_its_model_and_no_address_or_folder():

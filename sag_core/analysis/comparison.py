@@ -42,6 +42,8 @@ class Row:
     """What became of each idea, which is listed under the Ideas row."""
     captum_class: str = ""
     """The class of `captum.attr` that computed the explanation, if one did."""
+    is_outdated: bool = False
+    """Whether its weights are those that an earlier release stored."""
     is_circular: bool = False
     """Whether it is computed from the reference, and so is not scored against it."""
 
@@ -114,7 +116,14 @@ class RowBuilder:
         is_circular = bool(self.alignment.circular([name]))
         scores = (None, None) if is_circular else self._scores(selected)
         row = Row(method.title, subtitle, method.help, kind, explanation, selected, *scores)
-        row = replace(row, captum_class=method.captum_class, is_circular=is_circular)
+        # An edited answer has no id in the store, and its weights have just been computed.
+        is_outdated = bool(self.case.graded and self.case.graded.id) and explainer.is_outdated(name)
+        row = replace(
+            row,
+            captum_class="" if is_outdated else method.captum_class,
+            is_outdated=is_outdated,
+            is_circular=is_circular,
+        )
         if name == "justification" and is_justified_by_quotations(explainer.run):
             rationale = rationale_of(self.case, explainer.run)
             return replace(row, subtitle="what it quoted", rationale=rationale)

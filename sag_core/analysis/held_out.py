@@ -59,11 +59,6 @@ def untested_questions(run: Run, tested: Collection[str]) -> set[str]:
     return others.intersection(name for name, _ in keys)
 
 
-def without_training_questions(run: Run, graded: Sequence[Graded]) -> list[Graded]:
-    """Return `graded` without the answers to its `training_questions`."""
-    return HeldOut.among(run, graded).graded
-
-
 def load_training_questions(run: Run) -> set[str]:
     """Return the `training_questions` of the whole run."""
     return training_questions(run, load_tested(run, None))

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from sag_core.analysis.alignment import Alignment, MethodAlignment
 from sag_core.analysis.annotator_agreement import Ceiling
 from sag_core.analysis.faithfulness import MethodFaithfulness
+from sag_core.analysis.method_versions import captum_class_of
 from sag_core.errors import SagError
 from sag_core.explain.attention import one_head
 from sag_core.explain.explainer import Explainer
@@ -42,6 +43,7 @@ def explanation_records(
         raise SagError("A layer or a head can be chosen only for the attention method.")
     source = get_method(ATTENTION_HEADS.name if is_one_head else method, explainer.run).name
     explainer.compute(source, cases, progress)
+    captum_class = captum_class_of(explainer, source)
     records = []
     for case, found in zip(cases, explainer.explain(source, cases), strict=True):
         if found and is_one_head:
@@ -56,6 +58,8 @@ def explanation_records(
             )
         ]
         record = {**_key(case.answer.key), "method": method, "words": words, **explanation.detail}
+        if captum_class:
+            record["computed_by"] = f"captum.attr.{captum_class}"
         if "completeness_error" in explanation.detail:
             detail = explanation.detail
             change = detail["score"] - detail["baseline_score"]

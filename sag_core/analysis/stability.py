@@ -172,7 +172,7 @@ def seed_stability(run: Run, *, compute: bool = False, progress: Progress = SILE
     """
     if len(runs := seed_runs(run)) < 2:
         return Stability(runs)
-    explainers = [Explainer(own.dataset, own, download=compute) for own in runs]
+    explainers = [Explainer(r.dataset, r, download=compute, recompute=True) for r in runs]
     methods = compared_methods(run)
     for index, explainer in enumerate(explainers if compute else ()):
         part = progress.nth(index, len(runs), runs[index].name)

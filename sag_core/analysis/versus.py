@@ -7,8 +7,10 @@ import numpy as np
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.held_out import load_held_out
+from sag_core.analysis.method_versions import outdated_methods, recomputing
 from sag_core.analysis.scores import FEW_TEST_ANSWERS, by_question, confusion_levels, grader_pairs
 from sag_core.errors import SagError
+from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import METHODS, usual_methods
 from sag_core.metrics.agreement import confusion, exact_agreement, qwk_draws, qwk_estimate
 from sag_core.metrics.estimate import Estimate, mean_estimate
@@ -122,6 +124,22 @@ def common_methods(first: Run, second: Run) -> list[str]:
         for name in usual_methods(first)
         if name in usual_methods(second) and METHODS[name].kind != "rubric"
     ]
+
+
+def matched_alignments(
+    first: Explainer, second: Explainer, methods: Sequence[str]
+) -> tuple[Alignment, Alignment]:
+    """Return both runs' alignments, with each method's weights from one version of it.
+
+    An earlier release's weights are read only if both runs have them for every answer.
+    """
+    ours, theirs = Alignment(first), Alignment(second)
+    our_outdated, their_outdated = (
+        outdated_methods(side.explainer, side.computed(methods)) for side in (ours, theirs)
+    )
+    if our_outdated == their_outdated:
+        return ours, theirs
+    return Alignment(recomputing(first)), Alignment(recomputing(second))
 
 
 def contrast_alignment(

@@ -24,7 +24,7 @@ from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS, chosen_methods, fits
 from sag_core.store.workspace import not_found
 from sag_core.training.grading import why_not_callable
-from sag_core.views.filters import comparison_provenance
+from sag_core.views.alignment_provenance import comparison_provenance
 from sag_core.views.markup import prose_html, tiles_html, tiles_in_run
 from sag_core.views.rows import describe_figures, rows_html
 

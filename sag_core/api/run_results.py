@@ -11,6 +11,7 @@ from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.analysis.held_out import explained_held_out
 from sag_core.analysis.items import evaluate_items, justified_cases
 from sag_core.analysis.json_output import alignment_record
+from sag_core.analysis.method_versions import describe_outdated
 from sag_core.analysis.quotes import quotation_shares
 from sag_core.analysis.review_gain import checking_curve
 from sag_core.analysis.run_changes import changed_test_scores
@@ -27,10 +28,10 @@ from sag_core.views import alignment as alignment_views
 from sag_core.views import diagnostics
 from sag_core.views import quality as quality_views
 from sag_core.views import scores as score_views
+from sag_core.views.alignment_provenance import alignment_provenance, with_alignment_provenance
 from sag_core.views.attaching import problems_table, unscored_table
 from sag_core.views.differences import versus_provenance, what_differs, with_alignments
 from sag_core.views.exhibit import Exhibit, with_provenance
-from sag_core.views.filters import alignment_provenance, with_options
 from sag_core.views.provenance import changed_scores_note, recipe_provenance, run_provenance
 from sag_core.views.quotes import origins_table
 from sag_core.views.settings import settings_tables
@@ -64,6 +65,12 @@ def compute_weights(alignment: Alignment, methods: Sequence[str]) -> None:
     alignment.explainer.require_calls(methods, alignment.cases)
     with progress_bar() as progress:
         alignment.compute(methods, progress)
+
+
+def tell_of_outdated(explainer: Explainer, methods: Sequence[str]) -> None:
+    """Tell the user if any of the methods' weights are from an earlier release."""
+    if note := describe_outdated(explainer, methods):
+        tell(f"{note} {option_text('recompute')} computes them again.")
 
 
 def compute_faithfulness(alignment: Alignment, methods: Sequence[str]) -> Faithfulness:
@@ -160,6 +167,7 @@ def alignment_results(
     tell(*filter(None, [alignment_views.describe_circular(alignment, wanted)]))
     tested = compute_faithfulness(alignment, methods).summary() if faithfulness else []
     compute_weights(alignment, methods)
+    tell_of_outdated(alignment.explainer, methods)
     summary, ceiling = alignment.summary(methods), human_ceiling(alignment)
 
     def heads() -> Exhibit:
@@ -233,14 +241,16 @@ def _g1_against_g2(alignment: Alignment, method: str) -> Exhibit:
         "p is from an unpaired t-test, which treats pairs as independent.",
         table=ResultTable(["G1", "G2", "p"], [[first, second, p]]),
     )
-    return with_options(exhibit, alignment, [method])
+    return with_alignment_provenance(exhibit, alignment, [method])
 
 
 def versus_results(first: Run, second: Run, matcher: str | None) -> Results:
     """What the Two runs page shows."""
     contrasts, wanted = versus.contrast_scores(first, second), versus.common_methods(first, second)
-    ours, theirs = (
-        Alignment(Explainer(run.dataset, run, matcher=matcher)) for run in (first, second)
+    ours, theirs = versus.matched_alignments(
+        Explainer(first.dataset, first, matcher=matcher),
+        Explainer(second.dataset, second, matcher=matcher),
+        wanted,
     )
     methods = computable(theirs, computable(ours, wanted))
     compute_weights(ours, methods)

@@ -27,6 +27,9 @@ Threshold = Annotated[
 WithFaithfulness = Annotated[
     bool, typer.Option("--faithfulness", help="Also delete words and grade again.")
 ]
+Recompute = Annotated[
+    bool, typer.Option("--recompute", help="Replace weights that an earlier release stored.")
+]
 FixedK = Annotated[
     int | None, typer.Option("--k", min=1, help="A fixed K, in place of the regression's.")
 ]
@@ -46,11 +49,19 @@ def explain(
     ] = None,
     k: FixedK = None,
     matcher: common.Matcher = None,
+    recompute: Recompute = False,
     yes: common.Yes = False,
 ) -> None:
     """Print each test answer's word weights, as JSON Lines."""
     records = sag.open_run(run).explanation_records(
-        method, limit=limit, question_id=question, layer=layer, head=head, k=k, matcher=matcher
+        method,
+        limit=limit,
+        question_id=question,
+        layer=layer,
+        head=head,
+        k=k,
+        matcher=matcher,
+        recompute=recompute,
     )
     for record in records:
         print_json(record)
@@ -135,6 +146,7 @@ def align(
     k: FixedK = None,
     faithfulness: WithFaithfulness = False,
     matcher: common.Matcher = None,
+    recompute: Recompute = False,
     current_scores: common.CurrentScores = False,
     show: common.Show = None,
     save: common.Save = None,
@@ -156,6 +168,7 @@ def align(
         k=k,
         faithfulness=faithfulness,
         matcher=matcher,
+        recompute=recompute,
         current_scores=current_scores,
     )
     print_results(results, as_json, show, save)

@@ -17,6 +17,7 @@ from sag_core.analysis.zeng import (
 )
 from sag_core.explain.methods import BASELINES, METHODS
 from sag_core.explain.quotations import is_justified_by_quotations
+from sag_core.views.alignment_provenance import alignment_provenance, with_alignment_provenance
 from sag_core.views.exhibit import (
     BAR,
     GREY,
@@ -29,7 +30,6 @@ from sag_core.views.exhibit import (
     whiskers,
     with_provenance,
 )
-from sag_core.views.filters import alignment_provenance, with_options
 from sag_core.views.provenance import circular_note
 from sag_core.views.tables import Cell, ResultTable, Tested
 from sag_core.wording import plural
@@ -93,13 +93,6 @@ def alignment_table(summary: Sequence[MethodAlignment], ceiling: Ceiling) -> Res
     )
 
 
-def method_help(name: str) -> str:
-    """Return what the method is, and the class of Captum's that computes it, if one does."""
-    method = METHODS[name]
-    captum = f" Computed by captum.attr.{method.captum_class}." if method.captum_class else ""
-    return method.help + captum
-
-
 def describe_circular(alignment: Alignment, methods: Sequence[str]) -> str:
     """Return a sentence on the methods that are computed from the reference; empty with none."""
     titles = [METHODS[method].title for method in alignment.circular(methods)]
@@ -155,7 +148,7 @@ def alignment_bars(
     ).strip()
     table = alignment_table(summary, ceiling)
     exhibit = Exhibit("Jaccard and F1 by method", caption, figure, table)
-    return with_options(exhibit, alignment, methods)
+    return with_alignment_provenance(exhibit, alignment, methods)
 
 
 def ceiling_table(alignment: Alignment, ceiling: Ceiling) -> Exhibit:
@@ -169,7 +162,7 @@ def ceiling_table(alignment: Alignment, ceiling: Ceiling) -> Exhibit:
             [[ceiling.alpha.n, ceiling.jaccard, ceiling.f1, ceiling.alpha]],
         ),
     )
-    return with_options(exhibit, alignment)
+    return with_alignment_provenance(exhibit, alignment)
 
 
 def _in_every_group(alignment: Alignment) -> Alignment:
@@ -189,7 +182,7 @@ def shares_table(alignment: Alignment) -> Exhibit:
             [[(p or "any").capitalize(), *(shares[p, q] for q in QUALITIES)] for p in POLARITIES],
         ),
     )
-    return with_options(exhibit, _in_every_group(alignment))
+    return with_alignment_provenance(exhibit, _in_every_group(alignment))
 
 
 def groups_table(alignment: Alignment, method: str) -> Exhibit:
@@ -215,7 +208,7 @@ def groups_table(alignment: Alignment, method: str) -> Exhibit:
         "the intervals do not.",
         table=ResultTable(["Quality", "Spans", "Pairs", *GROUPS], rows),
     )
-    return with_options(exhibit, _in_every_group(alignment), [method])
+    return with_alignment_provenance(exhibit, _in_every_group(alignment), [method])
 
 
 def faithfulness_chart(

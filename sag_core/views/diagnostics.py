@@ -12,6 +12,7 @@ from sag_core.analysis.diagnostics import alignment_by_answer, alignment_by_head
 from sag_core.explain.methods import METHODS
 from sag_core.explain.selection import DEFAULT_SHARE
 from sag_core.sampling import seeded
+from sag_core.views.alignment_provenance import with_alignment_provenance
 from sag_core.views.exhibit import (
     BLUE,
     GREY,
@@ -24,7 +25,6 @@ from sag_core.views.exhibit import (
     series_style,
     with_provenance,
 )
-from sag_core.views.filters import with_options
 from sag_core.views.provenance import dataset_provenance
 from sag_core.views.tables import ResultTable
 from sag_core.wording import number, plural, shortened
@@ -77,7 +77,7 @@ def answers_chart(alignment: Alignment, method: str) -> Exhibit:
             ],
         ),
     )
-    return with_options(exhibit, alignment, [method])
+    return with_alignment_provenance(exhibit, alignment, [method])
 
 
 def disputed_chart(alignment: Alignment, method: str) -> Exhibit:
@@ -108,7 +108,7 @@ def disputed_chart(alignment: Alignment, method: str) -> Exhibit:
             [[word.word, word.method_only, word.marks_only, word.both] for word in words],
         ),
     )
-    return with_options(exhibit, alignment, [method])
+    return with_alignment_provenance(exhibit, alignment, [method])
 
 
 def k_regression(alignment: Alignment) -> Exhibit:
@@ -200,7 +200,9 @@ def k_curve(alignment: Alignment, methods: Sequence[str]) -> Exhibit:
             [[k, *(curve[index] for curve in curves.values())] for index, k in enumerate(ks)],
         ),
     )
-    return with_options(exhibit, alignment, [m for m in methods if m in curves or m not in ready])
+    return with_alignment_provenance(
+        exhibit, alignment, [m for m in methods if m in curves or m not in ready]
+    )
 
 
 def heads_chart(alignment: Alignment) -> Exhibit:
@@ -235,4 +237,4 @@ def heads_chart(alignment: Alignment) -> Exhibit:
             [[n, *row] for n, row in enumerate(grid, 1)],
         ),
     )
-    return with_options(exhibit, alignment)
+    return with_alignment_provenance(exhibit, alignment)

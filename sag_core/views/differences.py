@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.held_out import load_held_out, scored_test_answers
+from sag_core.analysis.method_versions import describe_outdated
 from sag_core.analysis.run_changes import changes_since
 from sag_core.analysis.versus import paired_answers, unscored_notes
 from sag_core.records import AnswerKey, Question, RubricRow
 from sag_core.store.runs import Run, load_trained_on
 from sag_core.training.data_versions import TRAINING_DATA
 from sag_core.training.trainer import is_attached
+from sag_core.views.alignment_provenance import alignment_provenance, missing_weights_notes
 from sag_core.views.exhibit import Exhibit, with_provenance
-from sag_core.views.filters import alignment_provenance, missing_weights_notes
 from sag_core.views.provenance import (
     Provenance,
     describe_changes,
@@ -58,18 +59,18 @@ def with_alignments(
         return provenance
     details = {**alignment_provenance(alignments[0], methods).details, **provenance.details}
     return replace(provenance, details=details).noting(
+        out_of_date=[describe_outdated(side.explainer, methods) for side in alignments],
         partial=[
             f"“{alignment.explainer.run.name}”: {note}"
             for alignment in alignments
             if alignment.explainer.run
             for note in missing_weights_notes(alignment, methods)
-        ]
+        ],
     )
 
 
 def what_differs(first: Run, second: Run) -> Exhibit:
     """A table of the differences between two runs, each as it was at training."""
-    first, second = (replace(run, uses_current_scores=False) for run in (first, second))
     rows = [*_settings(first, second), *_questions(first, second), *_answers(first, second)]
     caption = (
         "All other settings, versions, questions, rubrics and answers are the same."
@@ -162,15 +163,15 @@ def _answers(first: Run, second: Run) -> Iterator[Difference]:
         yield "training answers", _training_count(first), _training_count(second)
     else:
         yield from _counted("training answers", _training_keys(first), _training_keys(second))
+    as_trained = (replace(run, uses_current_scores=False) for run in (first, second))
     ours, theirs = (
-        {one.answer.key: one.answer.score for one in scored_test_answers(run)}
-        for run in (first, second)
+        {one.answer.key: one.answer.score for one in scored_test_answers(run)} for run in as_trained
     )
     yield from _counted("test answers", set(ours), set(theirs))
     if changed := [key for key in ours if key in theirs and ours[key] != theirs[key]]:
         answer_id, count = changed[0][1], plural(len(changed), "test answer")
         yield (
-            f"true scores of {count}",
+            f"true scores of {count}{'' if first.uses_current_scores else ', left out above'}",
             f"answer {answer_id} has {number(ours[changed[0]])}",
             f"answer {answer_id} has {number(theirs[changed[0]])}",
         )

@@ -20,10 +20,10 @@ from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.store.runs import Run, load_unscored
 from sag_core.views import alignment as aligned
 from sag_core.views import diagnostics, quality, scores
+from sag_core.views.alignment_provenance import describe_filters
 from sag_core.views.attaching import unscored_table
 from sag_core.views.audit_report import audit_section
 from sag_core.views.exhibit import Exhibit, with_provenance
-from sag_core.views.filters import describe_filters
 from sag_core.views.markup import stylesheet
 from sag_core.views.provenance import Provenance, recipe_provenance, run_provenance
 from sag_core.views.quotes import quotation_exhibits
@@ -107,7 +107,7 @@ def report_html(run: Run, alignment: Alignment, methods: Sequence[str]) -> str:
                 + (f" The cues are found by this matcher: {matchers}." if matchers else ""),
                 table=ResultTable(
                     ["Method", "What it is"],
-                    [[METHODS[m].title, aligned.method_help(m)] for m in methods],
+                    [[METHODS[m].title, METHODS[m].help] for m in methods],
                 ),
             ),
         ],

@@ -219,10 +219,12 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
         findings = findings_html(row.findings, passage) if row.findings else ""
         subtitle = row.subtitle or _completeness_note(row)
         figures = _figure_html(row, row.jaccard) + _figure_html(row, row.f1) if scored else ""
-        captum = row.captum_class and f"<small>Captum: {escape(row.captum_class)}</small>"
+        captum = row.captum_class and f"Captum: {row.captum_class}"
+        computed_by = "from an earlier release" if row.is_outdated else captum
         lines.append(
             f'<div class="sag-row {row.kind}"><div class="sag-label" title="{escape(row.help)}">'
-            f"<b>{escape(row.title)}</b>{captum}<small>{escape(subtitle)}</small></div>"
+            f"<b>{escape(row.title)}</b><small>{escape(computed_by)}</small>"
+            f"<small>{escape(subtitle)}</small></div>"
             f"<div>{words}{warning}{rationale}{findings}</div>{figures}</div>"
         )
     # Pointing at a word, or at a quotation of it, outlines it in every row.

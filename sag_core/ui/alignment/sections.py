@@ -28,7 +28,7 @@ from sag_core.ui.common.exhibits import download, show
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.views import alignment as aligned
 from sag_core.views import diagnostics
-from sag_core.views.filters import describe_filters
+from sag_core.views.alignment_provenance import describe_filters
 from sag_core.views.report import report_html
 
 _NO_FILTERS: dict[str, object] = {

@@ -1,20 +1,25 @@
 """The parts of the Compare page beside the answer list."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from sag_core.analysis.available_methods import default_methods, offered_methods
 from sag_core.analysis.comparison import Comparison, why_no_prediction
 from sag_core.analysis.held_out import load_training_questions
+from sag_core.analysis.method_versions import describe_outdated, outdated_methods, recomputing
 from sag_core.explain.attention import one_head
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import ATTENTION_HEADS, BASELINES, METHODS, fits
 from sag_core.records import Question
 from sag_core.store.runs import Run
+from sag_core.training.grading import why_not_callable
+from sag_core.ui.common import jobs
 from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.exhibits import table_menu
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.views.filters import comparison_provenance
+from sag_core.views.alignment_provenance import comparison_provenance
 from sag_core.views.markup import guide_html, prose_html, tiles_html, tiles_in_run
 from sag_core.views.rows import describe_figures, overlap_html, rows_html
 from sag_core.views.tables import Cell, ResultTable
@@ -54,6 +59,19 @@ def show_fallback_matcher(*explainers: Explainer) -> None:
     """Say so while another matcher's cues stand in for those of the chosen one."""
     for notice in sorted({explainer.stand_in_notice() for explainer in explainers} - {""}):
         st.caption(escape_markdown(notice))
+
+
+def offer_recomputing(explainer: Explainer, methods: Sequence[str], cases: Sequence[Case]) -> None:
+    """Say which methods' weights are an earlier release's, and offer to compute them again."""
+    if not (run := explainer.run) or not (outdated := outdated_methods(explainer, methods)):
+        return
+    key = f"recompute {run.id} {outdated}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(describe_outdated(explainer, outdated), width="content")
+        if not why_not_callable(run) and st.button("Compute with Captum", type="tertiary"):
+            st.session_state[key] = True
+    if st.session_state.get(key):
+        jobs.wait_for_weights(recomputing(explainer), outdated, cases)
 
 
 def choose_head(run: Run | None) -> HeadChoice | None:

@@ -1,12 +1,13 @@
-"""The filters and the provenance of the figures on alignment."""
+"""The provenance of figures on words: the filters, the reference, and who computed the weights."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sag_core.analysis.alignment import Alignment, AlignOptions
-from sag_core.analysis.comparison import Comparison, Row, no_score_of, score_edit_of
+from sag_core.analysis.comparison import Comparison, no_score_of, score_edit_of
+from sag_core.analysis.method_versions import captum_class_of, describe_outdated, outdated_note
 from sag_core.explain.explainer import Explainer
-from sag_core.explain.methods import METHODS, Method
+from sag_core.explain.methods import METHODS
 from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.provenance import (
     Provenance,
@@ -35,11 +36,6 @@ def describe_filters(options: AlignOptions) -> str:
     return "; ".join(filter(None, parts))
 
 
-def with_filters(exhibit: Exhibit, filters: str) -> Exhibit:
-    """Temporary."""
-    return exhibit
-
-
 def alignment_provenance(alignment: Alignment, methods: Sequence[str] = ()) -> Provenance:
     """Return the provenance of a figure on `methods`, with the filters, reference and matchers."""
     explainer, cases = alignment.explainer, alignment.cases
@@ -48,10 +44,13 @@ def alignment_provenance(alignment: Alignment, methods: Sequence[str] = ()) -> P
     else:
         found = dataset_provenance(explainer.dataset, plural(len(alignment.all_cases), "answer"))
     matchers = ", ".join(dict.fromkeys(alignment.matchers(methods).values()))
+    measured = alignment.measurable(methods)
     details = {
         "Held against": alignment.reference.title,
         "Matcher": matchers,
-        _CAPTUM: _captum_classes(METHODS[name] for name in alignment.measurable(methods)),
+        _CAPTUM: _describe_captum(
+            {METHODS[name].title: captum_class_of(explainer, name) for name in measured}
+        ),
     }
     stand_in = explainer.stand_in_notice() if matchers else ""
     is_all = len(cases) == len(alignment.all_cases)
@@ -60,7 +59,10 @@ def alignment_provenance(alignment: Alignment, methods: Sequence[str] = ()) -> P
         answers=found.answers if is_all else f"{len(cases):,} of the {found.answers}",
         details={**found.details, **{label: text for label, text in details.items() if text}},
         filters=describe_filters(alignment.options),
-    ).noting(partial=[*missing_weights_notes(alignment, methods), stand_in])
+    ).noting(
+        partial=[*missing_weights_notes(alignment, methods), stand_in],
+        out_of_date=[describe_outdated(explainer, measured)],
+    )
 
 
 def comparison_provenance(explainer: Explainer, comparison: Comparison) -> Provenance:
@@ -71,7 +73,9 @@ def comparison_provenance(explainer: Explainer, comparison: Comparison) -> Prove
         found = replace(recipe_provenance(run, answers=answer), details=describe_scope(run, ()))
     else:
         found = dataset_provenance(explainer.dataset, answer)
-    if captum := _captum_classes(rows):
+    if captum := _describe_captum(
+        {row.title: row.captum_class for row in rows if row.captum_class}
+    ):
         found = replace(found, details={**found.details, _CAPTUM: captum})
     is_old = run and not run.uses_current_scores and score_edit_of(explainer, case)
     return found.noting(
@@ -79,13 +83,16 @@ def comparison_provenance(explainer: Explainer, comparison: Comparison) -> Prove
             "The grader gave it no score." if no_score_of(explainer, case) else "",
             *(f"{row.title}: {row.absent}" for row in rows if not row.explanation),
         ],
-        out_of_date=["Its true score has changed since the run was made."] if is_old else [],
+        out_of_date=[
+            "Its true score has changed since the run was made." if is_old else "",
+            outdated_note([row.title for row in rows if row.is_outdated]),
+        ],
     )
 
 
-def _captum_classes(methods: Iterable[Method | Row]) -> str:
-    """Return the titles of those that Captum computes, each with its class."""
-    return ", ".join(f"{m.title} (captum.attr.{m.captum_class})" for m in methods if m.captum_class)
+def _describe_captum(classes: Mapping[str, str]) -> str:
+    """Return each method's title with its class of Captum's. Those with none are left out."""
+    return ", ".join(f"{title} (captum.attr.{name})" for title, name in classes.items() if name)
 
 
 def missing_weights_notes(alignment: Alignment, methods: Sequence[str]) -> list[str]:
@@ -98,6 +105,8 @@ def missing_weights_notes(alignment: Alignment, methods: Sequence[str]) -> list[
     ]
 
 
-def with_options(exhibit: Exhibit, alignment: Alignment, methods: Sequence[str] = ()) -> Exhibit:
+def with_alignment_provenance(
+    exhibit: Exhibit, alignment: Alignment, methods: Sequence[str] = ()
+) -> Exhibit:
     """Return an exhibit of `methods` with the alignment's provenance."""
     return with_provenance(exhibit, alignment_provenance(alignment, methods))
