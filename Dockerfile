@@ -10,6 +10,8 @@ RUN useradd --create-home --uid 1000 sag && install -d -o sag -g sag /data
 USER 1000
 WORKDIR /home/sag
 ENV SAG_MODE=demo SAG_HOME=/data/sag HF_HOME=/data/huggingface
+# Docker reaches the app from outside the container's loopback. `docker run -p` decides who else can.
+ENV STREAMLIT_SERVER_ADDRESS=0.0.0.0
 VOLUME /data
 
 EXPOSE 8501

@@ -1,11 +1,14 @@
 import os
 import runpy
+import sys
+import tomllib
 
 import pytest
+from conftest import ROOT
 
 from sag_core.config import Config
 from sag_core.errors import SagError
-from sag_core.hosting.access import PasswordCheck, check_exposure
+from sag_core.hosting.access import PasswordCheck, check_exposure, exposure_note
 
 
 def test_the_local_mode_refuses_a_network_and_the_team_mode_needs_a_password():
@@ -42,11 +45,38 @@ def test_changing_address_does_not_buy_endless_guesses():
     assert refusals == [False] * 50 + [True] * 10
 
 
+def test_a_teams_password_is_not_taken_in_clear_on_an_address_that_nobody_named():
+    team = Config(mode="team", password="long enough")
+    with pytest.raises(SagError, match="unencrypted on every interface"):
+        check_exposure(team, None)
+    check_exposure(team, None, has_certificate=True)
+    assert exposure_note(team, "localhost", has_certificate=False).startswith("Only this machine")
+    assert "reach 10.1.2.3 unencrypted" in exposure_note(team, "10.1.2.3", has_certificate=False)
+    assert exposure_note(team, "0.0.0.0", has_certificate=True) == ""
+
+
 @pytest.mark.parametrize(
-    ("mode", "address"), [("local", None), ("team", "0.0.0.0"), ("demo", "0.0.0.0")]
+    ("mode", "options", "variables", "address"),
+    [
+        ("local", [], {}, None),
+        ("local", ["--server.sslCertFile=c.pem"], {}, None),
+        ("team", [], {}, None),
+        ("team", ["--server.sslCertFile="], {}, None),
+        ("team", ["--server.port", "80", "--server.sslCertFile", "c.pem"], {}, "0.0.0.0"),
+        ("team", ["--server.sslCertFile=c.pem"], {}, "0.0.0.0"),
+        ("team", [], {"STREAMLIT_SERVER_SSL_CERT_FILE": "c.pem"}, "0.0.0.0"),
+        ("team", ["--server.sslCertFile=c.pem"], {"STREAMLIT_SERVER_ADDRESS": "::1"}, "::1"),
+        ("demo", [], {}, "0.0.0.0"),
+    ],
 )
-def test_sag_app_opens_to_the_network_only_in_the_hosted_modes(sag, monkeypatch, mode, address):
-    monkeypatch.setattr(os, "environ", {"SAG_MODE": mode, "SAG_PASSWORD": "long enough"})
+def test_sag_app_opens_to_the_network_only_for_a_demo_or_a_team_with_a_certificate(
+    sag, monkeypatch, mode, options, variables, address
+):
+    """With no address of its own, it has config.toml's."""
+    environment = {"SAG_MODE": mode, "SAG_PASSWORD": "long enough", **variables}
+    monkeypatch.setattr(os, "environ", environment)
     monkeypatch.setattr(runpy, "run_module", lambda *_, **__: None)
-    sag("app")
-    assert os.environ.get("STREAMLIT_SERVER_ADDRESS") == address
+    sag("app", *options)
+    assert (os.environ.get("STREAMLIT_SERVER_ADDRESS"), sys.argv[3:]) == (address, options)
+    settings = tomllib.loads((ROOT / ".streamlit/config.toml").read_text("utf-8"))
+    assert settings["server"]["address"] == "localhost"

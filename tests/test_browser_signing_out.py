@@ -101,6 +101,9 @@ def test_a_visitor_leaves_returns_and_erases(context, workspace, tmp_path, monke
         press(page, "Your workspace")
         key = page.get_by_test_id("stPopoverBody").locator("code").inner_text()
         double_click(page, "Leave")
+        expect(page.get_by_test_id("stPopoverBody").last).to_contain_text(f"first: {key}")
+        assert pass_of(context) == first_pass
+        double_click(page, "I have the key: close it")
         for each in (page, other):
             expect(chosen(each)).to_have_value("shown")
         other.close()

@@ -4,14 +4,21 @@ import asyncio
 import time
 
 import pytest
-from conftest import add, on_both
+from conftest import add, on_both, planted_files, trained
 from starlette.responses import Response
 
-from sag_core.hosting.downloads import download_tag
+from sag_core.hosting.downloads import count_deletions, download_tag
 from sag_core.hosting.guard import RequestGuard
 from sag_core.hosting.passes import COOKIE, end_pass, key_in, new_pass, workspace_for
-from sag_core.store.datasets import get_dataset, publish_dataset
+from sag_core.store.annotators import delete_work, load_work
+from sag_core.store.datasets import delete_dataset, get_dataset, publish_dataset
 from sag_core.store.hosted.visitors import admit_visitor
+from sag_core.store.runs import delete_run
+from sag_core.store.undo import undo_import
+from sag_core.studies.erasure import erase_annotator
+from sag_core.studies.protocol import Design
+from sag_core.studies.registry import create_study, delete_study
+from sag_core.studies.setup import plan_study
 
 UPLOAD = "PUT", "/_stcore/upload_file/session/file"
 DOWNLOAD = "GET", "/media/x.csv"
@@ -148,3 +155,46 @@ def test_a_download_from_a_published_data_set_ends_with_its_publication(
     publish_dataset(datasets[0], False)
     secret = visitor if cookies == "true" else ""
     assert [status_of(*DOWNLOAD, secret, tag) for tag in (*tags, "", None)] == [404, 200, 404, 404]
+
+
+def delete_a_study(dataset):
+    design = Design("annotation", ("q1",), 1, 1, "Yes?", graders_an_answer=1, practice_answers=0)
+    delete_study(create_study(dataset, "S", plan_study(dataset, design)))
+
+
+DELETIONS = {
+    "erasure": lambda dataset: erase_annotator(dataset, "p1"),
+    "annotations": lambda dataset: delete_work(dataset, load_work(dataset, "p1")),
+    "data set": delete_dataset,
+    "run": lambda dataset: delete_run(trained(dataset, grader="regexp-rule")),
+    "study": delete_a_study,
+    "undo": undo_import,
+}
+
+
+@pytest.mark.parametrize("deletion", DELETIONS)
+def test_a_file_prepared_before_a_deletion_is_withheld_also_from_the_local_user(
+    workspace, deletion
+):
+    dataset, _ = add(workspace, **planted_files(30, 6))
+    before, read_on_click = download_tag("", dataset, count_deletions(workspace)), download_tag("")
+    add(workspace, "other", a_csv="text\nAdding withholds nothing.\n")
+    assert status_of(*DOWNLOAD, tag=before) == 200
+    DELETIONS[deletion](dataset)
+    after = download_tag("", dataset, count_deletions(workspace))
+    statuses = [status_of(*DOWNLOAD, tag=tag) for tag in (before, after, read_on_click)]
+    assert statuses == [404, 200, 200]
+
+
+@on_both
+def test_the_operators_erasure_reaches_visitors_files_and_a_visitors_only_their_own(
+    workspace, visitor
+):
+    published, _ = add(workspace, **planted_files(30, 6))
+    publish_dataset(published)
+    other = new_pass(admit_visitor(workspace.home)[0])
+    tags = {s: download_tag(s, None, count_deletions(workspace_for(s))) for s in (visitor, other)}
+    delete_dataset(add(workspace_for(visitor), "mine", a_csv="text\nx\n")[0])
+    assert [status_of(*DOWNLOAD, secret, tag) for secret, tag in tags.items()] == [404, 200]
+    erase_annotator(published, "p1")
+    assert status_of(*DOWNLOAD, other, tags[other]) == 404

@@ -11,6 +11,10 @@ from sag_core.errors import SagError
 from sag_core.wording import duration
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_HOW_TO_OPEN = (
+    "For others, give --server.sslCertFile and --server.sslKeyFile, or put an HTTPS proxy in "
+    "front, or on a network that you trust give --server.address."
+)
 _SHORTEST_PASSWORD = 10
 _WINDOW_SECONDS = 300
 _TRIES_AN_ADDRESS = 5
@@ -18,11 +22,19 @@ _TRIES_IN_ALL = 50
 """An address can be shared or forged, so there is a bound on all of them together."""
 
 
-def check_exposure(config: Config, address: str | None) -> None:
-    """Refuse to serve students' answers to a network with no password."""
+def check_exposure(config: Config, address: str | None, *, has_certificate: bool = False) -> None:
+    """Refuse to serve students' answers to a network with no password, or unasked in clear.
+
+    With no `address`, the server listens on every interface.
+    """
     if config.mode == "team" and len(config.password.get_secret_value()) < _SHORTEST_PASSWORD:
         raise SagError(
             f"SAG_MODE=team needs a SAG_PASSWORD of {_SHORTEST_PASSWORD} or more characters."
+        )
+    if config.mode == "team" and not address and not has_certificate:
+        raise SagError(
+            "The server would take the team's password unencrypted on every interface. "
+            f"Start it with `sag app`, which listens on this machine only. {_HOW_TO_OPEN}"
         )
     if config.mode == "local" and address not in _LOOPBACK:
         raise SagError(
@@ -30,6 +42,17 @@ def check_exposure(config: Config, address: str | None) -> None:
             "Set SAG_MODE=team and SAG_PASSWORD for one shared workspace, or SAG_MODE=demo for a "
             "private one for each visitor, or keep server.address at localhost."
         )
+
+
+def exposure_note(config: Config, address: str | None, *, has_certificate: bool) -> str:
+    """Return what a team's operator should know about who can reach the server, if anything."""
+    if config.mode != "team":
+        return ""
+    if address in _LOOPBACK:
+        return f"Only this machine can reach the server. {_HOW_TO_OPEN}"
+    if has_certificate:
+        return ""
+    return f"The password and the answers reach {address} unencrypted, unless a proxy adds HTTPS."
 
 
 def _digest(text: str) -> bytes:

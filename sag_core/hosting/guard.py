@@ -1,14 +1,14 @@
 """The check on requests that run no page, such as downloads and uploads.
 
 It lists what is open to anyone, and refuses the rest. So if Streamlit moves an address or adds
-one, that address is guarded, and at worst the app does not load.
+one, that address is guarded, and at worst the app does not load. The local user needs no pass.
 """
 
 import re
 from collections.abc import Callable
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,7 +17,7 @@ from starlette.websockets import WebSocketClose
 from sag_core import limits
 from sag_core.config import read_config
 from sag_core.errors import SagError
-from sag_core.hosting.downloads import is_owned_by, is_still_offered
+from sag_core.hosting.downloads import is_owned_by, is_still_offered, is_up_to_date
 from sag_core.hosting.passes import COOKIE, anonymous_visitor, workspace_for
 from sag_core.store.hosted.spending import spend
 
@@ -30,11 +30,14 @@ _PUBLIC = re.compile(
 _PAGE_STREAM = re.compile(rf"{_PAGE}/_stcore/stream")
 """The WebSocket over which pages run. They check the pass themselves."""
 _FORM_OVERHEAD = 10_000
+_CONTENT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+"""It tells the browser to load nothing from another host, whatever a page or a library asks."""
 
 
 class RequestGuard:
     """ASGI middleware that asks for a pass in team and demo mode, and meters visitors' uploads.
 
+    In every mode it withholds outdated downloads, and keeps pages from asking other hosts.
     `base_path` gives the path under which the app is served.
     """
 
@@ -43,16 +46,17 @@ class RequestGuard:
         self._base_path = base_path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or read_config().mode == "local":
+        is_local = read_config().mode == "local"
+        if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         path = scope["path"].removeprefix(f"/{self._base_path().strip('/')}".rstrip("/"))
         if scope["type"] == "websocket":
-            app = self._app if _PAGE_STREAM.fullmatch(path) else WebSocketClose()
+            app = self._app if is_local or _PAGE_STREAM.fullmatch(path) else WebSocketClose()
             return await app(scope, receive, send)
         request = HTTPConnection(scope)
         secret = request.cookies.get(COOKIE, "")
         is_read = scope["method"] in ("GET", "HEAD")
-        is_public = is_read and bool(_PUBLIC.fullmatch(path))
+        is_public = is_local or (is_read and bool(_PUBLIC.fullmatch(path)))
         try:
             if not is_public:
                 await run_in_threadpool(_check_request, secret, scope["method"], request.headers)
@@ -63,7 +67,11 @@ class RequestGuard:
         async def send_if_theirs(message: Message) -> None:
             nonlocal is_withheld
             if message["type"] == "http.response.start":
-                name = Headers(raw=message["headers"]).get("content-disposition", "")
+                headers = MutableHeaders(scope=message)
+                headers.append("content-security-policy", _CONTENT_POLICY)
+                name = headers.get("content-disposition", "")
+                if name:
+                    headers["cache-control"] = "no-store"  # or the browser would not ask again
                 is_download = name or (is_read and not is_public)
                 if is_download and not await run_in_threadpool(_may_download, secret, name):
                     is_withheld = True
@@ -92,6 +100,10 @@ def _check_request(secret: str, method: str, headers: Headers) -> None:
 
 
 def _may_download(secret: str, file_name: str) -> bool:
+    if not is_up_to_date(file_name, secret):
+        return False
+    if read_config().mode == "local":
+        return True
     if read_config().cookies and not (is_owned_by(file_name, secret) and workspace_for(secret)):
         return False
     return is_still_offered(file_name)

@@ -3,18 +3,20 @@
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from importlib.resources import files
 
 import streamlit as st
 
 from sag_core.config import read_config
 from sag_core.errors import SagError
-from sag_core.hosting.access import check_exposure
+from sag_core.hosting.access import check_exposure, exposure_note
 from sag_core.store.workspace import open_workspace
 from sag_core.ui.common import frame
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.sign_in import signing_in, visitor_panel
+from sag_core.ui.sign_in import downloads, signing_in, visitor_panel
 from sag_core.ui.studies.participant_page import LINK_PARAMETER, show_study
 
+_ICON = files(__package__).joinpath("icon.svg").read_text("utf-8")
 _ACCOUNT_CONTROLS: dict[str, Callable[[], None]] = {
     "local": lambda: None,
     "team": signing_in.show_sign_out,
@@ -24,13 +26,17 @@ _ACCOUNT_CONTROLS: dict[str, Callable[[], None]] = {
 
 def check_server() -> None:
     """Exit with one line if the server must not start, or cannot open its store."""
+    address = st.get_option("server.address")
+    has_certificate = bool(st.get_option("server.sslCertFile"))
     try:
-        check_exposure(read_config(), st.get_option("server.address"))
+        check_exposure(read_config(), address, has_certificate=has_certificate)
         open_workspace()
     except SagError as error:
         # Raised during start-up, it would be buried in the server's traceback.
         print(f"Error: {error}", file=sys.stderr, flush=True)
         os._exit(1)
+    if note := exposure_note(read_config(), address, has_certificate=has_certificate):
+        print(note, file=sys.stderr, flush=True)
 
 
 def serve(sections: Mapping[str, Sequence[st.Page]]) -> None:
@@ -38,6 +44,8 @@ def serve(sections: Mapping[str, Sequence[st.Page]]) -> None:
 
     Every request comes through here, so no page runs for someone who may not see it.
     """
+    # Before the navigation, which would fetch the page's Material icon from Google's servers.
+    st.set_page_config(page_icon=_ICON)
     mode = read_config().mode
     # Once a participant, always one: a click on the logo would otherwise drop the link.
     if (token := st.query_params.get(LINK_PARAMETER, st.session_state.get("link"))) is not None:
@@ -51,6 +59,7 @@ def serve(sections: Mapping[str, Sequence[st.Page]]) -> None:
         signing_in.sync_cookie(is_signed_in=workspace is not None)
     if workspace:
         st.session_state.workspace = workspace
+        downloads.begin_page()
         frame.run(sections, _ACCOUNT_CONTROLS[mode])
     elif mode == "team":
         _show_without_sidebar(signing_in.ask_for_password, "Sign in", sections)

@@ -7,10 +7,30 @@ function writeCookie() {
   document.cookie = `${settings.cookie}=${settings.pass}; Path=/; SameSite=${site}${removal}`;
 }
 
+function readCookie() {
+  const prefix = `${settings.cookie}=`;
+  return document.cookie.split("; ").find((one) => one.startsWith(prefix))?.slice(prefix.length) ?? "";
+}
+
+// Tabs that load together are each given a pass. The one in the cookie wins, and the others reload
+// to take it up. A tab tries that once, since some hosts do not pass cookies on to the server.
+function giveWayToAnotherTab() {
+  const { pass, replaces } = window.sagLens;
+  const isAnothers = pass && !["", pass, replaces].includes(readCookie());
+  if (!isAnothers || sessionStorage.sagLensGaveWay) return false;
+  sessionStorage.sagLensGaveWay = "yes";
+  location.reload();
+  return true;
+}
+
 // The server refuses an ended pass by itself. Reloading also clears what other tabs still show.
 function followOtherTabs() {
   const channel = new BroadcastChannel("sag_lens");
-  channel.onmessage = () => location.reload();
+  channel.onmessage = ({ data }) => {
+    if (data === "changed") location.reload();
+    // Two tabs may have written at the same moment, and the cookie takes a while to settle.
+    else setTimeout(giveWayToAnotherTab, 300);
+  };
   return channel;
 }
 
@@ -59,7 +79,13 @@ if (!window.sagLens) {
   explainRefusedUploads();
 }
 const hasChanged = Boolean(settings.change) && settings.change !== window.sagLens.change;
-window.sagLens.change = settings.change;
-if (settings.cookie && (settings.pass || hasChanged)) writeCookie();
+Object.assign(window.sagLens, { change: settings.change, pass: settings.pass, replaces: settings.replaces });
+if (settings.cookie && settings.pass === readCookie()) {
+  if (settings.pass === settings.replaces) delete sessionStorage.sagLensGaveWay;
+} else if (settings.cookie && (hasChanged || (settings.pass && !giveWayToAnotherTab()))) {
+  writeCookie();
+  if (!hasChanged) window.sagLens.tabs.postMessage("written");
+  setTimeout(giveWayToAnotherTab, 300);
+}
 // Without cookies each tab has a pass of its own, and a reload would lose it.
 if (hasChanged && (settings.cookie || !settings.pass)) window.sagLens.tabs.postMessage("changed");

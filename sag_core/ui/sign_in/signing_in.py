@@ -1,6 +1,7 @@
 """This browser session's pass: getting one, keeping it in the browser, and ending it."""
 
 import json
+import re
 import uuid
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +11,6 @@ import streamlit as st
 
 from sag_core.config import read_config
 from sag_core.errors import SagError
-from sag_core.hosting import downloads
 from sag_core.hosting.access import PasswordCheck
 from sag_core.hosting.passes import COOKIE, end_pass, new_pass, workspace_for
 from sag_core.store.hosted.visitors import admit_visitor, delete_visitor, find_visitor
@@ -50,11 +50,16 @@ def signed_in_workspace() -> Workspace | None:
             del st.session_state.sign_out
             session.show_error(error)
     if "secret" not in st.session_state:
-        st.session_state.secret = st.context.cookies.get(COOKIE, "")
+        st.session_state.secret = _sent_cookie()
     # A tab that has shown a workspace gets no new one: that would take over the browser's cookie.
     if "workspace" not in st.session_state and not workspace_for(session.secret()):
         st.session_state.secret = _next_pass(session.secret())
     return workspace_for(session.secret())
+
+
+def _sent_cookie() -> str:
+    """Return the cookie as it was when this tab connected."""
+    return str(st.context.cookies.get(COOKIE, ""))
 
 
 def _next_pass(key: str) -> str:
@@ -118,16 +123,10 @@ def sync_cookie(*, is_signed_in: bool) -> None:
         "cookie": COOKIE if read_config().cookies else None,
         "pass": session.secret() if is_signed_in else "",
         "change": st.session_state.get("pass_change"),
+        "replaces": re.sub(r"[^\w.-]", "", _sent_cookie()),
     }
     with st.container(key="browser_script"):
         st.html(
             f"<script>{{ const settings = {json.dumps(settings)};\n{_SCRIPT} }}</script>",
             unsafe_allow_javascript=True,
         )
-
-
-def download_tag() -> str:
-    """What the name of a download on this page must hold. The local user's needs nothing."""
-    if not session.secret():
-        return ""
-    return downloads.download_tag(session.secret(), st.session_state.context.chosen_dataset)

@@ -14,6 +14,8 @@ from sag_core.ui.common import session
 from sag_core.ui.common.confirmation import confirm_button
 from sag_core.ui.sign_in.signing_in import sign_out
 
+_NEXT_KEY = "key of the next workspace"
+
 
 def show_workspace() -> None:
     workspace = session.workspace()
@@ -25,6 +27,7 @@ def show_workspace() -> None:
         on_change="rerun",
     )
     if not panel.open:
+        st.session_state.pop(_NEXT_KEY, None)
         return
     with panel, st.container(key="workspace_panel"):
         st.markdown(
@@ -59,13 +62,20 @@ def _show_usage(workspace: Workspace) -> None:
     )
 
 
+def _ask_to_save_key() -> str:
+    key = key_in(session.secret())
+    return f"**Only its key opens it again**, so save that first:\n\n```\n{key}\n```"
+
+
 def _offer_to_leave(workspace: Workspace) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
+        confirm_button(
             "Leave",
-            key=f"leave {workspace.id}",
-            help="For a shared computer: closes it in every tab. The key opens it again.",
-            on_click=sign_out,
+            target=f"leave {workspace.id}",
+            question=f"This closes the workspace in every tab. {_ask_to_save_key()}",
+            confirm="I have the key: close it",
+            action=sign_out,
+            icon=":material/logout:",
         )
         confirm_button(
             "Delete everything of mine",
@@ -82,8 +92,30 @@ def _offer_other_workspace(workspace: Workspace) -> None:
         key = st.text_input(
             "Open another workspace by its key", type="password", autocomplete="off"
         ).strip()
-        if st.form_submit_button("Open it"):
-            if find_visitor(workspace.home, key):
-                sign_out(key)
-                st.rerun()
-            st.error("No workspace has that key. It may have expired.")
+        is_sent = st.form_submit_button("Open it")
+    if is_sent:
+        st.session_state[_NEXT_KEY] = key
+    if (next_key := st.session_state.get(_NEXT_KEY)) is None:
+        return
+    if not (other := find_visitor(workspace.home, next_key)):
+        st.error("No workspace has that key. It may have expired.")
+    elif other == workspace:
+        st.info("That is this workspace's key.")
+    elif not _has_stored_anything(workspace):
+        sign_out(next_key)
+        st.rerun()
+    else:
+        st.warning(f"That closes the workspace that you are in. {_ask_to_save_key()}")
+        st.button(
+            "I have the key: open the other",
+            type="primary",
+            key=f"switch {workspace.id} {other.id}",
+            on_click=sign_out,
+            args=(next_key,),
+        )
+
+
+def _has_stored_anything(workspace: Workspace) -> bool:
+    with workspace.reading() as connection:
+        _, size = usage(connection, workspace.id)
+    return size > 0
