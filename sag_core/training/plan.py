@@ -100,8 +100,11 @@ def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
     trainer, settings = get_trainer(settings.grader), checked_settings(settings)
     questions = chosen_questions(dataset, settings.question_ids)
     answers: dict[str, list[Answer]] = defaultdict(list)
+    # A split is drawn to train on. A grader from elsewhere has seen none of it.
+    ignores_drawn = is_attached(settings.grader) or not trainer.uses_drawn_split(settings)
     for answer in load_answers(dataset, settings.question_ids or None):
-        answers[answer.question_id].append(answer)
+        is_ignored = ignores_drawn and questions[answer.question_id].split_is_drawn
+        answers[answer.question_id].append(replace(answer, split=None) if is_ignored else answer)
     if is_attached(settings.grader):
         return _plan_attaching(dataset, settings, questions, answers)
     questions, notes = _gradable(questions, answers, settings, trainer)
@@ -159,7 +162,7 @@ def _plan_attaching(
     questions: Mapping[str, Question],
     answers: Mapping[str, Sequence[Answer]],
 ) -> Plan:
-    """One model that learns nothing here, and is tested on each question's test rows.
+    """One model that learns nothing here, and is tested on each question's stated test rows.
 
     A question with none is tested on its graded answers, or with none of those on all.
     """

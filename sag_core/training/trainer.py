@@ -100,6 +100,10 @@ class Trainer(ABC):
         """Why this question cannot be graded, if it cannot."""
         return None
 
+    def uses_drawn_split(self, settings: TrainSettings) -> bool:
+        """Whether a split that an import drew holds. If not, all graded answers are tested."""
+        return True
+
     def reads_question(self, settings: TrainSettings) -> bool:
         """Whether its shared model reads the prompt and the reference, and so grades new ones."""
         return False
