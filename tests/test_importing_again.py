@@ -293,7 +293,7 @@ def upload(workspace, monkeypatch):
 
 
 def target(test):
-    return next(box for box in test.selectbox if box.label == "Into the data set").value
+    return next(box for box in test.text_input if box.label == "Into the data set").value
 
 
 @pytest.mark.parametrize("page", ["data", "grade"])
@@ -313,7 +313,7 @@ def test_save_does_what_was_previewed_or_says_why_not(workspace, upload):
     test = upload("data", "answer_id,text,score\n1,a,1\n2,b,\n")
     add(workspace, a_csv="answer_id,text,score\n1,a,2\n")
     click(test, "Save")
-    assert "has changed since the preview" in test.error[0].value
+    assert "has just changed" in test.error[0].value
     assert [answer.score for answer in load_answers(dataset)] == [2, 2]
     next(box for box in test.checkbox if box.label.startswith("Clear stored")).check().run()
     click(test, "Save")

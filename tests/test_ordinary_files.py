@@ -8,6 +8,8 @@ from sag_core.formats import ReadOptions, Upload, read_files
 from sag_core.formats.riken import question_and_split
 from sag_core.formats.writing import Table
 from sag_core.store.datasets import load_answers, load_questions
+from sag_core.store.imports import import_bundle
+from sag_core.store.merging.matching import ImportOptions
 
 SENTENCES = {
     "mac_roman": ["La marée dépend de la lune.", "L'eau de mer est très salée.", "Ça flotte déjà."],
@@ -64,7 +66,9 @@ def test_a_label_outranks_a_word_for_a_missing_score(workspace):
 @pytest.mark.parametrize("placeholder", ["-1", "99"])
 def test_a_placeholder_is_named_and_cleared_once_the_user_says_so(workspace, placeholder):
     table = f"answer_id,text,score,score2\n1,a,3,3\n2,b,{placeholder}.0,{placeholder}\n"
-    assert f"--ungraded {placeholder}" in add(workspace, a_csv=table)[1].notes[0]
+    bundle = read_files([Upload("a.csv", table.encode())])
+    notes = import_bundle(workspace, "d", bundle, ImportOptions(graded=(99,))).notes
+    assert ("--ungraded -1" in notes[0]) == (placeholder == "-1")
     dataset, report = add(workspace, options=ReadOptions(ungraded=(placeholder,)), a_csv=table)
     assert [(a.score, a.score2) for a in load_answers(dataset)] == [(3, 3), (None, None)]
     assert str(load_questions(dataset)["q1"].scale) == "0 to 3"

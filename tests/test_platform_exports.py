@@ -3,8 +3,9 @@
 import pytest
 from conftest import add
 
-from sag_core.errors import InputError, OtherQuizError
+from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, read_files
+from sag_core.formats.doubts import DoubtError
 from sag_core.formats.html_text import plain_text
 from sag_core.formats.writing import Table
 from sag_core.store.datasets import load_answers, load_questions
@@ -131,10 +132,10 @@ def test_moodles_own_numbers_in_an_unknown_language_and_a_repeated_one(workspace
 )
 def test_two_quizzes_never_share_a_question(workspace, header, first, second):
     first, second = moodle(header, first), moodle(header, second, day=11)
-    with pytest.raises(OtherQuizError, match=r"b\.csv: question 1 has answers already"):
+    with pytest.raises(DoubtError, match=r"b\.csv: question 1 has answers already"):
         add(workspace, a_csv=first, b_csv=second)
     add(workspace, a_csv=first)
-    with pytest.raises(OtherQuizError):
+    with pytest.raises(DoubtError):
         add(workspace, b_csv=second)
 
 

@@ -19,6 +19,7 @@ from sag_core.api.hand_back import HandBack
 from sag_core.api.marking import Marking
 from sag_core.api.messages import option_text, progress_bar, tell
 from sag_core.api.results import Results
+from sag_core.api.retrying import retry_advice
 from sag_core.api.reuse import equal_run
 from sag_core.api.run import Run
 from sag_core.api.run_results import alignment_results
@@ -146,7 +147,7 @@ class Dataset:
         plan = self._plan(grader, options)
         approve_addresses(stored.workspace, plan.settings)
         if reuse and (run := equal_run(plan, name)):
-            tell(f"“{run.name}” is this very training, so it is used again.")
+            tell(f"“{run.name}” is this very training, so it is used again.", *retry_advice(run))
             return Run(run)
         name = unused_run_name(stored, grader) if name is None else name
         name = check_run_name(stored.workspace, name)
@@ -155,7 +156,7 @@ class Dataset:
             tell(f"{SHARED_ADVICE} Use {option_text('shared')}.")
         with progress_bar() as progress:
             run = pipeline.train(plan, name, progress)
-        tell(*run.record.notes[len(plan.notes) :])
+        tell(*run.record.notes[len(plan.notes) :], *retry_advice(run))
         return Run(run)
 
     def attach(

@@ -1,6 +1,7 @@
 """Storing DataFrames, files and public data as a data set."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
@@ -10,8 +11,10 @@ from sag_core.api.arguments import Names, as_names, in_order
 from sag_core.api.dataset import Dataset
 from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
 from sag_core.api.messages import option_text, progress_bar, tell
-from sag_core.errors import SagError, UnmatchedError
+from sag_core.errors import InputError, SagError, UnmatchedError
 from sag_core.formats import Bundle, ReadOptions, read_files
+from sag_core.formats.cells import read_number
+from sag_core.formats.doubts import DoubtError
 from sag_core.formats.offset_units import unit_named
 from sag_core.records import Question
 from sag_core.store.datasets import get_dataset, list_datasets, load_questions
@@ -21,6 +24,14 @@ from sag_core.store.reuploads import find_dataset_with_answers
 from sag_core.store.workspace import Workspace, open_workspace
 
 _DERIVED_FIELDS = ("scale", "language", "split_is_drawn")
+_REPLY = re.compile(
+    r"--(new-students|same-students|same-quiz|include-unfinished|names-in-text|zero-ungraded"
+    r"|(?:un)?graded(?= -?[0-9]))(?: (-?[0-9]+(?:\.[0-9]+)?))?"
+)
+_UNSET_LATER_OPTIONS = re.compile(
+    r" (keep_columns|names_in_text|include_unfinished|same_students|graded)=(\(\)|None|False),"
+)
+"""These are left out of a made name, so that a load still finds the data set that it once made."""
 
 
 def load(
@@ -36,9 +47,13 @@ def load(
     score_columns: Sequence[str] = (),
     score_labels: Sequence[str] = (),
     keep_names: bool = False,
+    keep_columns: Names = None,
     leave_out: Names = None,
+    names_in_text: bool | None = None,
+    include_unfinished: bool = False,
     zero_ungraded: bool | None = None,
     ungraded: Sequence[str | float] | str | float = (),
+    graded: Sequence[str | float] | str | float = (),
     same_quiz: bool = False,
     encoding: str | None = None,
     offsets: str | None = None,
@@ -49,11 +64,13 @@ def load(
     skip_unmatched: bool = False,
     clear_empty: bool = False,
     new_students: bool = False,
+    same_students: bool = False,
 ) -> Dataset:
     """Store DataFrames and files as a data set, or add them to one, and return it.
 
     A DataFrame gets a file's checks. NaN, None and NA are empty cells, 17.0 is 17, and a named
-    index is a column. Loading the same again changes nothing.
+    index is a column. Loading the same again changes nothing. Where a guess could overwrite,
+    merge or keep personal data, nothing is saved, and the error names the argument to give.
 
     Args:
         sources: DataFrames, files or folders, or lists of them. Each is known by its columns.
@@ -65,9 +82,13 @@ def load(
         score_columns: Each answer column's scores, in order.
         score_labels: Scores that are words, lowest first.
         keep_names: Store names and e-mail addresses too.
+        keep_columns: Columns to store, though they look like names.
         leave_out: Other columns not to store.
+        names_in_text: Whether each answer starts with a name and a colon, which are taken off.
+        include_unfinished: Read the attempts that Moodle lists as not submitted too.
         zero_ungraded: Whether a score of 0 means not graded yet. A Canvas export may need it.
         ungraded: Other scores that mean not graded, such as -1.
+        graded: Scores that are real, though they stand far from the others, such as 99.
         same_quiz: A Moodle report's questions are those stored under the same numbers.
         encoding: That of text files that are not Unicode; by default it is detected.
         offsets: What a tool's offsets count, if asked: utf-16, graphemes or code-points.
@@ -78,6 +99,7 @@ def load(
         skip_unmatched: Leave out annotations that fit no answer.
         clear_empty: With `update`, let an empty cell clear a stored value.
         new_students: Add rows that match stored ones only by their text.
+        same_students: Take such rows for the stored answers, and update those.
 
     Example:
         >>> data = sag.load(frame, rubric="rubric.csv", name="class")
@@ -102,31 +124,36 @@ def load(
         score_columns=in_order(score_columns),
         score_labels=in_order(score_labels),
         keep_personal=keep_names,
+        keep_columns=as_names(keep_columns),
         leave_out=as_names(leave_out),
+        names_in_text=names_in_text,
+        include_unfinished=include_unfinished,
         zero_is_ungraded=zero_ungraded,
-        ungraded=tuple(
-            map(cell_text, ungraded if isinstance(ungraded, list | tuple) else [ungraded])
-        ),
+        ungraded=_cells(ungraded),
         encoding=encoding or "",
         offsets=unit_named(offsets) if offsets else None,
         annotator=annotator,
     )
     options = ImportOptions(
-        dict(labels or {}),
-        add_answers,
-        keep_empty,
-        skip_unmatched,
-        clear_empty,
-        new_students,
-        same_quiz,
+        labels=dict(labels or {}),
+        add_answers=add_answers,
+        keep_empty=keep_empty,
+        skip_unmatched=skip_unmatched,
+        clear_empty=clear_empty,
+        new_students=new_students,
+        same_students=same_students,
+        graded=tuple(read_number(cell, "graded") or 0.0 for cell in _cells(graded)),
+        same_quiz=same_quiz,
     )
     uploads = uploads_of(named)
     if name is None:
         digests = [hashlib.sha256(upload.data).hexdigest() for upload in uploads]
-        name = f"data-{hashlib.sha256(repr([digests, reading, options]).encode()).hexdigest()[:8]}"
+        name = _made_name(digests, reading, options)
     try:
         with naming_indexes(named):
             report = _store(workspace, name.strip(), read_files(uploads, reading), options, update)
+    except DoubtError as error:
+        raise InputError([*map(_for_the_caller, error.problems), "Nothing was saved."]) from None
     except UnmatchedError as error:
         advice = f"Nothing was saved. {option_text('skip_unmatched')} saves the rest."
         raise SagError(f"{error}\n{advice}") from error
@@ -151,19 +178,53 @@ def fetch(name: str, into: str | None = None) -> Dataset:
     return Dataset(get_dataset(workspace, into or name), report.changes)
 
 
-def _store(
-    workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions, update: bool
-) -> ImportReport:
+def _cells(values: Sequence[str | float] | str | float) -> tuple[str, ...]:
+    return tuple(map(cell_text, values if isinstance(values, list | tuple) else [values]))
+
+
+def _made_name(digests: list[str], reading: ReadOptions, options: ImportOptions) -> str:
+    """Return a name that is the same whenever the same files are loaded in the same way."""
+    described = _UNSET_LATER_OPTIONS.sub("", repr([digests, reading, options]))
+    return f"data-{hashlib.sha256(described.encode()).hexdigest()[:8]}"
+
+
+def _for_the_caller(message: str) -> str:
+    """Return the message with the options that reply to a doubt as its caller would type them."""
+    return _REPLY.sub(lambda found: option_text(found[1].replace("-", "_"), found[2]), message)
+
+
+def _refuse_unused(bundle: Bundle, options: ImportOptions) -> None:
+    """Raise a SagError for an option that cannot apply to these files."""
     if unknown := options.labels.keys() - set(bundle.labels):
         known = ", ".join(bundle.labels) or "none"
         raise SagError(f"No span has the label {min(unknown)}. There are: {known}.")
+    if options.new_students and options.same_students:
+        raise SagError(f"Give {option_text('new_students')} or {option_text('same_students')}.")
+    tool, unnumbered = "an annotation tool's export", "answers that have no answer_id"
+    has_made_ids = any(entry.made_id for entry in bundle.answers)
+    for name, is_met, what in (
+        ("add_answers", bundle.markups, tool),
+        ("keep_empty", bundle.markups, tool),
+        ("skip_unmatched", bundle.markups or bundle.annotations, "annotations"),
+        ("same_quiz", bundle.quizzes, "a Moodle report"),
+        ("new_students", has_made_ids, unnumbered),
+        ("same_students", has_made_ids, unnumbered),
+    ):
+        if getattr(options, name) and not is_met:
+            raise SagError(f"Nothing was saved: {option_text(name)} is only for {what}.")
+
+
+def _store(
+    workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions, update: bool
+) -> ImportReport:
+    _refuse_unused(bundle, options)
     holder = find_dataset_with_answers(workspace, bundle, preferred=name)
     preview = None if update else _preview_of_additions(workspace, name, bundle, options)
     report = import_bundle(workspace, name, bundle, options, previewed=preview)
-    tell(*report.notes, *(f"Left out {cause}" for cause in report.unmatched))
+    tell(*map(_for_the_caller, report.notes), *(f"Left out {cause}" for cause in report.unmatched))
     if report.clearable and not options.clear_empty:
         tell(f"{option_text('clear_empty')} clears the stored values of empty cells.")
-    if report.inferred_matches:
+    if report.inferred_matches and not options.same_students:
         first = "undo this import and " if report.changes else ""
         advice = f"{first}import the file with {option_text('new_students')}"
         tell(f"If those are other students, {advice}.")
@@ -186,7 +247,8 @@ def _preview_of_additions(
     replacing = [
         change
         for change in preview.changes
-        if not change.startswith("Added") and (restates or "question" not in change)
+        if not change.startswith(("Added", "Dropped the drawn"))
+        and (restates or "question" not in change)
     ]
     if replacing:
         raise SagError(

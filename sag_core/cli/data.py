@@ -34,6 +34,16 @@ def import_files(
     keep_names: Annotated[
         bool, typer.Option("--keep-names", help="Store names and e-mail addresses too.")
     ] = False,
+    keep_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADER", help="A column that only looks like names. Repeatable."),
+    ] = None,
+    names_in_text: Annotated[
+        bool | None, typer.Option(help="Whether answers start with a name and a colon.")
+    ] = None,
+    include_unfinished: Annotated[
+        bool, typer.Option("--include-unfinished", help="Read Moodle's unsubmitted attempts too.")
+    ] = False,
     leave_out: Annotated[
         list[str] | None,
         typer.Option(metavar="HEADER", help="Another column not to store. Repeatable."),
@@ -45,6 +55,10 @@ def import_files(
     ungraded: Annotated[
         list[str] | None,
         typer.Option(metavar="SCORE", help="A score that means not graded, as -1 may. Repeatable."),
+    ] = None,
+    graded: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SCORE", help="A real score that stands far apart. Repeatable."),
     ] = None,
     same_quiz: Annotated[
         bool, typer.Option("--same-quiz", help="Moodle's question 1 is the stored question 1.")
@@ -80,6 +94,9 @@ def import_files(
         bool,
         typer.Option("--new-students", help="Add rows that match stored ones only by their text."),
     ] = False,
+    same_students: Annotated[
+        bool, typer.Option("--same-students", help="Update the stored answers from such rows.")
+    ] = False,
 ) -> None:
     """Add answers, questions, a rubric or annotations."""
     usage = "--label takes a label, = and its meaning, as in KEY=positive."
@@ -92,9 +109,13 @@ def import_files(
         score_columns=score_column or (),
         score_labels=score_label or (),
         keep_names=keep_names,
+        keep_columns=keep_column,
+        names_in_text=names_in_text,
+        include_unfinished=include_unfinished,
         leave_out=leave_out,
         zero_ungraded=zero_ungraded,
         ungraded=ungraded or (),
+        graded=graded or (),
         same_quiz=same_quiz,
         encoding=encoding,
         offsets=offsets,
@@ -105,6 +126,7 @@ def import_files(
         skip_unmatched=skip_unmatched,
         clear_empty=clear_empty,
         new_students=new_students,
+        same_students=same_students,
     )
     print("\n".join(data.changes) or _NO_CHANGE)
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from sag_core.errors import SagError
+from sag_core.formats import rounded_ids
 from sag_core.formats.bundle import AnswerGrid, Bundle
 from sag_core.formats.cells import read_choice
 from sag_core.formats.made_ids import IdMaker, short_hash
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.personal import personal_columns, withheld_columns
+from sag_core.formats.personal import doubt_about_ids, withhold_personal
 from sag_core.formats.scores import ScoreReader
 from sag_core.formats.sheets import Row, Sheet
 from sag_core.formats.writing import Table
@@ -30,12 +31,12 @@ def _is_answers_column(name: str) -> bool:
 def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     """Add the sheet's answers to the bundle, with ids generated for rows that have none."""
     ours = {index for index, name in enumerate(sheet.columns) if name and _is_answers_column(name)}
-    personal = personal_columns(sheet)
-    withheld = withheld_columns(sheet, personal, ours, options, bundle)
-    ids = IdMaker(sheet, [index for index in personal if index not in ours])
-    hidden = {sheet.column_title(index) for index in withheld}
-    if any(sheet.columns[index] == "answer_id" for index in personal):
-        bundle.notes.append(f"{sheet.name}: the ids say who answered, and are stored as they are.")
+    personal = withhold_personal(sheet, ours, options, bundle)
+    ids = IdMaker(sheet, personal.names)
+    titles = [sheet.column_title(index) for index in personal.withheld]
+    hidden = {*titles, *(f"{title} (original)" for title in titles)}
+    if doubt := doubt_about_ids(sheet, options):
+        bundle.doubts.append(doubt)
     # Hashing the answers and not the bytes keeps the ids when the file is scored or saved anew.
     digest = None
     if not _has_every_id(sheet):
@@ -48,6 +49,10 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
         with bundle.collecting(row.where):
             name = row["question_id"].strip() or options.question_id or DEFAULT_QUESTION_ID
             stated_id, answer_id, made = row["answer_id"].strip(), "", None
+            if "+" in stated_id and rounded_ids.is_rounded(stated_id):
+                raise SagError(
+                    f"a spreadsheet has rounded the answer_id to {stated_id}. {rounded_ids.ADVICE}"
+                )
             if digest:
                 by_position = f"{digest}-{position}"
                 answer_id, made = ids.next(row.by_position, name, row["text"], by_position)
@@ -64,7 +69,7 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
             )
             bundle.add_answer(answer, row.where, given, None if stated_id else made)
             grid.rows.append((row.by_position, {"": answer}))
-    scores.ask_about_placeholders(sheet.name)
+    scores.ask_about_minus_one(sheet.name)
     bundle.grids.append(grid)
 
 

@@ -9,6 +9,7 @@ from sag_core.text.normalize import fold
 
 Choice = TypeVar("Choice")
 
+TIME_OF_DAY = re.compile(r"[0-9][:.h時] ?[0-9]{2}")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _NO_SCORE = re.compile(

@@ -46,5 +46,10 @@ class IdMaker:
             return f"{digest}-{seen[question_id, digest]}"
 
         names = {title: cells[index].strip() for index, title in self._titles.items()}
-        made = MadeId(names, counted(self._plain, self._unkeyed_ids))
+        made = MadeId(
+            names,
+            counted(self._plain, self._unkeyed_ids),
+            bool(by_position) and not self._plain,
+            bool(self._plain),
+        )
         return counted(self._titles, self._ids), made

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from sag_core.formats.rounded_ids import is_rounded
 from sag_core.formats.sheets import header_key
 
 _LONGEST_HEADER = 60
@@ -44,7 +45,7 @@ _NUMBER_HEADER = _any_of(f"""
 """)
 _SHORT_HEADERS = ("fn", "ln", "성", "氏")
 _TWO_WORDS = re.compile(r"[^\W\d]{2}\d*[,\s]+[^\W\d]{2}")
-_PARTICLES = ("de", "del", "da", "di", "la", "le", "van", "von", "der", "den", "bin", "al")
+PARTICLES = ("de", "del", "da", "di", "la", "le", "van", "von", "der", "den", "bin", "al")
 
 
 def header_letters(header: str) -> str:
@@ -85,14 +86,15 @@ def _is_code(cell: str) -> bool:
 
 
 def _looks_like_a_full_name(cell: str) -> bool:
-    words = [word for word in cell[:200].replace(",", " ").split() if word not in _PARTICLES]
+    words = [word for word in cell[:200].replace(",", " ").split() if word not in PARTICLES]
     return 2 <= len(words) <= 4 and all(
         word[0].isupper() and re.sub(r"[-.'’]", "", word).isalpha() for word in words
     )
 
 
 @lru_cache(maxsize=4096)
-def _heads_student_numbers(header: str) -> bool:
+def heads_student_numbers(header: str) -> bool:
+    """Whether the header is one such as "Student ID" or "Pupil"."""
     letters = header_letters(header)
     return bool(_NUMBER_HEADER.fullmatch(letters) or _PERSON_WORD.fullmatch(letters))
 
@@ -100,10 +102,10 @@ def _heads_student_numbers(header: str) -> bool:
 def student_number(columns: Mapping[str, str]) -> str:
     """The student's number among an answer's own columns; empty if there is none.
 
-    A bare "ID" is none, as it often only counts the rows.
+    A bare "ID" is none, as it often only counts the rows. Nor is a number that was rounded.
     """
     for header, cell in columns.items():
-        if _heads_student_numbers(header) and _is_code(cell):
+        if heads_student_numbers(header) and _is_code(cell) and not is_rounded(cell):
             # A spreadsheet drops the zeros of 007 when it saves the file.
             return cell.strip().casefold().lstrip("0") or "0"
     return ""

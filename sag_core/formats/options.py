@@ -23,6 +23,12 @@ class ReadOptions:
     """Store the columns of names and e-mail addresses too."""
     leave_out: tuple[str, ...] = ()
     """The headers of further columns that are not to be stored."""
+    keep_columns: tuple[str, ...] = ()
+    """The headers of columns that are to be stored, though they look personal."""
+    names_in_text: bool | None = None
+    """Whether each answer starts with a name and a colon. With None, a doubt is raised if so."""
+    include_unfinished: bool = False
+    """Read the attempts that Moodle lists as not submitted too."""
     zero_is_ungraded: bool | None = None
     """Whether 0 is no score, as for an unmarked essay in Canvas. With None, a doubt is raised."""
     question_id: str = ""

@@ -16,10 +16,11 @@ from sag_core.formats.layouts import semeval
 from sag_core.formats.markup import Markup
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.recognition import column_namer, kind_of, read_tables, sheets_of, unrecognised
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.sheets import Sheet
 from sag_core.formats.sizes import ImportSize
 from sag_core.formats.tools import brat, doccano, label_studio, prodigy
 from sag_core.formats.tools.exports import add_markups
+from sag_core.formats.unused_options import missing_columns, unused_options
 from sag_core.formats.workbooks import is_workbook
 from sag_core.wording import shortened
 
@@ -32,7 +33,7 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
     files = semeval.without_coarser_labels(_unpack(uploads, options, bundle), bundle)
     by_name = {file.name: file for file in files}
     tables: list[list[Sheet]] = []
-    headers: set[str] = set()
+    unread: list[Sheet] = []
     size = ImportSize(options)
     for file in files:
         suffix, stem = suffix_of(file.name), file.name.rpartition(".")[0]
@@ -49,23 +50,19 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
                 _read_brat(file, by_name.get(f"{stem}.txt"), options.annotator, bundle)
             elif suffix != ".txt" or f"{stem}.ann" not in by_name:
                 sheets = sheets_of(file, options, namer)
-                headers |= {header_key(cell) for sheet in sheets for cell in sheet.header}
                 if not any(kind_of(sheet, options) for sheet in sheets):
+                    unread += sheets
                     raise unrecognised(sheets)
                 size.add_sheets(sheets)
                 tables.append(sheets)
     if not options.encoding:
         bundle.notes += _encoding_notes(files)
     read_tables(tables, options, bundle)
-    wanted = {
-        **options.columns,
-        **{f"answers {n}": h for n, h in enumerate(options.answer_columns, 1)},
-    }
-    bundle.problems += [
-        f"{', '.join(bundle.files)}: there is no column “{theirs}” to read as {ours}."
-        for ours, theirs in wanted.items()
-        if theirs and header_key(theirs) not in headers
-    ]
+    sheets = [sheet for of_file in tables for sheet in of_file]
+    misfits = missing_columns([*sheets, *unread], options)
+    if not (misfits or bundle.problems):
+        misfits = unused_options(sheets, options, bundle)
+    bundle.problems += [f"{', '.join(bundle.files)}: {misfit}" for misfit in misfits]
     if bundle.problems:
         raise InputError(bundle.problems)
     return bundle

@@ -19,6 +19,7 @@ from sag_core.formats.layouts import (
     question_sheet,
     wide,
 )
+from sag_core.formats.leading_names import without_leading_names
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.personal import is_name_header
 from sag_core.formats.sheet_parsing import ColumnNamer, read_sheets
@@ -164,7 +165,7 @@ def _read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
         spreadsheet.refuse_unread_spans(sheet)
         if doubt := question_sheet.doubt_about(sheet, options.columns):
             bundle.doubts.append(doubt)
-    answers.read_answers(sheet, options, bundle)
+    answers.read_answers(without_leading_names(sheet, options, bundle), options, bundle)
 
 
 def _remarks(sheet: Sheet, kind: Kind | None) -> list[str]:

@@ -13,8 +13,6 @@ from sag_core.text.normalize import fold
 from sag_core.wording import number, plural
 
 _MOST_REMEMBERED = 10_000
-_PLACEHOLDERS = (-1.0, -9.0, -99.0, -999.0, 99.0, 999.0)
-"""Numbers that people type for a missing score."""
 
 
 def label_key(label: str) -> str:
@@ -106,26 +104,18 @@ class ScoreReader:
         score = None if label_key(cell) in self._ungraded else read_score(cell, column)
         return None if score in self._ungraded_numbers else score
 
-    def ask_about_placeholders(self, file: str) -> None:
-        """Add a doubt for each number such as -1 or 99 that stands apart from the other scores."""
-        others = [
-            score for score in self._counts if score is not None and score not in _PLACEHOLDERS
-        ] or [0.0]
-        for score in _PLACEHOLDERS:
-            is_apart = min(others) >= 0 if score < 0 else score > 4 * max(others)
-            if self._counts[score] and is_apart and not self._ranks:
-                typed = number(score)
-                doubt = Doubt(
-                    f"{file}: {typed}, which stands as {plural(self._counts[score], 'score')}, "
-                    "may mean “not graded”.",
-                    {
-                        "It means not graded": {"ungraded": (*self._options.ungraded, typed)},
-                        "It is a score": {},
-                    },
-                    f"It is read as a score, unless you import the file with --ungraded {typed}.",
-                    stops_import=False,
-                )
-                self._bundle.doubts.append(doubt)
+    def ask_about_minus_one(self, file: str) -> None:
+        """Add a doubt if -1 is the only negative score, as people also type it for none."""
+        negative = [score for score in self._counts if score is not None and -9 < score < 0]
+        if negative == [-1]:
+            doubt = Doubt(
+                f"{file}: -1, which stands as {plural(self._counts[-1], 'score')}, "
+                "may mean “not graded”.",
+                {"It means not graded": {"ungraded": ("-1",)}, "It is a score": {}},
+                "It is read as a score, unless you import the file with --ungraded -1.",
+                stops_import=False,
+            )
+            self._bundle.doubts.append(doubt)
 
     def _add_implied_scale(self, scale: Question, where: str) -> None:
         first = self._scales.setdefault(scale.question_id, scale)

@@ -94,6 +94,10 @@ class Sheet:
             padded = (*cells[:width], *[""] * (width - len(cells)))
             yield f"{self.name}, row {row_number}", padded
 
+    def position_of(self, column: str) -> int | None:
+        """Return the place of one of our columns, or None if the sheet lacks it."""
+        return self.columns.index(column) if column in self.known else None
+
     def column_title(self, index: int) -> str:
         """The column's header cell, or "column 3" if that is empty."""
         return self.header[index].strip() or f"column {index + 1}"

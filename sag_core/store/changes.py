@@ -85,7 +85,7 @@ class Patch:
 
     def apply(self, connection: sa.Connection, dataset_pk: int, **annotation_columns: int) -> None:
         """Write it to the data set. `annotation_columns` are set on each annotation written."""
-        question_pks = _question_pks(connection, dataset_pk)
+        question_pks = select_question_pks(connection, dataset_pk)
         _write(
             connection,
             schema.questions,
@@ -94,7 +94,7 @@ class Patch:
                 for q in self.questions
             ),
         )
-        question_pks = _question_pks(connection, dataset_pk)
+        question_pks = select_question_pks(connection, dataset_pk)
         pks = answer_pks(connection, dataset_pk)
         _write(
             connection,
@@ -162,6 +162,8 @@ def _answer_change(old: Answer | None, new: Answer) -> str:
         return "Cleared a second or item score of"
     if (old.score, old.score2, old.item_scores) != (new.score, new.score2, new.item_scores):
         return "Updated the scores of"
+    if old.split and not new.split:
+        return "Dropped the drawn split of"
     return "Set the split of" if old.split != new.split else "Updated other columns of"
 
 
@@ -185,7 +187,8 @@ def annotation_row(annotation: Annotation, answer_pk: int) -> dict[str, object]:
     }
 
 
-def _question_pks(connection: sa.Connection, dataset_pk: int) -> dict[str, int]:
+def select_question_pks(connection: sa.Connection, dataset_pk: int) -> dict[str, int]:
+    """Return the primary key of each of the data set's questions, by its id."""
     columns = schema.questions.c
     query = sa.select(columns.question_id, columns.id).where(columns.dataset_pk == dataset_pk)
     return {row.question_id: row.id for row in connection.execute(query)}

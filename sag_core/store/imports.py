@@ -13,6 +13,7 @@ from sag_core import limits
 from sag_core.config import read_config
 from sag_core.errors import ConflictError, ReadOnlyError, SagError, UnmatchedError
 from sag_core.formats import Bundle
+from sag_core.formats.doubts import require_replies
 from sag_core.formats.name_hashes import NameHashes
 from sag_core.records import Annotation, Answer, Question
 from sag_core.store import schema
@@ -79,6 +80,8 @@ class _Target:
         after, report = plan_import(
             self.dataset, self.contents, found.bundle, options, has_graders=self.has_graders
         )
+        if found.doubt and report.changes and not options.same_students:
+            require_replies([found.doubt])
         return after, replace(report, inferred_matches=found.inferred)
 
 
@@ -273,7 +276,8 @@ def plan_import(
     if merged.unmatched and not options.skip_unmatched:
         raise UnmatchedError(merged.unmatched)
     if not after.questions and not merged.unmatched:
-        raise SagError(f"{', '.join(bundle.files)}: there are no rows to import.")
+        causes = "".join(f"\n{doubt}" for doubt in bundle.doubts)
+        raise SagError(f"{', '.join(bundle.files)}: there are no rows to import.{causes}")
     patch = Patch.between(before, after)
     if dataset and dataset.is_prepared and (patch.questions or patch.answers):
         raise ReadOnlyError(dataset.name)

@@ -3,17 +3,21 @@
 import hmac
 import secrets
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 
 import sqlalchemy as sa
 
-from sag_core.formats import Bundle
+from sag_core.errors import SagError
+from sag_core.formats import Bundle, ReadOptions, Upload, read_files
 from sag_core.store import schema
-from sag_core.store.datasets import Dataset, select_answers, select_datasets
+from sag_core.store.datasets import Dataset, load_answers, select_answers, select_datasets
 from sag_core.store.merging.answer_ids import recognise
 from sag_core.store.workspace import Workspace
 
 _PROCESS_SECRET = secrets.token_bytes(32)
 _TEXTS_LOOKED_UP = 200
+_CHANGING_THE_ANSWERS = {"include_unfinished", "names_in_text", "columns"}
 
 
 def select_id_key(connection: sa.Connection, workspace: Workspace, dataset: Dataset | None) -> str:
@@ -39,6 +43,29 @@ def with_stored_ids(dataset: Dataset, bundle: Bundle) -> Bundle:
         stored = {answer.key: answer for answer in select_answers(connection, dataset.id)}
         key = select_id_key(connection, dataset.workspace, dataset)
     return recognise(bundle, stored, key).bundle
+
+
+def read_as_imported(dataset: Dataset, uploads: Sequence[Upload], options: ReadOptions) -> Bundle:
+    """Return files that were once imported, read with the replies that fit the stored answers.
+
+    The answers have the ids under which they are stored.
+    """
+    stored = {(answer.key, answer.text) for answer in load_answers(dataset)}
+
+    def fit(bundle: Bundle) -> tuple[bool, int]:
+        known = sum((entry.record.key, entry.record.text) in stored for entry in bundle.answers)
+        return known == len(bundle.answers), known
+
+    best = with_stored_ids(dataset, read_files(uploads, options))
+    for doubt in best.doubts:
+        for reply, changes in doubt.replies.items():
+            if not _CHANGING_THE_ANSWERS.isdisjoint(changes):
+                other = doubt.applied(reply, options)
+                with suppress(SagError):  # then the files were not imported that way
+                    bundle = with_stored_ids(dataset, read_files(uploads, other))
+                    if fit(bundle) > fit(best):
+                        best, options = bundle, other
+    return best
 
 
 def find_dataset_with_answers(

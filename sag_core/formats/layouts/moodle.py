@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Bundle, Quiz
-from sag_core.formats.cells import read_number
+from sag_core.formats.cells import TIME_OF_DAY, read_number
+from sag_core.formats.doubts import Doubt
 from sag_core.formats.layouts.moodle_columns import has_total, marks_columns, response_columns
 from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
 from sag_core.formats.options import ReadOptions
@@ -18,6 +19,12 @@ from sag_core.wording import plural
 
 _NO_RESPONSE = "-"
 _ESCAPED_FORMULA = re.compile(r"'(?!-\Z)\s*[=+\-@]")
+_STATE_HEADERS = ("state", "status", "状態", "ステータス", "état", "statut", "estado")
+_UNFINISHED_STATES = re.compile(
+    "inprogress|overdue|neversubmitted|abandoned|notstarted|進行中|期限切れ|未送信"
+    "|inbearbeitung|überfällig|nieabgegeben|encours|enretard|jamaisenvoyée?"
+    "|encurso|enprogreso|atrasado|nuncapresentó"
+)
 
 Rows = list[tuple[str, Sequence[str]]]
 
@@ -33,6 +40,8 @@ def read(sheet: Sheet, grades: Sequence[Sheet], options: ReadOptions, bundle: Bu
     marks, maxima = _join_marks(sheet, rows, used, grades, bundle) if grades else ({}, {})
     if grades and (unmarked := [number for number in columns if number not in maxima]):
         bundle.notes.append(f"{grades[0].name} has no marks for question {', '.join(unmarked)}.")
+    if not options.include_unfinished:
+        rows = _finished(sheet, rows, min(used), bundle)
     drawn = _random_questions(columns, rows)
     if drawn:
         bundle.notes.append(
@@ -55,7 +64,9 @@ def read(sheet: Sheet, grades: Sequence[Sheet], options: ReadOptions, bundle: Bu
     # In any language, a report starts with the two names.
     names = (0, 1) if has_total(sheet, start=2) else ()
     first = len(bundle.answers)
-    questions = read_attempts(sheet, attempts, used, options, bundle, names, is_platform=True)
+    questions = read_attempts(
+        sheet, attempts, used, options, bundle, names, is_platform=True, guesses_names=not names
+    )
     if options.question_id not in questions:
         prompts = {name: question.prompt for name, question in questions.items()}
         bundle.quizzes.append(Quiz(sheet.name, prompts, range(first, len(bundle.answers))))
@@ -94,6 +105,41 @@ def _is_attempt(cells: Sequence[str], used: Sequence[int]) -> bool:
     """False for a student who never began the quiz, whose times and responses are all "-"."""
     first = min(used)
     return first < 6 or any(cell.strip() not in ("", _NO_RESPONSE) for cell in cells[first - 4 :])
+
+
+def _finished(sheet: Sheet, rows: Rows, first_response: int, bundle: Bundle) -> Rows:
+    """Return the attempts that were submitted, and add a doubt about the others."""
+    details = range(first_response)
+    states = [i for i in details if header_key(sheet.header[i]) in _STATE_HEADERS]
+
+    def is_unfinished(cells: Sequence[str]) -> bool:
+        """By its state or, in any language, by a start that has a dash in place of its end."""
+        if any(_UNFINISHED_STATES.fullmatch(header_key(cells[i])) for i in states):
+            return True
+        times = [i for i in details if _is_time(cells[i])]
+        if len(times) != 1 or (end := times[0] + 1) == first_response:
+            return False
+        is_total = "/" in sheet.header[end]
+        return not is_total and cells[end].strip() in (_NO_RESPONSE, "")
+
+    unfinished = [where for where, cells in rows if is_unfinished(cells)]
+    if unfinished:
+        usual = "Leave them out"
+        doubt = Doubt(
+            f"{unfinished[0]}: this attempt is in progress, overdue or was never submitted. The "
+            f"report has {plural(len(unfinished), 'unfinished attempt')}.",
+            {usual: {}, "Grade them as they stand": {"include_unfinished": True}},
+            "They are left out, unless you give --include-unfinished.",
+            stops_import=False,
+            usual_reply=usual,
+        )
+        bundle.doubts.append(doubt)
+    left_out = set(unfinished)
+    return [(where, cells) for where, cells in rows if where not in left_out]
+
+
+def _is_time(cell: str) -> bool:
+    return bool(TIME_OF_DAY.search(cell)) and len(re.findall("[0-9]+", cell)) > 3
 
 
 def _prompt_hash(prompt: str) -> str:

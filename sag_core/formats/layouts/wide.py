@@ -8,7 +8,7 @@ from sag_core.errors import SagError
 from sag_core.formats.bundle import EXPORTED_SCORE, AnswerGrid, Bundle, Entry
 from sag_core.formats.made_ids import IdMaker
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.personal import personal_columns, withheld_columns
+from sag_core.formats.personal import withhold_personal
 from sag_core.formats.scores import ScoreReader
 from sag_core.formats.sheets import Sheet, header_key
 from sag_core.records import Answer, Question
@@ -46,21 +46,23 @@ def read_attempts(
     identifying: Collection[int] = (),
     *,
     is_platform: bool = False,
+    guesses_names: bool = True,
 ) -> dict[str, Question]:
     """Add each response to the bundle as an answer, and return the questions by their ids.
 
     `used` are the columns that the responses came from; the others go with each answer.
     `identifying` are those that the layout knows to say who answered. With `is_platform`, the
-    scores are a learning platform's, in which a negative one is a penalty.
+    scores are a learning platform's, in which a negative one is a penalty. Without
+    `guesses_names`, no further column is taken for names by the look of its cells.
     """
     count = sum(len(attempt.responses) for attempt in attempts)
     limits.check(len(bundle.answers) + count, options.rows, "with it there are {} answers")
-    personal = sorted({*personal_columns(sheet), *identifying}.difference(used))
-    left_out = {*used, *withheld_columns(sheet, personal, used, options, bundle)}
+    personal = withhold_personal(sheet, used, options, bundle, identifying, guesses=guesses_names)
+    left_out = {*used, *personal.withheld}
     own_columns = sheet.own_titles([i for i in range(len(sheet.header)) if i not in left_out])
     scores, grid = ScoreReader(options, bundle), AnswerGrid(sheet.header, name=sheet.name)
     with_score = scores.placeholders | {EXPORTED_SCORE}
-    ids = IdMaker(sheet, personal, identifying)
+    ids = IdMaker(sheet, personal.names, identifying)
     questions: dict[str, Entry[Question]] = {}
     # The user may have said which question a file with only one is about.
     is_named = options.question_id and len({c for a in attempts for c in a.responses}) == 1
@@ -89,7 +91,7 @@ def read_attempts(
         if is_platform and entry.record.max_score and lowest.get(name, 0.0) < 0:
             questions[name] = replace(entry, record=replace(entry.record, min_score=lowest[name]))
     if not is_platform:
-        scores.ask_about_placeholders(sheet.name)
+        scores.ask_about_minus_one(sheet.name)
     bundle.implied_questions += questions.values()
     bundle.grids.append(grid)
     return {name: entry.record for name, entry in questions.items()}

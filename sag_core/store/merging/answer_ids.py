@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.bundle import AnswerGrid
+from sag_core.formats.doubts import Doubt
 from sag_core.formats.markup import Markup
 from sag_core.formats.name_columns import student_number
 from sag_core.records import Annotation, Answer, AnswerKey
-from sag_core.store.merging.same_answers import AnswerMatcher, FileAnswer
+from sag_core.store.merging.evidence import weigh
+from sag_core.store.merging.same_answers import AnswerMatcher, FileAnswer, id_digest
 from sag_core.wording import plural
 
 
@@ -21,6 +23,8 @@ class Recognised:
     """The bundle with the ids under which its answers are, or would be, stored."""
     inferred: int
     """How many answers were taken for stored ones with no name or number to prove it."""
+    doubt: Doubt | None = None
+    """Raised if some of those could as well be another class's."""
 
 
 def keyed_id(key: str, made_id: str) -> str:
@@ -34,16 +38,24 @@ def recognise(
 ) -> Recognised:
     """Give each answer with a generated id that of the same stored answer, or else a new one.
 
-    `key` is the secret for `keyed_id`. With `may_infer`, the text alone can make a match.
+    `key` is the secret for `keyed_id`. Without `may_infer`, only a name or number makes a match,
+    unless the file merely repeats what is stored.
     """
     if not any(entry.made_id for entry in bundle.answers):
         return Recognised(_with_marks_moved(bundle, stored, {}, key), 0)
     rows = {_row_key(e.record): _row(e, key) for e in reversed(bundle.answers) if e.made_id}
     in_order = list(reversed(rows.values()))
     stated = {entry.record.key for entry in bundle.answers if not entry.made_id}
-    matcher = AnswerMatcher(in_order, [a for a in stored.values() if a.key not in stated])
+    candidates = [answer for answer in stored.values() if answer.key not in stated]
+    matcher = AnswerMatcher(in_order, candidates)
     matcher.match_by_identity()
-    inferred = matcher.match_by_text() if may_infer else []
+    by_text = matcher.match_by_text() if may_infer else []
+    evidence = weigh(in_order, matcher.found, candidates, {row for row in by_text if row.names})
+    inferred = list(dict.fromkeys([*by_text, *evidence.guessed])) if may_infer else []
+    if not (may_infer or evidence.is_repeat):
+        for row in (*evidence.evident, *evidence.guessed):
+            del matcher.found[row]
+    doubt = _doubt(evidence.guessed, matcher.found) if may_infer and evidence.guessed else None
     ids = _new_ids([row for row in in_order if row not in matcher.found], {*stored, *stated})
     ids |= {row: answer.answer_id for row, answer in matcher.found.items()}
     changed = {row_key: ids[row] for row_key, row in rows.items() if ids[row] != row_key[0][1]}
@@ -60,11 +72,11 @@ def recognise(
         bundle,
         answers=[Entry(renamed(e.record), e.where, e.given) for e in bundle.answers],
         grids=list(map(in_grid, bundle.grids)) if changed else bundle.grids,
-        notes=[*bundle.notes, *_notes(inferred)],
+        notes=[*bundle.notes, *_notes(inferred, set(by_text))],
     )
     has_marks = bundle.annotations or bundle.markups
-    unkeyed = {(r.answer.question_id, r.unkeyed_id): ids[r] for r in in_order if has_marks}
-    return Recognised(_with_marks_moved(result, stored, unkeyed, key), len(inferred))
+    unkeyed = {(r.answer.question_id, r.made.unkeyed_id): ids[r] for r in in_order if has_marks}
+    return Recognised(_with_marks_moved(result, stored, unkeyed, key), len(inferred), doubt)
 
 
 def _row_key(answer: Answer) -> tuple[AnswerKey, str]:
@@ -77,9 +89,7 @@ def _row(entry: Entry[Answer], key: str) -> FileAnswer:
     assert made
     if made.names:
         answer = replace(answer, answer_id=keyed_id(key, answer.answer_id))
-    return FileAnswer(
-        answer, entry.where, made.names, made.unkeyed_id, student_number(answer.extra)
-    )
+    return FileAnswer(answer, entry.where, made, student_number(answer.extra))
 
 
 def _new_ids(rows: Sequence[FileAnswer], taken: set[AnswerKey]) -> dict[FileAnswer, str]:
@@ -88,7 +98,7 @@ def _new_ids(rows: Sequence[FileAnswer], taken: set[AnswerKey]) -> dict[FileAnsw
     counts: dict[tuple[str, str], int] = {}
     for row in rows:
         question_id, answer_id = row.answer.key
-        digest = answer_id.partition("-")[0]
+        digest = id_digest(answer_id)
         while (question_id, answer_id) in taken:
             counts[question_id, digest] = counts.get((question_id, digest), 0) + 1
             answer_id = f"{digest}-{counts[question_id, digest]}"
@@ -97,16 +107,34 @@ def _new_ids(rows: Sequence[FileAnswer], taken: set[AnswerKey]) -> dict[FileAnsw
     return ids
 
 
-def _notes(inferred: Sequence[FileAnswer]) -> list[str]:
+def _doubt(guessed: Sequence[FileAnswer], found: Mapping[FileAnswer, Answer]) -> Doubt:
+    replaced = sum(
+        None not in (row.answer.score, found[row].score) and row.answer.score != found[row].score
+        for row in guessed
+    )
+    cost = f" If they are, {plural(replaced, 'stored score')} will be replaced." if replaced else ""
+    return Doubt(
+        f"{guessed[0].where}: this and other rows, {len(guessed):,} in all, have the text of a "
+        f"stored answer, but nothing proves that the students are the same.{cost} Whose answers "
+        "are these?",
+        {
+            "Other students': add them": {"new_students": True},
+            "The same students': update their answers": {"same_students": True},
+        },
+        "Give --new-students to add them, or --same-students to update the stored answers.",
+    )
+
+
+def _notes(inferred: Sequence[FileAnswer], by_text: set[FileAnswer]) -> list[str]:
     notes = []
-    if renamed := [row for row in inferred if row.names]:
+    if renamed := [row for row in inferred if row.names and row in by_text]:
         notes.append(
             f"{plural(len(renamed), 'answer')} matched a stored one in all but the name, which is "
             f"taken as corrected: {renamed[0].where}."
         )
     if unnamed := len(inferred) - len(renamed):
         notes.append(
-            f"With no name or student number to go by, {plural(unnamed, 'answer')} matched a "
+            f"With no full name or student number to go by, {plural(unnamed, 'answer')} matched a "
             "stored one by the text."
         )
     return notes

@@ -30,7 +30,11 @@ class ImportOptions:
     clear_empty: bool = False
     """An empty cell clears the stored value, except a score given on the Grade page."""
     new_students: bool = False
-    """Take no row for a stored answer unless its name, student number or id is the same."""
+    """Take no row for a stored answer unless its name, student number or stated id is the same."""
+    same_students: bool = False
+    """Take rows for the stored answers with their texts, though they could be another class's."""
+    graded: tuple[float, ...] = ()
+    """Scores that are meant as such, though they stand far from the others."""
     same_quiz: bool = False
     """A report's numbered questions are those that have answers under these numbers already."""
 

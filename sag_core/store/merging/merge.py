@@ -8,12 +8,14 @@ from typing import TypeVar
 from sag_core import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
+from sag_core.formats.doubts import require_replies
 from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
 from sag_core.store.merging.implied import with_implied
 from sag_core.store.merging.inference import infer_question
 from sag_core.store.merging.languages import language_notes, with_final_languages
 from sag_core.store.merging.matching import ImportOptions, place_markups
-from sag_core.store.merging.quizzes import check_quizzes
+from sag_core.store.merging.quizzes import doubts_about_quizzes
+from sag_core.store.merging.stray_scores import doubts_about_scores
 from sag_core.store.merging.updates import (
     takes_score,
     updated_annotation,
@@ -56,12 +58,12 @@ def merge(
 ) -> Merged:
     """The contents with the bundle added. Raises an `InputError` with every problem.
 
+    That is a `DoubtError` where the user has only to say what they mean.
     `has_graders` says that runs or their scores rest on the stored scales.
     """
-    if unanswered := [str(doubt) for doubt in bundle.doubts if doubt.stops_import]:
-        raise InputError(unanswered)
+    require_replies(bundle.doubts)
     if not options.same_quiz:
-        check_quizzes(before.questions, before.answers.values(), bundle)
+        require_replies(doubts_about_quizzes(before.questions, before.answers.values(), bundle))
     merger = _Merger(before, bundle, options)
     merger.add_questions()
     merger.add_answers()
@@ -70,6 +72,9 @@ def merge(
     merger.imply_questions()
     placed = merger.add_markups()
     merger.add_rubrics()
+    merger.drop_overruled_splits(before)
+    if not merger.problems:
+        merger.ask_about_stray_scores(before)
     merger.infer_questions(before.questions)
     merger.add_annotations([*bundle.annotations, *placed])
     if merger.problems:
@@ -167,6 +172,33 @@ class _Merger:
                 reviewed.add(old.question_id)
         for name in corrected - reviewed:
             self.after.questions[name] = replace(self.after.questions[name], scale=None)
+
+    def drop_overruled_splits(self, before: Contents) -> None:
+        """Where the file states splits of its own, drop the drawn ones, so the two never mix."""
+        stated = {entry.record.key for entry in self.bundle.answers if entry.record.split}
+        drawn = {name for name, question in before.questions.items() if question.split_is_drawn}
+        overruled = {
+            key[0]
+            for key in stated
+            if key[0] in drawn
+            and (
+                key not in before.answers
+                or before.answers[key].split != self.after.answers[key].split
+            )
+        }
+        for name in sorted(overruled):
+            self.after.questions[name] = replace(self.after.questions[name], split_is_drawn=False)
+            self.notes.append(f"The file's split replaces the drawn one of question {name}.")
+        for key, answer in self.after.answers.items() if overruled else ():
+            if answer.question_id in overruled and key not in stated:
+                self.after.answers[key] = replace(answer, split=None)
+
+    def ask_about_stray_scores(self, before: Contents) -> None:
+        questions, answers = self.after.questions, self.after.answers.values()
+        confirmed = self.options.graded
+        require_replies(
+            doubts_about_scores(questions, before.answers, answers, self.answer_rows, confirmed)
+        )
 
     def compare_with_stored(self) -> None:
         """Note new answers that look like stored ones, and scores that differ from a person's."""

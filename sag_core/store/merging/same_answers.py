@@ -3,15 +3,18 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
+from sag_core.formats.bundle import MadeId
+from sag_core.formats.cells import TIME_OF_DAY
 from sag_core.formats.name_columns import student_number
 from sag_core.records import Answer
 
 _LONGEST_GAP = 5
 """More stored answers in a row than this, all missing from a file, are another class's."""
-_LONGEST_SEAT_NUMBER = 3
+LONGEST_SEAT_NUMBER = 3
 _FEWEST_UNIQUE_TEXTS = 3
+_FEWEST_UNCOMMON_TEXTS = 5
 _SHARE_OF_UNIQUE_TEXTS = 0.8
 
 
@@ -21,10 +24,32 @@ class FileAnswer:
 
     answer: Answer
     where: str
-    names: Mapping[str, str]
-    unkeyed_id: str
+    made: MadeId
     number: str
     """The student's number; empty if the row has none."""
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        return self.made.names
+
+
+def id_digest(answer_id: str) -> str:
+    """Return a made id without the count at its end."""
+    return answer_id.partition("-")[0]
+
+
+def times_of(answer: Answer) -> tuple[str, ...]:
+    """Return when the attempt began and ended. A total, headed "Grade/10", is no time."""
+    cells = (cell for title, cell in answer.extra.items() if "/" not in title)
+    return tuple(" ".join(cell.split()) for cell in cells if TIME_OF_DAY.search(cell))
+
+
+def is_distinctive(texts: Sequence[Hashable]) -> bool:
+    """Whether the texts vary so much that no other class would give them in this order."""
+    counts = Counter(texts)
+    unique = sum(count == 1 for count in counts.values())
+    uncommon = len(texts) - max(counts.values(), default=0)
+    return unique >= _FEWEST_UNIQUE_TEXTS or uncommon >= _FEWEST_UNCOMMON_TEXTS
 
 
 def _content(answer: Answer) -> tuple[str, str]:
@@ -54,6 +79,7 @@ class AnswerMatcher:
 
     def match_by_identity(self) -> None:
         """Match rows by the student's number, then by names that were stored, then by the id."""
+        self._pair_in_order()
         if self._numbers_mean_the_same_people():
             self._pair(
                 [row for row in self._rows if row.number],
@@ -87,6 +113,37 @@ class AnswerMatcher:
         self._match_unnamed([row for row in self._rows if not row.names])
         return [row for row in self._rows if row in self.found and row not in proven]
 
+    def _pair_in_order(self) -> None:
+        """Pair by position, if the file has grown or is one of several stored classes.
+
+        One side is then an unbroken part of the other, and only the order tells equal texts apart.
+        """
+        rows: dict[str, list[FileAnswer]] = defaultdict(list)
+        stored: dict[str, list[Answer]] = defaultdict(list)
+        for row in self._rows:
+            rows[row.answer.question_id].append(row)
+        for answer in self._stored.values():
+            stored[answer.question_id].append(answer)
+
+        def details(answer: Answer) -> Hashable:
+            who = id_digest(answer.answer_id) if self._name_titles else ""
+            return answer.text, who, student_number(answer.extra), times_of(answer)
+
+        runs = []
+        for name, part in rows.items():
+            if len(part) == len(stored[name]):
+                return
+            ours, theirs = [details(r.answer) for r in part], list(map(details, stored[name]))
+            if (start := _find(ours, theirs)) >= 0:
+                runs.append(list(zip(part, stored[name][start:], strict=False)))
+            elif (start := _find(theirs, ours)) >= 0:
+                runs.append(list(zip(part[start:], stored[name], strict=False)))
+            else:
+                return
+        if any(is_distinctive([answer.text for _, answer in run]) for run in runs):
+            for row, answer in chain.from_iterable(runs):
+                self._take(row, answer)
+
     def _match_unnamed(self, rows: Sequence[FileAnswer]) -> None:
         """Match rows without names, if the file has most of the texts that are stored only once.
 
@@ -118,7 +175,7 @@ class AnswerMatcher:
 
         Short ones may start at 1 in each class. Then most of a number's answers differ.
         """
-        if all(len(row.number) > _LONGEST_SEAT_NUMBER for row in self._rows if row.number):
+        if all(len(row.number) > LONGEST_SEAT_NUMBER for row in self._rows if row.number):
             return True
         texts = defaultdict(set)
         for answer in self._stored.values():
@@ -178,7 +235,7 @@ class AnswerMatcher:
 
     def _pair_by_id(self, rows: Iterable[FileAnswer]) -> None:
         for row in self._unmatched(rows):
-            for answer_id in (row.answer.answer_id, row.unkeyed_id):
+            for answer_id in (row.answer.answer_id, row.made.unkeyed_id):
                 answer = self._unmatched_stored.get((row.answer.question_id, answer_id))
                 if not answer or answer.text != row.answer.text:
                     continue
@@ -213,6 +270,16 @@ class AnswerMatcher:
 
     def _take(self, row: FileAnswer, answer: Answer) -> None:
         self.found[row] = self._unmatched_stored.pop(answer.key)
+
+
+def _find(part: Sequence[Hashable], whole: Sequence[Hashable]) -> int:
+    """Return where `part` starts in `whole`, or -1. Strings are searched in linear time."""
+    codes: dict[Hashable, int] = {}
+    needle, haystack = (
+        "".join(f"|{codes.setdefault(item, len(codes)):08}" for item in items)
+        for items in (part, whole)
+    )
+    return haystack.find(needle) // len("|00000000")
 
 
 def _nothing(_: object) -> None:

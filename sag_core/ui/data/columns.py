@@ -10,6 +10,7 @@ from sag_core.formats import ReadOptions, Upload
 from sag_core.formats.cells import means_no_score
 from sag_core.formats.column_preview import Outline, outline
 from sag_core.formats.personal import personal_columns
+from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.doubts import choose_encoding
 from sag_core.views.previews import sheet_rows
@@ -29,8 +30,11 @@ _EXPORTS = {"Moodle": "Moodle", "Canvas": "Canvas", "New Quizzes": "Canvas"}
 _MOST_LABELS = 20
 
 
-def choose_reading(uploads: Sequence[Upload], options: ReadOptions) -> ReadOptions | None:
-    """Ask for the encoding and the columns, and return the options. None until enough is chosen."""
+def choose_reading(uploads: Sequence[Upload], options: ReadOptions, key: str) -> ReadOptions | None:
+    """Ask for the encoding and the columns, and return the options. None until enough is chosen.
+
+    `key` names the upload.
+    """
     options = choose_encoding(uploads, options)
     if not (found := outline(uploads, options)):
         return options
@@ -53,7 +57,7 @@ def choose_reading(uploads: Sequence[Upload], options: ReadOptions) -> ReadOptio
             chosen = _choose_question_fields(found)
             return replace(options, columns=chosen) if "prompt" in chosen else None
         elif shape == _ROW_A_STUDENT:
-            options = _choose_questions(found, options)
+            options = _choose_questions(found, options, key)
     is_detected = found.kind and shape == shapes[0]
     if not (is_detected or options.answer_columns or options.columns.get("text")):
         return None
@@ -63,25 +67,35 @@ def choose_reading(uploads: Sequence[Upload], options: ReadOptions) -> ReadOptio
     words = [] if options.ignore_scores else found.score_words(scored_in)
     needed = {word for word in words if not means_no_score(word)}
     if 1 < len(words) <= _MOST_LABELS:
-        labels = st.multiselect(
-            "The scores are words. Pick them in order, from the lowest to the highest",
-            words,
-            accept_new_options=True,
-            select_all=False,
-            help="Type a label that nobody got, to give it its place on the scale.",
-        )
-        if not needed <= set(labels):
+        with st.container(horizontal=True):
+            order, unused = st.container(), st.container(width=300)
+        with unused:
+            more = forms.text_input(
+                "Labels that nobody got",
+                key=f"more labels {key}",
+                placeholder="Separated by commas",
+            )
+        further = [label.strip() for label in more.split(",") if label.strip()]
+        with order:
+            labels = forms.multiselect(
+                "The scores are words. Pick them in order, from the lowest to the highest",
+                list(dict.fromkeys([*words, *further])),
+                key=f"labels {key}",
+                select_all=False,
+            )
+        if not needed.union(further) <= set(labels):
             return None
         options = replace(options, score_labels=tuple(labels))
-    return options if options.ignore_scores else _choose_what_to_store(found, options)
+    return options if options.ignore_scores else _choose_what_to_store(found, options, key)
 
 
-def _choose_what_to_store(found: Outline, options: ReadOptions) -> ReadOptions:
+def _choose_what_to_store(found: Outline, options: ReadOptions, key: str) -> ReadOptions:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        leave_out = st.multiselect(
+        leave_out = forms.multiselect(
             "Other columns not to store",
             found.headers,
-            format_func=lambda header: shortened(header, 60),
+            key=f"leave out {key}",
+            describe=_short,
             placeholder="None",
             width=360,
         )
@@ -94,10 +108,13 @@ def _choose_what_to_store(found: Outline, options: ReadOptions) -> ReadOptions:
 
 def _column_box(label: str, found: Outline, default: str | None, **widget: Any) -> str:
     options = ["", *found.headers]
-    chosen: str = st.selectbox(
-        label, options, options.index(default or ""), lambda h: shortened(h, 60) or "None", **widget
-    )
+    labels = forms.distinct_labels(options, _short)
+    chosen: str = st.selectbox(label, options, options.index(default or ""), labels, **widget)
     return chosen
+
+
+def _short(header: str) -> str:
+    return shortened(header, 60) or "None"
 
 
 def _choose_fields(found: Outline) -> tuple[Outline, dict[str, str]]:
@@ -125,9 +142,9 @@ def _choose_question_fields(found: Outline) -> dict[str, str]:
     return {ours: theirs for ours, theirs in chosen.items() if theirs}
 
 
-def _choose_questions(found: Outline, options: ReadOptions) -> ReadOptions:
-    answers = st.multiselect(
-        "Columns of answers", found.headers, format_func=lambda header: shortened(header, 60)
+def _choose_questions(found: Outline, options: ReadOptions, key: str) -> ReadOptions:
+    answers = forms.multiselect(
+        "Columns of answers", found.headers, key=f"answer columns {key}", describe=_short
     )
     with st.container(horizontal=True):
         scores = []

@@ -1,7 +1,7 @@
 """Which data set an upload goes into, and what it takes along from the chosen one."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import streamlit as st
@@ -17,25 +17,39 @@ from sag_core.store.datasets import (
 )
 from sag_core.store.reuploads import find_dataset_with_answers, likeliest_question
 from sag_core.store.workspace import Workspace
+from sag_core.ui.common import forms
 from sag_core.ui.common.frame import Context
+from sag_core.ui.common.markdown import escape_markdown
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The data set that an upload is to go into."""
+
+    name: str
+    is_new: bool
+    is_default: bool
 
 
 def find_class(
-    context: Context, uploads: list[Upload], reading: ReadOptions, bundle: Bundle
-) -> tuple[Dataset | None, Bundle]:
-    """The data set that holds these answers already, and the files as they were read for it."""
+    context: Context, uploads: Sequence[Upload], reading: ReadOptions, bundle: Bundle
+) -> tuple[Dataset | None, str]:
+    """Return the data set that holds these answers already, and the question that they answer.
+
+    That is the id to read the files with, where they name none.
+    """
     workspace = context.workspace
     chosen = context.chosen_dataset.name if context.chosen_dataset else ""
     holder = find_dataset_with_answers(workspace, bundle, chosen)
     asked = {entry.record.question_id for entry in bundle.answers}
     if holder or reading.question_id or len(asked) != 1:
-        return holder, bundle
+        return holder, reading.question_id
     # The first time, the user may have said which question the file answers.
     question_id = likeliest_question(workspace, bundle)
     if not question_id or question_id in asked:
-        return None, bundle
+        return None, ""
     bundle = read_files(uploads, replace(reading, question_id=question_id))
-    return find_dataset_with_answers(workspace, bundle, chosen), bundle
+    return find_dataset_with_answers(workspace, bundle, chosen), question_id
 
 
 def questions_in(workspace: Workspace, name: str) -> dict[str, Question]:
@@ -44,8 +58,12 @@ def questions_in(workspace: Workspace, name: str) -> dict[str, Question]:
     return load_questions(found[0]) if found else {}
 
 
-def copy_questions(context: Context, bundle: Bundle, present: Collection[str]) -> None:
-    """Add the chosen data set's questions that the target lacks, so that its graders serve."""
+def with_chosen_questions(context: Context, bundle: Bundle, present: Collection[str]) -> Bundle:
+    """Return the bundle with the chosen data set's questions that the target lacks.
+
+    The chosen data set's graders then serve them.
+    """
+    bundle = replace(bundle, questions=list(bundle.questions), rubric=list(bundle.rubric))
     answered = {entry.record.question_id for entry in bundle.answers}.difference(present)
     with_rubric = {entry.record[0] for entry in bundle.rubric}
     given = frozenset({*QUESTION_COLUMNS, "matcher", "threshold"})
@@ -56,16 +74,17 @@ def copy_questions(context: Context, bundle: Bundle, present: Collection[str]) -
             bundle.questions.append(Entry(stated, context.dataset.name, given))
             rows = () if name in with_rubric else question.rubric.rows
             bundle.rubric += [Entry((name, row), context.dataset.name) for row in rows]
+    return bundle
 
 
-def choose_dataset_name(
+def choose_destination(
     context: Context,
     bundle: Bundle,
     answering: Question | None,
     holder: Dataset | None,
-    upload_key: str,
-) -> str:
-    """Ask which data set the upload goes into, and return its name.
+    form_key: str,
+) -> Destination:
+    """Ask which data set the upload goes into.
 
     By default, answers join the `holder` of their class or start a new data set, and other tables
     join the chosen one.
@@ -85,15 +104,26 @@ def choose_dataset_name(
     while fresh in known:
         number += 1
         fresh = f"{stem} {number}"
-    options = [fresh, *known]
-    name = st.selectbox(
-        "Into the data set",
-        options,
-        index=options.index(joins) if joins else 0,
-        format_func=lambda name: name if name in known else f"{name} (new)",
-        accept_new_options=True,
-        width=360,
-        help="Type a name to make a new one.",
-        key=f"into {upload_key} {joins or fresh}",
-    )
-    return str(name).strip()
+    default, key = joins or fresh, f"into {form_key}"
+
+    def take_chosen() -> None:
+        st.session_state[key] = st.session_state[f"choose {key}"] or st.session_state[key]
+        st.session_state[f"choose {key}"] = None
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = forms.text_input("Into the data set", default, key=key, width=360).strip()
+        if known:
+            st.selectbox(
+                "Stored data sets",
+                known,
+                index=None,
+                placeholder="Or choose a stored one",
+                label_visibility="collapsed",
+                width=260,
+                key=f"choose {key}",
+                on_change=take_chosen,
+            )
+    if name:
+        is_stored = "exists already. To start a new one, type another name."
+        st.caption(f"**{escape_markdown(name)}** {is_stored if name in known else 'is new.'}")
+    return Destination(name, is_new=name not in known, is_default=name == default)

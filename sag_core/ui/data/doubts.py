@@ -1,4 +1,4 @@
-"""Asking what the uploaded files leave open: their encoding, and what their readers doubt."""
+"""Asking what an import leaves open: the files' encoding, and each of its doubts."""
 
 import codecs
 from collections.abc import Sequence
@@ -7,7 +7,10 @@ from dataclasses import replace
 import streamlit as st
 
 from sag_core.formats import Bundle, ReadOptions, Upload, read_files
+from sag_core.formats.doubts import Doubt
 from sag_core.formats.files import legacy_encodings
+from sag_core.store.merging.matching import ImportOptions
+from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 
 _ENCODINGS = {
@@ -54,26 +57,54 @@ def choose_encoding(uploads: Sequence[Upload], options: ReadOptions) -> ReadOpti
     return replace(options, encoding=chosen)
 
 
-def read_asking(
-    uploads: Sequence[Upload], options: ReadOptions, key: str
-) -> tuple[ReadOptions, Bundle] | None:
-    """The files' contents and the options for them, once the user has replied to each doubt."""
-    bundle, asked = read_files(uploads, options), set[str]()
-    while doubt := next((d for d in bundle.doubts if d.question not in asked), None):
-        if len(asked) == _MOST_ASKED:
-            break
-        asked.add(doubt.question)
-        reply = st.radio(
-            escape_markdown(doubt.question),
-            doubt.readings,
-            index=None,
-            format_func=escape_markdown,
-            horizontal=True,
-            key=f"doubt {key} {doubt.question}",
-        )
-        if reply is None:
-            return None
-        if changes := doubt.readings[reply]:
-            options = replace(options, **changes)
-            bundle = read_files(uploads, options)
-    return options, replace(bundle, doubts=[d for d in bundle.doubts if d.question not in asked])
+class Interview:
+    """Reads uploads, asks the user about each doubt, and collects the replies as options."""
+
+    def __init__(self, uploads: Sequence[Upload], reading: ReadOptions, key: str) -> None:
+        self.uploads, self.reading, self.options = uploads, reading, ImportOptions()
+        self._key = key
+        self._asked: set[str] = set()
+        self._read: tuple[ReadOptions, Bundle] | None = None
+
+    def bundle(self) -> Bundle:
+        """Return the files as the replies so far have them read, with the doubts that are left."""
+        if not self._read or self._read[0] != self.reading:
+            self._read = self.reading, read_files(self.uploads, self.reading)
+        bundle = self._read[1]
+        return replace(bundle, doubts=[d for d in bundle.doubts if not self.has_asked(d)])
+
+    def has_asked(self, doubt: Doubt) -> bool:
+        return doubt.question in self._asked
+
+    def ask_about_files(self) -> bool:
+        """Ask what the files leave open, and return whether every question has a reply."""
+        while doubts := self.bundle().doubts:
+            doubt = min(doubts, key=lambda doubt: doubt.usual_reply is not None)
+            if len(self._asked) >= _MOST_ASKED and not doubt.stops_import:
+                break  # the rest are shown as notes
+            if not self.ask(doubt):
+                return False
+        return True
+
+    def ask(self, doubt: Doubt, subject: str = "") -> bool:
+        """Ask one question, and return whether it has a reply, which holds only for `subject`."""
+        self._asked.add(doubt.question)
+        question, replies = escape_markdown(doubt.question), list(doubt.replies)
+        key = f"doubt {self._key} {subject} {doubt.question}"
+        if len(replies) == 1:
+            st.markdown(question)
+            is_ticked = st.checkbox(escape_markdown(replies[0]), **forms.kept(key, False))
+            reply = replies[0] if is_ticked else None
+        else:
+            reply = st.radio(
+                question,
+                replies,
+                index=None,
+                format_func=escape_markdown,
+                horizontal=True,
+                **forms.kept(key, doubt.usual_reply),
+            )
+        if reply is not None:
+            self.reading = doubt.applied(reply, self.reading)
+            self.options = doubt.applied(reply, self.options)
+        return reply is not None

@@ -2,13 +2,15 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import streamlit as st
 
-from sag_core.errors import InputError, OtherQuizError, SagError
+from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, ReadOptions, Upload
+from sag_core.formats.doubts import DoubtError
 from sag_core.formats.files import JSON_SUFFIXES, suffix_of
 from sag_core.formats.placing import LABEL_MEANINGS, guess_meaning
 from sag_core.records import Question
@@ -18,17 +20,18 @@ from sag_core.store.datasets import (
 from sag_core.store.imports import ImportReport, import_bundle, preview_import
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.workspace import Workspace
-from sag_core.ui.common import choices, session
+from sag_core.ui.common import choices, forms
 from sag_core.ui.common.frame import Context
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data import columns
 from sag_core.ui.data.destination import (
-    choose_dataset_name,
-    copy_questions,
+    Destination,
+    choose_destination,
     find_class,
     questions_in,
+    with_chosen_questions,
 )
-from sag_core.ui.data.doubts import read_asking
+from sag_core.ui.data.doubts import Interview
 from sag_core.ui.data.uploads import keep_original, read_options
 from sag_core.views.previews import annotations_html, preview_tables
 from sag_core.wording import plural
@@ -52,114 +55,128 @@ def show_saved() -> None:
 
 @dataclass(frozen=True)
 class _Preview:
-    """An import as the page showed it. Save does this, or nothing."""
+    """An import as the page shows it. Save does this, or nothing."""
 
-    upload_key: str
-    name: str
     bundle: Bundle
     options: ImportOptions
     report: ImportReport
 
 
 def preview_and_save(
-    context: Context, uploads: list[Upload], answering: Question | None = None
+    context: Context,
+    uploads: list[Upload],
+    answering: Question | None = None,
+    *,
+    names_in_text: bool | None = None,
 ) -> None:
     """Show what the uploads would change, and a button that saves just that.
 
     `answering` is the chosen data set's question that the user says these are answers to.
+    `names_in_text` is the field of `ReadOptions`, if the user has been asked that already.
     """
+    upload_key = _upload_key(uploads)
+    # Unlike `upload_key`, this stays the same while pasted answers are edited.
+    form_key = f"{st.session_state.get('uploads_done', 0)} {[upload.name for upload in uploads]}"
+    given = read_options(context.workspace, answering.question_id if answering else "")
+    destination = preview = None
     with st.card("Preview", border=True):
-        try:
-            if not (preview := _prepare(context, uploads, answering)):
+        with _showing_problems():
+            reading = _choose_reading(
+                uploads, replace(given, names_in_text=names_in_text), upload_key
+            )
+            interview = Interview(uploads, reading, upload_key) if reading else None
+            if not (interview and interview.ask_about_files()):
                 return
-        except SagError as error:
-            problems = error.problems if isinstance(error, InputError) else (str(error),)
-            heading = f"{plural(len(problems), 'problem')}. Nothing was saved."
-            st.error(_listed(heading, problems), icon=":material/error:")
-            return
-        report = preview.report
-        _show_report(report)
-        failed_upload, cause = st.session_state.get("save_failure", ("", ""))
-        if failed_upload == preview.upload_key:
-            # It takes the button's place, so that a double-click cannot save the new preview.
-            st.error(escape_markdown(cause), icon=":material/error:")
-        st.button(
-            "Save the rest" if report.unmatched else "Save",
-            type="primary",
-            icon=":material/save:",
-            disabled=not report.changes,
-            key=f"save {preview.name} {report.fingerprint}",
-            on_click=session.guarded(_save),
-            args=(context.workspace, preview),
-        )
+            bundle = interview.bundle()
+            holder, question_id = find_class(context, uploads, interview.reading, bundle)
+            destination = choose_destination(context, bundle, answering, holder, form_key)
+            if holder and destination.name == holder.name:
+                interview.reading = replace(interview.reading, question_id=question_id)
+            elif holder:
+                st.caption(
+                    f":material/info: {escape_markdown(holder.name)} seems to hold this class "
+                    "already. The scores given there do not come along."
+                )
+            preview = _preview(context, interview, destination.name, answering, upload_key)
+        if preview:
+            _show_report(preview.report)
+        if destination:
+            with _showing_problems():
+                _offer_saving(context.workspace, destination, preview, form_key)
 
 
-def _save(workspace: Workspace, preview: _Preview) -> None:
-    """Import what was previewed. A failure is shown in the preview, and the upload stays."""
-    name = preview.name
-    options = replace(preview.options, skip_unmatched=bool(preview.report.unmatched))
+@contextmanager
+def _showing_problems() -> Iterator[None]:
     try:
-        saved = import_bundle(workspace, name, preview.bundle, options, previewed=preview.report)
-        keep_original(get_dataset(workspace, name), saved.bundle)
+        yield
     except SagError as error:
-        st.session_state.save_failure = preview.upload_key, str(error)
+        problems = error.problems if isinstance(error, InputError) else (str(error),)
+        heading = f"{plural(len(problems), 'problem')}. Nothing was saved."
+        st.error(_listed(heading, problems), icon=":material/error:")
+
+
+def _offer_saving(
+    workspace: Workspace, destination: Destination, preview: _Preview | None, form_key: str
+) -> None:
+    """Show Save. What it would do to a stored data set must have been on screen at the click."""
+    name = destination.name
+    fingerprint = preview.report.fingerprint if preview and not destination.is_new else None
+    if not forms.submit_button(
+        "Save the rest" if preview and preview.report.unmatched else "Save",
+        key=f"save {form_key}",
+        shown=(name, fingerprint),
+        is_harmless=destination.is_new and not destination.is_default,
+        type="primary",
+        icon=":material/save:",
+    ):
         return
+    if not preview:
+        st.warning("Nothing was saved. See the question or the problem above.")
+        return
+    options = replace(preview.options, skip_unmatched=bool(preview.report.unmatched))
+    if preview.report.unmatched and not preview.report.changes:
+        raise SagError("None of the annotations matches an answer.")
+    saved = import_bundle(workspace, name, preview.bundle, options, previewed=preview.report)
+    keep_original(get_dataset(workspace, name), saved.bundle)
     changes = " ".join(saved.changes)
     st.session_state.saved = (
         f"Saved to {name}. {changes}" if changes else f"{name} already holds all of this."
     )
     st.session_state.uploads_done = st.session_state.get("uploads_done", 0) + 1
     choices.want(dataset=name)
+    st.rerun()
 
 
-def _prepare(
-    context: Context, uploads: list[Upload], answering: Question | None
+def _preview(
+    context: Context, interview: Interview, name: str, answering: Question | None, upload_key: str
 ) -> _Preview | None:
-    """Ask how to read the files and where they go. None until enough is chosen."""
-    workspace, upload_key = context.workspace, _upload_key(uploads)
-    reading = _choose_reading(workspace, uploads, answering)
-    if not (reading and (read := read_asking(uploads, reading, upload_key))):
-        return None
-    reading, bundle = read
-    holder, as_held = find_class(context, uploads, reading, bundle)
-    name = choose_dataset_name(context, bundle, answering, holder, upload_key)
-    if holder and name == holder.name:
-        bundle = replace(as_held, doubts=bundle.doubts)
-    elif holder:
-        st.caption(
-            f":material/info: {escape_markdown(holder.name)} holds this class already. "
-            "The scores given there do not come along."
-        )
-    if answering and name != context.dataset.name:
-        copy_questions(context, bundle, questions_in(workspace, name))
-    options = (
-        _choose_annotation_options(workspace, name, bundle) if bundle.markups else ImportOptions()
-    )
+    """Return what the import would do to this data set, or None until each doubt has a reply."""
+    workspace = context.workspace
+    if (bundle := interview.bundle()).markups:
+        interview.options = _choose_annotation_options(workspace, name, bundle, upload_key)
     # Their boxes are drawn after the preview, which tells whether they matter.
     clear_key, new_key = f"clear {upload_key} {name}", f"new students {upload_key} {name}"
-    quiz_key = f"same quiz {upload_key} {name}"
-    options = replace(
-        options,
-        same_quiz=st.session_state.get(quiz_key, False),
-        clear_empty=st.session_state.get(clear_key, False),
-        new_students=st.session_state.get(new_key, False),
-    )
-    report, may_be_another_quiz = None, options.same_quiz
+    clears, adds = (st.session_state.get(key, False) for key in (clear_key, new_key))
+    interview.options = replace(interview.options, clear_empty=clears, new_students=adds)
+    report = None
     try:
-        report = preview_import(workspace, name, bundle, options)
-    except OtherQuizError:
-        may_be_another_quiz = True
-        raise
+        while not report:
+            bundle = interview.bundle()
+            if answering and name != context.dataset.name:
+                bundle = with_chosen_questions(context, bundle, questions_in(workspace, name))
+            try:
+                report = preview_import(workspace, name, bundle, interview.options)
+            except DoubtError as error:
+                if interview.has_asked(error.doubts[0]):
+                    raise
+                if not interview.ask(error.doubts[0], name):
+                    return None
     finally:
-        if may_be_another_quiz:
-            st.checkbox(
-                "It is the same quiz: these are more answers to its questions", key=quiz_key
-            )
-        if options.clear_empty or (report and report.clearable):
+        if clears or (report and report.clearable):
             st.checkbox("Clear stored scores and other values where a cell is empty", key=clear_key)
-        if options.new_students or (report and report.inferred_matches):
+        if adds or (report and report.inferred_matches and not interview.options.same_students):
             st.checkbox("Add the rows that match by their text as new students", key=new_key)
-    return _Preview(upload_key, name, bundle, options, report)
+    return _Preview(bundle, interview.options, report)
 
 
 def _upload_key(uploads: Sequence[Upload]) -> str:
@@ -170,20 +187,21 @@ def _upload_key(uploads: Sequence[Upload]) -> str:
     return f"{st.session_state.get('uploads_done', 0)} {digest.hexdigest()}"
 
 
-def _choose_reading(
-    workspace: Workspace, uploads: list[Upload], answering: Question | None
-) -> ReadOptions | None:
-    given = read_options(workspace, answering.question_id if answering else "")
-    if not (options := columns.choose_reading(uploads, given)):
+def _choose_reading(uploads: list[Upload], given: ReadOptions, key: str) -> ReadOptions | None:
+    if not (options := columns.choose_reading(uploads, given, key)):
         return None
     if any(suffix_of(upload.name) in (*JSON_SUFFIXES, ".ann", ".zip") for upload in uploads):
         label = "Annotator, if a file names none"
-        annotator = st.text_input(label, placeholder="The file's name", width=360).strip()
+        annotator = forms.text_input(
+            label, key=f"annotator {key}", placeholder="The file's name", width=360
+        ).strip()
         options = replace(options, annotator=annotator)
     return options
 
 
-def _choose_annotation_options(workspace: Workspace, name: str, bundle: Bundle) -> ImportOptions:
+def _choose_annotation_options(
+    workspace: Workspace, name: str, bundle: Bundle, key: str
+) -> ImportOptions:
     """Ask what an annotation tool's labels mean, and what to do with doubtful entries."""
     stored = questions_in(workspace, name).values()
     items = [
@@ -194,10 +212,11 @@ def _choose_annotation_options(workspace: Workspace, name: str, bundle: Bundle) 
     with st.container(horizontal=True):
         for label in bundle.labels[:_LABELS_OFFERED]:
             meanings = list(dict.fromkeys([guess_meaning(label), *LABEL_MEANINGS, *items]))
-            labels[label] = st.selectbox(
+            labels[label] = forms.selectbox(
                 f"The label **{escape_markdown(label)}** means",
                 meanings,
-                format_func=lambda m: _MEANINGS.get(m, f"The item {m}"),
+                key=f"meaning {key} {label}",
+                describe=lambda m: _MEANINGS.get(m, f"The item {m}"),
                 width=240,
             )
     is_doubtful = any(e.record.may_be_unread and not e.record.marks for e in bundle.markups)

@@ -8,6 +8,7 @@ from sag_core.records import Question
 from sag_core.store.datasets import Dataset
 from sag_core.store.question_edits import set_language
 from sag_core.text import language_names
+from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded
 
 _DETECTED = "Detect it from the answers"
@@ -39,7 +40,7 @@ def offer_language(dataset: Dataset, questions: Mapping[str, Question]) -> None:
             key=f"{key} code",
         )
         if len(questions) > 1:
-            st.multiselect(
+            forms.multiselect(
                 "Questions", list(questions), placeholder="All questions", key=f"{key} questions"
             )
         st.caption("Runs, highlights and scores that are stored stay as they are.")

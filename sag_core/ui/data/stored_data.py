@@ -51,7 +51,14 @@ def show_dataset(dataset: Dataset) -> None:
                 suffix = "jsonl" if table == "annotations" else "xlsx"
                 name = f"{dataset.name[:40]} {table}.{suffix}"
                 content = partial(export_file, dataset, table)
-                download(f"Export {table}", name, content, version=dataset, size="small")
+                download(
+                    f"Export {table}",
+                    name,
+                    content,
+                    version=dataset,
+                    size="small",
+                    reads_store_on_click=True,
+                )
 
 
 def show_imports(dataset: Dataset) -> None:

@@ -1,17 +1,19 @@
 """The first step of the Grade page: uploading or pasting a class's answers."""
 
+from dataclasses import replace
+
 import streamlit as st
 
-from sag_core.classroom.pasting import pasted_upload
+from sag_core.classroom.pasting import Layout, detect_layout, pasted_upload
 from sag_core.formats import Upload
 from sag_core.records import Question
-from sag_core.ui.common import frame
+from sag_core.ui.common import forms, frame
 from sag_core.ui.data import importing
 from sag_core.ui.data.uploads import choose_files
 from sag_core.wording import shortened
 
 _ADDING = "adding_answers"
-_SAVE_STAYS_IN_VIEW = """<style>.st-key-class_preview [class*="st-key-save-"] {
+_SAVE_STAYS_IN_VIEW = """<style>.st-key-class_preview [class*="st-key-submit-save-"] {
   align-self: flex-end; bottom: 1rem; position: sticky; z-index: 5;
 }</style>"""
 
@@ -31,12 +33,14 @@ def ask_for_answers(context: frame.Context, *, can_go_back: bool) -> None:
     left, right = st.columns(2)
     with left.card("Upload the answers", border=True, height="stretch"):
         uploads = choose_files("An export from Moodle, Canvas or a form, or your own spreadsheet")
+    names_in_text = None
     if not uploads:
         with right.card("Or paste them", border=True, height="stretch"):
-            uploads = _pasted()
+            uploads, names_in_text = _pasted()
     if uploads:
         with st.container(key="class_preview"):
-            importing.preview_and_save(context, uploads, _choose_question(context))
+            question = _choose_question(context)
+            importing.preview_and_save(context, uploads, question, names_in_text=names_in_text)
     else:
         st.caption(
             "Next you give a model answer for each question, and get a proposal for every answer. "
@@ -52,11 +56,28 @@ def ask_for_answers(context: frame.Context, *, can_go_back: bool) -> None:
         )
 
 
-def _pasted() -> list[Upload]:
-    with st.form(f"paste {st.session_state.get('uploads_done', 0)}", border=False):
-        text = st.text_area("One answer a line, or cells from a spreadsheet with their headings")
-        st.form_submit_button("Read them")
-    return [pasted_upload(text)] if text.strip() else []
+def _pasted() -> tuple[list[Upload], bool | None]:
+    """Show the box for pasted answers, and return them as a file.
+
+    With it comes False if the user has said that no names stand before the answers, or else None.
+    """
+    key = f"paste {st.session_state.get('uploads_done', 0)}"
+    label = "One answer a line, or cells from a spreadsheet with their headings"
+    text = forms.text_area(label, key=key)
+    st.button("Read them")  # a click sends the text
+    if not text.strip():
+        return [], None
+    layout = detect_layout(text)
+    key = f"{key} {layout}"
+    if layout.is_table:
+        is_header = forms.kept(f"header {key}", layout.has_header)
+        layout = replace(layout, has_header=st.checkbox("The first row is headings", **is_header))
+    elif layout.separator and not st.checkbox(
+        "Each line starts with a student's name, which is not stored",
+        **forms.kept(f"names {key}", True),
+    ):
+        return [pasted_upload(text, Layout())], False
+    return [pasted_upload(text, layout)], None
 
 
 def _choose_question(context: frame.Context) -> Question | None:
@@ -64,10 +85,11 @@ def _choose_question(context: frame.Context) -> Question | None:
     chosen = context.chosen_dataset
     if not chosen or chosen.is_example or not (questions := context.explainer.questions):
         return None
-    name = st.selectbox(
+    name = forms.selectbox(
         "These are answers to",
         [None, *questions],
-        format_func=lambda name: (
+        key=f"answers to {chosen.id} {st.session_state.get('uploads_done', 0)}",
+        describe=lambda name: (
             f"{context.dataset.name}, question {name} {shortened(questions[name].prompt, 60)}"
             if name
             else "New questions"
