@@ -1,22 +1,24 @@
-"""Replacing a file all at once, so that a failed write leaves the earlier one."""
+"""Replacing files all at once, so that a failed or killed write leaves only the earlier ones."""
 
 import os
 import shutil
-import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
+from sag_core.config import read_config
+from sag_core.store.scratch import scratch_folder
 
-def replace_file(file: Path, content: bytes) -> None:
-    """Write a temporary file beside `file`, and rename it once it is complete."""
-    partial = file.with_name(f".sag-{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as stream:
-            if file.exists():
-                file.open("ab").close()  # a write-protected file is refused, not replaced
-                shutil.copymode(file, partial)
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+
+def replace_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Write these files, by name, and move them into `folder` once all of them are complete."""
+    with scratch_folder(folder, read_config().home.expanduser()) as scratch:
+        for name, content in contents.items():
+            with (scratch / name).open("xb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if (folder / name).exists():
+                (folder / name).open("ab").close()  # a write-protected file is refused
+                shutil.copymode(folder / name, scratch / name)
+        for name in contents:
+            (scratch / name).replace(folder / name)

@@ -9,7 +9,6 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from sag_core.api.files import replace_file
 from sag_core.errors import disk_errors
 
 _STDOUT = 1
@@ -23,13 +22,16 @@ def write_stdout(content: str | bytes) -> None:
 
 def write_file(path: Path, content: str | bytes) -> None:
     """Write all of `content` to `path`, text as UTF-8. A failure leaves the earlier file."""
+    from sag_core.api.files import replace_files
+
     with disk_errors(f"{path} could not be written"):
         if _is_stdout(path):
             write_stdout(content)
         elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
             path.write_bytes(_as_bytes(content))
         else:
-            replace_file(path.resolve(), _as_bytes(content))
+            file = path.resolve()
+            replace_files(file.parent, {file.name: _as_bytes(content)})
 
 
 @contextmanager

@@ -43,7 +43,14 @@ def trash(
     yes: Yes = False,
 ) -> None:
     """List what was deleted or undone, restore it, or remove it for good."""
-    from sag_core.store.trash import find_in_trash, list_trash, remove_for_good, restore_item
+    from sag_core.store.trash import (
+        find_in_trash,
+        has_unfinished_removal,
+        list_trash,
+        remove_for_good,
+        restore_item,
+    )
+    from sag_core.store.wiping import NoRoomToWipeError
     from sag_core.store.workspace import open_workspace
     from sag_core.views.tables import ResultTable
 
@@ -52,6 +59,8 @@ def trash(
     if action == "list":
         rows = [(i.key, i.name, i.dataset_name, moment(i.deleted_at)) for i in chosen]
         print_table(ResultTable(["Key", "Name", "Data set", "Deleted"], rows))
+        if has_unfinished_removal(workspace):
+            tell("A removal is not finished, so some of its text may still be on the disk.")
     elif action == "restore":
         if not items:
             raise SagError("Name what to restore. `sag trash` lists it.")
@@ -60,5 +69,8 @@ def trash(
     else:
         if chosen and not yes:
             typer.confirm(f"Remove {plural(len(chosen), 'item')} for good?", abort=True, err=True)
-        remove_for_good(workspace, chosen)
+        try:
+            remove_for_good(workspace, chosen)
+        except NoRoomToWipeError as error:  # their room is free, which a full disk needs most
+            tell(str(error))
         print(f"Removed {plural(len(chosen), 'item')} for good.")

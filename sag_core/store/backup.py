@@ -25,6 +25,7 @@ from sag_core.store.model_files import find_damage
 from sag_core.store.pinned_encoders import copy_into_run, downloaded, pins_without_copy
 from sag_core.store.scratch import scratch_folder
 from sag_core.store.sqlite import log_file
+from sag_core.store.unfinished import is_kept_for_training
 from sag_core.store.workspace import DEFAULT_NAME, Workspace, insert_row, update_row
 
 _ROWS_AT_ONCE = 2000
@@ -181,6 +182,12 @@ def _add_all(backup: sa.Engine, scratch: Path, workspace: Workspace) -> Copied:
                 update_row(source, schema.runs, run["id"], disk_bytes=size)
         with workspace.writing() as target:
             _refuse_taken_names(copied, _names_in(target, workspace.id))
+            for name in copied.runs:
+                if is_kept_for_training(target, workspace, name):
+                    raise SagError(
+                        f"Nothing was restored: the training of a run “{name}” is unfinished "
+                        "here. Finish it and delete that run, or restore into another SAG_HOME."
+                    )
             _revoke_links_in_trash(source, target, workspace.id)
             _move_models(source, runs, models, workspace)
             _copy_rows(source, pk, target, workspace.id)

@@ -13,6 +13,7 @@ from sag_core.store import schema
 from sag_core.store.codec import from_json
 from sag_core.store.deletion import free_names, mark_deleted
 from sag_core.store.folders import mark_for_cleanup
+from sag_core.store.reserve import release_reserve
 from sag_core.store.workspace import Workspace, any_row, not_found, update_row
 
 
@@ -138,6 +139,7 @@ def publish_dataset(dataset: Dataset, is_published: bool = True) -> None:
 def delete_dataset(dataset: Dataset) -> None:
     """Move it to the trash with its annotations, runs and studies, and stop its jobs."""
     runs, jobs = schema.runs, schema.jobs
+    release_reserve(dataset.workspace.home)
     with dataset.changing() as connection:
         mark_deleted(connection, schema.datasets, dataset.id)
         free_names(connection, schema.datasets, schema.datasets.c.id == dataset.id)

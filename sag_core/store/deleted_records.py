@@ -3,8 +3,7 @@
 import time
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
@@ -14,11 +13,14 @@ from sag_core.store import schema
 from sag_core.store.changes import Patch, answer_pks, select_contents
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, select_answers
+from sag_core.store.deletion import note_deletion, set_aside_for, set_aside_kind
 from sag_core.store.drafts import Draft, insert_draft, select_drafts
 from sag_core.store.imports import next_revision, record_import
 from sag_core.store.merging.merge import annotation_key
 from sag_core.store.private_marks import write_private_annotations
-from sag_core.store.workspace import insert_row
+from sag_core.store.set_aside import SetAsideRows, put_back
+from sag_core.store.workspace import insert_row, update_row
+from sag_core.wording import plural
 
 _table = schema.deleted_records
 
@@ -37,20 +39,64 @@ class DeletedRecords:
     checksums: tuple[tuple[AnswerKey, int], ...] = ()
     """A CRC of each text that its annotations point into, as an answer's id can be reused."""
     drafts: tuple[Draft, ...] = ()
+    name_hashes: tuple[str, ...] = ()
+    """What an undone import kept of the names that it left out."""
+    rows: SetAsideRows = field(default_factory=SetAsideRows)
+    """What hung on the answers that an undo removed, such as their graders' scores."""
 
 
 def trash_records(
     connection: sa.Connection,
     dataset: Dataset,
-    kind: Literal["annotations", "import"],
+    kind: str,
     name: str,
     records: DeletedRecords,
 ) -> None:
-    """List records in the trash, in the transaction that deletes them."""
+    """List "annotations" or an "import" in the trash, in the transaction that deletes them."""
     marked = {annotation.answer_key for annotation in records.patch.annotations}
     marked |= {draft.answer_key for draft in records.drafts}
     answers = select_answers(connection, dataset.id, {question_id for question_id, _ in marked})
     checksums = tuple((a.key, _checksum(a)) for a in answers if a.key in marked)
+    _insert(connection, dataset, kind, name, replace(records, checksums=checksums))
+    note_deletion(connection, dataset.workspace.id)
+
+
+def keep_for_restoring(
+    connection: sa.Connection,
+    dataset: Dataset,
+    table: sa.Table,
+    pk: int,
+    answers: Sequence[Answer],
+    rows: SetAsideRows,
+) -> None:
+    """Note that a deleted run or study needs these answers back, and then these rows."""
+    checksums = tuple((answer.key, _checksum(answer)) for answer in answers)
+    records = DeletedRecords(Patch(), Patch(), checksums=checksums, rows=rows)
+    _insert(connection, dataset, set_aside_kind(table, pk), "", records)
+
+
+def restore_kept_rows(
+    connection: sa.Connection, dataset: Dataset, table: sa.Table, pk: int, name: str
+) -> None:
+    """Give a deleted run or study what undos took from it, or raise if its answers are missing."""
+    removal = _table.delete().where(set_aside_for(table, pk)).returning(_table.c.content)
+    if not (kept := [from_json(DeletedRecords, row) for row in connection.scalars(removal)]):
+        return
+    present = {(answer.key, _checksum(answer)) for answer in select_answers(connection, dataset.id)}
+    if missing := {needed for records in kept for needed in records.checksums} - present:
+        raise ConflictError(
+            f"“{name}” needs {plural(len(missing), 'answer')} that an undo removed from "
+            f"“{dataset.name}”. Restore that import first, or import the same answers again."
+        )
+    for records in kept:
+        put_back(connection, dataset, records.rows)
+    # It now counts as later than the import that brought them back, which guards it from an undo.
+    update_row(connection, table, pk, dataset_revision=next_revision(connection, dataset.id))
+
+
+def _insert(
+    connection: sa.Connection, dataset: Dataset, kind: str, name: str, records: DeletedRecords
+) -> None:
     insert_row(
         connection,
         _table,
@@ -59,7 +105,7 @@ def trash_records(
         kind=kind,
         name=name,
         deleted_at=time.time(),
-        content=to_json(replace(records, checksums=checksums)),
+        content=to_json(records),
     )
 
 
@@ -109,7 +155,22 @@ def restore_records(connection: sa.Connection, dataset: Dataset, pk: int) -> Non
     if dataset.is_prepared:
         write_private_annotations(connection, dataset, patch.annotations)
     elif row.kind == "import":
-        patch.apply(connection, dataset.id)
-        record_import(connection, dataset.id, records.files, records.changes, records.reversal)
+        _restore_import(connection, dataset, records)
     else:
         patch.apply(connection, dataset.id, drawn_at=next_revision(connection, dataset.id))
+
+
+def _restore_import(connection: sa.Connection, dataset: Dataset, records: DeletedRecords) -> None:
+    records.patch.apply(connection, dataset.id)
+    record_import(
+        connection,
+        dataset.id,
+        records.files,
+        records.changes,
+        records.reversal,
+        records.name_hashes,
+    )
+    # An audit must date from this import for the next undo to find it, and not pass for current.
+    for audit in records.rows.by_table.get(schema.audits.name, []):
+        audit["content"]["revision"] = next_revision(connection, dataset.id) - 1
+    put_back(connection, dataset, records.rows)

@@ -20,6 +20,7 @@ from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, answer_from, select_answers, select_datasets
 from sag_core.store.deletion import free_names, mark_deleted
 from sag_core.store.folders import clean_up_folders, folder_size, mark_for_cleanup
+from sag_core.store.reserve import release_reserve
 from sag_core.store.workspace import Workspace, checked_name, insert_row, not_found
 
 
@@ -254,6 +255,7 @@ def delete_run(run: Run) -> None:
     if run.is_prepared:
         raise ReadOnlyError(run.name)
     workspace, jobs = run.dataset.workspace, schema.jobs
+    release_reserve(workspace.home)
     with workspace.writing() as connection:
         mark_deleted(connection, schema.runs, run.id)
         free_names(connection, schema.runs, schema.runs.c.id == run.id)

@@ -1,12 +1,14 @@
-"""Temporary folders for backups and restores, which are removed even after a killed process.
+"""Temporary folders for files that are being written, removed even after a killed process.
 
-A folder's process holds the lock file beside it. The system frees that lock when the process ends,
-so a folder whose lock is free is abandoned.
+A small second process removes the folder as soon as the first one ends. If both are lost, as in a
+power cut, the next command does: a folder whose lock file nobody holds is abandoned.
 """
 
 import errno
 import os
 import shutil
+import subprocess
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +18,14 @@ from filelock import FileLock
 
 _PREFIX = ".sag-backup-"
 _ADDRESS_SUFFIX = ".scratch-address"
+_WATCHER = """
+import os, shutil, sys
+sys.stdin.read()  # until the system closes the pipe, which it does however the writer ends
+folder, *files = sys.argv[1:]
+shutil.rmtree(folder, ignore_errors=True)
+for file in filter(os.path.exists, files):
+    os.unlink(file)
+"""
 
 
 @contextmanager
@@ -26,6 +36,9 @@ def scratch_folder(parent: Path, home: Path) -> Iterator[Path]:
     _remove_abandoned_in(parent)
     folder = parent.resolve() / f"{_PREFIX}{uuid.uuid4().hex}"
     address = home / f"{folder.name.removeprefix(_PREFIX)}{_ADDRESS_SUFFIX}"
+    command = [sys.executable, "-I", "-S", "-c", _WATCHER, folder, _lock_file(folder), address]
+    # In a session of its own, so that what kills this process's group does not reach it.
+    watcher = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
     try:
         with FileLock(_lock_file(folder)):
             with suppress(OSError):  # a full or read-only data folder can still be backed up
@@ -37,10 +50,12 @@ def scratch_folder(parent: Path, home: Path) -> Iterator[Path]:
         for file in (_lock_file(folder), address):
             with suppress(OSError):
                 file.unlink()
+        watcher.kill()
+        watcher.communicate()
 
 
 def remove_abandoned(home: Path) -> None:
-    """Remove the scratch folders of dead processes, in `home` and wherever it was backed up to."""
+    """Remove the scratch folders of dead processes, in `home` and wherever files were written."""
     _remove_abandoned_in(home)
     for address in home.glob(f"*{_ADDRESS_SUFFIX}"):
         with suppress(OSError):

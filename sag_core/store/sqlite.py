@@ -12,6 +12,7 @@ from sag_core.store.failures import is_disk_full, sqlite_code
 
 _BUSY_SECONDS = 60
 """For SQLite's own short locks, as while it recovers a log. Writers wait in `begin_writing`."""
+SHRINKABLE = "auto_vacuum=INCREMENTAL"
 _PRAGMAS = ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
 
 
@@ -65,10 +66,12 @@ def _connect(file: Path) -> sqlite3.Connection:
     is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
     if not is_writable and _is_complete(file):
         return _UnlockedReader(file)
+    # Only a new file can be told to give free pages back without being rewritten.
+    pragmas = _PRAGMAS if file.exists() else (SHRINKABLE, *_PRAGMAS)
     # With no isolation level, we begin transactions ourselves, DDL included.
     connection = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:
-        for pragma in _PRAGMAS:
+        for pragma in pragmas:
             connection.execute(f"PRAGMA {pragma}")
     except sqlite3.Error:
         connection.close()

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 
 import sqlalchemy as sa
 
-from sag_core.errors import ConflictError
+from sag_core.errors import ConflictError, disk_errors
 from sag_core.store import schema
-from sag_core.store.datasets import remove_runs, select_datasets
-from sag_core.store.deleted_records import restore_records
+from sag_core.store.datasets import select_datasets
+from sag_core.store.deleted_records import restore_kept_rows, restore_records
 from sag_core.store.deletion import name_before_deletion
-from sag_core.store.folders import clean_up_folders
-from sag_core.store.hosted.wipe_schedule import request_wipe, wipe_if_due
-from sag_core.store.leftovers import remove_leftovers
-from sag_core.store.wiping import wipe_deleted
+from sag_core.store.hosted.wipe_schedule import is_wipe_pending, wipe
+from sag_core.store.removal import Removal, carry_out_removals, noted_removals, trash_lock
+from sag_core.store.reserve import keep_reserve
+from sag_core.store.unfinished import is_kept_for_training
 from sag_core.store.workspace import Workspace, not_found, update_row
 
 _TABLES = {
@@ -44,6 +44,11 @@ class TrashItem:
     def key(self) -> str:
         """What names it in a command, such as `run-12`."""
         return f"{self.kind.replace(' ', '-')}-{self.id}"
+
+    @property
+    def removal(self) -> Removal:
+        """The request to remove it for good."""
+        return Removal(self.workspace.id, _TABLES[self.kind], self.id, self.deleted_at)
 
 
 def _select_trash(connection: sa.Connection, workspace: Workspace) -> list[TrashItem]:
@@ -80,7 +85,9 @@ def find_in_trash(workspace: Workspace, key_or_name: str) -> TrashItem:
 def restore_item(item: TrashItem) -> str:
     """Bring it back, and return its name: a data set or run whose name is taken gets another."""
     workspace, table = item.workspace, _TABLES[item.kind]
-    with workspace.writing() as connection:
+    with disk_errors(), trash_lock(workspace.home), workspace.writing() as connection:
+        if item.removal in noted_removals(workspace.home):
+            raise ConflictError(f"“{item.name}” is being removed for good.")
         if item not in _select_trash(connection, workspace):
             raise ConflictError(f"“{item.name}” is no longer in the trash.")
         datasets = {dataset.id: dataset for dataset in select_datasets(connection, workspace)}
@@ -90,6 +97,8 @@ def restore_item(item: TrashItem) -> str:
             restore_records(connection, datasets[item.dataset_id], item.id)
             return item.name
         name = item.name
+        if table in (schema.runs, schema.studies):
+            restore_kept_rows(connection, datasets[item.dataset_id], table, item.id, name)
         if table in (schema.datasets, schema.runs):
             name = _take_name_back(connection, workspace, table, item.id, item.name)
         update_row(connection, table, item.id, deleted_at=None)
@@ -110,46 +119,39 @@ def restore_item(item: TrashItem) -> str:
 def _take_name_back(
     connection: sa.Connection, workspace: Workspace, table: sa.Table, pk: int, name: str
 ) -> str:
-    """Give the row its name again, with a number if that is taken, and return it."""
+    """Give the row its name again, numbered if a row or a training has that, and return it."""
     others = sa.select(table.c.name).where(table.c.workspace_pk == workspace.id, table.c.id != pk)
     taken = set(connection.scalars(others))
-    if name in taken:
-        numbered = (f"{name[:90]} ({number})" for number in count(2))
-        name = next(option for option in numbered if option not in taken)
+
+    def is_free(option: str) -> bool:
+        return option not in taken and not (
+            table is schema.runs and is_kept_for_training(connection, workspace, option)
+        )
+
+    numbered = (f"{name[:90]} ({number})" for number in count(2))
+    name = next(filter(is_free, chain([name], numbered)))
     update_row(connection, table, pk, name=name)
     return name
 
 
 def remove_for_good(workspace: Workspace, items: Sequence[TrashItem]) -> None:
-    """Remove these items from the trash and from the disk. One restored meanwhile stays."""
-    owners: set[Workspace] = set()
-    with workspace.writing() as connection:
-        for item in set(items).intersection(_select_trash(connection, workspace)):
-            table, runs = _TABLES[item.kind], schema.runs.c
-            if table is schema.datasets:
-                owners |= remove_runs(connection, workspace, runs.dataset_pk == item.id)
-            elif table is schema.runs:
-                owners |= remove_runs(connection, workspace, runs.id == item.id)
-            connection.execute(table.delete().where(table.c.id == item.id))
-            if table is schema.curves:
-                _remove_unused_points(connection, item.dataset_id)
-        if workspace.is_visitor:
-            request_wipe(workspace.home)
-    for owner in owners:
-        clean_up_folders(owner)
-    remove_leftovers(workspace, after_deletion=any(item.kind == "data set" for item in items))
+    """Remove these items from the trash and from the disk. One restored meanwhile stays.
+
+    Earlier removals that were cut short are finished too.
+    """
+    home = workspace.home
+    with disk_errors("The trash could not be emptied"), trash_lock(home):
+        for item in set(items).intersection(list_trash(workspace)):
+            item.removal.note_in(home).touch()
+    carry_out_removals(workspace)
     if workspace.is_visitor:
-        wipe_if_due(workspace.home)
-    else:
-        wipe_deleted(workspace.home)
+        with workspace.writing():  # which measures what they still store
+            pass
+    wipe(home, for_visitor=workspace.is_visitor)
+    keep_reserve(home)
 
 
-def _remove_unused_points(connection: sa.Connection, dataset_pk: int) -> None:
-    curves, points = schema.curves.c, schema.curve_points
-    used = connection.scalars(sa.select(curves.fingerprints).where(curves.dataset_pk == dataset_pk))
-    in_use = {fingerprint for fingerprints in used for fingerprint in fingerprints}
-    connection.execute(
-        points.delete().where(
-            points.c.dataset_pk == dataset_pk, points.c.fingerprint.not_in(in_use)
-        )
-    )
+def has_unfinished_removal(workspace: Workspace) -> bool:
+    """Return whether a removal or an erasure was cut short. A visitor's wipe is the app's job."""
+    is_noted = any(noted.workspace_id == workspace.id for noted in noted_removals(workspace.home))
+    return is_noted or (not workspace.is_visitor and is_wipe_pending(workspace.home))

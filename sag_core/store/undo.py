@@ -5,22 +5,25 @@ import sqlalchemy as sa
 from sag_core.errors import ConflictError, SagError
 from sag_core.records import Answer, AnswerKey
 from sag_core.store import schema
-from sag_core.store.audits import remove_audits_since
-from sag_core.store.changes import Patch, select_contents
+from sag_core.store.cascade import is_among
+from sag_core.store.changes import Patch, answer_pks, select_contents
 from sag_core.store.codec import from_json
 from sag_core.store.datasets import Dataset, remove_runs, select_answers
-from sag_core.store.deleted_records import DeletedRecords, trash_records
+from sag_core.store.deleted_records import DeletedRecords, keep_for_restoring, trash_records
 from sag_core.store.drafts import select_drafts
 from sag_core.store.feedback import select_feedback
 from sag_core.store.folders import clean_up_folders
 from sag_core.store.imports import PastImport, note_changed_imports
 from sag_core.store.merging.merge import annotation_key
+from sag_core.store.set_aside import SetAsideRows, set_aside
+from sag_core.store.workspace import Workspace
 from sag_core.wording import plural, shortened
 
 
 def undo_import(dataset: Dataset) -> PastImport:
     """Move to the trash the import that was the latest when `dataset` was read.
 
+    What graders made of its answers goes with it, and so nothing of the workspace's is lost.
     Nothing changes if there has been another import or undo since.
     """
     table, datasets = schema.imports, schema.datasets.c
@@ -37,18 +40,10 @@ def undo_import(dataset: Dataset) -> PastImport:
             raise SagError(f"“{dataset.name}” has no import to undo.")
         reversal = from_json(Patch, row.reversal)
         _refuse_if_work_would_be_lost(connection, dataset, reversal, row.revision)
-        owners = set()
+        owners, rows = set[Workspace](), SetAsideRows()
         if reversal.removed_answers:
-            # Only visitors' and deleted ones are left. They would no longer be whole.
-            runs, studies = schema.runs.c, schema.studies.c
-            later = runs.dataset_pk == dataset.id, runs.dataset_revision >= row.revision
-            owners = remove_runs(connection, dataset.workspace, *later)
-            remove_audits_since(connection, dataset.id, row.revision)
-            connection.execute(
-                schema.studies.delete().where(
-                    studies.dataset_pk == dataset.id, studies.dataset_revision >= row.revision
-                )
-            )
+            owners = _remove_visitors_work(connection, dataset, row.revision)
+            rows = _set_aside_dependents(connection, dataset, reversal, row.revision)
         before = select_contents(connection, dataset)
         reversal.apply(connection, dataset.id)
         after = select_contents(connection, dataset)
@@ -57,6 +52,8 @@ def undo_import(dataset: Dataset) -> PastImport:
             Patch.between(before, after),
             tuple(row.files),
             tuple(row.changes),
+            name_hashes=tuple(row.name_hashes),
+            rows=rows,
         )
         trash_records(connection, dataset, "import", shortened(", ".join(row.files), 100), records)
         connection.execute(table.delete().where(table.c.id == row.id))
@@ -64,6 +61,61 @@ def undo_import(dataset: Dataset) -> PastImport:
     for owner in owners:
         clean_up_folders(owner)
     return PastImport(row.id, row.created, row.files, row.changes)
+
+
+def _made_since(table: sa.Table, dataset: Dataset, revision: int) -> sa.ColumnElement[bool]:
+    """Return the condition that a run or study of the data set dates from this revision on."""
+    return (table.c.dataset_pk == dataset.id) & (table.c.dataset_revision >= revision)
+
+
+def _audited_since(dataset: Dataset, revision: int) -> sa.ColumnElement[bool]:
+    """Return the condition that an audit may quote answers that were added in this revision."""
+    audits = schema.audits.c
+    runs = sa.select(schema.runs.c.id).where(schema.runs.c.dataset_pk == dataset.id)
+    return audits.run_pk.in_(runs) & (audits.content["revision"].as_integer() >= revision)
+
+
+def _remove_visitors_work(
+    connection: sa.Connection, dataset: Dataset, revision: int
+) -> set[Workspace]:
+    """Remove visitors' later runs and audits, which hold answers that the operator withdraws."""
+    runs, audits, operator = schema.runs, schema.audits, dataset.workspace
+    connection.execute(
+        audits.delete().where(
+            _audited_since(dataset, revision), audits.c.workspace_pk != operator.id
+        )
+    )
+    later = _made_since(runs, dataset, revision)
+    return remove_runs(connection, operator, later, runs.c.workspace_pk != operator.id)
+
+
+def _set_aside_dependents(
+    connection: sa.Connection, dataset: Dataset, reversal: Patch, revision: int
+) -> SetAsideRows:
+    """Take out the rows that hang on the removed answers, and return those that go with them.
+
+    Each later run and study, all of which are in the trash by now, keeps its rows for itself.
+    """
+    keys = set(reversal.removed_answers)
+    answers = [answer for answer in select_answers(connection, dataset.id) if answer.key in keys]
+    pks = [pk for key, pk in answer_pks(connection, dataset.id).items() if key in keys]
+    predictions, audits, questions = schema.predictions, schema.audits, schema.questions
+    for table in (schema.runs, schema.studies):
+        later = sa.select(table.c.id).where(_made_since(table, dataset, revision))
+        for pk in connection.scalars(later).all():
+            rows = SetAsideRows()
+            if table is schema.runs:
+                on_removed = (predictions.c.run_pk == pk) & is_among(predictions.c.answer_pk, pks)
+                of_run = [(predictions, on_removed), (audits, audits.c.run_pk == pk)]
+                rows = set_aside(connection, dataset, of_run)
+            keep_for_restoring(connection, dataset, table, pk, answers, rows)
+    is_removed = questions.c.question_id.in_(reversal.removed_questions)
+    of_import = [
+        (schema.answers, is_among(schema.answers.c.id, pks)),
+        (questions, (questions.c.dataset_pk == dataset.id) & is_removed),
+        (audits, _audited_since(dataset, revision)),
+    ]
+    return set_aside(connection, dataset, of_import)
 
 
 def _refuse_if_work_would_be_lost(
@@ -75,15 +127,14 @@ def _refuse_if_work_would_be_lost(
     """
     for what, table in (("run", schema.runs), ("study", schema.studies)):
         later = sa.select(table.c.name).where(
-            table.c.dataset_pk == dataset.id,
-            table.c.dataset_revision >= revision,
+            _made_since(table, dataset, revision),
             table.c.deleted_at.is_(None),
             schema.owned_by(table, dataset.workspace.id),
         )
         if reversal.removed_answers and (name := connection.scalar(later)):
             raise SagError(
                 f"That import added answers, and the {what} “{name}” came after it. "
-                "Delete that first."
+                "Delete that first. It stays in the trash, and can be restored after the import."
             )
     marks = schema.annotations.c
     drawn = connection.execute(

@@ -1,5 +1,6 @@
 """The folders of unfinished trainings: which data set each belongs to, and when it is removed."""
 
+import hashlib
 import shutil
 import time
 from contextlib import suppress
@@ -21,6 +22,20 @@ _OWNER_PREFIX = "dataset-"
 def unfinished_root(workspace: "Workspace") -> Path:
     """The folder that holds a folder for each unfinished training."""
     return workspace.models_folder / "unfinished"
+
+
+def unfinished_folder(workspace: "Workspace", name: str) -> Path:
+    """Return the folder in which the run of this name is trained."""
+    return unfinished_root(workspace) / hashlib.sha256(name.encode()).hexdigest()[:24]
+
+
+def is_kept_for_training(connection: sa.Connection, workspace: "Workspace", name: str) -> bool:
+    """Return whether a training that waits, runs or can be resumed will need this run name."""
+    jobs = schema.jobs.c
+    unfinished = jobs.workspace_pk == workspace.id, jobs.kind == "train", jobs.state != "done"
+    payloads = connection.scalars(sa.select(jobs.payload).where(*unfinished)).all()
+    has_job = any(payload.get("name") == name for payload in payloads)
+    return has_job or unfinished_folder(workspace, name).exists()
 
 
 def training_lock(folder: Path) -> FileLock:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -14,10 +15,14 @@ from sag_core.store import schema
 from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
 from sag_core.store.hosted.quotas import record_usage
 from sag_core.store.leftovers import remove_leftovers
+from sag_core.store.removal import finish_interrupted_removals
+from sag_core.store.reserve import keep_reserve
 
 DEFAULT_NAME = "default"
 _LONGEST_NAME = 100
 _NOBODY = -1
+_finish_removals_once = cache(finish_interrupted_removals)
+"""A process does this when it starts, so that no later page waits for it."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,13 @@ class Workspace:
             if self.is_visitor and metered:
                 record_usage(connection, self.id)
 
+    def count_deletions(self) -> int:
+        """Return a number that rises whenever something that it can see is deleted or erased."""
+        columns = schema.workspaces.c
+        query = sa.select(sa.func.sum(columns.deletions)).where(columns.id.in_(self.readable_ids))
+        with self.reading() as connection:
+            return int(connection.scalar(query) or 0)
+
     @property
     def models_folder(self) -> Path:
         return self.home / "models" / str(self.id)
@@ -78,6 +90,8 @@ def open_workspace(home: str | Path | None = None, name: str = DEFAULT_NAME) -> 
     folder = Path(home or read_config().home).expanduser().resolve()
     workspace = Workspace(folder, _find_or_add(open_engine(folder), name))
     remove_leftovers(workspace)
+    _finish_removals_once(workspace)
+    keep_reserve(folder)
     return workspace
 
 

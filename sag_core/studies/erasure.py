@@ -5,9 +5,9 @@ import sqlalchemy as sa
 from sag_core.store import schema
 from sag_core.store.annotators import remove_annotator
 from sag_core.store.datasets import Dataset
-from sag_core.store.hosted.wipe_schedule import request_wipe, wipe_if_due
-from sag_core.store.wiping import wipe_deleted
-from sag_core.store.workspace import Workspace
+from sag_core.store.deletion import note_deletion
+from sag_core.store.hosted.wipe_schedule import request_wipe, wipe
+from sag_core.store.reserve import release_reserve
 from sag_core.studies.registry import Participant, annotator_name, check_link
 
 
@@ -17,35 +17,26 @@ def erase_participant(participant: Participant) -> None:
     Raises `ConflictError` if the seat has another link by now, which may be another person's.
     """
     dataset = participant.study.dataset
+    release_reserve(dataset.workspace.home)
     with dataset.changing() as connection:
         check_link(connection, participant)
         _erase(connection, dataset, participant.annotator)
-    _wipe(dataset.workspace)
+    wipe(dataset.workspace.home, for_visitor=dataset.workspace.is_visitor)
 
 
 def erase_annotator(dataset: Dataset, annotator: str) -> None:
     """Erase an annotator's marks on a data set, and their responses if they are a participant."""
+    release_reserve(dataset.workspace.home)
     with dataset.workspace.writing() as connection:
         dataset.check_exists(connection)
         _erase(connection, dataset, annotator)
-    _wipe(dataset.workspace)
-
-
-def _wipe(workspace: Workspace) -> None:
-    """Overwrite the erased rows on disk.
-
-    Visitors' wipes are paced, since each holds up the whole server.
-    """
-    if workspace.is_visitor:
-        wipe_if_due(workspace.home)
-    else:
-        wipe_deleted(workspace.home)
+    wipe(dataset.workspace.home, for_visitor=dataset.workspace.is_visitor)
 
 
 def _erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
     remove_annotator(connection, dataset, annotator)
-    if dataset.workspace.is_visitor:
-        request_wipe(dataset.workspace.home)
+    note_deletion(connection, dataset.workspace.id)
+    request_wipe(dataset.workspace.home)
     if dataset.is_prepared:
         return
     participants, responses = schema.participants, schema.responses

@@ -1,6 +1,5 @@
 """The folders that hold a run's models while it is in training."""
 
-import hashlib
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,16 +10,16 @@ from filelock import Timeout
 from sag_core.errors import DiskError, SagError, disk_errors
 from sag_core.store.datasets import Dataset
 from sag_core.store.model_files import is_well_formed
-from sag_core.store.unfinished import set_training_dataset, training_lock, unfinished_root
+from sag_core.store.unfinished import (
+    set_training_dataset,
+    training_lock,
+    unfinished_root,
+)
+from sag_core.store.unfinished import unfinished_folder as unfinished_folder
 from sag_core.store.workspace import Workspace
 
 _PLAN_FILE = "plan.sha256"
 _RESULT_FILE = "result.json"
-
-
-def unfinished_folder(workspace: Workspace, name: str) -> Path:
-    """The folder in which the run of this name is trained."""
-    return unfinished_root(workspace) / hashlib.sha256(name.encode()).hexdigest()[:24]
 
 
 def discard_unfinished(workspace: Workspace, name: str) -> None:

@@ -4,10 +4,17 @@ from functools import partial
 
 import streamlit as st
 
-from sag_core.store.trash import TrashItem, list_trash, remove_for_good, restore_item
+from sag_core.store.trash import (
+    TrashItem,
+    has_unfinished_removal,
+    list_trash,
+    remove_for_good,
+    restore_item,
+)
 from sag_core.store.workspace import Workspace
 from sag_core.ui.common.confirmation import confirm_button
 from sag_core.ui.common.markdown import escape_markdown
+from sag_core.ui.common.session import guarded
 from sag_core.wording import moment, plural, shortened
 
 _SHOWN = 50
@@ -48,7 +55,16 @@ def _show_item(item: TrashItem) -> None:
         )
 
 
+def _offer_finishing(workspace: Workspace) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning("A removal is not finished, so some of its text may still be on the disk.")
+        st.button("Finish it", on_click=guarded(partial(remove_for_good, workspace, [])))
+
+
 def show_trash(workspace: Workspace) -> None:
+    """Show what can be restored or removed for good, if there is anything."""
+    if has_unfinished_removal(workspace):
+        _offer_finishing(workspace)
     if not (items := list_trash(workspace)):
         return
     card = st.card("Trash", caption="Kept until you remove it", border=True)
