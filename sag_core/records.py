@@ -251,6 +251,8 @@ class Prediction:
     """The passages that the grader quotes, as it wrote them. They may not be in the answer."""
     findings: tuple[Finding, ...] = ()
     """What became of each idea of the model answer, for a grader with the ability `ideas`."""
+    caveat: str = ""
+    """A sentence on why a person should check this score, such as that words were not read."""
 
 
 @dataclass(frozen=True)
