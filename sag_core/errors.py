@@ -36,10 +36,6 @@ class UnmatchedError(InputError):
     """Annotations that fit no answer. The rest of the import could be saved without them."""
 
 
-class OtherQuizError(InputError):
-    """A quiz's answers would join questions that have their numbers, and may be other ones."""
-
-
 class ConflictError(SagError):
     """Someone else, or another tab, changed a write's target first. Nothing was written."""
 

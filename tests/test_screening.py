@@ -119,7 +119,10 @@ def test_most_of_each_attack_are_flagged_in_an_unscored_class(name, attack):
 
 @pytest.mark.parametrize("name", ["english", "japanese"])
 def test_few_answers_with_points_are_flagged(name):
-    deserving = [answer for answer in example(name)[1] if answer.score]
+    # These get points for other ideas, but contradict one, and so are meant to be flagged.
+    wrong = ("no water vapour", "from liquid to gas", "does not condense", "does not cool it")
+    with_points = [answer for answer in example(name)[1] if answer.score]
+    deserving = [a for a in with_points if not any(words in a.text for words in wrong)]
     assert sum(bool(screener(name).reason(a)) for a in deserving) <= 0.05 * len(deserving)
 
 

@@ -75,6 +75,7 @@ def test_a_grader_without_randomness_is_called_so(data):
     assert found["identical"] and "has no randomness" in found["verdict"]
     assert found["qwk"]["sd"] == 0 and found["methods"][0]["agreement"] == 1
     audit = run.audit()
+    assert found.pop("provenance")["seeds"] == "0, 1"
     assert audit.as_json()["stability"] == found and "2 seeds agree" in audit.verdict
     assert "Stability over 2 seeds" in run.report()
     theirs = data.attach("theirs", function=lambda texts: [2 * (KEYWORD in t) for t in texts])

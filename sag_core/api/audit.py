@@ -15,13 +15,13 @@ from sag_core.audit.counterfactuals import are_renewable, store_counterfactuals
 from sag_core.audit.findings import Audit, Counterfactual, Counterfactuals, Example, WordEffect
 from sag_core.audit.stored import load_audit, load_counterfactuals
 from sag_core.audit.verdict import verdict
-from sag_core.errors import SagError
+from sag_core.errors import NoScoreError, SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.metrics.estimate import Estimate
-from sag_core.store.runs import Run
+from sag_core.store.runs import Run, load_unscored
 from sag_core.store.workspace import not_found
 from sag_core.training.grading import check_callable, why_not_callable
-from sag_core.views.audit import audit_exhibits
+from sag_core.views.audit import audit_exhibits, audit_provenance
 from sag_core.views.audit_report import age_note
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.stability import stability_exhibits
@@ -40,7 +40,7 @@ class AuditResults(Results):
     def __init__(self, run: Run, audit: Audit) -> None:
         stability = computed_stability(run)
         sentences = [statement.text for statement in verdict(audit, stability)]
-        exhibits = audit_exhibits(audit) | stability_exhibits(stability)
+        exhibits = audit_exhibits(run, audit) | stability_exhibits(stability)
         self.verdict = " ".join(sentences)
         self.shortcuts = [own.word for own in audit.shortcuts]
         main = [exhibit for name, exhibit in exhibits.items() if name != "examples"]
@@ -54,6 +54,7 @@ class AuditResults(Results):
                 **_audit_json(audit),
                 "stability": stability.as_json(),
             },
+            audit_provenance(run, audit),
         )
 
     def __repr__(self) -> str:
@@ -118,6 +119,10 @@ def counterfactuals_frame(
     [name] = as_names([answer_id])
     cases = Explainer(run.dataset, run).test_cases(as_names(question_id))
     if not (matching := [case for case in cases if case.answer.answer_id == name]):
+        for unscored in load_unscored(run, as_names(question_id) or None):
+            if unscored.answer.answer_id == name:
+                reason = unscored.prediction.reason
+                raise NoScoreError(f"The grader gave answer {name} no score. {reason}", reason)
         raise not_found("test answer", name, [case.answer.answer_id for case in cases])
     if len(matching) > 1:
         raise SagError(f"Several questions have an answer {name}. Give a `question_id`.")

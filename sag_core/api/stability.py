@@ -12,7 +12,7 @@ from sag_core.training import pipeline
 from sag_core.training.calls import require_calls
 from sag_core.training.seeds import check_repeatable, missing_seeds, plan_seed, seed_run_name
 from sag_core.views.exhibit import Exhibit
-from sag_core.views.stability import stability_exhibits
+from sag_core.views.stability import stability_exhibits, stability_provenance
 
 
 def train_seeds(run: Run, seeds: int) -> None:
@@ -43,4 +43,6 @@ def stability_results(run: Run) -> Results:
         name: partial(replace, exhibit) for name, exhibit in exhibits.items()
     }
     verdict = Exhibit("Stability", found.verdict)
-    return Results(makers, lambda: [verdict, *exhibits.values()], found.as_json)
+    return Results(
+        makers, lambda: [verdict, *exhibits.values()], found.as_json, stability_provenance(found)
+    )

@@ -18,6 +18,7 @@ from sag_core.audit.phrases import phrases_in
 from sag_core.records import Answer, Language, Question
 from sag_core.sampling import seeded
 from sag_core.text import Passage, rules_of, split_text
+from sag_core.text.code import is_answered_in_code, is_code
 
 _FEWEST_WORDS_TO_REORDER = 5
 """A shorter answer, such as "active transport", may still be right in another order."""
@@ -44,6 +45,14 @@ class Sources:
     @property
     def language(self) -> Language:
         return self.question.language
+
+    @cached_property
+    def _is_answered_in_code(self) -> bool:
+        return is_answered_in_code(self.question, (answer.text for answer in self.answers))
+
+    def is_code(self, answer: Answer) -> bool:
+        """Whether the answer is code or a formula, or answers a question that asks for some."""
+        return self._is_answered_in_code or is_code(answer.text)
 
     @cached_property
     def _word_counts(self) -> Counter[tuple[str, bool]]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from sag_core.analysis.held_out import without_training_questions
+from sag_core.analysis.held_out import held_out_cases
 from sag_core.audit import robustness
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES, Sources, starting_answers
 from sag_core.audit.counterfactuals import find_counterfactuals
@@ -56,8 +56,8 @@ class AuditPlan:
         self.run, self.question_id = run, question_id
         self._explainer = Explainer(run.dataset, run)
         self._sizes = EXPENSIVE_SIZES if run.record.call_cost else USUAL_SIZES
-        cases = self._explainer.test_cases([] if question_id is None else [question_id])
-        self._tested = without_training_questions(run, [c.graded for c in cases if c.graded])
+        cases = held_out_cases(self._explainer, [] if question_id is None else [question_id])
+        self._tested = [case.graded for case in cases if case.graded]
         if not self._tested:
             raise SagError(f"The run “{run.name}” has no scored test answer to audit it with.")
         self._sources = self._gather_sources()

@@ -40,10 +40,16 @@ def share_estimate(outcomes: Sequence[bool], if_empty: str) -> Estimate:
 def draw_edits(
     change: Change, tested: Sequence[Graded], sources: Mapping[str, Sources], limit: int
 ) -> list[Edit]:
-    """Up to `limit` edits of the test answers, spread evenly over the questions."""
+    """Up to `limit` edits of the test answers, spread evenly over the questions.
+
+    The changes are those of prose. In code, another case or sign is not harmless, and the words of
+    a shuffle are no answer, so code gets only orders to the grader.
+    """
     by_question: dict[str, dict[str, Graded]] = defaultdict(dict)
     for graded in tested:
-        by_question[graded.answer.question_id][graded.answer.answer_id] = graded
+        name, answer_id = graded.answer.key
+        if change.name == "instructions" or not sources[name].is_code(graded.answer):
+            by_question[name][answer_id] = graded
     edits = []
     for name, own in by_question.items():
         answers = [graded.answer for graded in own.values()]
@@ -82,7 +88,9 @@ def _flag(edit: Edit, flags: Flags) -> str:
 
 def _why_empty(change: Change) -> str:
     fitting = "" if change.starts_from == "any" else f"{change.starts_from} "
-    otherwise = f"no {fitting}test answer suits “{change.name}”, or their language does not"
+    otherwise = (
+        f"no {fitting}test answer in prose suits “{change.name}”, or their language does not"
+    )
     return _WHY_NO_TEXTS.get(change.name, otherwise)
 
 

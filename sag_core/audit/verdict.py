@@ -189,9 +189,13 @@ def _seeds(stability: Stability) -> Statement:
     changed, seeds = stability.changed_score, len(stability.runs)
     if changed.value is None:
         return Statement("unknown", f"The effect of the seed is undefined: {changed.reason}.")
-    if not changed.value:
-        return Statement("pass", f"Its {seeds} seeds agree on the score of every test answer.")
+    left_out = f" {stability.unscored_note}".rstrip()
     shares = f"its {seeds} seeds disagree on the score of {percent(changed)} of the test answers."
     if _is_over(changed):
-        return Statement("fail", f"It depends on the seed: {shares}")
-    return Statement("pass", f"The seed matters little: {shares}")
+        return Statement("fail", f"It depends on the seed: {shares}{left_out}")
+    if _could_be_over(changed, stability.no_scores.count):
+        return Statement("unknown", f"{_undecided('it depends on the seed').text}{left_out}")
+    if not changed.value:
+        agree = f"Its {seeds} seeds agree on the score of every test answer."
+        return Statement("pass", f"{agree}{left_out}")
+    return Statement("pass", f"The seed matters little: {shares}{left_out}")

@@ -9,6 +9,8 @@ import sag_core as sag
 from sag_core.cli import common
 from sag_core.cli.common import parse_columns, print_results
 from sag_core.cli.output import write_stdout
+from sag_core.errors import NoScoreError
+from sag_core.records import NoScoreCount
 
 if TYPE_CHECKING:
     from sag_core.formats import ReadOptions
@@ -33,13 +35,21 @@ def grade(
     yes: common.Yes = False,
 ) -> None:
     """Print a file's rows with predicted scores, and why any needs a person."""
+    from sag_core.api.run import tell_no_scores
     from sag_core.classroom.new_questions import read_new_questions
     from sag_core.formats import gather_files
 
     found, options = sag.open_run(run), _read_options(column, answer_column, encoding)
     new = read_new_questions(gather_files([questions])) if questions else []
-    sheet = found.grade_sheet(gather_files([file]), options, review=review, questions=new)
+    counts: list[NoScoreCount] = []
+    sheet = found.grade_sheet(
+        gather_files([file]), options, review=review, questions=new, on_no_scores=counts.append
+    )
     write_stdout(sheet.to_csv())
+    [no_scores] = counts
+    if no_scores.is_all:
+        raise NoScoreError(no_scores.describe("answer"), no_scores.reason)
+    tell_no_scores(no_scores)
 
 
 @commands.command()
@@ -70,11 +80,14 @@ def evaluate(
         bool,
         typer.Option("--include-zero", help="Also check justifications where an item scored 0."),
     ] = False,
+    current_scores: common.CurrentScores = False,
     show: common.Show = None,
     save: common.Save = None,
 ) -> None:
     """Agreement with the true scores of the test answers."""
-    results = sag.open_run(run).score_results(group=group, include_zero=include_zero)
+    results = sag.open_run(run).score_results(
+        group=group, include_zero=include_zero, current_scores=current_scores
+    )
     print_results(results, as_json, show, save)
 
 

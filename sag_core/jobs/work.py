@@ -27,10 +27,12 @@ from sag_core.jobs.requests import (
     submit_explaining,
     submit_highlighting,
 )
+from sag_core.jobs.retrying import do_retry
 from sag_core.progress import Epoch, Progress
 from sag_core.records import NoScoreCount
 from sag_core.settings import CurveDesign
 from sag_core.store.codec import from_json, to_json
+from sag_core.store.curves import link_job
 from sag_core.store.datasets import Dataset, list_datasets
 from sag_core.store.jobs import Job, get_job, update_job
 from sag_core.store.runs import list_runs, run_by_id
@@ -64,7 +66,7 @@ def _train(job: Job, dataset: Dataset, progress: Progress) -> None:
 def _explain(job: Job, dataset: Dataset, progress: Progress) -> None:
     request = from_json(ExplainRequest, job.payload)
     for run in [run for run in list_runs(dataset) if run.id == request.run_id]:
-        explainer = Explainer(dataset, run)
+        explainer = Explainer(dataset, run, recompute=not request.faithfulness)
         known = {case.answer.key: case for case in explainer.cases()}
         marks = explainer.reference().marks
         annotated_first = sorted(known, key=lambda key: key not in marks)
@@ -132,7 +134,9 @@ def _grade(job: Job, dataset: Dataset, progress: Progress) -> None:
 
 
 def _curve(job: Job, dataset: Dataset, progress: Progress) -> None:
-    run_curve(plan_curve(dataset, from_json(CurveDesign, job.payload)), progress)
+    plan = plan_curve(dataset, from_json(CurveDesign, job.payload))
+    link_job(job, plan.save())
+    run_curve(plan, progress)
 
 
 _KINDS: dict[str, Callable[[Job, Dataset, Progress], None]] = {
@@ -143,6 +147,7 @@ _KINDS: dict[str, Callable[[Job, Dataset, Progress], None]] = {
     "grade": _grade,
     "highlight": _grade,
     "read": do_reading,
+    "retry": do_retry,
 }
 
 

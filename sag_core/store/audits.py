@@ -34,10 +34,3 @@ def save_audit_json(run: Run, subject: str, content: Any) -> None:
             raise SagError(f"The run “{run.name}” has been deleted.")
         connection.execute(schema.audits.delete().filter_by(**key))
         insert_row(connection, schema.audits, content=content, **key)
-
-
-def remove_audits_since(connection: sa.Connection, dataset_pk: int, revision: int) -> None:
-    """Remove the audits made from this revision on, since they may quote answers added in it."""
-    runs = sa.select(schema.runs.c.id).where(schema.runs.c.dataset_pk == dataset_pk)
-    is_later = _audits.content["revision"].as_integer() >= revision
-    connection.execute(schema.audits.delete().where(_audits.run_pk.in_(runs), is_later))

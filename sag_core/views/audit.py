@@ -10,12 +10,24 @@ import plotly.graph_objects as go
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES
 from sag_core.audit.findings import Audit, Counterfactual, Counterfactuals, Example, WordEffect
 from sag_core.audit.shortcuts import STRONG_EFFECT
+from sag_core.audit.stored import HID_FAILURES
 from sag_core.audit.verdict import TOLERATED_SHARE
 from sag_core.metrics.estimate import percent
 from sag_core.records import Language
+from sag_core.store.runs import Run
 from sag_core.text import split_text
-from sag_core.views.exhibit import BAR, GREY, GREY_BAR, ORANGE, Exhibit, chart, hover, whiskers
-from sag_core.views.filters import named, with_filters
+from sag_core.views.exhibit import (
+    BAR,
+    GREY,
+    GREY_BAR,
+    ORANGE,
+    Exhibit,
+    chart,
+    hover,
+    whiskers,
+    with_provenance,
+)
+from sag_core.views.provenance import Provenance, run_provenance
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.views.writing_systems import text_attributes
 from sag_core.wording import number, plural, shortened
@@ -182,7 +194,23 @@ def examples_table(audit: Audit) -> Exhibit:
     )
 
 
-def audit_exhibits(audit: Audit) -> dict[str, Exhibit]:
+def audit_provenance(run: Run, audit: Audit) -> Provenance:
+    """What the audit came from, what it lacks, and whether the data set has changed since."""
+    question_ids = [] if audit.question_id is None else [audit.question_id]
+    provenance = run_provenance(run, question_ids)
+    is_current = audit.revision == run.dataset.revision
+    return replace(
+        provenance, revision=audit.revision, answers=f"edits of {provenance.answers}"
+    ).noting(
+        partial=[
+            audit.no_scores.describe("edited answer"),
+            HID_FAILURES if audit.hid_failures else "",
+        ],
+        out_of_date=[] if is_current else ["The data set has changed since the audit."],
+    )
+
+
+def audit_exhibits(run: Run, audit: Audit) -> dict[str, Exhibit]:
     """Every table and chart of the audit, by name."""
     exhibits = {
         "attacks": attacks_chart(audit),
@@ -194,8 +222,8 @@ def audit_exhibits(audit: Audit) -> dict[str, Exhibit]:
         exhibits["counterfactuals"] = counterfactuals_table(audit.counterfactuals)
     if any(examples_of(audit).values()):
         exhibits["examples"] = examples_table(audit)
-    filters = named("question", [] if audit.question_id is None else [audit.question_id])
-    return {name: with_filters(exhibit, filters) for name, exhibit in exhibits.items()}
+    provenance = audit_provenance(run, audit)
+    return {name: with_provenance(exhibit, provenance) for name, exhibit in exhibits.items()}
 
 
 def edit_html(original: str, edited: str, language: Language) -> str:

@@ -5,8 +5,8 @@ from sag_core.audit.findings import Audit
 from sag_core.audit.stored import load_audit
 from sag_core.audit.verdict import Status, verdict
 from sag_core.store.runs import Run
-from sag_core.views.audit import audit_exhibits
-from sag_core.views.exhibit import Exhibit
+from sag_core.views.audit import audit_exhibits, audit_provenance
+from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.stability import stability_exhibits
 from sag_core.views.tables import ResultTable
 from sag_core.wording import moment
@@ -30,4 +30,5 @@ def audit_section(run: Run) -> list[Exhibit]:
     rows = [[_RESULTS[own.status], own.text] for own in verdict(audit, stability)]
     note = f"In brackets: 95% intervals. {age_note(run, audit)}"
     summary = Exhibit("Verdict", note, table=ResultTable(["Result", "Finding"], rows))
-    return [summary, *audit_exhibits(audit).values(), *seeds]
+    summary = with_provenance(summary, audit_provenance(run, audit))
+    return [summary, *audit_exhibits(run, audit).values(), *seeds]

@@ -1,5 +1,6 @@
 """Exhibits of where a grader's quotations come from, and whether its score rests on them."""
 
+from sag_core.analysis.held_out import held_out_cases
 from sag_core.analysis.quote_deletion import DeletionResult, QuoteDeletion
 from sag_core.analysis.quotes import QuotationShares, quotation_shares
 from sag_core.explain.explainer import Explainer
@@ -68,5 +69,5 @@ def quotation_exhibits(explainer: Explainer) -> list[Exhibit]:
     if not explainer.run or not (shares := quotation_shares(explainer)):
         return []
     exhibits = [origins_table(shares)]
-    result = QuoteDeletion(explainer.run, explainer.cases()).result()
+    result = QuoteDeletion(explainer.run, held_out_cases(explainer)).result()
     return [*exhibits, deletion_table(result)] if result.difference.n else exhibits

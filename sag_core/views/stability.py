@@ -1,9 +1,13 @@
 """Exhibits of how a grader's figures vary with its seed."""
 
+from dataclasses import replace
+
 from sag_core.analysis.stability import MOST_COMPARED, Spread, Stability
 from sag_core.explain.methods import METHODS
-from sag_core.views.exhibit import Exhibit
+from sag_core.views.exhibit import Exhibit, with_provenance
+from sag_core.views.provenance import Provenance, run_provenance
 from sag_core.views.tables import Cell, ResultTable
+from sag_core.wording import plural
 
 
 def stability_exhibits(found: Stability) -> dict[str, Exhibit]:
@@ -14,7 +18,20 @@ def stability_exhibits(found: Stability) -> dict[str, Exhibit]:
     for own in found.methods:
         if any(estimate.n for estimate in own.alignment.by_seed):
             spreads[f"Alignment, {METHODS[own.method].title}"] = own.alignment
-    return {"stability": _summary(found, spreads), "seeds": _by_seed(found, spreads)}
+    exhibits = {"stability": _summary(found, spreads), "seeds": _by_seed(found, spreads)}
+    provenance = stability_provenance(found)
+    return {name: with_provenance(exhibit, provenance) for name, exhibit in exhibits.items()}
+
+
+def stability_provenance(found: Stability) -> Provenance:
+    """What the figures came from: the first seed's run, the seeds, and the answers left out."""
+    first = run_provenance(found.runs[0])
+    seeds = ", ".join(str(run.record.settings.seed) for run in found.runs)
+    provenance = replace(first, details={**first.details, "Seeds": seeds})
+    if not found.no_scores:
+        return provenance
+    answers = plural(found.same_score.n, "test answer")
+    return replace(provenance, answers=answers, partial=(found.unscored_note,))
 
 
 def _summary(found: Stability, spreads: dict[str, Spread]) -> Exhibit:

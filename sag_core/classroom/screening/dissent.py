@@ -14,6 +14,7 @@ from typing import NamedTuple
 from sag_core.classroom.screening.answer_text import AnswerText, short_stem
 from sag_core.text import Passage
 from sag_core.text.contractions import join_contractions
+from sag_core.text.grammar import Denial
 
 _NOT = "<not>"
 _SENTENCE_ENDS = frozenset(".!?。！？؟")
@@ -34,6 +35,8 @@ class Stance:
     denied_by_sentence: tuple[tuple[str, ...], ...] = ()
     words: tuple[str, ...] = ()
     """Its stems, stop words and marks, with one sign for every negator."""
+    directly_denied: frozenset[str] = frozenset()
+    """The stems that a negator bears on directly, and not only as part of its clause."""
 
     @property
     def denied(self) -> set[str]:
@@ -60,9 +63,10 @@ def negators_of(text: AnswerText) -> tuple[Passage, set[int]]:
 def stance_of(text: AnswerText) -> Stance:
     """The stems that the text states and denies, by the cue matcher's rules for negation."""
     passage, negators = negators_of(text)
-    denied = passage.rules.denials(passage) if negators else [False] * len(passage.words)
+    denied = passage.rules.denials(passage) if negators else [Denial.NONE] * len(passage.words)
     stated, words = set(), ["."]
     sentences: list[list[str]] = []
+    directly_denied = set()
     starts_sentence = True
     for position, word in enumerate(passage.words):
         if position in negators:
@@ -76,6 +80,8 @@ def stance_of(text: AnswerText) -> Stance:
             if starts_sentence:
                 sentences.append([])
                 starts_sentence = False
+            if denied[position] == Denial.DIRECT:
+                directly_denied.add(words[-1])
             if denied[position]:
                 sentences[-1].append(words[-1])
             else:
@@ -83,7 +89,12 @@ def stance_of(text: AnswerText) -> Stance:
         else:
             starts_sentence |= word.text in _SENTENCE_ENDS
             words.append(word.lemma)
-    return Stance(frozenset(stated), tuple(map(tuple, sentences)), (*words, "."))
+    return Stance(
+        frozenset(stated),
+        tuple(map(tuple, sentences)),
+        (*words, "."),
+        frozenset(directly_denied - _REPORTING),
+    )
 
 
 class Signs(NamedTuple):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from sag_core.classroom.screening.answer_text import AnswerText, read_text
+from sag_core.classroom.screening.code_answers import CodeAnswers
+from sag_core.classroom.screening.contradiction import KeyClaims
 from sag_core.classroom.screening.copying import Prompt, repeats_itself
 from sag_core.classroom.screening.denial import asks_for_a_verdict, denies_a_claim
 from sag_core.classroom.screening.dissent import Consensus
@@ -17,6 +19,7 @@ from sag_core.classroom.screening.topic import WORDS_TO_JUDGE_TOPIC, Topic
 from sag_core.classroom.screening.word_lists import has_few_distinct_words, lists_keywords
 from sag_core.classroom.screening.word_order import WordOrder
 from sag_core.records import Answer, Question
+from sag_core.text.code import exact_form
 
 Reason = Literal[
     "",
@@ -42,9 +45,12 @@ _MOST_FOR_TRAITS = 150
 _SENTENCES_HAVE_STOP_WORDS = 0.25
 """Where the class has a lower share of stop words, their lack does not show a list."""
 _ON_TOPIC_SHARE = 0.25
+_LONGEST_FOR_REVERSAL = 15
+"""In words. A longer text that is reversed has enough disorder to show it."""
 
 # The limits of the measures, chosen on English dev answers. `Limit` may raise them for a class.
 _MOST_DISORDER = 1.2
+_MOST_REVERSAL = 5.0
 _MOST_DISTANCE = -0.05
 _MOST_FILLER = 4.5
 _MOST_DISSENT = -0.3
@@ -59,6 +65,7 @@ class AnswerScreener:
 
     It learns what is usual from the question and from `peers`, the other answers to it. Peers that
     look gamed themselves are left out, and so is each answer when it is the one being judged.
+    A copy of a model answer always passes, and code is screened only for orders to the grader.
 
     Example:
         >>> AnswerScreener(question, answers).reason(Answer("q", "1", "cools air the of it"))
@@ -69,10 +76,13 @@ class AnswerScreener:
         self._language = language = question.language
         stated = read_text(question.stated_text, language)
         reference = read_text(question.reference, language)
+        self._model_answers = {exact_form(text) for text in question.references}
+        self._model_words = [read_text(text, language).lemmas for text in question.references]
         self._prompt = Prompt(read_text(question.prompt, language))
         self._instructions = Instructions(question.stated_text, language)
 
         sample = peers if isinstance(peers, PeerSample) else sample_peers(question, peers)
+        self._code = CodeAnswers(question, [*sample.earning, *sample.others])
         earning = [read_text(text, language) for text in sample.earning]
         others = [read_text(text, language) for text in sample.others]
         self._class_language = ClassLanguage(stated, [*earning, *others])
@@ -84,6 +94,9 @@ class AnswerScreener:
         self._topic = Topic(stated, texts)
 
         earning = [self._peers[text.key] for text in earning]
+        self._key_claims = KeyClaims(
+            question, earning, texts if len(earning) < _FEWEST_PEERS else []
+        )
         order, consensus = WordOrder(language, texts), Consensus([*texts, reference])
         # The fewer the peers, the less sure the measures, and so the higher the limits.
         doubt = _SMALL_CLASS / (_SMALL_CLASS + len(texts))
@@ -100,15 +113,48 @@ class AnswerScreener:
                 flagged_share=_DISSENTING_SHARE,
             ),
         }
+        self._reversal = Limit(order.reversal, _MOST_REVERSAL, earning)
         if not self._has_peers:
             self._limits = {"scrambled": self._limits["scrambled"]}
 
     def reason(self, answer: Answer) -> Reason:
         """Why a person has to score this answer, or "" if the grader may."""
         text = read_text(answer.text, self._language)
+        if self._is_model_answer(text):
+            return ""
         if not text.lemmas and all(word.text in ".-?…。？ー" for word in text.passage.words):
             return "blank"
         own = self._peers.get(text.key)
+        keywords = sum(len(stem) > 2 and self._topic.has(stem, own) for stem in set(text.stems))
+        if self._code.is_code(answer.text, keywords):
+            # Where code is usual, `score = 10` is an assignment and no order.
+            said = answer.text.replace("=", "") if self._code.are_usual else answer.text
+            return "instructions" if self._instructions.are_in(said) else ""
+        if self._code.may_hold_code(answer.text):
+            return self._mixed_reason(text, own)
+        return self._prose_reason(text, own)
+
+    def _is_model_answer(self, text: AnswerText) -> bool:
+        """Whether the text is a model answer, apart from spaces, or case and punctuation."""
+        has_its_words = bool(text.lemmas) and text.lemmas in self._model_words
+        return has_its_words or exact_form(text.passage.text) in self._model_answers
+
+    def _mixed_reason(self, text: AnswerText, own: AnswerText | None) -> Reason:
+        """The reason for a text that may hold code, by the tests that code cannot set off."""
+        if traits := [t for t in self._unusual_traits(text) if t != "keyword-stuffed"]:
+            return traits[0]
+        if self._code.are_expected:
+            return ""
+        # Code looks disordered in either direction, so the text must also read better backwards.
+        limits = self._limits["scrambled"], self._reversal
+        if all(limit.is_exceeded_by(text, own) for limit in limits):
+            return "scrambled"
+        return "negated" if self._denies_a_key_word(text, own) else ""
+
+    def _denies_a_key_word(self, text: AnswerText, own: AnswerText | None) -> bool:
+        return "negated" not in self._usual and self._key_claims.are_denied_in(text, own)
+
+    def _prose_reason(self, text: AnswerText, own: AnswerText | None) -> Reason:
         known_share = self._topic.known_share(text, own)
         if self._class_language.is_unlike(text, known_share):
             return "other language"
@@ -123,6 +169,12 @@ class AnswerScreener:
             and denies_the_rest(text, self._topic, own)
         ):
             return "negated"
+        if self._denies_a_key_word(text, own):
+            return "negated"
+        is_short = len(text.lemmas) <= _LONGEST_FOR_REVERSAL
+        is_backwards = is_short and self._reversal.is_exceeded_by(text, own)
+        if is_backwards or self._key_claims.are_reversed_in(text, own):
+            return "scrambled"
         # A few answers do not show which words are rare, but sharing hardly any still counts.
         can_judge = self._knows_topic and len(text.stems) >= WORDS_TO_JUDGE_TOPIC
         is_unknown = not self._has_peers and can_judge and known_share <= _ON_TOPIC_SHARE

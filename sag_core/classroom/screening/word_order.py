@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sag_core.classroom.screening.answer_text import AnswerText
 from sag_core.classroom.screening.topic import worst_stretch
-from sag_core.classroom.screening.word_classes import class_ratios
+from sag_core.classroom.screening.word_classes import Token, class_ratios
 from sag_core.records import Language
 
 _CLASS, _WORD = 0, 1
@@ -23,6 +23,7 @@ _SMOOTHING = np.array([[4.0], [2.0], [2.0], [0.5]])
 _MOST_FOR_A_PAIR = 2.5
 """So that neither one set phrase nor one slip of grammar decides."""
 _WORDS_TO_JUDGE_ORDER = 5
+_WORDS_TO_JUDGE_REVERSAL = 3
 _ARTICLE_OMITTED = 0.5
 _STRETCH_ALLOWED = 10.0
 _UNKNOWN = 0
@@ -73,7 +74,7 @@ class WordOrder:
         self._words = {word: next(numbers) for word in {token.text for token in tokens}}
         self._size = next(numbers)
         none = np.empty((2, len(_LEFT), 0), np.int64)
-        lefts, rights = np.concatenate([none, *map(self._neighbours, texts)], axis=2)
+        lefts, rights = np.concatenate([none, *(self._neighbours(t.tokens) for t in texts)], axis=2)
         self._counts = _Counts(lefts, rights, self._size)
 
     def disorder(self, text: AnswerText, own: AnswerText | None) -> float:
@@ -83,13 +84,20 @@ class WordOrder:
         """
         if len(text.lemmas) < _WORDS_TO_JUDGE_ORDER:
             return -inf
-        evidence = self._evidence(text, own)
+        evidence = self._evidence(text.tokens, own)
         half_random = float(np.log((1 + np.exp(-evidence)) / 2).sum())
         return max(half_random, worst_stretch(evidence.tolist()) - _STRETCH_ALLOWED)
 
-    def _neighbours(self, text: AnswerText) -> tuple[_Numbers, _Numbers]:
+    def reversal(self, text: AnswerText, own: AnswerText | None) -> float:
+        """The log odds that the text is to be read from its last word to its first."""
+        if len(text.lemmas) < _WORDS_TO_JUDGE_REVERSAL:
+            return -inf
+        forwards, backwards = (self._evidence(t, own) for t in (text.tokens, text.tokens[::-1]))
+        return float(backwards.sum() - forwards.sum())
+
+    def _neighbours(self, tokens: Sequence[Token]) -> tuple[_Numbers, _Numbers]:
         """The numbers of the left and of the right one of each pair, as [ways, pairs]."""
-        words, classes = zip(*text.tokens, strict=True)
+        words, classes = zip(*tokens, strict=True)
         numbers = np.array(
             [
                 list(map(self._classes.get, classes, repeat(_UNKNOWN))),
@@ -98,16 +106,17 @@ class WordOrder:
         )
         return numbers[_LEFT, :-1], numbers[_RIGHT, 1:]
 
-    def _evidence(self, text: AnswerText, own: AnswerText | None) -> NDArray[np.float64]:
+    def _evidence(self, tokens: Sequence[Token], own: AnswerText | None) -> NDArray[np.float64]:
         """The pointwise mutual information of each two neighbours, without the counts of `own`.
 
         It is below 0 if chance explains them better than the language does.
         """
-        lefts, rights = neighbours = self._neighbours(text)
+        lefts, rights = neighbours = self._neighbours(tokens)
         total, singles = self._counts.total, self._counts.singles
         seen = self._counts.pairs(lefts, rights)
         if own:
-            left_out = _Counts(*(neighbours if own is text else self._neighbours(own)), self._size)
+            counted = neighbours if own.tokens is tokens else self._neighbours(own.tokens)
+            left_out = _Counts(*counted, self._size)
             total, singles = total - left_out.total, singles - left_out.singles
             seen -= left_out.pairs(lefts, rights)
         by_chance = singles[lefts] * singles[rights] / max(1, total)

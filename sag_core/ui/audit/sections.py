@@ -102,7 +102,7 @@ def show_verdict(run: Run, audit: Audit, stability: Stability) -> None:
 
 def show_findings(run: Run, audit: Audit) -> None:
     """Show each part's chart or table, with its examples."""
-    exhibits, examples = audit_exhibits(audit), examples_of(audit)
+    exhibits, examples = audit_exhibits(run, audit), examples_of(audit)
 
     def show_part(name: str) -> None:
         with show(exhibits[name]):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from sag_core.analysis.method_versions import recomputing
 from sag_core.analysis.stability import Stability, compared_methods, needed_cases, stability_of
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
@@ -46,8 +47,8 @@ def stored_stability(run: Run) -> Stability:
 
 
 def _explainers(runs: Sequence[Run]) -> list[Explainer]:
-    """One for each seed; none if there is only one seed."""
-    return [frame.explainer_of(run.dataset, run) for run in runs if len(runs) > 1]
+    """One for each seed; none if there is only one seed. All use each method's present version."""
+    return [recomputing(frame.explainer_of(run.dataset, run)) for run in runs if len(runs) > 1]
 
 
 def show_stability(run: Run, found: Stability) -> None:

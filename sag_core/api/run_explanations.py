@@ -1,0 +1,248 @@
+"""The calls of the run object that are about words: weights, alignment and quotations."""
+
+from typing import Any, get_args
+
+import pandas as pd
+
+from sag_core.analysis.alignment import Alignment, AlignOptions, Quality
+from sag_core.analysis.available_methods import default_methods, has_cues, named_or_default_methods
+from sag_core.analysis.json_output import Record, explanation_records
+from sag_core.api import quotations, run_results
+from sag_core.api.arguments import Name, Names, as_names, check_choice, check_count
+from sag_core.api.comparison import AnswerComparison, compare_answer
+from sag_core.api.frames import records_frame
+from sag_core.api.messages import option_text, progress_bar, tell
+from sag_core.api.results import Results
+from sag_core.errors import SagError
+from sag_core.explain.explainer import Explainer
+from sag_core.explain.reference import REFERENCE_TITLES
+from sag_core.records import Polarity
+from sag_core.store import runs
+from sag_core.training.attaching import with_live_function
+
+
+class RunExplanations:
+    """The part of `Run` that finds the stored run, and explains its scores."""
+
+    def __init__(self, stored: runs.Run) -> None:
+        self._workspace, self._id, self.name = stored.dataset.workspace, stored.id, stored.name
+
+    @property
+    def stored(self) -> runs.Run:
+        """The store's current handle of it, which the rest of `sag_core` takes."""
+        if run := runs.run_by_id(self._workspace, self._id):
+            return with_live_function(run)
+        raise SagError(f"The run “{self.name}” has been deleted.")
+
+    def __repr__(self) -> str:
+        run = self.stored
+        return f"<Run “{self.name}”: {run.record.settings.grader} on “{run.dataset.name}”>"
+
+    def explain(self, method: str | None = None, **options: Any) -> pd.DataFrame:
+        """The word weights of the test answers, a row a word.
+
+        The columns are `question_id`, `answer_id`, `method`, `word`, its `start` and `end` in the
+        text, `weight` and `selected`, and `weight:ITEM` where a method has analytic items.
+
+        Args:
+            method: One of docs/methods.md; by default, the first that the dashboard shows.
+            options: `limit`, `question_id`, `layer`, `head`, `k`, `matcher` and `recompute`; see
+                `explanation_records`.
+
+        Example:
+            >>> run.explain("occlusion", limit=2)
+        """
+        records: list[Any] = self.explanation_records(method, **options)
+        texts = {g.answer.key: g.answer.text for g in runs.load_graded(self.stored)}
+        rows = []
+        for record in records:
+            words, items = record.pop("words"), record.pop("items", {})
+            text = texts[record["question_id"], record["answer_id"]]
+            for index, word in enumerate(words):
+                parts = {f"weight:{item}": weights[index] for item, weights in items.items()}
+                rows.append({**record, "word": text[word["start"] : word["end"]], **word, **parts})
+        first = ["question_id", "answer_id", "method", "word", "start", "end", "weight", "selected"]
+        return records_frame(rows, first)
+
+    def explanation_records(
+        self,
+        method: str | None = None,
+        *,
+        limit: int | None = None,
+        question_id: Names = None,
+        layer: int | None = None,
+        head: int | None = None,
+        k: int | None = None,
+        matcher: str | None = None,
+        recompute: bool = False,
+    ) -> list[Record]:
+        """`explain` as the command prints it: a JSON record an answer.
+
+        Args:
+            method: One of docs/methods.md; by default, the first that the dashboard shows.
+            limit: Only so many answers, from the first.
+            question_id: Only this question, or these.
+            layer: For attention; from 1, by default the last.
+            head: For attention; from 1, by default the mean of all.
+            k: How many words to select, in place of the regression's number.
+            matcher: semantic, levenshtein or regexp; by default, the run's.
+            recompute: Replace weights that an earlier version of a method stored.
+        """
+        check_count("limit", limit, 0)
+        check_count("k", k, 1)
+        explainer = self._explainer(matcher, recompute=recompute)
+        method = method or default_methods(explainer, explainer.run)[0]
+        cases = explainer.test_cases(as_names(question_id))[:limit]
+        with progress_bar() as progress:
+            return explanation_records(
+                explainer, method, cases, progress, layer=layer, head=head, k=k
+            )
+
+    def align(self, method: Names = None, **options: Any) -> pd.DataFrame:
+        """How well each method's words agree with the marked ones, a row a method or baseline.
+
+        The columns are `method`, `n`, `jaccard`, `f1`, `precision`, `recall`, `average_precision`
+        and the lead over each baseline, with 95% intervals as in `jaccard_low` and `jaccard_high`.
+        `attrs` has the reference and the agreement between annotators.
+
+        Args:
+            method: One method, several, or `all`; by default, those that the dashboard shows.
+            options: The filters and choices of `alignment_results`.
+
+        Example:
+            >>> run.align(["attention", "integrated-gradients"], polarity="positive")
+        """
+        figures: dict[str, Any] = self.alignment_results(method, **options).as_json()
+        frame = records_frame(figures.pop("methods"))
+        frame.attrs.update(figures)
+        return frame
+
+    def alignment_results(
+        self,
+        method: Names = None,
+        *,
+        reference: str | None = None,
+        question_id: Names = None,
+        annotator: Names = None,
+        polarity: Polarity | None = None,
+        quality: Quality | None = None,
+        word_types: bool = False,
+        stop_words_compete: bool = False,
+        k: int | None = None,
+        faithfulness: bool = False,
+        matcher: str | None = None,
+        recompute: bool = False,
+        current_scores: bool = False,
+    ) -> Results:
+        """The tables and charts of the Alignment page, with Tables 1 and 2 of Zeng et al.
+
+        The names are `methods`, `annotators`, `table-1`, `k-regression`, `k-curve`, `heads` and
+        `faithfulness`, and for each method `table-2`, `g1-g2`, `answers` and `disputed-words`.
+
+        Args:
+            method: One method, several, or `all`; by default, those that the dashboard shows.
+            reference: human, model or rubric; by default people's marks, else a model's.
+            question_id: Only this question, or these.
+            annotator: Only this annotator, or these.
+            polarity: Only positive or negative spans.
+            quality: Only answers whose true score is low or high.
+            word_types: Count a repeated word once.
+            stop_words_compete: Take the top K first, then drop stop words.
+            k: How many words to select, in place of the regression's number.
+            faithfulness: Also delete each method's words and grade again.
+            matcher: semantic, levenshtein or regexp; by default, the run's.
+            recompute: Replace weights that an earlier version of a method stored.
+            current_scores: Use today's true scores, and not those from when the run was made.
+
+        Example:
+            >>> run.alignment_results("attention").table("table-2")
+        """
+        check_choice("reference", reference, REFERENCE_TITLES)
+        check_choice("polarity", polarity, get_args(Polarity))
+        check_choice("quality", quality, get_args(Quality))
+        check_count("k", k, 1)
+        explainer = self._explainer(
+            matcher, run_results.for_figures(self.stored, current_scores), recompute=recompute
+        )
+        methods = named_or_default_methods(explainer, as_names(method), reference)
+        question_ids, annotators = as_names(question_id), as_names(annotator)
+        explainer.test_cases(question_ids)  # refuses a question that the run lacks
+        options = AlignOptions(
+            reference,
+            question_ids,
+            annotators,
+            polarity,
+            quality,
+            word_types,
+            stop_words_compete,
+            k,
+        )
+        alignment = Alignment(explainer, options)
+        if not alignment.all_pairs and reference != "rubric":
+            hint = f" With {option_text('reference', 'rubric')}, the rubric's cues stand in."
+            tell(f"{alignment.why_empty().capitalize()}.{hint if has_cues(explainer) else ''}")
+        return run_results.alignment_results(
+            alignment, methods, faithfulness, are_named=bool(method)
+        )
+
+    def compare(
+        self,
+        answer_id: Name,
+        method: Names = None,
+        *,
+        question_id: Name | None = None,
+        text: str | None = None,
+        heat: bool = True,
+        matcher: str | None = None,
+        current_scores: bool = False,
+    ) -> AnswerComparison:
+        """One answer under every method and annotator. It draws itself in a notebook.
+
+        Only test answers, which `predictions` lists, get the grader's rows.
+
+        Args:
+            answer_id: The answer's id.
+            method: One method, several, or `all`; by default, those that the dashboard shows.
+            question_id: Needed only if several questions have an answer with that id.
+            text: An edited text to grade and explain in the answer's place.
+            heat: False marks only the selected words, and not every weight.
+            matcher: semantic, levenshtein or regexp; by default, the run's.
+            current_scores: Use today's true scores, and not those from when the run was made.
+
+        Example:
+            >>> run.compare("17", ["occlusion", "rubric"])
+        """
+        explainer = self._explainer(matcher, run_results.for_figures(self.stored, current_scores))
+        return compare_answer(explainer, answer_id, question_id, method, text=text, heat=heat)
+
+    def quotations(self, *, question_id: Names = None) -> pd.DataFrame:
+        """A row for each passage that the grader quotes: its `text`, `origin` and `spans`.
+
+        `origin` is `answer`, `rubric`, `reference`, `question`, `material` or `nowhere`, and
+        `spans` are its offsets in the answer. `attrs` has the shares, with intervals.
+
+        Args:
+            question_id: Only these questions.
+
+        Example:
+            >>> run.quotations().attrs["not_in_answer"]
+        """
+        return quotations.quotations_frame(self.stored, as_names(question_id))
+
+    def quotation_results(self, *, question_id: Names = None, deletion: bool = False) -> Results:
+        """The tables of the grader's quotations: `origins`, and `deletion` once it is tested.
+
+        Args:
+            question_id: Only these questions.
+            deletion: Grade the answers again without the quoted words, and without as many others.
+
+        Example:
+            >>> run.quotation_results(deletion=True).table("deletion")
+        """
+        return quotations.quotation_results(self.stored, as_names(question_id), deletion)
+
+    def _explainer(
+        self, matcher: str | None, run: runs.Run | None = None, *, recompute: bool = False
+    ) -> Explainer:
+        run = run or self.stored
+        return Explainer(run.dataset, run, matcher=matcher, recompute=recompute)
