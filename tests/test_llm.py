@@ -1,16 +1,16 @@
 """The LLM grader, against a stand-in server."""
 
+# ruff: noqa: F811  (imported fixtures)
+
 import io
-import json
 import logging
 import sys
 import threading
-import traceback
 
-import pandas as pd
 import pytest
 from byte_search import files_holding
 from conftest import add, planted_files
+from llm_runs import KEY, dataset, graded, llm_run, server  # noqa: F401  (fixtures)
 from stand_in_llm import by_keyword, completion, data_of, error, stand_in, verdict
 from streamlit.testing.v1 import AppTest
 from test_pages import click, opened
@@ -18,12 +18,9 @@ from test_plugins import do_jobs
 
 import sag_core
 from sag_core.errors import QuotaError, SagError
-from sag_core.formats.options import ReadOptions
-from sag_core.graders.external.llm.names import NameMask
 from sag_core.graders.external.llm.prompt import speaks_to_grader
-from sag_core.graders.external.llm.reply import BadReplyError, ReplyForm
 from sag_core.jobs.requests import submit_training
-from sag_core.records import Answer, NoScore, Question, Rubric, RubricRow, Scale
+from sag_core.records import NoScore
 from sag_core.store.backup import back_up, restore
 from sag_core.store.datasets import delete_dataset, get_dataset, publish_dataset
 from sag_core.store.hosted.visitors import admit_visitor
@@ -32,38 +29,9 @@ from sag_core.store.runs import get_run, list_runs, load_graded, load_unscored
 from sag_core.store.trash import list_trash, remove_for_good
 from sag_core.store.workspace import open_workspace
 from sag_core.training.calls import CallsNotAllowedError, allow_calls
-from sag_core.training.grading import grade
 from sag_core.training.pipeline import train
 from sag_core.training.plan import plan_training
 from sag_core.training.recipe_options import make_settings, settings_to_train_again
-
-KEY = "sk-9f8e7d6c5b4a39281706"
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("SAG_LLM_KEY", KEY)
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # AppTest replaces it
-    with stand_in() as started:
-        yield started
-
-
-@pytest.fixture
-def dataset(workspace):
-    """4 test answers, and 15 of the others calibrate."""
-    return add(workspace, **planted_files(24, 4))[0]
-
-
-def llm_run(server, name="llm", data="d", **options):
-    options = {"endpoint": server.url, "model": "m", "confidence": False} | options
-    with allow_calls(1000):
-        sag_core.open_dataset(data).train("llm", name=name, **options)
-    return get_run(open_workspace(), name)
-
-
-def graded(run, *texts):
-    with allow_calls(len(texts)):
-        return grade(run, [Answer("q1", f"new{n}", text) for n, text in enumerate(texts)])
 
 
 def test_the_command_names_calls_tokens_and_host_and_waits_for_a_yes(dataset, server, sag):
@@ -101,75 +69,6 @@ def test_the_prompt_can_be_edited(dataset, server, sag, tmp_path):
     )
     assert "cannot have {answer}" in sag(*command, "--prompt", "Grade {answer}", fails=True)
     assert "Endpoint: " in sag(*command[:4], fails=True)
-
-
-FAILURES = {
-    "rate limit": (lambda _: error(429), 3),
-    "error (500)": (lambda _: error(500), 3),
-    "error (400)": (lambda _: error(400, "max_tokens is over the context length"), 1),
-    "refused": (lambda _: completion(None, refusal="I cannot."), 1),
-    "refused to": (lambda _: completion(verdict(2), "content_filter"), 1),
-    "cut off": (lambda _: completion(verdict(2), "length"), 3),
-    "not the JSON": (lambda _: completion("I would give it 2."), 3),
-    "not the JSON that": (lambda _: completion({"score": True}), 3),
-    "not the JSON that was": (lambda _: (200, "<html>", {}), 3),
-    "not on the scale": (lambda _: completion(verdict(7)), 3),
-    "do not add up": (lambda _: completion(verdict(2) | {"points": {"item_1": 0}}), 3),
-}
-
-
-def test_a_failure_is_retried_or_left_for_a_person_and_never_a_score(dataset, server):
-    run = llm_run(server)
-    for reason, (failing, attempts) in FAILURES.items():
-        server.requests.clear()
-        server.reply = failing
-        [result] = graded(run, f"It is {reason}.")
-        assert isinstance(result, NoScore) and reason in result.reason
-        assert len(server.requests) == attempts
-        if attempts > 1:
-            replies = iter([failing, by_keyword])
-            server.reply = lambda request, replies=replies: next(replies)(request)
-            assert graded(run, f"It is {reason}.")[0].score == 0
-
-
-def test_a_time_out_leaves_that_answer_out_of_the_run(workspace, server, monkeypatch):
-    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
-    rows = "answer_id,text,score,split\n1,osmosis,2,test\n2,slow,0,test\n3,salt,0,train\n4,,0,test"
-    add(workspace, answers_csv=rows)
-    released = threading.Event()
-
-    def reply(request):
-        if data_of(request)["answer"] == "slow":
-            released.wait(60)
-        return by_keyword(request)
-
-    server.reply = reply
-    run = llm_run(server, timeout=1)
-    released.set()
-    assert [(g.answer.text, g.prediction.score) for g in load_graded(run)] == [
-        ("osmosis", 2),
-        ("", 0),
-    ]
-    assert [left.prediction.reason for left in load_unscored(run)] == ["No reply came in 1 s."]
-
-
-@pytest.mark.parametrize(
-    ("reply", "message"),
-    [
-        (error(401, f"Incorrect key {KEY}"), "refused the key in SAG_LLM_KEY"),
-        (error(403, f"{KEY[:14]}*** may not"), "does not let the key"),
-        (error(404, f"No model m for\n{KEY}"), "has no model “m”"),
-        (error(400, f"Bearer {KEY}: unknown model"), "has no model “m”"),
-        (error(400, "response_format is unavailable"), "cannot give structured output"),
-    ],
-)
-def test_a_wrong_key_or_model_stops_at_once_with_one_line(dataset, server, reply, message):
-    server.reply = lambda _: reply
-    with pytest.raises(SagError, match=message) as stopped:
-        llm_run(server)
-    assert "\n" not in str(stopped.value) and len(server.requests) == 1
-    assert KEY[:10] not in "".join(traceback.format_exception(stopped.value))
-    assert list_runs(dataset) == []
 
 
 def test_the_key_is_in_no_file_log_or_page(dataset, server, caplog):
@@ -271,20 +170,6 @@ def test_a_stopped_run_resumes_and_its_replies_go_with_the_data_set(dataset, ser
     assert files_holding(dataset.workspace.home, "osmosis") == []
 
 
-def test_a_server_that_keeps_failing_or_is_gone_stops_the_run(dataset, server, monkeypatch):
-    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
-    run = llm_run(server, parallel=1)
-    server.requests.clear()
-    server.reply = lambda _: error(400)
-    with pytest.raises(SagError, match="10 calls in a row"):
-        graded(run, *(f"Answer {n}" for n in range(30)))
-    assert len(server.requests) == 10
-    server.shutdown()
-    server.server_close()
-    with pytest.raises(SagError, match="could not be reached"):
-        graded(run, "New.")
-
-
 def test_calls_run_several_at_once(dataset, server):
     together = threading.Barrier(3, timeout=60)
 
@@ -295,22 +180,6 @@ def test_calls_run_several_at_once(dataset, server):
 
     server.reply = reply
     assert len(load_graded(llm_run(server, parallel=3))) == 4 and not together.broken
-
-
-def test_parameters_that_a_model_refuses_are_left_out_and_noted(dataset, server):
-    def reasoning_model(request):
-        for name in ("max_tokens", "temperature", "logprobs"):
-            if name in request:
-                return error(400, "Unsupported parameter.", param=name)
-        return by_keyword(request)
-
-    server.reply = reasoning_model
-    run = llm_run(server, confidence=True)
-    assert len(server.requests) == 3 + 3 + 1 + 4
-    assert server.requests[-1]["max_completion_tokens"] == 1000
-    assert {found.prediction.confidence for found in load_graded(run)} == {None}
-    notes = " ".join(run.record.notes)
-    assert "refused a temperature" in notes and "no log-probabilities" in notes
 
 
 def test_confidence_is_calibrated_on_answers_outside_the_test_split(workspace, server):
@@ -333,81 +202,6 @@ def test_samples_vote_on_the_score_and_give_the_confidence(dataset, server):
     assert (sure.score, sure.value, unsure.score) == (2, 2, 0)
     assert unsure.value == pytest.approx(2 / 3) and unsure.quotes == ()
     assert 0 < unsure.confidence < sure.confidence < 1
-
-
-def test_a_reply_has_the_probability_of_its_numbers_and_points_by_the_rubric():
-    rows = (RubricRow("a", "A", "1"), RubricRow("b", "A", "2", 0.5), RubricRow("c", points=2))
-    form = ReplyForm(
-        Question("q", rubric=Rubric(rows), scale=Scale((0, 1, 2)), points_to_score=((1, 1), (3, 2)))
-    )
-    assert form.schema()["properties"]["points"]["properties"]["item_1"]["enum"] == [0, 0.5, 1, 1.5]
-    tokens = [
-        ('{"rationale": "\\"score\\": 2", "points": {"item_1":', -5),
-        (" 1", -0.1),
-        (".5", -0.2),
-    ]
-    tokens += [(', "item_2": ', -5), ("0", -0.3), ('}, "score": ', -5), ("1}", -0.4)]
-    reply = form.read(f"```json\n{''.join(token for token, _ in tokens)}\n```", tokens)
-    assert reply.item_scores == {"A": 1.5, "c": 0} and reply.probability == pytest.approx(
-        0.36788, 1e-4
-    )
-    with pytest.raises(BadReplyError, match="does not have"):
-        form.read('{"points": {"item_1": 3, "item_2": 0}, "score": 2}')
-
-
-def test_no_name_id_or_duplicate_is_sent(workspace, server):
-    rows = [
-        ["id-71", "Ada Quill", "secret-class", "Osmosis moves water. ada quill", 2, "test"],
-        ["id-72", "Bo Marsh", "secret-class", "osmosis moves  water! Bo Marsh", 2, "train"],
-        ["id-73", "Cy Rook", "secret-class", "Osmosis moves salt, says Quill.", 0, "train"],
-        ["id-74", "Di Fenn", "secret-class", "Leaves. di@school.example", 0, "train"],
-        ["id-75", "Ed Vane", "secret-class", "Roots.", 0, "dev"],
-    ]
-    frame = pd.DataFrame(rows, columns=["answer_id", "name", "class", "text", "score", "split"])
-    add(workspace, options=ReadOptions(keep_personal=True), answers_csv=frame.to_csv(index=False))
-    run = llm_run(server)
-    with allow_calls(1):
-        grade(run, [Answer("q1", "id-71", "Osmosis water.")])  # as occlusion deletes words
-    whole, shortened = map(data_of, server.requests)
-    assert whole["answer"] == "Osmosis moves water. [name] [name]"
-    assert (
-        whole["graded_examples"]
-        == shortened["graded_examples"]
-        == [
-            {"text": "Leaves. [e-mail]", "score": 0},
-            {"text": "Osmosis moves salt, says [name].", "score": 0},
-        ]
-    )
-    sent = json.dumps(server.requests).lower()
-    assert not [word for word in ("id-7", "quill", "marsh", "secret", "q1") if word in sent]
-
-
-@pytest.mark.parametrize(
-    ("text", "sent"),
-    [
-        ("It will rise, says WILL.", "It will rise, says [name]."),
-        ("Paul is sad. paul young", "Paul is sad. [name] [name]"),
-        ("My name is Zed Oak and it boils.", "My name is [name] and it boils."),
-        ("It is 12, 0204857", "It is 12, [name]"),
-        ("山田太郎です。森で蒸発する。", "[name]です。森で蒸発する。"),
-        ("私の名前は花子です。", "私の名前は[name]です。"),
-    ],
-)
-def test_names_in_a_text_are_masked_and_its_other_words_stay(text, sent):
-    names = {"Will Stone", "Young, Paul", "12", "204857", "山田 太郎", "森 一"}
-    assert NameMask(names, Question("q", "How does Paul feel?"))(text) == sent
-
-
-def test_a_name_stays_masked_when_the_words_around_it_are_deleted(workspace, server):
-    rows = "answer_id,text,score,split\n1,My name is Zed. zed9@oak.example osmosis,2,test\n"
-    add(workspace, answers_csv=f"{rows}2,私の名前は花子です。塩。,0,test\n3,salt,0,train\n")
-    run = llm_run(server)
-    with allow_calls(100):
-        sag_core.open_run("llm").explain("occlusion")
-        grade(run, [Answer("q1", "1 (edited)", "is Zed osmosis")])
-    sent = " ".join(data_of(request)["answer"] for request in server.requests)
-    assert len(server.requests) > 10 and "is [name] osmosis" in sent
-    assert not [part for part in ("zed", "oak", "花", "子") if part in sent.lower()]
 
 
 @pytest.mark.parametrize(
@@ -466,7 +260,7 @@ def test_a_team_chooses_among_the_operators_endpoints(dataset, server, monkeypat
         "_widget('llm', options_of('llm')['endpoint'], False)"
     )
     page = AppTest.from_string(script, default_timeout=120).run()
-    assert not page.text_input and page.selectbox[0].options == []
+    assert not page.text_input and not page.selectbox and "no server" in page.caption[0].value
     settings = make_settings("llm", endpoint=server.url, model="m")
     submit_training(dataset, settings, "typed", allowed_calls=19)
     assert "operator" in do_jobs(dataset)[0] and server.requests == []

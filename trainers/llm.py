@@ -10,6 +10,7 @@ from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.graders import Grader, ModelFolders
 from sag_core.graders.external.llm.asking import Connection
+from sag_core.graders.external.llm.completion import estimated_tokens
 from sag_core.graders.external.llm.examples import Example
 from sag_core.graders.external.llm.grader import LlmGrader, LlmSetup
 from sag_core.graders.external.llm.prompt import DEFAULT_PROMPT, check_template, instructions
@@ -115,6 +116,9 @@ class LlmTrainer(Trainer):
         }
     )
 
+    def uses_drawn_split(self, settings: TrainSettings) -> bool:
+        return bool(settings.own_options["examples"] or settings.own_options["confidence"])
+
     def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
         return None if question.scale else "it has no scores and no max_score"
 
@@ -135,8 +139,10 @@ class LlmTrainer(Trainer):
             how = ", unencrypted" if url.scheme == "http" else ""
         each = f" Each call is {samples} requests." if samples > 1 else ""
         return CallCost(
-            f"Students' answers go to “{options['model']}” at {url.netloc}{how}, without ids or "
-            f"stored names.{each} A cached call is not made again, and a failed one is retried.",
+            f"Students' answers go to “{options['model']}” at {url.netloc}{how}, without ids, and "
+            f"with the imported names masked.{each} A cached call is not made again. While the "
+            "server gives valid replies, invalid ones are asked for again, which at worst doubles "
+            "the calls.",
             _SECONDS_A_REQUEST * samples / options["parallel"],
         )
 
@@ -153,8 +159,8 @@ class LlmTrainer(Trainer):
         self, settings: TrainSettings, lesson: Lesson, dataset: Dataset, answer: Answer
     ) -> str:
         grader = LlmGrader(_setup(settings, lesson), dataset)
-        [messages] = grader.messages(lesson.questions[answer.question_id], [answer])
-        return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages)
+        [prompt] = grader.prompts(lesson.questions[answer.question_id], [answer])
+        return "\n\n".join(f"[{sent['role']}]\n{sent['content']}" for sent in prompt.messages)
 
     def fit(
         self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
@@ -227,12 +233,12 @@ def _with_confidence(
     """The predictions that have a confidence. None, after few calls, if the server gives none."""
     scored: dict[Answer, Prediction] = {}
     for name, question in lesson.questions.items():
-        own = [answer for answer in answers if answer.question_id == name]
-        for part in (own[:1], own[1:]):
+        asked = [answer for answer in answers if answer.question_id == name]
+        for part in (asked[:1], asked[1:]):
             progress.step(len(scored) / max(1, len(answers)), "calibrating the confidence")
             results = zip(part, grader.uncalibrated(question, part), strict=True)
             found = {answer: result for answer, result in results if isinstance(result, Prediction)}
-            scored |= {answer: own for answer, own in found.items() if own.confidence is not None}
+            scored |= {answer: one for answer, one in found.items() if one.confidence is not None}
             if found and not scored:
                 return None
     return scored
@@ -245,19 +251,13 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _tokens(text: str) -> float:
-    """A rough count: a token for four ASCII characters, and one for each other character."""
-    plain = len(text.encode("ascii", "ignore"))
-    return plain / 4 + len(text) - plain
-
-
 def _tokens_a_request(settings: TrainSettings, lesson: Lesson) -> float:
     options, sample = settings.own_options, lesson.train[:200]
     system = fmean(
-        _tokens(instructions(options["prompt"], question, ReplyForm(question)))
+        estimated_tokens(instructions(options["prompt"], question, ReplyForm(question)))
         for question in lesson.questions.values()
     )
-    answer = fmean(_tokens(own.text) for own in sample) if sample else _ANSWER_TOKENS
+    answer = fmean(estimated_tokens(graded.text) for graded in sample) if sample else _ANSWER_TOKENS
     texts: int = 1 + min(options["examples"], len(lesson.train))
     return system + texts * (answer + _JSON_TOKENS) + _REPLY_TOKENS
 

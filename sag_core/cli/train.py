@@ -1,4 +1,4 @@
-"""The command that trains a grader. Its options are those that the installed recipes declare."""
+"""Commands that train a grader and retry its calls. The recipes declare `train`'s options."""
 
 import inspect
 from collections import defaultdict
@@ -29,6 +29,14 @@ class _LoadsRecipes(TyperCommand):
 @commands.command("train", cls=_LoadsRecipes)
 def _listed() -> None:
     """Train a grader, and wait for it."""
+
+
+@commands.command()
+def retry(run: common.RunName, yes: common.Yes = False) -> None:
+    """Ask a run's LLM again for the test answers that got no score."""
+    from sag_core.api.retrying import retry_calls
+
+    retry_calls(sag.open_run(run).stored)
 
 
 def _train(

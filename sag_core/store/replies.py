@@ -18,6 +18,15 @@ def replies_folder(dataset: "Dataset") -> Path:
     return dataset.workspace.models_folder / "replies" / str(dataset.id)
 
 
+def remove_replies(workspace: "Workspace", dataset_id: int) -> None:
+    """Remove all replies about a data set that has lost answers for good, also visitors' replies.
+
+    A reply quotes its answer, and does not say which answer that is.
+    """
+    for folder in workspace.models_folder.parent.glob(f"*/replies/{dataset_id}/"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def remove_orphaned_replies(workspace: "Workspace") -> None:
     """Remove the replies about data sets that are gone for good, also visitors' replies."""
     folders = list(workspace.models_folder.parent.glob("*/replies/*/"))

@@ -3,14 +3,14 @@
 import shutil
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sag_core.errors import SagError
+from sag_core.errors import NoScoreError, SagError
 from sag_core.graders import Grader, Justifier, ModelFolders
 from sag_core.progress import SILENT, Epoch, Progress
-from sag_core.records import AnswerKey, NoScore, Prediction
+from sag_core.records import Answer, AnswerKey, NoScore, NoScoreCount, Prediction
 from sag_core.settings import TrainSettings
 from sag_core.store.codec import read_record, write_record
 from sag_core.store.datasets import Dataset
@@ -36,7 +36,7 @@ from sag_core.training.staging import is_staged, training_folder, unfinished_fol
 from sag_core.training.trainer import HasNotes, get_trainer
 from sag_core.wording import plural
 
-_CALLS_BETWEEN_REPORTS = 32
+CALLS_BETWEEN_REPORTS = 32
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,9 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
         for claim in folder.glob("*.lock"):
             claim.unlink(missing_ok=True)
         notes = [*plan.notes, *(note for model in fitted for note in model.record.notes)]
-        if left := sum(isinstance(p, NoScore) for model in fitted for p in model.predictions):
-            notes.append(f"The figures leave out {plural(left, 'test answer')} that got no score.")
+        tested = _graded(plan, fitted)
+        _refuse_empty_run(tested)
+        notes += unscored_notes(sum(isinstance(one, Unscored) for one in tested))
         record = RunRecord(
             plan.settings,
             dict(plan.questions),
@@ -96,7 +97,7 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
             for m in plan.models
         ]
         write_checksums(folder)
-        return save_run(plan.dataset, name, record, trained_on, _graded(plan, fitted), folder)
+        return save_run(plan.dataset, name, record, trained_on, tested, folder)
 
 
 def help_train(plan: Plan, name: str) -> None:
@@ -129,9 +130,9 @@ def fit_model(
     grader = trainer.load(folders)
     predictions: dict[AnswerKey, Prediction | NoScore] = {}
     for name, question in lesson.questions.items():
-        own = [answer for answer in model.test if answer.question_id == name]
-        at_once = _CALLS_BETWEEN_REPORTS if calls else max(1, len(own))
-        for test in (own[start : start + at_once] for start in range(0, len(own), at_once)):
+        answers = [answer for answer in model.test if answer.question_id == name]
+        at_once = CALLS_BETWEEN_REPORTS if calls else max(1, len(answers))
+        for test in (answers[at : at + at_once] for at in range(0, len(answers), at_once)):
             share = len(predictions) / len(model.test)
             progress.part(fit_share, 1).step(share, "scoring the test answers")
             predictions.update(
@@ -156,17 +157,38 @@ def fit_model(
     return FittedModel(record, [predictions[answer.key] for answer in model.test]), grader
 
 
+def unscored_notes(count: int) -> list[str]:
+    """Return a run's note on its test answers that got no score; none if `count` is 0."""
+    note = f"The figures leave out {plural(count, 'test answer')} that got no score."
+    return [note] if count else []
+
+
+def commonest_scores(answers: Iterable[Answer]) -> dict[str, float]:
+    """Return each question's commonest score. Of equally common ones, it is the lowest."""
+    counts = Counter(sorted((answer.question_id, answer.score or 0.0) for answer in answers))
+    return {name: score for (name, score), _ in reversed(counts.most_common())}
+
+
+def _refuse_empty_run(tested: Sequence[Graded | Unscored]) -> None:
+    """Raise NoScoreError if the grader gave no score. One for a blank answer does not count."""
+    failed = NoScoreCount.among(one.prediction for one in tested if one.answer.text.strip())
+    if failed and failed.count == failed.total:
+        raise NoScoreError(
+            f"No run was saved, as the grader gave no score for any test answer. {failed.reason}",
+            failed.reason,
+        )
+
+
 def _graded(plan: Plan, fitted: Sequence[FittedModel]) -> list[Graded | Unscored]:
     # Over all folds together: a fold's own commonest score is the one that its test part lacks.
     seen = {answer for model in plan.models for answer in (*model.lesson.train, *model.lesson.dev)}
-    counts = Counter(sorted((answer.question_id, answer.score or 0.0) for answer in seen))
-    majority = {name: score for (name, score), _ in reversed(counts.most_common())}
+    majority = commonest_scores(seen)
     return [
         Graded(answer, prediction, index, majority.get(answer.question_id))
         if isinstance(prediction, Prediction)
         else Unscored(answer, prediction, index)
-        for index, (model, own) in enumerate(zip(plan.models, fitted, strict=True))
-        for answer, prediction in zip(model.test, own.predictions, strict=True)
+        for index, (model, result) in enumerate(zip(plan.models, fitted, strict=True))
+        for answer, prediction in zip(model.test, result.predictions, strict=True)
     ]
 
 

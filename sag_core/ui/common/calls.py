@@ -15,10 +15,11 @@ from sag_core.wording import plural
 Result = TypeVar("Result")
 
 
-def confirm_calls(run: Run, calls: int, key: str) -> bool:
+def confirm_calls(run: Run, calls: int, key: str, *, why: str = "", label: str = "") -> bool:
     """Whether the calls are free, or the user has just allowed them with the button shown here.
 
     The button's key holds the number, so a click allows only the number that was on screen.
+    `why` is shown above the calls' cost, and `label` replaces the button's usual one.
     """
     if not (cost := run.record.call_cost) or not calls:
         return True
@@ -26,8 +27,11 @@ def confirm_calls(run: Run, calls: int, key: str) -> bool:
         st.caption("This needs calls to the grader, which this demo does not make.")
         return False
     with (place := st.empty()).container(border=True):
+        if why:
+            st.markdown(escape_markdown(why))
         st.markdown(escape_markdown(describe_calls(cost, calls)))
-        is_allowed = st.button(f"Make {plural(calls, 'call')}", key=f"calls {run.id} {key} {calls}")
+        label = label or f"Make {plural(calls, 'call')}"
+        is_allowed = st.button(label, key=f"calls {run.id} {key} {calls}")
     if is_allowed:
         place.empty()
     return is_allowed

@@ -1,33 +1,40 @@
 """Getting a checked reply to each of many requests: from the cache, or several at once."""
 
-import hashlib
-import json
 import threading
-import uuid
+from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sag_core.errors import SagError, disk_errors
-from sag_core.graders.external.llm.reply import BadReplyError, Reply, ReplyForm
+from sag_core.errors import SagError
+from sag_core.graders.external.llm.call_queue import Call, CallQueue
+from sag_core.graders.external.llm.failures import (
+    BadReplyError,
+    CallFailedError,
+    CutOffError,
+    DeclinedError,
+    ErrorInReplyError,
+)
+from sag_core.graders.external.llm.other_class import graded_class
+from sag_core.graders.external.llm.reply import Reply, ReplyForm
+from sag_core.graders.external.llm.reply_cache import CacheEntry, NextTry, Request
 from sag_core.records import NoScore
 from sag_core.store.addresses import check_address
-from sag_core.store.codec import read_record, write_record
 from sag_core.store.datasets import Dataset
 from sag_core.store.hosted.spending import spend
-from sag_core.store.replies import replies_folder
 
 if TYPE_CHECKING:
     from sag_core.graders.external.llm.server import Server
 
-Request = dict[str, Any]
-"""The parameters of one chat completion."""
-
-_ATTEMPTS = 3
 _FAILURES_IN_A_ROW = 10
+_MORE_TOKENS = 4
+"""The factor on `max_tokens` after a reply was cut off."""
+_NOT_SENT = NoScore("It was not sent, as failed calls had used up those that were agreed to.")
+
+_failures_in_a_row: Counter[tuple[str, str]] = Counter()
+"""By endpoint and model, since a run has a grader for each question and fold."""
 
 
 @dataclass(frozen=True)
@@ -44,106 +51,112 @@ class Asker:
 
     def __init__(self, connection: Connection, dataset: Dataset) -> None:
         self._connection, self._dataset = connection, dataset
-        self._failures_in_a_row = 0
         self._refused_parameters: frozenset[str] = frozenset()
+        self._needs_more_tokens = False
+        """Whether the model has given a valid reply only with more tokens, as thinking ones do."""
 
     def ask(self, requests: Sequence[Request], form: ReplyForm) -> list[Reply | NoScore]:
-        """A result for each request. Equal requests are sent once.
+        """Return a result for each request. Equal requests are sent once.
 
         Raises SagError if the server cannot be used. What it has replied so far stays cached.
         """
-        files = [self._file(request) for request in requests]
-        results: dict[Path, Reply | NoScore] = {}
-        for file in files:
-            with suppress(OSError, ValueError):  # not asked yet, or damaged
-                results[file] = read_record(file, Reply)
-        if lacking := {f: r for f, r in zip(files, requests, strict=True) if f not in results}:
-            results.update(zip(lacking, self._send_all(lacking, form), strict=True))
-        return [results[file] for file in files]
+        dataset = graded_class() or self._dataset
+        entries = [CacheEntry(dataset, self._connection.endpoint, r) for r in requests]
+        results: dict[str, Reply | NoScore] = {}
+        calls: dict[str, Call] = {}
+        for entry, request in zip(entries, requests, strict=True):
+            if reply := entry.load_reply():
+                results[entry.key] = reply
+            else:
+                calls[entry.key] = Call(request, entry, entry.load_next_try())
+        if calls:
+            check_address(self._dataset.workspace.home, self._connection.endpoint)
+            spend(self._dataset.workspace, "llm_calls", len(calls))
+            results |= self._send_all(CallQueue(calls.values(), agreed=len(requests)), form)
+        return [results.get(entry.key, _NOT_SENT) for entry in entries]
 
-    def _file(self, request: Request) -> Path:
-        asked = json.dumps([self._connection.endpoint, request], sort_keys=True)
-        return replies_folder(self._dataset) / f"{hashlib.sha256(asked.encode()).hexdigest()}.json"
-
-    def _send_all(self, requests: dict[Path, Request], form: ReplyForm) -> list[Reply | NoScore]:
+    def _send_all(self, queue: CallQueue, form: ReplyForm) -> dict[str, Reply | NoScore]:
+        """Return the last result of each call that was sent, by its key."""
         from sag_core.graders.external.llm.server import Server  # openai takes a second to import
 
-        workspace, connection = self._dataset.workspace, self._connection
-        check_address(workspace.home, connection.endpoint)
-        spend(workspace, "llm_calls", len(requests))
-        stop, errors = threading.Event(), list[SagError]()
-
-        def send(file: Path) -> Reply | NoScore:
-            if not stop.is_set():
-                try:
-                    return self._send(server, requests[file], form, file)
-                except SagError as error:
-                    errors.append(error)
-                    stop.set()
-            return NoScore("It was not sent.")
-
+        connection, stop = self._connection, threading.Event()
+        results: dict[str, Reply | NoScore] = {}
+        under_way: dict[Future[Reply], Call] = {}
         with (
-            closing(Server(connection.endpoint, connection.timeout)) as server,
+            closing(Server(connection.endpoint, connection.timeout, stop)) as server,
             ThreadPoolExecutor(connection.parallel) as pool,
         ):
             server.refused_parameters = self._refused_parameters
-            first, *others = requests
             try:
-                # One goes alone, so that a wrong key or model costs a single request.
-                results = [send(first), *pool.map(send, others)]
+                while True:
+                    # One goes alone, so that a wrong key or model costs a single request.
+                    at_once = connection.parallel if results else 1
+                    while len(under_way) < at_once and (call := queue.take()):
+                        if call.tries > 1:
+                            spend(self._dataset.workspace, "llm_calls", 1)
+                        under_way[pool.submit(self._send, server, call, form)] = call
+                    if not under_way:
+                        return results
+                    for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+                        call = under_way.pop(future)
+                        results[call.entry.key] = self._result(call, future, queue)
             finally:
-                stop.set()  # after Ctrl-C, only the requests under way are waited for
-            self._refused_parameters = server.refused_parameters
-        if errors:
-            raise errors[0]
-        return results
+                stop.set()  # after an error or Ctrl-C, only the requests under way are waited for
+                self._refused_parameters = server.refused_parameters
 
-    def _send(
-        self, server: "Server", request: Request, form: ReplyForm, file: Path
-    ) -> Reply | NoScore:
-        from sag_core.graders.external.llm.server import CallFailedError
+    def _send(self, server: "Server", call: Call, form: ReplyForm) -> Reply:
+        """Send one request and cache its reply. Raises CallFailedError if that gives no score."""
+        request, next_try = dict(call.request), call.next_try or NextTry()
+        system, data = request["messages"]
+        if next_try.fault:
+            told = f"{system['content']}\n\nYour last reply was rejected. {next_try.fault}"
+            request["messages"] = [system | {"content": told}, data]
+        if next_try.needs_more_tokens or self._needs_more_tokens:
+            request["max_tokens"] *= _MORE_TOKENS
+        completion = server.complete(request, after=call.pause)
+        reply = form.read(completion.content, completion.tokens, shown=data["content"])
+        reply = replace(
+            reply,
+            rationale=server.without_key(reply.rationale),
+            quotes=tuple(map(server.without_key, reply.quotes)),
+            refused_parameters=tuple(sorted(server.refused_parameters)),
+        )
+        call.entry.save_reply(reply)
+        if next_try.needs_more_tokens:
+            self._needs_more_tokens = True
+        return reply
 
+    def _result(self, call: Call, future: Future[Reply], queue: CallQueue) -> Reply | NoScore:
+        """Return what came of a finished call. One that may fare better is queued again."""
+        model = self._connection.endpoint, call.request["model"]
         try:
-            result = _checked_reply(server, request, form)
+            reply = future.result()
+        except DeclinedError as error:
+            return NoScore(str(error))
         except CallFailedError as error:
-            self._failures_in_a_row += 1
-            if self._failures_in_a_row < _FAILURES_IN_A_ROW:
+            # Answers that fail every time say nothing about the server, and must not stop each run.
+            _failures_in_a_row[model] += call.next_try is None
+            _prepare_next_try(call, error, queue)
+            if _failures_in_a_row[model] < _FAILURES_IN_A_ROW:
                 return NoScore(str(error))
-            self._failures_in_a_row = 0
+            del _failures_in_a_row[model]
             raise SagError(
                 f"Stopped, as {_FAILURES_IN_A_ROW} calls in a row to {self._connection.endpoint} "
                 f"failed. Trying again goes on from here. {error}"
             ) from None
-        self._failures_in_a_row = 0
-        if isinstance(result, Reply):
-            with disk_errors(f"A reply could not be saved in {file.parent}"):
-                file.parent.mkdir(parents=True, exist_ok=True)
-                write_record(partial := file.with_name(f"{uuid.uuid4().hex}.partial"), result)
-                partial.replace(file)
-        return result
+        del _failures_in_a_row[model]
+        queue.count_valid_reply()
+        return reply
 
 
-def _checked_reply(server: "Server", request: Request, form: ReplyForm) -> Reply | NoScore:
-    """The first reply that has the right form. Each new attempt says what was wrong."""
-    system, data = request["messages"]
-    for _ in range(_ATTEMPTS):
-        completion = server.complete(request)
-        if completion.is_refusal:
-            return NoScore("The model refused to grade it.")
-        try:
-            if completion.is_cut_off:
-                request = request | {"max_tokens": 2 * request["max_tokens"]}
-                raise BadReplyError("The reply was cut off at the limit on its length.")
-            reply = form.read(completion.content, completion.tokens)
-        except BadReplyError as error:
-            fault = str(error)
-            again = f"{system['content']}\n\nYour last reply was rejected. {fault}"
-            request = request | {"messages": [system | {"content": again}, data]}
-        else:
-            return replace(
-                reply,
-                rationale=server.without_key(reply.rationale),
-                quotes=tuple(map(server.without_key, reply.quotes)),
-                refused_parameters=tuple(sorted(server.refused_parameters)),
-            )
-    return NoScore(fault)
+def _prepare_next_try(call: Call, error: CallFailedError, queue: CallQueue) -> None:
+    """Note how the failed call is to be sent next, and queue it if that is worth trying now."""
+    last = call.next_try or NextTry()
+    call.next_try = NextTry(
+        str(error) if isinstance(error, BadReplyError) else last.fault,
+        isinstance(error, CutOffError) or last.needs_more_tokens,
+    )
+    call.entry.save_next_try(call.next_try)
+    call.pause = error.pause if isinstance(error, ErrorInReplyError) else 0.0
+    if call.next_try != last or isinstance(error, BadReplyError | ErrorInReplyError):
+        queue.repeat(call)

@@ -8,16 +8,21 @@ from statistics import fmean
 
 from rapidfuzz.distance import LCSseq
 
+from sag_core.formats.name_hashes import NameHashes
 from sag_core.graders.base import Ability
 from sag_core.graders.confidence import Calibration
-from sag_core.graders.external.llm.asking import Asker, Connection, Request
+from sag_core.graders.external.llm.asking import Asker, Connection
 from sag_core.graders.external.llm.examples import Example, ExampleFinder
-from sag_core.graders.external.llm.names import NameMask, known_names
+from sag_core.graders.external.llm.names import Masked, NameMask, further_names, known_names
 from sag_core.graders.external.llm.prompt import data_message, instructions, speaks_to_grader
+from sag_core.graders.external.llm.quoting import with_original_quotes
 from sag_core.graders.external.llm.reply import Reply, ReplyForm
+from sag_core.graders.external.llm.reply_cache import Request
 from sag_core.records import Answer, NoScore, Prediction, Question
 from sag_core.store.datasets import Dataset, load_answers
+from sag_core.store.names import load_name_hashes
 
+GIVES_ORDERS = NoScore("The answer tells the grader what to do.")
 _SAMPLING_TEMPERATURE = 0.7
 _WITHOUT = {
     "temperature": "The model refused a temperature, so it used its own, and a new call may give "
@@ -44,6 +49,24 @@ class LlmSetup:
     """None if the grader gives no confidence."""
 
 
+@dataclass(frozen=True)
+class Prompt:
+    """What is sent for one answer."""
+
+    system: str
+    answer: Masked
+    examples: Sequence[Example]
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The system message and the user's."""
+        graded = [(example.text, example.score) for example in self.examples]
+        return [
+            {"role": "system", "content": self.system},
+            {"role": "user", "content": data_message(self.answer.text, graded)},
+        ]
+
+
 class LlmGrader:
     """Scores answers by asking a chat model, and gives its rationale and quotes."""
 
@@ -52,7 +75,7 @@ class LlmGrader:
     def __init__(self, setup: LlmSetup, dataset: Dataset) -> None:
         self._setup, self._dataset = setup, dataset
         self._asker = Asker(setup.connection, dataset)
-        self._prepared: dict[str, tuple[NameMask, ExampleFinder]] = {}
+        self._finders: dict[tuple[str, NameHashes], ExampleFinder] = {}
         self._refused_parameters: set[str] = set()
 
     def notes_on(self, questions: Mapping[str, Question], answers: Sequence[Answer]) -> list[str]:
@@ -60,39 +83,39 @@ class LlmGrader:
         return [note for name, note in _WITHOUT.items() if name in self._refused_parameters]
 
     @cached_property
-    def _stored(self) -> tuple[dict[tuple[str, str], str], set[str]]:
-        """The data set's texts by their answers' keys, and the names that it holds."""
+    def _stored(self) -> tuple[dict[tuple[str, str], str], NameHashes]:
+        """The data set's texts by their answers' keys, and the names in its columns."""
         answers = load_answers(self._dataset)
-        return {answer.key: answer.text for answer in answers}, known_names(answers)
+        names = NameHashes().with_names(known_names(answers))
+        return {answer.key: answer.text for answer in answers}, names
 
-    def messages(self, question: Question, answers: Sequence[Answer]) -> list[list[dict[str, str]]]:
-        """For each answer, the messages that are sent."""
-        setup, (texts, names) = self._setup, self._stored
-        if question.question_id not in self._prepared:
-            mask = NameMask(names, question)
+    def prompts(self, question: Question, answers: Sequence[Answer]) -> list[Prompt]:
+        """Return what is sent for each answer."""
+        setup, (texts, kept_names) = self._setup, self._stored
+        # Read anew, since importing a file again can add names and change nothing else.
+        dropped_names = load_name_hashes(self._dataset)
+        brought_names = NameHashes().with_names(known_names(answers))
+        mask = NameMask([kept_names, dropped_names, brought_names, *further_names()], question)
+        if (key := (question.question_id, dropped_names)) not in self._finders:
             graded = setup.graded.get(question.question_id, ())
-            masked = [Example(mask(example.text), example.score) for example in graded]
-            self._prepared[question.question_id] = mask, ExampleFinder(masked, setup.example_count)
-        mask, finder = self._prepared[question.question_id]
-        if not (brought := known_names(answers)) <= names:
-            mask = NameMask(names | brought, question)
+            example_mask = NameMask([kept_names, dropped_names], question)
+            masked = [Example(example_mask(example.text).text, example.score) for example in graded]
+            self._finders[key] = ExampleFinder(masked, setup.example_count)
+        finder = self._finders[key]
         system = instructions(setup.prompt, question, ReplyForm(question))
-        messages = []
+        prompts = []
         for answer in answers:
             # An audit's edit of the answer 17 has the id "17 (edited)".
             original_key = answer.question_id, answer.answer_id.rpartition(" (")[0]
             stored = texts.get(answer.key) or texts.get(original_key, "")
-            text = mask.edited(answer.text, stored)
+            sent = mask.edited(answer.text, stored)
             # An answer with words deleted keeps its examples, or those would explain the change.
             if _is_part_of(answer.text, stored):
-                examples = finder.similar_to(mask(stored), also_not=text)
+                examples = finder.similar_to(mask(stored).text, also_not=sent.text)
             else:
-                examples = finder.similar_to(text, also_not=mask(stored))
-            data = data_message(text, [(example.text, example.score) for example in examples])
-            messages.append(
-                [{"role": "system", "content": system}, {"role": "user", "content": data}]
-            )
-        return messages
+                examples = finder.similar_to(sent.text, also_not=mask(stored).text)
+            prompts.append(Prompt(system, sent, examples))
+        return prompts
 
     def _request(self, messages: list[dict[str, str]], form: ReplyForm, sample: int) -> Request:
         setup = self._setup
@@ -115,16 +138,23 @@ class LlmGrader:
     ) -> list[Prediction | NoScore]:
         """The results for answers that are not blank, with the model's own confidence."""
         form, samples = ReplyForm(question), self._setup.samples
+        prompts = self.prompts(question, answers)
         requests = [
-            self._request(messages, form, sample)
-            for messages in self.messages(question, answers)
+            self._request(prompt.messages, form, sample)
+            for prompt in prompts
             for sample in range(samples)
         ]
         replies = self._asker.ask(requests, form)
         for reply in replies:
             if isinstance(reply, Reply):
                 self._refused_parameters.update(reply.refused_parameters)
-        return [_voted(replies[at : at + samples]) for at in range(0, len(replies), samples)]
+        results = (_voted(replies[at : at + samples]) for at in range(0, len(replies), samples))
+        return [
+            result
+            if isinstance(result, NoScore)
+            else with_original_quotes(result, prompt.answer, prompt.examples, question)
+            for prompt, result in zip(prompts, results, strict=True)
+        ]
 
     def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction | NoScore]:
         lowest, calibration = (
@@ -139,7 +169,7 @@ class LlmGrader:
             elif isinstance(result := next(asked), NoScore):
                 results.append(result)
             elif result.score > lowest and speaks_to_grader(answer.text):
-                results.append(NoScore("The answer tells the grader what to do."))
+                results.append(GIVES_ORDERS)
             else:
                 results.append(_calibrated(result, calibration))
         return results
@@ -175,6 +205,6 @@ def _voted(samples: Sequence[Reply | NoScore]) -> Prediction | NoScore:
 
 
 def _calibrated(prediction: Prediction, calibration: Calibration | None) -> Prediction:
-    if calibration is None or (own := prediction.confidence) is None:
+    if calibration is None or (stated := prediction.confidence) is None:
         return replace(prediction, confidence=None)
-    return replace(prediction, confidence=calibration.applied((own, 1 - own), 0)[0])
+    return replace(prediction, confidence=calibration.applied((stated, 1 - stated), 0)[0])

@@ -2,25 +2,64 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from sag_core.formats.name_columns import holds_names, student_number
+from sag_core.formats.name_hashes import (
+    LONGEST_RUN,
+    SPACED_WORD,
+    UNSPACED,
+    UNSPACED_RUN,
+    NameHashes,
+    word_pair,
+)
 from sag_core.formats.personal import is_name_header
 from sag_core.records import Answer, Question
-from sag_core.text.normalize import fold
+from sag_core.text.languages import ENGLISH
+from sag_core.text.misspelling import is_real_word
+from sag_core.text.normalize import Normalized, fold, normalize
 
-MASK = "[name]"
-_SHORTEST_NUMBER = 5
-"""A shorter student number could as well be the answer to a sum."""
+NAME_MASK, EMAIL_MASK = "[name]", "[e-mail]"
 _EMAIL = re.compile(r"[A-Za-z0-9._%+'-]{1,64}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63})+")
+_CAPITALISED = r"[A-ZÀ-ÞŁŚŻ][\w'’-]*(?: [A-ZÀ-ÞŁŚŻ][\w'’-]+){0,2}"
 _INTRODUCTION = re.compile(
-    r"(?P<en>(?i:\bmy name is) )[A-Z][\w'’-]*(?: [A-Z][\w'’-]+){0,2}"
-    r"|(?P<ja>(?:私|僕|わたし|ぼく)の名前は)[^、。]{1,12}?(?=です|と(?:いい|言い|申し)ます)"
+    rf"(?i:\bmy name is) ({_CAPITALISED})"
+    rf"|(?i:\b(?:regards|sincerely),|\bsigned[,:])\s{{1,4}}({_CAPITALISED})"
+    r"|(?:私|僕|わたし|ぼく)の名前は([^、。]{1,12}?)(?=です|と(?:いい|言い|申し)ます)"
 )
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
-_SPACED_WORD = re.compile(rf"[^\W_{_UNSPACED}]+")
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_UNIT = re.compile(f"{_SPACED_WORD.pattern}|[{_UNSPACED}]")
+_SIGNATURE = re.compile(
+    r"(?:[.!?\n~(—–]|\s-|thanks,?|regards,?)[\s~-]{0,4}(?:by |from )?(\w+)\W{0,8}\Z"
+    r"|\A\W{0,8}(?:name: ?)?(\w+) ?(?:[:\n—–]|- )"
+    r"|\b(?:my name is|i am|i'?m) (\w+)"
+)
+"""A word that stands where people put their name, in a text in lower case."""
+_UNIT = re.compile(f"{SPACED_WORD.pattern}|[{UNSPACED}]")
+_GOES_ON = re.compile(r" [a-z]")
+
+_FURTHER_NAMES: ContextVar[tuple[NameHashes, ...]] = ContextVar("further_names", default=())
+
+
+@contextmanager
+def also_masking(names: NameHashes) -> Iterator[None]:
+    """Make an LLM grader mask these names too, within the block.
+
+    A grader knows the names of its run's data set. This is for answers that come from elsewhere.
+    """
+    token = _FURTHER_NAMES.set((*_FURTHER_NAMES.get(), names))
+    try:
+        yield
+    finally:
+        _FURTHER_NAMES.reset(token)
+
+
+def further_names() -> tuple[NameHashes, ...]:
+    """Return the names that `also_masking` has added."""
+    return _FURTHER_NAMES.get()
 
 
 def known_names(answers: Sequence[Answer]) -> set[str]:
@@ -40,61 +79,130 @@ def known_names(answers: Sequence[Answer]) -> set[str]:
     return names | {student_number(answer.extra) for answer in answers if answer.extra}
 
 
-class NameMask:
-    """Replaces known names, e-mail addresses and what follows "my name is".
+@dataclass(frozen=True, order=True)
+class _Hidden:
+    """A range of a text, and what is sent in its place."""
 
-    A name's word stays if the question uses it too, or if it stands alone in lower case, like
-    "will" and "rose": the answer may depend on it.
+    start: int
+    end: int
+    mask: str = NAME_MASK
+
+
+@dataclass(frozen=True)
+class Masked:
+    """A text, with the ranges of it that are not sent."""
+
+    original: str
+    hidden: tuple[_Hidden, ...]
+    """In order, and without overlaps."""
+
+    @cached_property
+    def text(self) -> str:
+        """The text that is sent."""
+        parts, position = list[str](), 0
+        for part in self.hidden:
+            parts += [self.original[position : part.start], part.mask]
+            position = part.end
+        return "".join([*parts, self.original[position:]])
+
+    def unmasked(self, start: int, end: int) -> str:
+        """Return the part of the original for which `text[start:end]` stands."""
+        return self.original[self._offset(start, is_end=False) : self._offset(end, is_end=True)]
+
+    def _offset(self, position: int, *, is_end: bool) -> int:
+        """Return the original's offset for one in `text`. A part of a mask counts as all of it."""
+        for part in self.hidden:
+            if position <= part.start:
+                break
+            if position < part.start + len(part.mask):
+                return part.end if is_end else part.start
+            position += part.end - part.start - len(part.mask)
+        return position
+
+
+def _masked(text: str, hidden: Iterable[_Hidden]) -> Masked:
+    """Return the text with these ranges hidden. Those that overlap become one."""
+    merged: list[_Hidden] = []
+    for part in sorted(hidden, key=lambda part: (part.start, -part.end)):
+        if merged and part.start < (last := merged[-1]).end:
+            merged[-1] = _Hidden(last.start, max(last.end, part.end), last.mask)
+        else:
+            merged.append(part)
+    return Masked(text, tuple(merged))
+
+
+class NameMask:
+    """Hides known names, e-mail addresses and what follows "my name is".
+
+    A name's word stays where the answer may depend on it: if the question uses it too, or if it
+    reads as an ordinary word, as in "the water rose" and "Will it boil?".
     """
 
-    def __init__(self, names: set[str], question: Question) -> None:
-        stated = fold(question.stated_text)
-        asked = set(_SPACED_WORD.findall(stated))
-        self._words: set[str] = set()
-        self._pairs: set[tuple[str, str]] = set()
-        unspaced: set[str] = set()
-        for name in map(fold, names):
-            name = name.partition("@")[0]
-            words = _SPACED_WORD.findall(name)
-            self._pairs |= {(a, b) for a in words for b in words if a != b and (a + b).isalpha()}
-            self._words |= {
-                word
-                for word in words
-                if len(word) >= (_SHORTEST_NUMBER if word.isdigit() else 2) and word not in asked
-            }
-            runs = _UNSPACED_RUN.findall(name)
-            unspaced |= {run for run in (*runs, "".join(runs)) if run[1:] and run not in stated}
-        longest_first = sorted(unspaced, key=lambda run: (-len(run), run))
-        self._unspaced = re.compile("|".join(longest_first) or "(?!)")
+    def __init__(self, names: Sequence[NameHashes], question: Question) -> None:
+        self._stated = fold(question.stated_text)
+        self._stated_words = set(SPACED_WORD.findall(self._stated))
+        self._is_known = lru_cache(maxsize=65536)(
+            lambda part: any(part in hashes for hashes in names)
+        )
 
-    def __call__(self, text: str) -> str:
-        text = _EMAIL.sub("[e-mail]", text)
-        text = _INTRODUCTION.sub(lambda found: (found["en"] or found["ja"]) + MASK, text)
-        text = self._unspaced.sub(MASK, text)
-        words = ["", *map(fold, _SPACED_WORD.findall(text)), ""]
-        neighbours = zip(words, words[1:], words[2:], strict=False)
+    def __call__(self, text: str) -> Masked:
+        """Return the text with its names hidden."""
+        folded = normalize(text, folded=True)
+        hidden = [_Hidden(*found.span(), EMAIL_MASK) for found in _EMAIL.finditer(text)]
+        hidden += [
+            _Hidden(*found.span(found.lastindex or 0)) for found in _INTRODUCTION.finditer(text)
+        ]
+        for start, end in (*self._spaced_names(text, folded), *self._unspaced_names(folded.text)):
+            hidden.append(_Hidden(*folded.original_range(start, end)))
+        return _masked(text, hidden)
 
-        def masked(found: re.Match[str]) -> str:
-            before, word, after = next(neighbours)
-            is_in_full_name = (before, word) in self._pairs or (word, after) in self._pairs
-            is_plain_word = found[0].isalpha() and found[0].islower()
-            is_known = word in self._words or word.lstrip("0") in self._words
-            return MASK if is_in_full_name or (is_known and not is_plain_word) else found[0]
-
-        return _SPACED_WORD.sub(masked, text)
-
-    def edited(self, text: str, original: str) -> str:
-        """The masked text, which also lacks the words that are masked in its original.
+    def edited(self, text: str, original: str) -> Masked:
+        """Return the masked text, which also lacks the words that are masked in its original.
 
         Explanations delete words, and "My is Zed" no longer shows that Zed is a name.
         """
-        own, there = _units(text), _units(original)
-        if text == original or 2 * len(own & there) < len(own):  # another text with the same id
-            return self(text)
-        hidden = there - _units(self(original))
-        return _UNIT.sub(lambda found: MASK if fold(found[0]) in hidden else found[0], self(text))
+        masked, here, there = self(text), _units(text), _units(original)
+        if text == original or 2 * len(here & there) < len(here):  # another text with the same id
+            return masked
+        secret = there - _units(self(original).text)
+        more = (_Hidden(*unit.span()) for unit in _UNIT.finditer(text) if fold(unit[0]) in secret)
+        return _masked(text, [*masked.hidden, *more])
+
+    def _spaced_names(self, text: str, folded: Normalized) -> Iterator[tuple[int, int]]:
+        """Yield the ranges, in the folded text, of the words that are names."""
+        words = list(SPACED_WORD.finditer(folded.text))
+        for first, second in pairwise(words):
+            if self._is_known(word_pair(first[0], second[0])):
+                yield from (first.span(), second.span())
+        signatures = {
+            found.span(found.lastindex or 0) for found in _SIGNATURE.finditer(folded.text)
+        }
+        for word in words:
+            is_known = self._is_known(word[0]) or self._is_known(word[0].lstrip("0"))
+            if is_known and word[0] not in self._stated_words:
+                start, end = folded.original_range(*word.span())
+                if word.span() in signatures or not _is_ordinary_word(text, start, end):
+                    yield word.span()
+
+    def _unspaced_names(self, folded: str) -> Iterator[tuple[int, int]]:
+        """Yield the ranges of names in a script without spaces, where any part may be one."""
+        for run in UNSPACED_RUN.finditer(folded):
+            for start in range(*run.span()):
+                for end in range(start + 2, min(start + LONGEST_RUN, run.end()) + 1):
+                    if self._is_known(part := folded[start:end]) and part not in self._stated:
+                        yield start, end
+
+
+def _is_ordinary_word(text: str, start: int, end: int) -> bool:
+    """Return whether the word at this range is an English one that is not written as a name."""
+    word = text[start:end]
+    if word.islower():
+        return is_real_word(word)
+    opens_sentence = text[max(start - 4, 0) : start].rstrip()[-1:] in ("", ".", "!", "?")
+    is_stop_word = word.istitle() and word.lower() in ENGLISH.stop_words
+    return opens_sentence and is_stop_word and bool(_GOES_ON.match(text, end))
 
 
 def _units(text: str) -> set[str]:
-    """The text's words in lower case, or its characters in a script without spaces."""
+    """Return the text's words in lower case, or its characters in a script without spaces."""
     return set(map(fold, _UNIT.findall(text)))

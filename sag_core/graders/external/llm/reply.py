@@ -10,17 +10,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from sag_core.graders.external.llm.failures import BadReplyError
+from sag_core.graders.external.llm.reply_text import NOT_THE_JSON, final_json
 from sag_core.records import Question
 from sag_core.rubric.scoring import score_from_points
 from sag_core.wording import number
 
-_FENCE = re.compile(r"\A\s*```(?:json)?(.*)```\s*\Z", re.DOTALL)
 _NUMBER_FIELD = re.compile(r'"(?:score|item_\d+)"\s*:\s*(-?[\d.]+)')
 _MOST_VALUES = 100
-
-
-class BadReplyError(Exception):
-    """A reply that gives no score. The message is a sentence that says why."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +53,14 @@ def item_values(question: Question) -> dict[str, list[float]]:
     for row in question.rubric.rows:
         steps[row.item_name][row.step].add(row.points)
     values = {}
-    for item, own in steps.items():
+    for item, item_steps in steps.items():
         totals = {0.0}
-        for step in own.values():
+        for step in item_steps.values():
             totals = {round(total + points, 9) for total in totals for points in step}
             if len(totals) > _MOST_VALUES:
                 return {}
         values[item] = sorted(totals)
-    best = score_from_points(question, sum(own[-1] for own in values.values()))
+    best = score_from_points(question, sum(points[-1] for points in values.values()))
     return values if question.scale and best == question.scale.highest else {}
 
 
@@ -116,12 +113,17 @@ class ReplyForm:
         lines.append(f'"score": one of {", ".join(map(number, self._levels))}{follows}')
         return "\n".join(lines)
 
-    def read(self, content: str, tokens: Sequence[tuple[str, float]] = ()) -> Reply:
-        """The reply in `content`, whose `tokens` have log-probabilities. Raises BadReplyError."""
+    def read(
+        self, content: str, tokens: Sequence[tuple[str, float]] = (), shown: str = ""
+    ) -> Reply:
+        """Return the reply in `content`, whose `tokens` have log-probabilities.
+
+        `shown` is the students' text that the model got. Raises BadReplyError.
+        """
         try:
-            fields = _Fields.model_validate_json(_FENCE.sub(r"\1", content))
+            fields = _Fields.model_validate_json(final_json(content, shown))
         except ValidationError:
-            raise BadReplyError("The reply was not the JSON that was asked for.") from None
+            raise BadReplyError(NOT_THE_JSON) from None
         if fields.score not in self._levels:
             raise BadReplyError(f"The reply's score, {number(fields.score)}, is not on the scale.")
         return Reply(

@@ -1,71 +1,48 @@
 """One chat completion from an OpenAI-compatible server, with its errors put in plain words."""
 
-import re
-from dataclasses import dataclass
+import threading
 from typing import Any
 
 import openai
-from pydantic import BaseModel, ValidationError
 
+from sag_core import rate_limits
 from sag_core.config import read_config
 from sag_core.errors import SagError
+from sag_core.graders.external.llm.completion import Completion, read_completion
+from sag_core.graders.external.llm.failures import (
+    BadReplyError,
+    CallFailedError,
+    Cause,
+    CutOffError,
+    DeclinedError,
+    ErrorInReplyError,
+    read_error,
+)
+from sag_core.graders.external.llm.reply_text import NOT_THE_JSON
+from sag_core.rate_limits import RateLimit, RateLimitedError
 from sag_core.wording import number, shortened
 
-_RETRIES = 2
+PAUSES = (0.5, 1.0)
+"""The seconds before each further try after a time-out, a 5xx or a broken connection."""
+_LONGEST_PAUSE = 60
 _CONNECT_SECONDS = 10
 _KEY_PART = 8
-_OPTIONAL = ("max_tokens", "temperature", "logprobs", "seed", "store")
-"""Some models refuse these: OpenAI's reasoning models the first three."""
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length", re.IGNORECASE)
-_NO_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown) model|model\b.{0,300}(not found|not exist)", re.IGNORECASE
-)
 
 
-class CallFailedError(Exception):
-    """The server gave no reply for one answer. The message is a sentence that says why."""
+class _OutageError(Exception):
+    """A request got no reply, and another try may. `failure` is raised if none does."""
 
-
-class _Token(BaseModel):
-    token: str
-    logprob: float | None = None
-
-
-class _Tokens(BaseModel):
-    content: list[_Token] | None = None
-
-
-class _Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-    logprobs: _Tokens | None = None
-
-
-class _Body(BaseModel):
-    choices: list[_Choice]
-
-
-@dataclass(frozen=True)
-class Completion:
-    """What the model wrote, and how it ended."""
-
-    content: str
-    tokens: list[tuple[str, float]]
-    """Each token with its log-probability; empty if the server gives none."""
-    is_refusal: bool
-    is_cut_off: bool
+    def __init__(self, failure: Exception, retry_after: float | None = None) -> None:
+        self.failure, self.retry_after = failure, retry_after
 
 
 class Server:
     """A connection to one endpoint. Threads may share it."""
 
-    def __init__(self, endpoint: str, timeout: float) -> None:
-        self._endpoint, self._timeout = endpoint, timeout
+    def __init__(self, endpoint: str, timeout: float, stop: threading.Event) -> None:
+        """Once `stop` is set, nothing is waited for and nothing more is sent."""
+        self._endpoint, self._timeout, self._stop = endpoint, timeout, stop
+        self._rate_limit = RateLimit(stop)
         self._key = read_config().llm_key.get_secret_value().strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise SagError("SAG_LLM_KEY holds a line break, or another character that no key has.")
@@ -74,7 +51,7 @@ class Server:
             base_url=endpoint,
             api_key="set by _set_headers",
             timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-            max_retries=_RETRIES,
+            max_retries=0,  # its pauses are too short for a rate limit, and cannot be stopped
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,
                 # A proxy could read plain HTTP, and the user has agreed to one host only.
@@ -101,28 +78,69 @@ class Server:
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
 
-    def complete(self, request: dict[str, Any]) -> Completion:
-        """Send a request. Time-outs, 429 and 5xx are tried again, after a pause.
+    def complete(self, request: dict[str, Any], after: float = 0.0) -> Completion:
+        """Send a request `after` so many seconds. A rate limit is waited out, an outage retried.
 
         Raises CallFailedError if this request fails, and SagError if any other would too.
         """
+        failure: Exception = CallFailedError("It was not sent.")
+        pause = after
+        for usual_pause in (*PAUSES, 0.0):
+            if self._stop.wait(pause):
+                break
+            try:
+                return self._rate_limit.outlast(lambda: self._send(request))
+            except RateLimitedError as error:
+                raise SagError(
+                    f"Stopped, as the rate limit of {self._endpoint} does not lift. The day's "
+                    f"quota may be used up. Trying again later goes on from here. {error}"
+                ) from None
+            except _OutageError as error:
+                failure = error.failure
+                asked = error.retry_after
+                pause = usual_pause if asked is None else min(asked, _LONGEST_PAUSE)
+        raise failure
+
+    def _send(self, request: dict[str, Any]) -> Completion:
+        """Send a request, and again without any parameters that the server refuses."""
         refused = self.refused_parameters
         sent = {name: value for name, value in request.items() if name not in refused}
         if "max_tokens" in refused:
             sent["max_completion_tokens"] = request["max_tokens"]
+        status, body, retry_after = self._post(sent)
+        prompt = "\n".join(message["content"] for message in request["messages"])
+        if status == 200 and (completion := read_completion(body, prompt)):
+            return completion
+        error = read_error(status, body)
+        cause, said = error.cause(sent), f"({error.status}): {self._quoted(error.message)}"
+        if failure := self._known_failure(cause, said, request["model"]):
+            raise failure
+        if cause is Cause.PARAMETER:
+            self.refused_parameters |= error.refused_parameters(sent)
+        message = f"The server answered with an error {said}"
+        if status == 200:  # it may be billed, so only the queue of agreed calls may repeat it
+            raise ErrorInReplyError(message, _pause_after(cause))
+        if cause is Cause.PARAMETER:
+            return self._send(request)
+        if cause is Cause.RATE_LIMIT:
+            raise RateLimitedError(message, retry_after)
+        if cause is Cause.OUTAGE:
+            raise _OutageError(CallFailedError(message), retry_after)
+        raise CallFailedError(message)
+
+    def _post(self, parameters: dict[str, Any]) -> tuple[int, str, float | None]:
+        """Return the response's status and body, and the seconds that it asks to wait."""
         try:
             # As text, since the client does not check a reply, and servers differ.
-            return _completion(self._client.post("/chat/completions", body=sent, cast_to=str))
+            return 200, self._client.post("/chat/completions", body=parameters, cast_to=str), None
+        except openai.APIStatusError as error:
+            response = error.response
+            return response.status_code, response.text, rate_limits.retry_after(response.headers)
         except openai.APITimeoutError:
             failure: Exception = CallFailedError(f"No reply came in {number(self._timeout)} s.")
         except openai.APIConnectionError as error:
             failure = self._connection_failure(error)
-        except openai.APIStatusError as error:
-            if parameter := _refused_parameter(error, sent):
-                self.refused_parameters |= {parameter}
-                return self.complete(request)
-            failure = self._status_failure(error, request["model"])
-        raise failure  # outside `except`, so that no traceback holds the server's own words
+        raise _OutageError(failure)  # outside `except`, so that no traceback holds the request
 
     def _connection_failure(self, error: openai.APIConnectionError) -> Exception:
         cause = self._quoted(str(error.__cause__ or error))
@@ -130,28 +148,34 @@ class Server:
             return SagError(f"The endpoint {self._endpoint} could not be reached: {cause}")
         return CallFailedError(f"The connection broke: {cause}")
 
-    def _status_failure(self, error: openai.APIStatusError, model: str) -> Exception:
-        status, where, words = error.status_code, self._endpoint, _words_of(error)
-        if 300 <= status < 400:
-            return SagError(f"{where} redirects, which is not followed. Give the final address.")
-        if status == 401:
-            fault = "refused the key in" if self._key else "needs a key. Put it in"
-            return SagError(f"{where} {fault} SAG_LLM_KEY.")
-        said = f"({status}): {self._quoted(words)}"
-        if status == 403:
-            return SagError(f"{where} does not let the key in SAG_LLM_KEY use “{model}” {said}")
-        if status in (404, 405) or (status < 500 and _NO_MODEL.search(f"{error.code} {words}")):
-            return SagError(
+    def _known_failure(self, cause: Cause, said: str, model: str) -> Exception | None:
+        """Return the exception for a cause that the same request would only meet again."""
+        where = self._endpoint
+        key_fault = "refused the key in" if self._key else "needs a key. Put it in"
+        failures: dict[Cause, Exception] = {
+            Cause.FILTER: DeclinedError(
+                "The server's content filter blocked the answer, or an example sent with it."
+            ),
+            Cause.TOO_LONG: DeclinedError(f"The prompt is too long for the model {said}"),
+            Cause.CUT_OFF: CutOffError(),
+            Cause.INVALID_JSON: BadReplyError(NOT_THE_JSON),
+            Cause.REDIRECT: SagError(
+                f"{where} redirects, which is not followed. Give the final address."
+            ),
+            Cause.KEY: SagError(f"{where} {key_fault} SAG_LLM_KEY."),
+            Cause.CREDIT: SagError(f"The account at {where} has no credit left {said}"),
+            Cause.FORBIDDEN: SagError(
+                f"{where} does not let the key in SAG_LLM_KEY use “{model}” {said}"
+            ),
+            Cause.MODEL: SagError(
                 f"{where} has no model “{model}”, or is not the API's address, which mostly ends "
                 f"in /v1 {said}"
-            )
-        if status == 402 or error.code == "insufficient_quota":
-            return SagError(f"The account at {where} has no credit left {said}")
-        if status in (400, 422) and re.search("response_format|json_schema", words):
-            return SagError(f"“{model}” at {where} cannot give structured output {said}")
-        if status == 429:
-            return CallFailedError("The server's rate limit was reached (429).")
-        return CallFailedError(f"The server answered with an error {said}")
+            ),
+            Cause.STRUCTURED_OUTPUT: SagError(
+                f"“{model}” at {where} cannot give structured output {said}"
+            ),
+        }
+        return failures.get(cause)
 
     def _quoted(self, text: str) -> str:
         """The server's words on one line, without any word that holds a part of the key."""
@@ -168,29 +192,6 @@ class Server:
         return text.replace(self._key, "[key]") if len(self._key) >= _KEY_PART else text
 
 
-def _words_of(error: openai.APIStatusError) -> str:
-    body = error.body
-    return str(body.get("message", body) if isinstance(body, dict) else body or "")
-
-
-def _refused_parameter(error: openai.APIStatusError, sent: dict[str, Any]) -> str | None:
-    """The optional parameter that the error is about, if any."""
-    words = _words_of(error)
-    if error.status_code not in (400, 403, 422) or _TOO_LONG.search(words):
-        return None
-    named = {str(error.param), *re.findall(r"\w+", words)}
-    return next((name for name in _OPTIONAL if name in sent and name in named), None)
-
-
-def _completion(body: str) -> Completion:
-    try:
-        choice = _Body.model_validate_json(body).choices[0]
-    except (ValidationError, IndexError):
-        return Completion("", [], False, False)  # which is retried like any invalid reply
-    tokens = (choice.logprobs and choice.logprobs.content) or []
-    return Completion(
-        choice.message.content or "",
-        [(own.token, own.logprob) for own in tokens if own.logprob is not None],
-        bool(choice.message.refusal) or choice.finish_reason == "content_filter",
-        choice.finish_reason == "length",
-    )
+def _pause_after(cause: Cause) -> float:
+    """Return the seconds before a repeat. Two of them outlast a limit by the minute."""
+    return max(rate_limits.PAUSES) if cause is Cause.RATE_LIMIT else PAUSES[0]
