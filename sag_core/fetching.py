@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 from sag_core import limits
@@ -20,6 +19,8 @@ from sag_core.store.workspace import Workspace, checked_name, not_found
 _ZENG = "douglashiwo/AttentionAlignmentASAS/raw/cb3f59b4c0c643ff88c35e35971a3edc4581c80f"
 _AERA = "lijiazheng99/aera/raw/76ca952555aaf33edc40c49725909d3c6af7f8b2"
 _POULTON = "andrewPoulton/explainable-asag/raw/f973c778e2ad9f48684806934a0cb12176a6093e"
+_HIGHLIGHTED_ANSWERS = 224
+"""How many of SciEntsBank's 540 test answers have a file of highlights at that commit."""
 _SEMEVAL = (
     "myrosia/semeval-2013-task7/raw/5157c69f914e8c581045c03e98f96398d40a91b8/semeval-3way.zip"
 )
@@ -75,13 +76,14 @@ def _asap_corrected(download: Download) -> Bundle:
 
 
 def _scientsbank(download: Download) -> Bundle:
-    """The two tables, and the highlights. The whole repository is about 1 GB.
-
-    No file lists the highlighted answers, so each test answer's file is asked for.
-    """
+    """Return the two tables with the highlights. The whole repository is about 1 GB."""
     train, test = (download(f"{_POULTON}/data/flat_semeval5way_{p}.csv") for p in ("train", "test"))
     bundle = poulton.read(train, test)
-    paths = [f"{_POULTON}/annotator/annotations/{n}" for n in poulton.highlight_files(bundle)]
+    folder, possible = f"{_POULTON}/annotator/annotations", list(poulton.highlight_files(bundle))
+    listed = download.listed_on(folder.replace("/raw/", "/tree/"), possible)
+    # A mirror may lack the folder's page. Then only asking for each file finds them all.
+    names = listed if len(listed) >= _HIGHLIGHTED_ANSWERS else possible
+    paths = [f"{folder}/{name}" for name in names]
     if not (highlights := download.those_present(paths, "highlights")):
         raise SagError("The download lacks the highlights. Nothing was saved.")
     poulton.add_highlights(highlights, bundle)
@@ -158,17 +160,21 @@ def public_set(name: str) -> PublicSet:
 def fetch(
     workspace: Workspace, name: str, into: str | None = None, progress: Progress = SILENT
 ) -> ImportReport:
-    """Download a public set into the data set `into`, by default one of its own name."""
+    """Download a public set into the data set `into`, by default one of its own name.
+
+    After an interruption, the same call downloads only what is still missing.
+    """
     if workspace.is_visitor:
         raise SagError("A demo's visitors cannot download data sets to its server.")
     source, into = public_set(name), checked_name(into or name, "data set")
-    with closing(Download(read_config().fetch_from, progress)) as download:
+    folder = workspace.home / "downloads" / name
+    with Download(read_config().fetch_from, folder, progress) as download:
         bundle = source.read(download)
-    if bundle.problems:
-        raise InputError(bundle.problems)
-    if content_digest(bundle) != source.digest:
-        raise SagError(
-            f"The download is not {source.title} as it was published. Nothing was saved."
-        )
-    credit = f"{source.title}. {source.citation}. Licence: {source.licence}."
-    return import_bundle(workspace, into, replace(bundle, files=[credit]))
+        if bundle.problems:
+            raise InputError(bundle.problems)
+        if content_digest(bundle) != source.digest:
+            raise SagError(
+                f"The download is not {source.title} as it was published. Nothing was saved."
+            )
+        credit = f"{source.title}. {source.citation}. Licence: {source.licence}."
+        return import_bundle(workspace, into, replace(bundle, files=[credit]))

@@ -21,7 +21,7 @@ def add_real_answers(workspace: Workspace, progress: Progress = SILENT) -> Datas
     """SciEntsBank's data set. It is downloaded, and a grader is queued, unless that was done."""
     datasets = list_datasets(workspace)
     if not (dataset := next(filter(_is_fetched, datasets), None)):
-        taken = {own.name for own in datasets}
+        taken = {other.name for other in datasets}
         names = (_NAME if number == 1 else f"{_NAME} {number}" for number in count(1))
         name = next(name for name in names if name not in taken)
         fetch(workspace, _NAME, name, progress)
@@ -34,8 +34,8 @@ def add_real_answers(workspace: Workspace, progress: Progress = SILENT) -> Datas
 
 def typical_highlighted(dataset: Dataset) -> AnswerKey | None:
     """An answer with the median number of spans that a person marked, if any has some."""
-    marked = [own for own in load_annotations(dataset) if own.source == "human" and own.spans]
-    marked.sort(key=lambda own: len(own.spans))
+    marked = [one for one in load_annotations(dataset) if one.source == "human" and one.spans]
+    marked.sort(key=lambda annotation: len(annotation.spans))
     return marked[len(marked) // 2].answer_key if marked else None
 
 
