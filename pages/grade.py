@@ -45,10 +45,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.button("Add answers", icon=":material/upload:", on_click=start.begin_adding)
 with st.container():
     regrading.show_regrading(book, review)
-    if book.learns(name):
-        sections.wait_for_readings(book, review, [q for q in names if q not in unprepared], "queue")
-    else:
+    if not book.learns(name):
         regrading.wait_for_scores(book, review)
+    elif review.ungraded:
+        sections.wait_for_readings(book, review, [q for q in names if q not in unprepared], "queue")
 
 students = answer_lists.student_labels(dataset, sum(count.answers for count in counts.values()))
 tabs = st.tabs(sections.TABS, key=sections.TAB_KEY, on_change="rerun")

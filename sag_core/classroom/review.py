@@ -108,7 +108,7 @@ class Review:
     @cached_property
     def checked(self) -> list[tuple[float, float]]:
         """For each mark that confirmed or corrected a proposal, the proposed score and the mark."""
-        pairs = []
+        pairs: list[tuple[float, float]] = []
         for alike in self.near_identical:
             marked = (answer for answer in alike if answer.key in self.shown)
             scores = ((self.shown[answer.key].proposed, answer.score) for answer in marked)

@@ -14,8 +14,10 @@ from sag_core.errors import InputError
 from sag_core.formats import Bundle, ReadOptions, Upload, read_files
 from sag_core.formats.bundle import AnswerGrid
 from sag_core.formats.grids import grids_of, sheet_title
+from sag_core.formats.name_hashes import NameHashes
 from sag_core.formats.score_workbook import ScoreSheet
 from sag_core.formats.writing import Table
+from sag_core.graders.external.llm.names import also_masking
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, AnswerKey, NoScoreCount, Question
 from sag_core.store.runs import Run
@@ -63,7 +65,8 @@ def grade_files(
                 run_question(run, entry.record.question_id)
     if checks.problems:
         raise InputError(checks.problems)
-    found = propose(run, known, progress, peers=known, all_cores=True)
+    with also_masking(NameHashes().with_names(bundle.names)):
+        found = propose(run, known, progress, peers=known, all_cores=True)
     if on_no_scores:
         on_no_scores(NoScoreCount.among(proposal.no_score for proposal in found))
     proposals = iter(found)

@@ -26,6 +26,9 @@ _STATEMENT = re.compile(
     r"""
       SELECT \s .* | select \s [\w*,. ]{1,80} \s from \s \w+ (?:;|\s where \s .*[=<>].*)?
     | (?:INSERT \s INTO | DELETE \s FROM | (?:CREATE|DROP|ALTER) \s TABLE) \s .*
+    | (?:(?:for|while|if|elif|else|try|except)\b [^.?]{0,60} : \s*)
+      (?:return|pass|break|continue|raise|print|yield)\b [^.?]{0,40}
+    | (?:return|raise|yield|del) \s (?:not\s)? \w+
     | import \s [\w.]+ (?:\s as \s \w+)? | from \s [\w.]+ \s import \s \S+
     | [a-z]+ \s \w+; | [a-z]+ (?:\s[a-z]+)? \s --?[a-z]+ (?:\s\S+){0,2}   # int count;  ls -l
     """,

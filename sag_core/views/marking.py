@@ -7,6 +7,7 @@ from itertools import groupby
 from sag_core.classroom.checking import Forecast, is_off, margin
 from sag_core.classroom.review import Review
 from sag_core.records import Answer, Finding, Question, Scale
+from sag_core.text.code import is_code
 from sag_core.views.markup import guide_html, prose_html
 from sag_core.views.rows import text_html
 from sag_core.views.tables import Cell, ResultTable
@@ -29,7 +30,8 @@ def answer_html(question: Question, text: str, findings: Sequence[Finding] = ())
             words = f'<mark class="{kind}" title="{escape(mark.idea)}">{words}</mark>'
         parts.append(words)
     body = "".join(parts) if text.strip() else '<span class="sag-quiet">A blank answer.</span>'
-    return f'<div class="sag-written"{text_attributes(text, question.language)}>{body}</div>'
+    classes = "sag-written code" if is_code(text) else "sag-written"
+    return f'<div class="{classes}"{text_attributes(text, question.language)}>{body}</div>'
 
 
 def state_html(review: Review, answer: Answer) -> str:

@@ -11,6 +11,7 @@ from sag_core.classroom.review import Review
 from sag_core.records import Answer, AnswerKey
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.text.normalize import fold
+from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for, on_change
 from sag_core.ui.data.uploads import kept_originals
@@ -38,7 +39,11 @@ def student_labels(dataset: Dataset, answer_count: int) -> dict[AnswerKey, str]:
     if st.session_state.get("student labels version") != version:
         roster = _roster(dataset)
         students = roster.students if roster.is_linked else ()
-        st.session_state["student labels"] = {a.key: s.label for s in students for a in s.answers}
+        st.session_state["student labels"] = {
+            answer.key: roster.describe(student.id)
+            for student in students
+            for answer in student.answers
+        }
         st.session_state["student labels version"] = version
     labels: dict[AnswerKey, str] = st.session_state["student labels"]
     return labels
@@ -47,9 +52,9 @@ def student_labels(dataset: Dataset, answer_count: int) -> dict[AnswerKey, str]:
 def show_answers(book: Gradebook, review: Review, students: Mapping[AnswerKey, str]) -> None:
     """List the question's answers or, with a search, those of any question that it finds."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        typed = st.text_input(
+        typed = forms.text_input(
             "Search",
-            key="grade_search",
+            key=f"grade search {book.dataset.id}",
             type="search",
             placeholder="Search all questions, by text or student",
             label_visibility="collapsed",
@@ -63,7 +68,7 @@ def show_answers(book: Gradebook, review: Review, students: Mapping[AnswerKey, s
             label_visibility="collapsed",
         )
     listed = review.answers
-    if search := fold((typed or "").strip()):
+    if search := fold(typed.strip()):
         listed = [
             answer
             for answer in load_answers(book.dataset)
@@ -100,15 +105,15 @@ def show_student(book: Gradebook, review: Review) -> None:
         )
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        position = st.selectbox(
+        chosen = forms.selectbox(
             "Student",
-            range(len(roster.students)),
-            format_func=lambda n: roster.students[n].label,
+            list(roster.by_id),
+            describe=roster.describe,
             key=f"student {book.dataset.id}",
             label_visibility="collapsed",
             width=360,
         )
-        answers = roster.students[position].answers
+        answers = roster.by_id[chosen].answers
         reviews = _reviews_of(book, answers, review)
         st.markdown(_total([(reviews[answer.question_id], answer) for answer in answers]))
     for answer in answers:
@@ -160,7 +165,7 @@ def _choose_score(book: Gradebook, review: Review, answer: Answer, key: str) -> 
     levels = question.scale.levels
     st.session_state[key] = answer.score if answer.score in levels else None
     # The callback is the one from the page as it was drawn, so it names the score that was seen.
-    save = on_change(key, guarded(lambda score: mark(book.dataset, [answer], score)))
+    save = on_change(key, guarded(lambda score: mark(book, review, [answer], score)))
     if len(levels) <= _MOST_SEGMENTS and not question.labels:
         st.segmented_control(
             "Score",

@@ -7,7 +7,7 @@ import streamlit as st
 from sag_core.analysis.review_gain import checking_curve
 from sag_core.classroom.checking import Checking, checks_before_forecast
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.learning import unread_texts
+from sag_core.classroom.learning import is_read
 from sag_core.classroom.ordering import FEWEST_MARKS, FEWEST_RANDOM, Turn
 from sag_core.classroom.review import Review
 from sag_core.graders.reference import language_note
@@ -17,9 +17,12 @@ from sag_core.ui.common.confirmation import confirm_button
 from sag_core.ui.common.exhibits import show
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import key_for
-from sag_core.ui.grade.review_queue import moved_by_last_mark, undo_button
+from sag_core.ui.grade.review_queue import accept, forget_steps, moved_by_last_mark, undo_button
+from sag_core.ui.grade.score_buttons import direct_keys
 from sag_core.ui.grade.sections import HAND_BACK, MODEL_ANSWER, open_tab
 from sag_core.views import marking
+from sag_core.views.exhibit import with_provenance
+from sag_core.views.provenance import run_provenance
 from sag_core.views.quality import checking_chart
 from sag_core.wording import plural
 
@@ -39,7 +42,9 @@ def show_progress(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
     if not any(turn.group.proposal.prediction for turn in queue):
         return
     name = review.question.question_id
-    if review.basis == "run":
+    if all(turn.group.proposal.is_exact for turn in queue if turn.group.proposal.prediction):
+        note = "Proposals are for answers that are the same as a model answer or a marked one."
+    elif review.basis == "run":
         note = f"Proposals come from the grader “{book.graders[name].record.run}”."
     elif moved := moved_by_last_mark(book.dataset, review):
         note = f"Your last mark changed {plural(moved, 'proposal')}."
@@ -54,7 +59,7 @@ def _show_advice(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Chec
     scale, checks = review.question.scale, checks_before_forecast(queue)
     assert scale
     name = review.question.question_id
-    if book.learns(name) and unread_texts(book.dataset, review.question, review.ungraded):
+    if book.learns(name) and not is_read(book.dataset, review.question, review.ungraded):
         st.markdown("Proposals come once the answers are read. You can start marking meanwhile.")
         return None
     if checks == len(queue):
@@ -74,7 +79,7 @@ def _show_advice(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Chec
         question=f"{marking.risk_sentence(now, scale)} They become final, and further marks leave "
         "them alone. You can still change any of them.",
         confirm="Make them final",
-        action=lambda: book.accept(review),
+        action=lambda: accept(book, review),
         icon=":material/done_all:",
         kind="tertiary" if advised.checks else "primary",
     )
@@ -101,17 +106,23 @@ def show_finished(book: Gradebook, review: Review, names: Sequence[str]) -> None
             )
         undo_button(book.dataset, name)
         offer_reopening(book, review)
+    direct_keys(f"finished {book.dataset.id} {name}")
 
 
 def offer_reopening(book: Gradebook, review: Review, place: str = "") -> None:
     """Show the button that turns the question's accepted scores back into proposals."""
+
+    def reopen() -> None:
+        book.reopen(review)
+        forget_steps(book.dataset, review.question.question_id)
+
     if count := len(review.accepted):
         confirm_button(
             f"Reopen {plural(count, 'accepted score')}",
             target=f"reopen {book.graders[review.question.question_id].id} {place}",
             question="They become proposals again, and may change. Your own marks stay.",
             confirm="Reopen them",
-            action=lambda: book.reopen(review),
+            action=reopen,
             icon=":material/lock_open:",
         )
 
@@ -133,7 +144,8 @@ def show_checking(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
         st.markdown(
             f"There is a number once you have marked {FEWEST_MARKS} answers, {FEWEST_RANDOM} of "
             "them drawn at random. It combines how sure the grader is of each answer with how "
-            "often it matched you. *At most* holds in nine classes of ten, or more."
+            "well it predicts each of your marks without that mark. *At most* holds in nine "
+            "classes of ten, or more."
         )
         st.caption(
             "The advice is to check until about one answer in ten is left off. Confirming "
@@ -142,4 +154,5 @@ def show_checking(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
     run = book.run_of(name)
     if curve := run and cached_for_run(checking_curve, run, (name,)):
         with st.expander("How this grader did on its test answers"):
-            show(checking_chart(curve))
+            provenance = cached_for_run(run_provenance, run, (name,))
+            show(with_provenance(checking_chart(curve), provenance))

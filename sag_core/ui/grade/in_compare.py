@@ -30,4 +30,6 @@ def proposal_row(dataset: Dataset, alignment: Alignment, comparison: Comparison)
     if not proposal.highlights:
         return None
     row = builder.method("occlusion", proposal.highlights)
-    return replace(row, title=f"Proposal: {score}", subtitle="what it weighed", help=_HELP)
+    return replace(
+        row, title=f"Proposal: {score}", subtitle="what it weighed", help=_HELP, captum_class=""
+    )

@@ -5,24 +5,25 @@ from dataclasses import replace
 import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.proposals import lacking
+from sag_core.classroom.proposals import failed, lacking, stored_proposals
 from sag_core.classroom.regrading import Regrading
 from sag_core.classroom.review import Review
 from sag_core.graders.reference import obstacle
-from sag_core.jobs.requests import names_in_training, submit_training
-from sag_core.rubric import DEFAULT_MATCHER
+from sag_core.jobs.requests import find_grading, names_in_training, submit_training
+from sag_core.records import NoScoreCount
 from sag_core.settings import TrainSettings
 from sag_core.store.runs import Run, unused_run_name
 from sag_core.training.grading import why_not_callable
 from sag_core.training.plan import FEWEST_GRADED
 from sag_core.training.recipe_options import settings_to_train_again
 from sag_core.training.trainer import is_attached
-from sag_core.ui.common import choices, frame, jobs
+from sag_core.ui.common import choices, forms, frame, jobs
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, on_change
 from sag_core.ui.grade.checking import offer_reopening
 from sag_core.ui.grade.new_question import show_shared_grader_notes
-from sag_core.ui.grade.sections import wait_for_readings
+from sag_core.ui.grade.review_queue import forget_steps
+from sag_core.ui.grade.sections import wait_for_matcher, wait_for_readings
 from sag_core.views.grading import describe_grader, regrading_table
 from sag_core.wording import plural
 
@@ -82,7 +83,7 @@ def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> N
     st.selectbox(
         "Grader",
         options,
-        format_func=describe,
+        format_func=forms.distinct_labels(options, describe),
         key=key,
         on_change=on_change(key, choose),
         help=escape_markdown(describe_grader(grader)) if grader else None,
@@ -120,10 +121,33 @@ def train_and_preview(book: Gradebook, question_id: str, settings: TrainSettings
 
 
 def wait_for_scores(book: Gradebook, review: Review) -> None:
-    """Show the job in which the question's run scores the answers that it has not yet."""
-    name = review.question.question_id
-    if (run := book.run_of(name)) and lacking(review.answers, review.proposals):
-        jobs.wait_for_proposals(book.dataset, run, [name], "queue")
+    """Show the job in which the question's grader scores the answers that it has not yet."""
+    name, dataset = review.question.question_id, book.dataset
+    run, is_lacking = book.run_of(name), lacking(review.answers, review.proposals)
+    if run and is_lacking:
+        jobs.wait_for_proposals(dataset, run, [name], "queue")
+    elif run and name not in run.record.proposes_for:
+        _offer_retry(book, review, run)
+    elif is_lacking and (rule := book.rule_without_matcher(name)):
+        wait_for_matcher(dataset, rule, "queue")
+
+
+def _offer_retry(book: Gradebook, review: Review, run: Run) -> None:
+    """Say how many answers the run gave no score for, and show the button that asks it again."""
+    name, dataset = review.question.question_id, book.dataset
+    stored = stored_proposals(dataset, run, name)
+    if not (answers := failed(review.answers, stored)):
+        return
+    reason = NoScoreCount.among(stored[answer.key].no_score for answer in answers).reason
+    count = NoScoreCount(len(answers), len(review.ungraded), reason)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(escape_markdown(count.describe("unmarked answer")), icon=":material/error:")
+        # An expensive grader has a button of its own, which states the calls.
+        is_wanted = bool(run.record.call_cost or find_grading(dataset, run)) or st.button(
+            f"Try {plural(len(answers), 'answer')} again"
+        )
+    if is_wanted:
+        jobs.wait_for_proposals(dataset, run, [name], "retry")
 
 
 def show_regrading(book: Gradebook, review: Review) -> None:
@@ -134,11 +158,14 @@ def show_regrading(book: Gradebook, review: Review) -> None:
     if run and run == book.run_of(question_id):
         _set_preview(book, question_id, None)
     elif name == _LEARNER and not (book.learns(question_id) or obstacle(review.question)):
-        is_read = wait_for_readings(book, review, [], "preview")
+        is_read = not review.ungraded or wait_for_readings(book, review, [], "preview")
         if is_read and (preview := book.preview(question_id, None, learns=True)):
             _show_preview(book, preview)
         return
     elif run or name == _RULE:
+        question = review.question
+        if not run and question.rubric and not wait_for_matcher(book.dataset, question, "preview"):
+            return
         if preview := book.preview(question_id, run):
             _show_preview(book, preview)
         elif run:
@@ -163,6 +190,7 @@ def _show_preview(book: Gradebook, preview: Regrading) -> None:
 
     def apply() -> None:
         book.apply(preview)
+        forget_steps(book.dataset, question_id)
         _set_preview(book, question_id, None)
 
     with st.card(f"What would change with {escape_markdown(name)}", border=True):
@@ -213,13 +241,6 @@ def _show_notice(book: Gradebook, review: Review) -> None:
                 offer_reopening(book, review, "notice")
         parts = []
     is_deleted = _in_use(book, question_id) == _DELETED
-    rule = book.graders[question_id].record.question if question_id in book.graders else None
-    is_by_rule = rule and rule.rubric and _in_use(book, question_id) == _RULE
-    if rule and is_by_rule and not review.question.matcher and rule.matcher != DEFAULT_MATCHER:
-        st.caption(
-            f":orange[The rule uses the {rule.matcher} matcher, as the {DEFAULT_MATCHER} one's "
-            "model was not downloaded. You can choose on the Rubric page.]"
-        )
     if not (parts or newer or is_deleted):
         return
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,35 +1,37 @@
 """The Mark tab of the Grade page: one answer at a time, by keyboard."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from html import escape
-from importlib.resources import files
 
 import streamlit as st
 
+from sag_core.classroom.exact_matches import UNJUDGED_CODE
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.ordering import Turn, Why
-from sag_core.classroom.review import Group, Review
-from sag_core.errors import DiskError, QuotaError
+from sag_core.classroom.proposals import matcher_of
+from sag_core.classroom.review import Review
+from sag_core.errors import ConflictError, DiskError, QuotaError
 from sag_core.explain import cues
-from sag_core.explain.cues import usable_matcher
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import highlighter_of
-from sag_core.records import Answer, AnswerKey, Question
-from sag_core.rubric import DEFAULT_MATCHER
+from sag_core.records import Answer, AnswerKey
 from sag_core.store.datasets import Dataset
-from sag_core.store.reviews import ScoreChange, give_scores, undo_scores
+from sag_core.store.reviews import ScoreChange, undo_scores
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import guarded, key_for, on_change
+from sag_core.ui.common.session import guarded, key_for
+from sag_core.ui.grade.score_buttons import (
+    direct_keys,
+    listen_for_typed_score,
+    show_score_buttons,
+)
 from sag_core.ui.grade.sections import open_in_compare
 from sag_core.views.findings import findings_html
 from sag_core.views.grading import reasons_html, variants_html
 from sag_core.views.marking import answer_html, state_html
 from sag_core.wording import plural
 
-_MOST_BUTTONS = 13
-_MOST_WORDY_BUTTONS = 4
-_LETTERS = "ABDEFGHIJKLMN"  # Streamlit keeps C for itself
 _WHY = {
     "blank": "This answer is blank.",
     "other language": "This seems to be in another language, which the grader has not learnt.",
@@ -52,20 +54,48 @@ _OFFERED_AS: dict[Why, str] = {
 }
 
 
+@dataclass(frozen=True)
+class _Acceptance:
+    """Proposals that the teacher has just made final, as Undo needs them."""
+
+    question_id: str
+    scores: Mapping[AnswerKey, float]
+    grader_id: int
+
+
+_Step = ScoreChange | _Acceptance
+
+
 def _place(dataset: Dataset, question_id: str) -> str:
     return f"review {dataset.id} {question_id}"
 
 
-def _history(dataset: Dataset, question_id: str) -> list[ScoreChange]:
-    """This session's marks on the question, for Undo."""
+def _history(dataset: Dataset, question_id: str) -> list[_Step]:
+    """Return what this session has marked and accepted of the question, for Undo."""
     key = f"{_place(dataset, question_id)} history"
-    history: list[ScoreChange] = st.session_state.setdefault(key, [])
+    history: list[_Step] = st.session_state.setdefault(key, [])
     return history
 
 
-def mark(dataset: Dataset, answers: Sequence[Answer], score: float | None) -> None:
+def mark(book: Gradebook, review: Review, answers: Sequence[Answer], score: float | None) -> None:
     """Give the answers a score, or take theirs back with None, in a way that Undo reverses."""
-    _history(dataset, answers[0].question_id).append(give_scores(dataset, answers, score))
+    _history(book.dataset, review.question.question_id).append(book.mark(review, answers, score))
+
+
+def accept(book: Gradebook, review: Review) -> None:
+    """Make the review's proposals final, in a way that Undo reverses."""
+    name = review.question.question_id
+    book.accept(review)
+    proposed = {
+        a.key: review.shown_score(a) for a in review.ungraded if review.final_score(a) is None
+    }
+    scores = {key: score for key, score in proposed.items() if score is not None}
+    _history(book.dataset, name).append(_Acceptance(name, scores, book.graders[name].id))
+
+
+def forget_steps(dataset: Dataset, question_id: str) -> None:
+    """Leave nothing to undo, after a change that Undo would otherwise reach past."""
+    _history(dataset, question_id).clear()
 
 
 def show_queue(
@@ -87,7 +117,7 @@ def show_queue(
             answers = answers[:1]
 
     def decide(score: float) -> None:
-        mark(dataset, answers, score)
+        mark(book, review, answers, score)
         st.session_state[f"{place} before"] = review
         # A random check comes back, or the sample would hold only what was easy to mark.
         for answer_id in [name for name, why in skipped.items() if why == "random"]:
@@ -99,14 +129,17 @@ def show_queue(
         st.session_state.pop(f"{place} current", None)
 
     with st.container(key="score_buttons", gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-            _score_buttons(question, group, guarded(decide), key)
+        with st.container(
+            key="score_levels", horizontal=True, vertical_alignment="bottom", gap="xsmall"
+        ):
+            show_score_buttons(question, group.proposal, guarded(decide), key)
+        listen_for_typed_score(question, guarded(decide), key)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Skip", key=f"{key} skip", on_click=skip, shortcut="S", type="tertiary")
             undo_button(dataset, question.question_id)
             st.space("stretch")
             open_in_compare(book, first, "Open in Compare", key)
-    _release_focus(key)
+    direct_keys(key)
 
 
 def _current_turn(queue: Sequence[Turn], skipped: Sequence[str], place: str) -> Turn:
@@ -130,30 +163,24 @@ def _show_answer(book: Gradebook, review: Review, turn: Turn, student: str) -> N
         f"<small>{_OFFERED_AS[turn.why]}</small>{state_html(review, answer)}</div>"
     )
     case = Case(question, answer)
-    matcher = usable_matcher(question.language, question.matcher, download=False)
     if findings:
         reasons = findings_html(findings, case.passage)
+    elif proposal.is_exact or proposal.caveat == UNJUDGED_CODE:
+        reasons = ""  # no word decides the score
     elif book.learns(question.question_id) and not proposal.prediction:
         reasons = ""  # its ideas are still being looked for
     else:
         run = book.run_of(question.question_id)
         method = highlighter_of(run) if run else None
-        reasons = reasons_html(case, proposal, cues.rubric(case, matcher), method)
+        matcher = matcher_of(question, download=False)
+        found = cues.rubric(case, matcher) if matcher else None
+        reasons = reasons_html(case, proposal, found, method)
     if proposal.needs_person:
         why = _WHY[proposal.reason] if proposal.reason else escape_markdown(proposal.caveat)
+        if proposal.no_score:
+            why += f" {escape_markdown(proposal.no_score.reason)}"
         st.warning(f"{why} It gets no score until you give one.", icon=":material/flag:")
     st.html(heading + answer_html(question, answer.text, findings) + reasons)
-    wanted = question.matcher or DEFAULT_MATCHER
-    if question.rubric and reasons and not findings and matcher.name != wanted:
-        st.caption(f"These are the {matcher.name} matcher's cues: {wanted} is not downloaded yet.")
-
-
-def _release_focus(key: str) -> None:
-    script = files(__package__).joinpath("release_focus.js").read_text("utf-8")
-    # The script runs again whenever its text changes, and so for each answer.
-    st.container(key="release_focus").html(
-        f"<script>/* {key_for(key)} */{script}</script>", unsafe_allow_javascript=True
-    )
 
 
 def moved_by_last_mark(dataset: Dataset, review: Review) -> int:
@@ -165,72 +192,52 @@ def moved_by_last_mark(dataset: Dataset, review: Review) -> int:
     return sum(None not in (old, new) and old != new for old, new in pairs)
 
 
-def undo_step(dataset: Dataset, history: list[ScoreChange], step: ScoreChange) -> None:
+def undo_step(dataset: Dataset, history: list[_Step], step: _Step) -> None:
     """Undo `step` if it is still the last of `history`. It stays there if the store has no room."""
     if not history or history[-1] is not step:
         return
     history.pop()  # also if it conflicts, or it would block the steps before it
     try:
-        undo_scores(dataset, step)
+        if isinstance(step, ScoreChange):
+            undo_scores(dataset, step)
+        else:
+            _undo_acceptance(dataset, step)
     except (DiskError, QuotaError):
         history.append(step)
         raise
 
 
-def undo_button(dataset: Dataset, question_id: str) -> None:
-    """Show the button that takes back the last mark, and returns to its answer."""
-    history, place = _history(dataset, question_id), _place(dataset, question_id)
+def _undo_acceptance(dataset: Dataset, step: _Acceptance) -> None:
+    """Turn just these scores back into proposals. Those accepted earlier stay final."""
+    book = Gradebook(dataset)
+    review = book.review(step.question_id)
+    accepted = {key: proposal.score for key, proposal in review.proposals.items()}
+    if not step.scores.items() <= accepted.items():
+        raise ConflictError("Nothing changed: these scores were reopened or regraded meanwhile.")
+    book.reopen(review, only=step.scores)
 
-    def undo(step: ScoreChange) -> None:
+
+def undo_button(dataset: Dataset, question_id: str) -> None:
+    """Show the button that takes back the last mark and returns to it, or the last Accept."""
+    history, place = _history(dataset, question_id), _place(dataset, question_id)
+    last = history[-1] if history else None
+
+    def undo(step: _Step) -> None:
         undo_step(dataset, history, step)
-        st.session_state[f"{place} current"] = step.before[0].answer_id
+        if isinstance(step, ScoreChange):
+            st.session_state[f"{place} current"] = step.before[0].answer_id
         st.session_state.pop(f"{place} before", None)
 
+    if isinstance(last, _Acceptance):
+        label, target = "Undo accepting", f"accepting {last.grader_id}"
+    else:
+        label, target = "Undo", str(last.after[0].score_revision if last else 0)
     st.button(
-        "Undo",
+        label,
         # The key names the step, so that a second click cannot undo the one before it unseen.
-        key=f"{place} undo {history[-1].after[0].score_revision if history else 0}",
-        on_click=guarded(partial(undo, history[-1])) if history else None,
-        disabled=not history,
+        key=f"{place} undo {target}",
+        on_click=guarded(partial(undo, last)) if last else None,
+        disabled=not last,
         shortcut="U",
         type="tertiary",
     )
-
-
-def _shortcuts(levels: Sequence[float]) -> list[str]:
-    """A key for each level: its own digit, or else the next letter."""
-    letters = iter(_LETTERS)
-    return [str(int(level)) if level in range(10) else next(letters) for level in levels]
-
-
-def _score_buttons(
-    question: Question, group: Group, decide: Callable[[float], None], key: str
-) -> None:
-    """Show the buttons that confirm the proposed score or give another.
-
-    Their keys name the answer, so that a key pressed twice cannot score the next one unseen.
-    """
-    assert question.scale
-    levels, prediction = question.scale.levels, group.proposal.prediction
-    # Enter must not give points to an answer that may have fooled the grader.
-    offered = levels[:1] if group.proposal.needs_person else levels
-    if prediction and prediction.score in offered:
-        label = escape_markdown(f"Confirm {question.score_name(prediction.score)}")
-        confirm = partial(decide, prediction.score)
-        st.button(label, key=f"{key} confirm", on_click=confirm, shortcut="Enter", type="primary")
-    if len(levels) > _MOST_BUTTONS:
-        st.selectbox(
-            "Give the score",
-            levels,
-            index=None,
-            format_func=question.score_name,
-            key=f"{key} score",
-            on_change=on_change(f"{key} score", decide),
-            width=160,
-        )
-        return
-    verb = "Give " if len(levels) <= _MOST_WORDY_BUTTONS else ""
-    for level, shortcut in zip(levels, _shortcuts(levels), strict=True):
-        label = escape_markdown(f"{verb}{question.score_name(level)}")
-        own = f"{key} {level}{' is_own_key' if label == shortcut else ''}"
-        st.button(label, key=own, on_click=decide, args=(level,), shortcut=shortcut)

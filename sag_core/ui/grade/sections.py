@@ -1,15 +1,19 @@
 """What the tabs of the Grade page share: its style, the reading job and the way to Compare."""
 
+from collections.abc import Callable
 from importlib.resources import files
 
 import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.learning import unread_texts
+from sag_core.classroom.learning import is_read
+from sag_core.classroom.proposals import matcher_of
 from sag_core.classroom.review import Review
 from sag_core.errors import QuotaError
-from sag_core.jobs.reading import ensure_reading
-from sag_core.records import Answer
+from sag_core.jobs.reading import ensure_matcher, ensure_reading
+from sag_core.records import Answer, Question
+from sag_core.store.datasets import Dataset
+from sag_core.store.jobs import Job
 from sag_core.ui.common import choices, frame, jobs
 from sag_core.ui.common.markdown import escape_markdown
 
@@ -40,14 +44,29 @@ def wait_for_readings(book: Gradebook, review: Review, following: list[str], pla
     """
     dataset, question = book.dataset, review.question
 
-    def is_ready() -> bool:
-        return not unread_texts(dataset, question, review.answers)
+    def start() -> Job:
+        ahead = filter(book.learns, following[:_READ_AHEAD])
+        return ensure_reading(dataset, [question.question_id, *ahead])
 
-    if not review.ungraded or is_ready():
+    return _wait(dataset, start, lambda: is_read(dataset, question, review.answers), place)
+
+
+def wait_for_matcher(dataset: Dataset, question: Question, place: str) -> bool:
+    """Return whether the model of the question's matcher is there. If not, a job downloads it."""
+
+    def is_ready() -> bool:
+        return bool(matcher_of(question, download=False))
+
+    return _wait(dataset, lambda: ensure_matcher(dataset, question), is_ready, place)
+
+
+def _wait(
+    dataset: Dataset, start: Callable[[], Job], is_ready: Callable[[], bool], place: str
+) -> bool:
+    if is_ready():
         return True
-    names = [question.question_id, *filter(book.learns, following[:_READ_AHEAD])]
     try:
-        jobs.show_job(dataset, ensure_reading(dataset, names), is_ready, place=place)
+        jobs.show_job(dataset, start(), is_ready, place=place)
     except QuotaError as error:  # marking by hand goes on
         st.warning(escape_markdown(str(error)), icon=":material/hourglass_top:")
     return False

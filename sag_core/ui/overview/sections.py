@@ -4,6 +4,7 @@ import streamlit as st
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import compare
+from sag_core.classroom.gradebook import Gradebook
 from sag_core.explain.methods import METHODS, usual_methods
 from sag_core.rubric import cue_rubric
 from sag_core.store.datasets import count_answers
@@ -38,8 +39,11 @@ def show_introduction() -> None:
 def show_data_set(context: frame.Context) -> None:
     """Show the chosen data set's counts, the next step to take, and one highlighted answer."""
     dataset, explainer = context.dataset, context.explainer
-    counts = count_answers(dataset).values()
-    answers, graded = sum(c.answers for c in counts), sum(c.graded for c in counts)
+    by_question, book = count_answers(dataset), Gradebook(dataset)
+    counts = by_question.values()
+    accepted = sum(book.count_accepted(q) for q, c in by_question.items() if c.graded < c.answers)
+    answers, graded = sum(c.answers for c in counts), sum(c.graded for c in counts) + accepted
+    is_class = bool(accepted or any(c.reviewed for c in counts))
     with_rubric = sum(bool(question.rubric) for question in explainer.questions.values())
     tiles = [
         ("Questions", f"{len(counts):,}", f"{with_rubric:,} with a rubric"),
@@ -60,7 +64,9 @@ def show_data_set(context: frame.Context) -> None:
     step_card = step.card("Next step", border=True)
     is_training = jobs.show_training(dataset)
     with step_card:
-        advice, page, action = _next_step(context, answers, graded, with_rubric, is_training)
+        advice, page, action = _next_step(
+            context, answers, graded, with_rubric, is_training, is_class
+        )
         st.markdown(advice)
         frame.link(page, action)
         if dataset.is_example:
@@ -69,13 +75,20 @@ def show_data_set(context: frame.Context) -> None:
 
 
 def _next_step(
-    context: frame.Context, answers: int, graded: int, with_rubric: int, is_training: bool
+    context: frame.Context,
+    answers: int,
+    graded: int,
+    with_rubric: int,
+    is_training: bool,
+    is_class: bool,
 ) -> tuple[str, str, str]:
     """What to do next: a sentence, the page to do it on, and the label of the link."""
     if not answers:
         return "This data set has no answers yet.", "data", "Upload answers"
     if graded < answers and not context.dataset.is_prepared and not context.dataset.is_example:
         return "Some answers have no score yet.", "grade", "Grade them"
+    if is_class and graded == answers and not context.dataset.is_prepared:
+        return "Every answer has its final score.", "grade", "Hand them back"
     if context.runs:
         return "See where the grader looked, answer by answer.", "compare", "Open Compare"
     if is_training:

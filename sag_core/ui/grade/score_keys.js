@@ -1,0 +1,55 @@
+// Gives the score that is typed. It counts at once unless a longer one starts the same way, as 10
+// and 1.5 do after a 1. Then it is shown, and waits for further keys or Enter.
+const FIELD = 'textarea, [contenteditable], input:not([type="checkbox"])';
+const PAUSE_AFTER_A_SCORE_MS = 1500;
+// It outlives the answer, so that the 5 of a mistyped "2.5" is not taken for the next one's score.
+const keys = (window.sagScoreKeys ??= { typed: "" });
+
+export default function ({ data: { answer, scores, hint }, parentElement, setTriggerValue }) {
+  const line = parentElement.querySelector("p");
+  const startsAScore = (text) => scores.some((score) => score !== text && score.startsWith(text));
+  const scoreOf = (text) => scores.find((score) => Number(score) === Number(text));
+  let givenAt = -Infinity;
+
+  const show = (typed) => {
+    keys.typed = typed;
+    line.className = typed ? "typed" : "";
+    if (!typed) line.textContent = hint;
+    else if (scoreOf(typed)) line.textContent = `Press Enter to give ${scoreOf(typed)}, or type on.`;
+    else if (startsAScore(typed)) line.textContent = `${typed}…`;
+    else line.textContent = `${typed} is not on the scale. Press Esc, and type again.`;
+  };
+
+  const give = (score) => {
+    show("");
+    givenAt = performance.now();
+    setTriggerValue("score", score);
+  };
+
+  const onKey = (event) => {
+    const isElsewhere =
+      event.composedPath()[0].matches?.(FIELD) || document.querySelector("[data-testid=stPopoverBody]");
+    if (isElsewhere || event.ctrlKey || event.metaKey || event.altKey || event.key === "Shift") return;
+    const isPartOfANumber = /^[-\d.,]$/.test(event.key);
+    if (!isPartOfANumber && !(keys.typed && ["Enter", "Backspace"].includes(event.key))) return show("");
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    // Until the next answer is on screen, a key would change the score that was just given.
+    if (event.repeat || (/\d/.test(event.key) && !keys.typed && performance.now() - givenAt < PAUSE_AFTER_A_SCORE_MS)) return;
+    if (event.key === "Backspace") return show(keys.typed.slice(0, -1));
+    if (event.key === "Enter") return scoreOf(keys.typed) && give(scoreOf(keys.typed));
+    const typed = keys.typed + event.key.replace(",", ".");
+    if (scores.includes(typed) && !startsAScore(typed)) give(typed);
+    else show(typed);
+  };
+
+  const listening = new AbortController();
+  const options = { capture: true, signal: listening.signal };
+  keys.listening?.abort();
+  keys.listening = listening;
+  window.addEventListener("keydown", onKey, options);
+  window.addEventListener("pointerdown", () => show(""), options);
+  show(keys.answer === answer || keys.typed.startsWith(".") ? keys.typed : "");
+  keys.answer = answer;
+  return () => listening.abort();
+}

@@ -1,0 +1,83 @@
+"""While a matcher's model is missing, no other matcher grades or drafts feedback in its place."""
+
+import sys
+
+import pandas as pd
+import pytest
+from test_pages import html, opened
+from test_plugins import do_jobs
+
+import sag_core
+from sag_core.classroom.gradebook import Gradebook
+from sag_core.classroom.hand_back.graded_class import GradedClass
+from sag_core.errors import DownloadError
+from sag_core.rubric import matchers
+from sag_core.store.jobs import list_jobs
+
+TEXTS = ["The pump never uses energy", "The pump uses energy"]
+
+
+@pytest.fixture
+def hub(workspace, monkeypatch):
+    """A machine that has no encoder until it downloads one, which works only while `is_online`."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    state, find = {"is_online": True, "is_cached": False}, matchers.find_encoder
+
+    def find_encoder(name, *, download):
+        state["is_cached"] |= download and state["is_online"]
+        if not state["is_cached"]:
+            raise DownloadError(name)
+        return find(name, download=False)
+
+    monkeypatch.setattr(matchers, "find_encoder", find_encoder)
+    monkeypatch.setattr(matchers, "_BY_ENCODER", {})
+    return state
+
+
+@pytest.fixture
+def data(hub):
+    answers = pd.DataFrame({"answer_id": ["a", "b"], "text": TEXTS})
+    question = pd.DataFrame({"question_id": ["q1"], "max_score": 2})
+    rubric = pd.DataFrame({"keyphrase": ["uses energy"], "item": ["Energy"], "points": [2]})
+    return sag_core.load(answers, question, rubric, name="quiz")
+
+
+def proposed(review):
+    predictions = (review.proposal(answer).prediction for answer in review.answers)
+    return [prediction and prediction.score for prediction in predictions]
+
+
+def test_nothing_is_proposed_until_the_model_is_there(data, hub):
+    hub["is_online"] = False
+    book = Gradebook(data.stored)
+    assert proposed(book.review("q1")) == [None, None]
+    for call in (data.marking().queue, lambda: book.preview("q1", None)):
+        with pytest.raises(DownloadError):
+            call()
+    hub["is_online"] = True
+    preview = book.preview("q1", None)
+    assert preview.record.question.matcher == "semantic" and proposed(preview.after) == [0, 2]
+
+
+def test_the_page_downloads_in_a_job_for_a_late_answer(data, hub):
+    book = Gradebook(data.stored)
+    book.apply(book.preview("q1", None))
+    hub["is_cached"] = False
+    matchers._BY_ENCODER.clear()
+    late = pd.DataFrame({"answer_id": ["c"], "text": ["It never uses energy"]})
+    sag_core.load(late, name="quiz")
+    assert "1 with no proposal" in html(opened("grade")) and not hub["is_cached"]
+    assert [job.title for job in list_jobs(data.stored)] == ["Downloading the matcher's model"]
+    assert not do_jobs(data.stored)
+    assert proposed(Gradebook(data.stored).review("q1")) == [0, 2, 0]
+
+
+def test_feedback_credits_no_idea_by_spelling(hub):
+    answers = pd.DataFrame({"text": TEXTS[:1], "score": [1]})
+    question = pd.DataFrame({"question_id": ["q1"], "max_score": 2})
+    rubric = pd.DataFrame({"keyphrase": ["uses energy", "membrane"]})
+    dataset = sag_core.load(answers, question, rubric, name="quiz").stored
+    review = Gradebook(dataset).review("q1")
+    graded = GradedClass(dataset, {"q1": review}, download=False)
+    assert graded.feedback(review.answers[0]).lines == ()
+    assert "lists no ideas until" in graded.warnings()[0]
