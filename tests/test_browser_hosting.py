@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from browsing import choose, open_page, press, server, settle, upload, visit
+from browsing import choose, open_page, press, server, settle, type_and_click, upload, visit
 from conftest import add, planted_files, trained
 from exports import moodle_responses
 from playwright.sync_api import expect
@@ -84,6 +84,7 @@ def grade_a_class(page, tmp_path):
     page.get_by_role("tab", name="Students").click()
     expect(page.get_by_text("Total 4 of 4")).to_be_visible()
     page.get_by_role("tab", name="Hand back").click()
+    type_and_click(page, {"Out of, in your gradebook": 4}, "Make the gradebook files")
     grades = list(csv.DictReader(io.StringIO(downloaded(page, "Moodle gradebook"))))
     assert [row["Email address"] for row in grades] == [f"s{n}@example.org" for n in range(14)]
     assert grades[0]["Grade"] == "4.00"

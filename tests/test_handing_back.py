@@ -78,7 +78,7 @@ def test_a_moodle_export_comes_back_with_totals_and_no_row_for_the_unfinished(lo
 
 def test_canvas_gets_its_own_ids_and_each_students_best_attempt(load):
     data, file = load(a_csv=CANVAS)
-    back = data.hand_back(file, title="Water quiz (9001)")
+    back = data.hand_back(file, title="Water quiz (9001)", out_of=5)
     assert rows(back.canvas()) == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Water quiz (9001)"],
         ["    Points Possible", "", "", "", "", "5.00"],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sag_core.api.arguments import Name, Names, as_names
 from sag_core.api.dataset_results import final_reviews
-from sag_core.api.files import replace_file
+from sag_core.api.files import replace_files
 from sag_core.api.frames import cell_text, text_frame
 from sag_core.api.messages import progress_bar, tell
 from sag_core.classroom.gradebook import Gradebook
@@ -22,7 +22,7 @@ from sag_core.formats import Bundle
 from sag_core.formats.writing import Table
 from sag_core.records import Answer
 from sag_core.store.datasets import Dataset
-from sag_core.store.feedback import FeedbackLine, save_feedback, save_settings
+from sag_core.store.feedback import FeedbackLine, HandBackSettings, save_feedback, save_settings
 from sag_core.store.workspace import not_found
 from sag_core.views.feedback import feedback_pages
 from sag_core.wording import plural
@@ -55,6 +55,16 @@ class HandBack:
     def notes(self) -> list[str]:
         """Sentences on who has no total yet, and on what was assumed."""
         return [*self._class.warnings(), *self._class.notes()]
+
+    @property
+    def lacks_out_of(self) -> bool:
+        """Whether a gradebook file still needs to know what its grade is out of on the platform."""
+        return canvas_file(self._class).lacks_out_of or moodle_file(self._class).lacks_out_of
+
+    @property
+    def points_possible(self) -> float | None:
+        """What the totals are out of, before `out_of` scales them. None if a scale is lacking."""
+        return self._class.points_possible
 
     def totals(self) -> pd.DataFrame:
         """A row a student: `score (ID)` for each question, `total` and `out_of`.
@@ -140,22 +150,15 @@ class HandBack:
 
         Args:
             title: On the pages, and the assignment's name in Canvas; by default, the data set's.
-            out_of: The maximum to which the gradebook files scale the totals.
+            out_of: What the grade is out of in Canvas or Moodle. Their files are scaled to it.
             headings: The three words for the credited ideas, the missing ones and the total.
         """
-        new = seen = self._class.settings
-        if title is not None:
-            new = replace(new, title=title.strip())
-        if out_of is not None:
-            new = replace(new, out_of=out_of or None)
+        new = self._settings_with(title, out_of)
         if headings is not None:
             if isinstance(headings, str) or len(headings) != 3:
                 raise SagError("Give three headings: for credited, for missing and for the total.")
             new = replace(new, credited=headings[0], missing=headings[1], total=headings[2])
-        check_settings(new)
-        if new != seen:
-            save_settings(self._class.dataset, seen, new)
-            self._read_again()
+        self._store(new)
 
     def pages(self) -> str:
         """One HTML file to print, with a page for each student whose scores are all final."""
@@ -169,16 +172,29 @@ class HandBack:
         """The CSV file for Moodle's grade import, with the feedback."""
         return _table_of(moodle_file(self._class)).to_csv()
 
-    def save(self, folder: str | PathLike[str]) -> list[Path]:
+    def save(
+        self, folder: str | PathLike[str], *, title: str | None = None, out_of: float | None = None
+    ) -> list[Path]:
         """Write `grades.xlsx`, `feedback.html`, `canvas.csv` and `moodle.csv`, and return them.
 
         A gradebook file that cannot be made is left out, with a note. Files of these names are
         replaced, and the folder is made if it is new.
+
+        Args:
+            folder: Where to write them.
+            title: As for `set_up`. It is stored once the files are written.
+            out_of: Likewise.
         """
-        contents = {"grades.xlsx": self._class.workbook(), "feedback.html": self.pages().encode()}
+        settings = self._settings_with(title, out_of)
+        check_settings(settings)
+        graded = GradedClass(
+            self._class.dataset, self._class.reviews, self._originals, settings=settings
+        )
+        pages = feedback_pages(graded, graded.finished)
+        contents = {"grades.xlsx": graded.workbook(), "feedback.html": pages.encode()}
         gradebooks = {"canvas.csv": canvas_file, "moodle.csv": moodle_file}
         for name, make in gradebooks.items():
-            file = make(self._class)
+            file = make(graded)
             if file.table:
                 contents[name] = file.table.to_csv().encode()
             elif Path(folder, name).exists():
@@ -187,9 +203,21 @@ class HandBack:
                 tell(f"{name}: {file.note}" if file.table else f"No {name}: {file.note}")
         with disk_errors(f"{folder} could not be written"):
             Path(folder).mkdir(parents=True, exist_ok=True)
-            for name, content in contents.items():
-                replace_file(Path(folder, name), content)
+            replace_files(Path(folder), contents)
+        self._store(settings)
         return [Path(folder, name) for name in contents]
+
+    def _settings_with(self, title: str | None, out_of: float | None) -> HandBackSettings:
+        settings = self._class.settings
+        if title is not None:
+            settings = replace(settings, title=title.strip())
+        return settings if out_of is None else replace(settings, out_of=out_of or None)
+
+    def _store(self, settings: HandBackSettings) -> None:
+        check_settings(settings)
+        if settings != self._class.settings:
+            save_settings(self._class.dataset, self._class.settings, settings)
+            self._read_again()
 
     def _read_again(self) -> None:
         """Take in the stored feedback and settings. The scores stay as they were read."""

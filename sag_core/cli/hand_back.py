@@ -1,5 +1,6 @@
 """The command that hands a graded class back."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 import sag_core as sag
 from sag_core.cli import common
+from sag_core.wording import number
 
 commands = typer.Typer()
 
@@ -23,7 +25,8 @@ def hand_back(
         str | None, typer.Option(help="On the pages, and Canvas's assignment. It is stored.")
     ] = None,
     out_of: Annotated[
-        float | None, typer.Option(help="Scale the gradebooks' totals to this. It is stored.")
+        float | None,
+        typer.Option(help="What the grade is out of in Canvas or Moodle. It is stored."),
     ] = None,
     column: common.Columns = None,
     answer_column: common.AnswerColumns = None,
@@ -33,10 +36,12 @@ def hand_back(
     """Write a class's grade sheet, feedback pages, and files for Canvas and Moodle."""
     back = sag.open_dataset(dataset).hand_back(
         *(files or ()),
-        title=title,
-        out_of=out_of,
         columns=common.parse_columns(column),
         answer_columns=answer_column,
         encoding=encoding,
     )
-    print(*back.save(out), sep="\n")
+    if out_of is None and back.lacks_out_of and sys.stdin and sys.stdin.isatty():
+        points = number(back.points_possible)
+        question = f"The totals are out of {points}. What is the grade out of in Canvas or Moodle?"
+        out_of = typer.prompt(question, type=float, prompt_suffix=" ", err=True)
+    print(*back.save(out, title=title, out_of=out_of), sep="\n")

@@ -16,6 +16,8 @@ from sag_core.formats.identities import Identity
 from sag_core.formats.writing import Table
 from sag_core.wording import number, shortened
 
+_OUT_OF = "--out-of (in Python, out_of)"
+
 
 @dataclass(frozen=True)
 class GradebookFile:
@@ -23,11 +25,17 @@ class GradebookFile:
 
     table: Table | None
     note: str = ""
-    """Why there is no table, or who is left out of it though they have a total."""
+    """Why there is no table, or what to know before importing it, such as who is left out."""
+    lacks_out_of: bool = False
+    """Whether the teacher has yet to say what the grade is out of on the platform."""
 
 
 def canvas_file(graded: GradedClass) -> GradebookFile:
-    """The totals for Canvas's gradebook."""
+    """Return the totals for Canvas's gradebook.
+
+    Canvas takes the file's points possible only for a new assignment. So until the teacher says
+    what the assignment is out of, the file is for a new one, whose title holds the maximum.
+    """
 
     def key(who: Identity) -> str:
         return next(filter(None, (getattr(who, field) for field in CANVAS_FIELDS)), "")
@@ -35,12 +43,29 @@ def canvas_file(graded: GradedClass) -> GradebookFile:
     if reason := _why_no_file(graded, key, "Canvas finds students by their id, number or name"):
         return GradebookFile(None, reason)
     grades = [Grade(s.identity, _points(graded, s)) for s in _best_attempts(graded, key)]
-    out_of = graded.settings.out_of or graded.points_possible or 0
-    return GradebookFile(canvas_table(graded.title, out_of, grades), _unidentified(graded, key))
+    left_out = _unidentified(graded, key)
+    if out_of := graded.settings.out_of:
+        return GradebookFile(canvas_table(graded.title, out_of, grades), left_out)
+    if graded.settings.title:
+        note = (
+            f"What is “{graded.title}” out of in Canvas? It keeps an assignment's points possible, "
+            f"and the totals are out of {number(graded.points_possible)}. Say it with {_OUT_OF}."
+        )
+        return GradebookFile(None, note, lacks_out_of=True)
+    title = f"{graded.title}, out of {number(graded.points_possible)}"
+    note = (
+        f"It makes the new assignment “{title}”. To fill one that exists, give its "
+        f"title, and say what it is out of with {_OUT_OF}. {left_out}"
+    )
+    table = canvas_table(title, graded.points_possible or 0, grades)
+    return GradebookFile(table, note.strip(), lacks_out_of=True)
 
 
 def moodle_file(graded: GradedClass) -> GradebookFile:
-    """The totals and the feedback for Moodle's grade import."""
+    """Return the totals and the feedback for Moodle's grade import.
+
+    Moodle takes a number as it is, whatever the grade item is out of.
+    """
     field = max(
         MOODLE_COLUMNS, key=lambda f: sum(bool(getattr(s.identity, f)) for s in graded.students)
     )
@@ -55,7 +80,16 @@ def moodle_file(graded: GradedClass) -> GradebookFile:
         Grade(student.identity, _points(graded, student), feedback_text(graded, student))
         for student in _best_attempts(graded, key)
     ]
-    return GradebookFile(moodle_table(field, grades), _unidentified(graded, key))
+    table, left_out = moodle_table(field, grades), _unidentified(graded, key)
+    stated, points = graded.stated_maximum, graded.points_possible
+    if graded.settings.out_of or stated == points:
+        return GradebookFile(table, left_out)
+    ask = f"say what the grade item is out of with {_OUT_OF}."
+    if stated:
+        note = f"The quiz is out of {number(stated)} and the totals of {number(points)}, so {ask}"
+        return GradebookFile(None, note, lacks_out_of=True)
+    note = f"Its grades are out of {number(points)}. If Moodle's are not, {ask} {left_out}"
+    return GradebookFile(table, note.strip(), lacks_out_of=True)
 
 
 def feedback_text(graded: GradedClass, student: Student) -> str:
@@ -124,6 +158,6 @@ def _points(graded: GradedClass, student: Student) -> float:
 
 def _unidentified(graded: GradedClass, key: Callable[[Identity], str]) -> str:
     """A sentence on the students who have no id, or share theirs with another student."""
-    known = {student.answers[0].key for own in _attempts(graded, key) for student in own}
-    lost = [student.label for student in graded.finished if student.answers[0].key not in known]
+    known = {student.id for attempts in _attempts(graded, key) for student in attempts}
+    lost = [student.label for student in graded.finished if student.id not in known]
     return f"Left out, with no id of their own in the file: {listed(lost)}." if lost else ""

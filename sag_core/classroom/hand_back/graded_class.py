@@ -22,17 +22,17 @@ from sag_core.classroom.hand_back.totals import (
     totals_sheet,
     unscored_questions,
 )
+from sag_core.classroom.proposals import matcher_of
 from sag_core.classroom.review import Review
 from sag_core.classroom.sheet import graded_sheets
 from sag_core.errors import SagError
-from sag_core.explain.cues import usable_matcher
 from sag_core.formats import Bundle
 from sag_core.formats.gradebooks import CANVAS_SKIPS
 from sag_core.formats.identities import stated_maximum
 from sag_core.formats.score_workbook import score_workbook
 from sag_core.graders.reference import ideas_of
 from sag_core.records import Answer, Finding, Question
-from sag_core.rubric import DEFAULT_MATCHER, Matcher
+from sag_core.rubric import Matcher
 from sag_core.store.datasets import Dataset
 from sag_core.store.feedback import (
     FeedbackChange,
@@ -49,7 +49,7 @@ class GradedClass:
     """A data set's students, with their totals and feedback, as they are stored now.
 
     `originals` are the teacher's files, which have the names. A page passes `download=False`,
-    so that it does not wait for a matcher's model.
+    so that it does not wait for a matcher's model. `settings` take the place of the stored ones.
     """
 
     def __init__(
@@ -59,6 +59,7 @@ class GradedClass:
         originals: Sequence[Bundle] = (),
         *,
         download: bool = True,
+        settings: HandBackSettings | None = None,
     ) -> None:
         self.dataset, self.reviews, self._download = dataset, reviews, download
         self._stored = [answer for review in reviews.values() for answer in review.answers]
@@ -66,7 +67,7 @@ class GradedClass:
             raise SagError(f"“{dataset.name}” has no answers to hand back.")
         self.roster = find_students(self._stored, originals)
         self.students = self.roster.students
-        self.settings, self._edited = load_settings(dataset), load_feedback(dataset)
+        self.settings, self._edited = settings or load_settings(dataset), load_feedback(dataset)
         self.points_possible = points_possible(self.roster, reviews)
 
     @property
@@ -109,7 +110,8 @@ class GradedClass:
             return ()
         if findings := self._findings[question.question_id].get(answer.text):
             return found_matches(question, answer, findings)
-        return cue_matches(question, answer, self._matchers[question.question_id])
+        matcher = self._matchers[question.question_id]
+        return cue_matches(question, answer, matcher) if matcher else ()
 
     @cached_property
     def _findings(self) -> dict[str, dict[str, tuple[Finding, ...]]]:
@@ -118,17 +120,28 @@ class GradedClass:
         return {q.question_id: stored_findings(self.dataset, q) for q in questions if ideas_of(q)}
 
     @cached_property
-    def _matchers(self) -> dict[str, Matcher]:
-        """A matcher for each question that has a scored answer with no findings."""
+    def _matchers(self) -> dict[str, Matcher | None]:
+        """A matcher for each question that has a scored answer with no findings.
+
+        It is None while its model is not downloaded.
+        """
         matchers = {}
         for name, findings in self._findings.items():
             review, question = self.reviews[name], self.reviews[name].question
             scored = (a for a in review.answers if review.final_score(a) is not None)
             if any(answer.text not in findings for answer in scored):
-                matchers[name] = usable_matcher(
-                    question.language, question.matcher, download=self._download
-                )
+                matchers[name] = matcher_of(question, download=self._download)
         return matchers
+
+    @property
+    def questions_without_matcher(self) -> list[Question]:
+        """The questions whose ideas cannot be looked for until a matcher's model is downloaded."""
+        return [self.reviews[name].question for name, found in self._matchers.items() if not found]
+
+    @cached_property
+    def stated_maximum(self) -> float | None:
+        """What the quiz is out of, if the teacher's file says so."""
+        return next(filter(None, map(stated_maximum, self.roster.grids)), None)
 
     def comments(self, question_id: str | None = None) -> list[str]:
         """The comments written so far: this question's first, and then the most used."""
@@ -191,6 +204,11 @@ class GradedClass:
                 )
             if any(self._is_proposed(answer) for s in unfinished for answer in s.answers):
                 warnings[-1] += " Proposals count once you accept them on the Grade page."
+        if waiting := [question.question_id for question in self.questions_without_matcher]:
+            warnings.append(
+                f"The feedback for question {listed(waiting)} lists no ideas until the matcher's "
+                "model is downloaded."
+            )
         if outdated := [
             f"{student.label} (question {answer.question_id})"
             for student in self.students
@@ -228,23 +246,15 @@ class GradedClass:
                 f"The maximum of question {listed(inferred)} is only the highest score given. "
                 "Set its scale if more was possible."
             )
-        stated = next(filter(None, map(stated_maximum, self.roster.grids)), None)
-        out_of = self.settings.out_of or self.points_possible
-        if self.roster.is_linked and stated and out_of and stated != out_of:
-            notes.append(
-                f"The file's quiz is out of {number(stated)}, and the gradebook files are out of "
-                f"{number(out_of)}. To import into that quiz's own grade, set “Out of” to match."
-            )
-        if by_cues := [name for name in self._matchers if not self.reviews[name].question.rubric]:
+        if by_cues := [
+            n
+            for n, found in self._matchers.items()
+            if found and not self.reviews[n].question.rubric
+        ]:
             notes.append(
                 f"The reference grader has not read the answers to question {listed(by_cues)}, so "
                 "an idea is found only where its wording is close to the model answer's."
             )
-        if any(
-            matcher.name != (self.reviews[name].question.matcher or DEFAULT_MATCHER)
-            for name, matcher in self._matchers.items()
-        ):
-            notes.append("Ideas are found by spelling, as the matcher's model is not downloaded.")
         return notes
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sag_core.classroom.sheet import check_original
-from sag_core.formats import Bundle, ReadOptions, Upload, read_files
+from sag_core.formats import Bundle, ReadOptions, Upload
 from sag_core.formats.column_preview import outline
 from sag_core.formats.sheets import Sheet
 from sag_core.records import Answer
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.reuploads import with_stored_ids
+from sag_core.store.reuploads import read_as_imported
 from sag_core.wording import shortened
 
 _SHARE_OF_CELLS = 0.8
@@ -28,7 +28,7 @@ def read_original(dataset: Dataset, uploads: Sequence[Upload], options: ReadOpti
         found = outline(uploads, options)
         if found and found.kind in (None, "answers"):
             options = _with_stored_columns(found.sheet, stored, options)
-    bundle = read_files(uploads, options)
+    bundle = read_as_imported(dataset, uploads, options)
     named = {entry.record.question_id for entry in bundle.answers}
     if len(named) == 1 and stored:
         # The file may have been uploaded as answers to a question that it does not name.
@@ -36,10 +36,9 @@ def read_original(dataset: Dataset, uploads: Sequence[Upload], options: ReadOpti
         holding = {name: len(texts & own) for name, own in _texts_by_question(stored).items()}
         best = max(holding, key=lambda name: (holding[name], name in named))
         if best not in named:
-            bundle = read_files(uploads, replace(options, question_id=best))
-    original = with_stored_ids(dataset, bundle)
-    check_original(stored, original)
-    return original
+            bundle = read_as_imported(dataset, uploads, replace(options, question_id=best))
+    check_original(stored, bundle)
+    return bundle
 
 
 def _texts_by_question(answers: Sequence[Answer]) -> dict[str, set[str]]:

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from sag_core.formats import Bundle
 from sag_core.formats.bundle import AnswerGrid
 from sag_core.formats.grids import grids_of, stored_grid
 from sag_core.formats.identities import Identity, read_identities
+from sag_core.formats.rounded_ids import ADVICE, is_rounded
 from sag_core.records import Answer, AnswerKey
 from sag_core.text.normalize import fold
 
@@ -27,6 +29,11 @@ class Student:
     attempt: int = 1
     """From 2 up if the file has the same student again."""
 
+    @property
+    def id(self) -> AnswerKey:
+        """The key of their first answer, which no other student has."""
+        return self.answers[0].key
+
 
 @dataclass(frozen=True)
 class Roster:
@@ -38,6 +45,22 @@ class Roster:
     is_linked: bool
     """False if there are several questions, and nothing says which answers are one student's."""
     notes: Sequence[str] = ()
+
+    @cached_property
+    def by_id(self) -> dict[AnswerKey, Student]:
+        return {student.id: student for student in self.students}
+
+    @cached_property
+    def _label_counts(self) -> Counter[str]:
+        return Counter(student.label for student in self.students)
+
+    def describe(self, student_id: AnswerKey) -> str:
+        """Return a student's label, followed by what tells them from any namesake."""
+        student = self.by_id[student_id]
+        who = student.identity
+        detail = who.email or who.login or who.number or who.canvas_id
+        is_shared = self._label_counts[student.label] > 1
+        return f"{student.label} · {detail}" if is_shared and detail else student.label
 
 
 @dataclass
@@ -68,7 +91,9 @@ def find_students(stored: Sequence[Answer], originals: Sequence[Bundle] = ()) ->
                 continue
             identity, is_whole = identities[place][row], "" not in uploaded
             answer_id = next(iter(answers.values())).answer_id
-            key = [answer_id] if uses_ids else [fold(getattr(identity, name)) for name in fields]
+            key = [fold(getattr(identity, name)) for name in fields]
+            if uses_ids and _is_stated(answer_id):
+                key = [answer_id]
             earlier = by_student[tuple(key)] if any(key) else []
             fitting = (
                 attempt
@@ -77,10 +102,14 @@ def find_students(stored: Sequence[Answer], originals: Sequence[Bundle] = ()) ->
                 and not (is_whole and place in attempt.grids)
             )
             if not (attempt := next(fitting, None)):
-                is_stated = not is_whole and not _MADE_ID.fullmatch(answer_id)
+                is_stated = not is_whole and _is_stated(answer_id)
                 noun = "Student" if is_whole else "Answer"
                 label = f"{noun} {answer_id if is_stated else len(attempts) + 1}"
-                attempt = _Attempt(identity, answer_id if uses_ids else label, len(earlier) + 1)
+                attempt = _Attempt(
+                    identity,
+                    answer_id if key == [answer_id] and uses_ids else label,
+                    len(earlier) + 1,
+                )
                 earlier.append(attempt)
                 attempts.append(attempt)
             attempt.answers |= answers
@@ -90,7 +119,24 @@ def find_students(stored: Sequence[Answer], originals: Sequence[Bundle] = ()) ->
     has_whole_rows = any(len(answers) > 1 for grid in grids for _, answers in grid.rows)
     is_linked = len(asked) == 1 or has_whole_rows or bool(fields) or uses_ids
     notes = ["Answers with the same answer_id are taken as one student's."] if uses_ids else []
+    if rounded := next(_rounded_numbers(grids), None):
+        notes.append(
+            f"A spreadsheet has rounded numbers such as {rounded}, so they name nobody. {ADVICE}"
+        )
     return Roster(students, grids, is_linked, notes)
+
+
+def _is_stated(answer_id: str) -> bool:
+    """Return whether the id came from a file, with all of its digits."""
+    return not (_MADE_ID.fullmatch(answer_id) or is_rounded(answer_id))
+
+
+def _rounded_numbers(grids: Sequence[AnswerGrid]) -> Iterator[str]:
+    """Yield the cells, other than answers, whose last digits a spreadsheet has lost."""
+    for grid in grids:
+        for cells, answers in grid.rows:
+            texts = {answer.text for answer in answers.values()}
+            yield from (cell for cell in cells if is_rounded(cell) and cell not in texts)
 
 
 def _identifying_fields(
@@ -128,7 +174,7 @@ def _student(attempt: _Attempt) -> Student:
 def _ids_are_students(answers: Sequence[Answer]) -> bool:
     """Whether most ids were stated in a file, and recur under another question."""
     counts = Counter(answer.answer_id for answer in answers)
-    recurring = sum(n for own, n in counts.items() if n > 1 and not _MADE_ID.fullmatch(own))
+    recurring = sum(n for answer_id, n in counts.items() if n > 1 and _is_stated(answer_id))
     return 2 * recurring > len(answers)
 
 

@@ -1,13 +1,16 @@
 """The form that edits one answer's feedback."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
 from sag_core.classroom.hand_back.feedback import Feedback
 from sag_core.classroom.hand_back.graded_class import GradedClass
 from sag_core.errors import ConflictError
+from sag_core.records import Answer
 from sag_core.store.feedback import FeedbackLine, save_feedback
+from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded, key_for
 from sag_core.wording import plural, shortened
 
@@ -25,12 +28,22 @@ class _Editing:
     comments: tuple[str, ...]
 
 
-def _key(graded: GradedClass, feedback: Feedback) -> str:
-    return f"feedback editor {key_for(graded.dataset.id, feedback.answer.key)}"
+def _key(graded: GradedClass, answer: Answer) -> str:
+    return f"feedback editor {key_for(graded.dataset.id, answer.key)}"
 
 
-def is_open(graded: GradedClass, feedback: Feedback) -> bool:
-    return _key(graded, feedback) in st.session_state
+def is_open(graded: GradedClass, answer: Answer) -> bool:
+    return _key(graded, answer) in st.session_state
+
+
+def has_unsaved_text(graded: GradedClass, answer: Answer) -> bool:
+    """Return whether the answer's form is open, and holds anything but what it started with."""
+    key = _key(graded, answer)
+    if not (editing := st.session_state.get(key)):
+        return False
+    rows, comments = _typed(key, editing)
+    is_for_others = st.session_state.get(f"{key} to others", False)
+    return is_for_others or (rows, comments) != (editing.rows, editing.comments)
 
 
 def open_editor(graded: GradedClass, feedback: Feedback) -> None:
@@ -42,74 +55,97 @@ def open_editor(graded: GradedClass, feedback: Feedback) -> None:
     rows += [(_LEFT_OUT, own) for own in (*draft.lines, *draft.left_out) if own.idea not in ideas]
     rows.append((_MISSING, FeedbackLine("", False)))
     editing = _Editing(feedback, tuple(rows), stored.comments if stored else ())
-    st.session_state[_key(graded, feedback)] = editing
+    key = _key(graded, feedback.answer)
+    st.session_state[key] = editing
+    forms.clear(f"{key} ")
 
 
 def show_editor(graded: GradedClass, feedback: Feedback) -> None:
-    key = _key(graded, feedback)
+    """Show the open form. What is typed in it stays until it is saved or cancelled."""
+    key = _key(graded, feedback.answer)
     editing: _Editing = st.session_state[key]
     if not editing.seen:
         editing = st.session_state[key] = replace(editing, seen=feedback)
     seen = editing.seen or feedback
-    with st.form(f"{key} form", enter_to_submit=False):
+    with st.container(border=True):
         for place, (status, line) in enumerate(editing.rows):
             _show_row(f"{key} {place}", status, line, has_labels=place == 0)
         used = list(dict.fromkeys([*editing.comments, *graded.comments(seen.answer.question_id)]))
-        st.multiselect(
+        forms.multiselect(
             "Comments that you wrote before",
             used,
             editing.comments,
-            format_func=lambda text: shortened(text, 120),
+            describe=lambda text: shortened(text, 120),
             placeholder="Choose any" if used else "None yet",
             select_all=False,
             key=f"{key} comments",
         )
-        st.text_area("A new comment", height=68, key=f"{key} new comment")
-        if others := graded.same_score(seen):
+        forms.text_area("A new comment", height=68, key=f"{key} new comment")
+        others = graded.same_score(seen)
+        to_others = forms.kept(f"{key} to others", False)
+        if others:
             label = f"Add the comments to the {plural(len(others), 'other answer')} with this score"
-            st.checkbox(label, key=f"{key} to others")
+            st.checkbox(label, **to_others)
         with st.container(horizontal=True):
-            st.form_submit_button(
+            st.button(
                 "Save feedback",
                 type="primary",
                 # After a conflict it is another button, so a double-click overwrites nothing.
                 key=f"{key} save {key_for(seen.score, seen.stored)}",
-                on_click=guarded(_save),
-                args=(graded, seen, editing),
+                on_click=guarded(save),
+                args=(graded, seen.answer),
             )
-            st.form_submit_button(
+            st.button(
                 "Cancel", key=f"{key} cancel", on_click=st.session_state.pop, args=(key, None)
             )
 
 
 def _show_row(key: str, status: str, line: FeedbackLine, *, has_labels: bool) -> None:
     shown_as, idea, words = st.columns(_WIDTHS, gap="xsmall")
-    statuses = [_CREDITED, _MISSING, _LEFT_OUT]
-    shown_as.selectbox(
-        "Shown as",
-        statuses,
-        statuses.index(status),
-        key=f"{key} status",
-        label_visibility="visible" if has_labels else "collapsed",
-    )
-    for column, label, value in ((idea, "Idea", line.idea), (words, "Student's words", line.words)):
-        column.text_input(
-            label,
-            value,
-            key=f"{key} {label}",
-            placeholder="Another idea" if label == "Idea" else None,
-            label_visibility="visible" if has_labels else "collapsed",
+    labels: dict[str, Any] = {"label_visibility": "visible" if has_labels else "collapsed"}
+    with shown_as:
+        statuses = [_CREDITED, _MISSING, _LEFT_OUT]
+        forms.selectbox("Shown as", statuses, status, key=f"{key} status", **labels)
+    with idea:
+        forms.text_input("Idea", line.idea, key=f"{key} idea", placeholder="Another idea", **labels)
+    with words:
+        forms.text_input("Student's words", line.words, key=f"{key} words", **labels)
+
+
+def _typed(
+    key: str, editing: _Editing
+) -> tuple[tuple[tuple[str, FeedbackLine], ...], tuple[str, ...]]:
+    """Return the rows and the comments that the form holds now."""
+    state = st.session_state
+    rows = tuple(
+        (
+            state.get(f"{key} {place} status", status),
+            replace(
+                line,
+                idea=state.get(f"{key} {place} idea", line.idea),
+                words=state.get(f"{key} {place} words", line.words),
+            ),
         )
+        for place, (status, line) in enumerate(editing.rows)
+    )
+    comments = [
+        *state.get(f"{key} comments", editing.comments),
+        state.get(f"{key} new comment", ""),
+    ]
+    return rows, tuple(text for text in comments if text.strip())
 
 
-def _save(graded: GradedClass, seen: Feedback, editing: _Editing) -> None:
-    key, state = _key(graded, seen), st.session_state
-    lines = []
-    for row in (f"{key} {place}" for place in range(len(editing.rows))):
-        status, idea = state[f"{row} status"], state[f"{row} Idea"]
-        if status != _LEFT_OUT and idea.strip():
-            lines.append(FeedbackLine(idea, status == _CREDITED, state[f"{row} Student's words"]))
-    comments = [*state[f"{key} comments"], state[f"{key} new comment"]]
+def save(graded: GradedClass, answer: Answer) -> None:
+    """Store what the answer's form holds, and close it. After an error it stays open."""
+    key, state = _key(graded, answer), st.session_state
+    if not (editing := state.get(key)) or not (seen := editing.seen):
+        return
+    rows, comments = _typed(key, editing)
+    lines = [
+        replace(line, is_credited=status == _CREDITED)
+        for status, line in rows
+        if status != _LEFT_OUT and line.idea.strip()
+    ]
     # Lines that were left as drafted go on following the rubric.
     is_as_drafted = tuple(lines) == seen.draft.lines and not seen.draft.left_out
     changes = [seen.change(None if is_as_drafted else lines, comments)]

@@ -5,7 +5,9 @@ import streamlit as st
 from sag_core.classroom.hand_back.feedback import Feedback
 from sag_core.classroom.hand_back.graded_class import GradedClass
 from sag_core.classroom.hand_back.students import Student
+from sag_core.records import AnswerKey
 from sag_core.store.feedback import save_feedback
+from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for
 from sag_core.ui.hand_back import editor
@@ -22,35 +24,39 @@ def show_student(graded: GradedClass) -> None:
     for feedback in map(graded.feedback, student.answers):
         with st.container(gap="xsmall"):
             st.html(feedback_html(feedback, graded.headings))
-            if editor.is_open(graded, feedback):
+            if editor.is_open(graded, feedback.answer):
                 editor.show_editor(graded, feedback)
             else:
                 _offer_editing(graded, feedback)
 
 
 def _choose_student(graded: GradedClass) -> Student:
-    students = {key_for(student.answers[0].key): student for student in graded.students}
+    """Show the list of students and the buttons that go on, which save what was typed first."""
+    roster = graded.roster
+    ids = list(roster.by_id)
     # A box keeps showing its old label, so new names need a new box.
     box = f"hand back student {key_for(graded.dataset.id, [s.label for s in graded.students])}"
-    keys = list(students)
-    chosen = st.selectbox(
-        "Feedback for", keys, format_func=lambda key: shortened(students[key].label, 80), key=box
+    chosen = forms.selectbox(
+        "Feedback for", ids, describe=lambda key: shortened(roster.describe(key), 80), key=box
     )
-    place = keys.index(chosen)
-    following = keys[place + 1 :] + keys[:place]
-    to_check = (key for key in following if _needs_a_look(graded, students[key]))
+
+    def go_to(target: AnswerKey) -> None:
+        for answer in roster.by_id[chosen].answers:
+            if editor.has_unsaved_text(graded, answer):
+                editor.save(graded, answer)
+        st.session_state[box] = target
+
+    place = ids.index(chosen)
+    following = ids[place + 1 :] + ids[:place]
+    to_check = (key for key in following if _needs_a_look(graded, roster.by_id[key]))
     for label, target, help in (
         ("Next", next(iter(following), None), None),
         ("Next to check", next(to_check, None), "Feedback with an idea left out, or held back."),
     ):
         st.button(
-            label,
-            disabled=target is None,
-            help=help,
-            on_click=st.session_state.__setitem__,
-            args=(box, target),
+            label, disabled=target is None, help=help, on_click=guarded(go_to), args=(target,)
         )
-    return students[chosen]
+    return roster.by_id[chosen]
 
 
 def _needs_a_look(graded: GradedClass, student: Student) -> bool:
@@ -84,13 +90,19 @@ def _offer_rewording(graded: GradedClass) -> None:
     with st.popover("Comments", icon=":material/chat:", type="tertiary", disabled=not comments):
         if not comments:
             return
-        old = st.selectbox("Comment", comments, format_func=lambda text: shortened(text, 80))
+        old = forms.selectbox(
+            "Comment",
+            comments,
+            describe=lambda text: shortened(text, 80),
+            key=f"comment to reword {graded.dataset.id}",
+            width=420,
+        )
         key = f"reword {key_for(graded.dataset.id, old)}"
 
         def save() -> None:
             save_feedback(graded.dataset, graded.reworded(old, st.session_state[f"{key} text"]))
+            forms.clear(f"{key} ")
 
-        with st.form(key, border=False, width=420):
-            st.text_area("New wording", old, key=f"{key} text")
-            count = plural(len(graded.reworded(old, old)), "answer")
-            st.form_submit_button(f"Reword on {count}", key=f"{key} save", on_click=guarded(save))
+        forms.text_area("New wording", old, key=f"{key} text", width=420)
+        count = plural(len(graded.reworded(old, old)), "answer")
+        st.button(f"Reword on {count}", key=f"{key} save", on_click=guarded(save))

@@ -10,15 +10,17 @@ from sag_core.classroom.hand_back.totals import totals_sheet
 from sag_core.classroom.pasting import pasted_upload
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle
+from sag_core.ui.common import forms
 from sag_core.ui.common.exhibits import download
 from sag_core.ui.common.frame import Context
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.doubts import choose_encoding
 from sag_core.ui.data.uploads import choose_files, keep_original, kept_originals, read_options
-from sag_core.ui.hand_back import feedback, settings
+from sag_core.ui.grade.sections import wait_for_matcher, wait_for_readings
+from sag_core.ui.hand_back import editor, feedback, settings
 from sag_core.views.feedback import feedback_pages
 from sag_core.views.tables import ResultTable
-from sag_core.wording import plural, shortened
+from sag_core.wording import number, plural, shortened
 
 _MOST_ROWS = 300
 
@@ -28,11 +30,13 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
     reviews = {name: book.review(name) for name in book.questions}
     originals = _choose_originals(context)
     graded = GradedClass(context.dataset, reviews, originals, download=False)
-    for warning in graded.warnings():
-        st.warning(escape_markdown(warning), icon=":material/flag:")
-    if outdated := [name for name in reviews if book.outdated_parts(name)]:
-        which = escape_markdown(listed(outdated))
-        st.caption(f":material/update: The grader of question {which} is out of date.")
+    with st.container():
+        _wait_for_ideas(book, graded)
+        for warning in [*graded.warnings(), *_unsaved_feedback(graded)]:
+            st.warning(escape_markdown(warning), icon=":material/flag:")
+        if outdated := [name for name in reviews if book.outdated_parts(name)]:
+            which = escape_markdown(listed(outdated))
+            st.caption(f":material/update: The grader of question {which} is out of date.")
     with st.container(border=True):
         _show_downloads(graded)
     left, right = st.columns([3, 2])
@@ -41,6 +45,27 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
     if graded.roster.is_linked:
         with right.container(key="totals").card("Totals", border=True):
             _show_totals(graded)
+
+
+def _wait_for_ideas(book: Gradebook, graded: GradedClass) -> None:
+    """Show the job that the feedback's ideas wait for, if any: reading answers, or a download."""
+    learning = [name for name in book.graders if book.learns(name)]
+    names = [name for name in learning if not book.questions[name].rubric]
+    for place, name in enumerate(names):
+        if not wait_for_readings(book, graded.reviews[name], names[place + 1 :], "hand back"):
+            return
+    for question in graded.questions_without_matcher[:1]:
+        wait_for_matcher(graded.dataset, question, "hand back")
+
+
+def _unsaved_feedback(graded: GradedClass) -> list[str]:
+    """Return a sentence on whose feedback is typed and not saved, if anyone's is."""
+    who = listed(
+        graded.roster.describe(student.id)
+        for student in graded.students
+        if any(editor.has_unsaved_text(graded, answer) for answer in student.answers)
+    )
+    return [f"Not in the downloads until you save it: the feedback for {who}."] if who else []
 
 
 def _choose_originals(context: Context) -> list[Bundle]:
@@ -57,7 +82,8 @@ def _choose_originals(context: Context) -> list[Bundle]:
         left, right = st.columns([3, 2])
         with left:
             uploads = choose_files("The file that you uploaded", key=f"original {dataset.id}")
-        pasted = right.text_area("Or the rows that you pasted", height=68, key=f"{key} pasted")
+        with right:
+            pasted = forms.text_area("Or the rows that you pasted", height=68, key=f"{key} pasted")
         if uploads := uploads or ([pasted_upload(pasted)] if pasted.strip() else []):
             try:
                 options = choose_encoding(uploads, read_options(context.workspace))
@@ -75,7 +101,7 @@ def _choose_originals(context: Context) -> list[Bundle]:
         list(by_name),
         selection_mode="multi",
         default=list(by_name),
-        format_func=lambda name: escape_markdown(shortened(name, 60)),
+        format_func=forms.distinct_labels(by_name, lambda n: escape_markdown(shortened(n, 60))),
     )
     return [bundle for name, bundle in by_name.items() if name in chosen]
 
@@ -104,19 +130,27 @@ def _show_downloads(graded: GradedClass) -> None:
             help="Your own rows with their scores, and a sheet of totals.",
         )
         for platform, file in gradebooks.items():
+            table = None if file.lacks_out_of else file.table
+            why_not = "Say what the grade is out of first." if file.lacks_out_of else file.note
             download(
                 f"{platform} gradebook",
                 f"{stem} {platform}.csv",
-                file.table.to_csv().encode() if file.table else b"",
+                table.to_csv().encode() if table else b"",
                 key=f"{platform} gradebook",
-                disabled=not file.table,
-                help=f"For the import under {platform}'s Grades." if file.table else file.note,
+                disabled=not table,
+                help=f"For the import under {platform}'s Grades." if table else why_not,
             )
         st.space("stretch")
         settings.show_settings(graded)
-    notes = [
-        f"{name}: {file.note}" for name, file in gradebooks.items() if file.table and file.note
-    ]
+    ready = {
+        name: file for name, file in gradebooks.items() if file.table and not file.lacks_out_of
+    }
+    notes = [f"{name}: {file.note}" for name, file in ready.items() if file.note]
+    if any(file.lacks_out_of for file in gradebooks.values()):
+        settings.ask_for_out_of(graded)
+    elif ready and graded.settings.out_of:
+        out_of = number(graded.settings.out_of)
+        notes.append(f"The gradebook files are out of {out_of}. Change it under Title and wording.")
     for note in (*graded.notes(), *notes):
         st.caption(f":material/info: {escape_markdown(note)}")
 

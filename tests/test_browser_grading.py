@@ -1,0 +1,175 @@
+"""The Grade page in a browser: typing and clicking with no Enter, and marking by keyboard."""
+
+import csv
+import io
+import re
+
+import pandas as pd
+import pytest
+from browsing import (
+    choose,
+    click_at_once,
+    field,
+    open_page,
+    press,
+    server,
+    settle,
+    sidebar_link,
+    type_and_click,
+    type_in_cell,
+    visit,
+)
+from conftest import add, current, environment
+from playwright.sync_api import expect
+from test_marking import MODEL_ANSWER, TRUTH, mark_next
+
+import sag_core
+from sag_core.classroom.gradebook import Gradebook
+from sag_core.store.datasets import load_answers, load_questions
+from sag_core.store.feedback import HandBackSettings, load_feedback, load_settings
+from sag_core.store.workspace import open_workspace
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, tiny_encoder):
+    variables = environment(tmp_path_factory.mktemp("grading"), tiny_encoder)
+    with server(variables) as address, pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        yield open_workspace(), f"{address}/grade?dataset="
+
+
+def open_tab(page, title):
+    settle(page)
+    page.get_by_role("tab", name=title).click()
+    settle(page)
+
+
+def marks(dataset):
+    return sorted(answer.score for answer in load_answers(dataset) if answer.score is not None)
+
+
+def test_model_answers_count_without_enter_and_outlive_a_page_switch(browser, served):
+    workspace, address = served
+    dataset, _ = add(workspace, "typed", a_csv="answer_id,text\n1,The salt.\n2,The leaf.\n")
+    page = visit(browser, address + "typed")
+    type_and_click(page, {"What you asked": "Why?"}, sidebar_link(page, "Data"))
+    open_page(page, "Grade")
+    type_and_click(
+        page, {"Model answer": "Salt draws water in, so the cell swells.", "Out of": 4}, "Propose"
+    )
+    question = load_questions(current(dataset))["q1"]
+    assert (question.prompt, question.scale.highest) == ("Why?", 4)
+
+    open_tab(page, "Model answer")
+    type_and_click(page, {"Another good answer": "Osmosis."}, "Split it into ideas")
+    type_in_cell(page, 200, 1, "it grows")
+    click_at_once(page, page.get_by_role("tab", name="Answers"))
+    type_and_click(page, {"Search": "leaf"}, page.get_by_role("radio", name="Not final"))
+    expect(page.locator(".sag-written")).to_have_text(["The leaf."])
+    open_tab(page, "Model answer")
+    type_and_click(page, {"Out of": 6}, "Save")
+    question = load_questions(current(dataset))["q1"]
+    assert question.references == ("Salt draws water in, so the cell swells.", "Osmosis.")
+    assert question.rubric.items == ("Salt draws water in", "it grows")
+    assert question.scale.highest == 6
+
+
+def test_comments_reach_the_right_namesake_and_the_gradebook_is_scaled(browser, served):
+    rows = "Name\tEmail\ttext\nAl Bo\ta@example.org\tx1\nAl Bo\tb@example.org\tx2\n"
+    rows += "Cy Do\tc@example.org\tx3"
+    answers = pd.read_csv(io.StringIO(rows), sep="\t")
+    data = sag_core.load(
+        answers, pd.DataFrame({"question_id": ["q1"], "max_score": 6}), name="back"
+    )
+    dataset = data.stored
+    ids = [answer.answer_id for answer in load_answers(dataset)]
+    for answer_id in ids:
+        data.marking().mark(answer_id, 6)
+
+    def comments():
+        return {ids.index(key[1]): saved.comments for key, saved in load_feedback(dataset).items()}
+
+    page = visit(browser, served[1] + "back")
+    open_tab(page, "Hand back")
+    type_and_click(page, {"Or the rows that you pasted": rows}, "Next")
+    choose(page, "Feedback for", "Al Bo · b@example.org")
+    press(page, "Edit feedback")
+    type_and_click(page, {"A new comment": "For the second."}, "Next")
+    assert comments() == {1: ("For the second.",)}
+
+    press(page, "Edit feedback")
+    type_and_click(page, {"Idea": "Say why."}, page.get_by_role("tab", name="Students"))
+    choose(page, "Student", "b@example.org")
+    expect(page.locator(".sag-written")).to_have_text(["x2"])
+    open_tab(page, "Hand back")
+    expect(page.get_by_text("until you save it: the feedback for Cy Do")).to_be_visible()
+    expect(field(page, "Idea")).to_have_value("Say why.")
+    type_and_click(page, {"Student's words": "x3", "A new comment": "Good."}, "Save feedback")
+    press(page, "Comments")
+    type_and_click(page, {"New wording": "Neat."}, "Reword on")
+    assert comments() == {1: ("Neat.",), 2: ("Good.",)}
+    page.keyboard.press("Escape")
+
+    expect(page.get_by_role("button", name="Canvas gradebook").first).to_be_disabled()
+    type_and_click(page, {"Out of, in your gradebook": 10}, "Make the gradebook files")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Canvas gradebook").first.click()
+    assert [row[-1] for row in csv.reader(saved.value.path().open())] == ["back", "10.00", "10.00"]
+    press(page, "Title and wording")
+    typed = {"Title": "Quiz", "Out of": 20, "Heading of the credited ideas": "Yes"}
+    typed |= {"Heading of the missing ideas": "No", "Word for the total": "Sum"}
+    type_and_click(page, typed, "Save settings")
+    assert load_settings(dataset) == HandBackSettings("Quiz", 20, "Yes", "No", "Sum")
+
+
+@pytest.mark.parametrize(
+    ("levels", "typed"),
+    [
+        (range(11), {"10": 10, "1\n": 1, "7": 7}),
+        ([n / 2 for n in range(-2, 7)], {"1.5": 1.5, "0,5": 0.5, "-1": -1, "-0.5": -0.5}),
+        (range(101), {"100": 100, "85": 85, "10\n": 10}),
+    ],
+)
+def test_a_typed_score_is_given_whole(browser, served, levels, typed):
+    workspace, address = served
+    name = f"out of {max(levels)}"
+    questions = f"question_id,levels\nq1,{' '.join(map(str, levels))}\n"
+    answers = "text,score\nfirst,\nsecond,\nthird,\nfourth,\nfifth,\n"
+    dataset, _ = add(workspace, name, a_csv=answers, q_csv=questions)
+    page = visit(browser, address + name)
+    press(page, "Propose scores")
+    for count, keys in enumerate(typed, 1):
+        expect(page.get_by_text("Type a score, then press Enter.")).to_be_visible()
+        page.keyboard.type(keys, delay=150)
+        expect(page.locator(".sag-progress")).to_contain_text(f"{count} marked")
+        settle(page)
+    page.keyboard.type("-7\n")
+    expect(page.get_by_text("-7 is not on the scale")).to_be_visible()
+    assert marks(dataset) == sorted(typed.values())
+
+
+def test_enter_presses_the_focused_accept_and_u_takes_just_that_back(browser, served):
+    answers = pd.DataFrame({"answer_id": range(len(TRUTH)), "text": list(TRUTH)})
+    question = pd.DataFrame({"question_id": ["q1"], "reference": MODEL_ANSWER, "max_score": 2})
+    data = sag_core.load(answers, question, name="keys")
+    mark_next(data.marking(), 9)
+
+    def counts():
+        return len(marks(data.stored)), Gradebook(data.stored).count_accepted("q1")
+
+    page = visit(browser, served[1] + "keys")
+    expect(page.get_by_role("button", name="Confirm")).to_be_visible()
+    settle(page)
+    page.keyboard.press("Enter")
+    expect(page.locator(".sag-progress")).to_contain_text("10 marked")
+    for name in (re.compile(r"Accept \d+ proposals"), "Make them final"):
+        settle(page)
+        page.get_by_role("button", name=name).focus()
+        page.keyboard.press("Enter")
+    expect(page.get_by_text("Every answer to this question has its score")).to_be_visible()
+    assert counts() == (10, 14)
+    settle(page)
+    page.keyboard.press("u")
+    expect(page.locator(".sag-progress")).to_contain_text("14 proposed")
+    assert counts() == (10, 0)
