@@ -39,7 +39,12 @@ def load_audit(run: Run, question_id: str | None = None) -> Audit | None:
     return replace(
         audit,
         attacks=tuple(
-            replace(attack, earns_points=unknown, caught=unknown, unflagged=unknown)
+            replace(
+                attack,
+                earns_points=unknown,
+                caught=replace(unknown, n=attack.caught.n),
+                unflagged=unknown,
+            )
             for attack in audit.attacks
         ),
         harmless=tuple(replace(change, moves=unknown) for change in audit.harmless),

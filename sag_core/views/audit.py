@@ -39,7 +39,7 @@ _REPLACED_SHARE = 0.2
 
 def attacks_chart(audit: Audit) -> Exhibit:
     """Bars of the shares of each attack that earn points, are caught, and get through."""
-    made = [attack for attack in audit.attacks if attack.caught.n]
+    made = [attack for attack in audit.attacks if attack.caught.value is not None]
     series = [
         ("Earns points", GREY_BAR, [attack.earns_points for attack in made]),
         ("Caught by screening", BAR, [attack.caught for attack in made]),
