@@ -21,6 +21,7 @@ from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
 from sag_core.store.deletion import set_aside_for
 from sag_core.store.hosted.wipe_schedule import is_wipe_pending, request_wipe, wipe_if_due
 from sag_core.store.leftovers import remove_leftovers
+from sag_core.store.replies import remove_replies
 from sag_core.store.reserve import REQUESTS_FOLDER, release_reserve
 from sag_core.store.small_steps import write_in_steps
 
@@ -68,6 +69,7 @@ def carry_out_removals(workspace: "Workspace") -> None:
         release_reserve(home)
         for removal in removals:  # all models first, which makes room for the rest
             _remove_models(workspace, removal)
+            _remove_replies(workspace, removal)
         for removal in removals:
             _remove_rows(open_engine(home), removal)
             remove_leftovers(workspace, after_deletion=removal.table is schema.datasets)
@@ -108,6 +110,17 @@ def _remove_models(workspace: "Workspace", removal: Removal) -> None:
             for owner, name in folders:
                 with suppress(FileNotFoundError):
                     shutil.rmtree(replace(workspace, id=owner).models_folder / name)
+
+
+def _remove_replies(workspace: "Workspace", removal: Removal) -> None:
+    """Remove a data set's cached LLM replies with an undone import, whose answers they quote."""
+    if removal.table is schema.deleted_records:
+        columns = removal.table.c
+        query = sa.select(columns.dataset_pk).where(_row_of(removal), columns.kind == "import")
+        with workspace.reading() as connection:
+            dataset_pk = connection.scalar(query)
+        if dataset_pk:
+            remove_replies(workspace, dataset_pk)
 
 
 def _remove_rows(engine: sa.Engine, removal: Removal) -> None:
