@@ -177,14 +177,17 @@ class Dataset:
 
         Args:
             name: The run's name; by default, one is made up.
-            model: A Hugging Face sequence classifier or regressor, as a folder or a name.
+            model: A Hugging Face classifier, regressor, CrossEncoder, language model or PEFT
+                adapter, as a folder or a name.
             predictions: A DataFrame or a file with `answer_id` and `predicted`, and optionally
                 `question_id`, `confidence`, `rationale` and `quotes`.
             function: Takes a list of texts and returns a score for each. It can be called, as
                 `occlusion` and `lime` do, for as long as this process lives.
             question_id: Only this question, or these.
             columns: From our column names to those of `predictions`.
-            options: For a model: `reads`, `labels`, `output_range`, `sigmoid` and `max_length`.
+            options: For a classifier or regressor: `reads`, `labels`, `output_range` and
+                `sigmoid`. For a language model: `prompt`. For an adapter: `base`. For any model:
+                `max_length`.
 
         Example:
             >>> theirs = data.attach("theirs", predictions=frame, columns={"predicted": "gpt"})

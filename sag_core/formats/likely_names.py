@@ -25,7 +25,7 @@ _ID_HEADER = re.compile("(id|code|key|token|hash|number)$")
 _DESCRIBING_HEADER = re.compile(
     "(group|team|class|section|cohort|course|school|campus|house|study|gender|sex|ethnicity|race"
     "|language|lang|country|region|level|band|grade|label|category|type|kind|condition|state|status"
-    "|topic|subject|domain|unit|item|question|prompt|reference|source|model|tag|note|comment|remark"
+    "|topic|domain|unit|item|question|prompt|reference|source|model|note|comment|remark"
     "|feedback|reason|verdict|accuracy|gruppe|klasse|groupe|classe|grupo|clase|grupa|klasa|組|クラス"
     "|性別)(s|es|name)?$"
 )

@@ -80,7 +80,8 @@ def preview_and_save(
     given = read_options(context.workspace, answering.question_id if answering else "")
     destination = preview = None
     with st.card("Preview", border=True):
-        with _showing_problems():
+        # In one container, so that Save is not drawn anew when the preview changes.
+        with st.container(), _showing_problems():
             reading = _choose_reading(
                 uploads, replace(given, names_in_text=names_in_text), upload_key
             )
@@ -98,8 +99,8 @@ def preview_and_save(
                     "already. The scores given there do not come along."
                 )
             preview = _preview(context, interview, destination.name, answering, upload_key)
-        if preview:
-            _show_report(preview.report)
+            if preview:
+                _show_report(preview.report)
         if destination:
             with _showing_problems():
                 _offer_saving(context.workspace, destination, preview, form_key)
