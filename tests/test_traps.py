@@ -1,7 +1,6 @@
 """Traps that users of similar tools report, where no other test stands in them."""
 
 import tomllib
-from contextlib import contextmanager
 
 import torch
 from conftest import ROOT, run_python
@@ -24,36 +23,29 @@ def test_more_steps_of_integrated_gradients_take_no_larger_passes(planted, monke
     sizes, forward = [], BertNetwork.forward
 
     def noting(network, batch, vectors=None):
-        sizes.append(len(batch))
+        sizes.append(sum(encoded.size for encoded in batch))
         return forward(network, batch, vectors)
 
     monkeypatch.setattr(BertNetwork, "forward", noting)
-    integrated.integrated_gradients(grader, cases)
-    usual = max(sizes)
+    monkeypatch.setattr(grader.network.budget, "tokens", lambda _: 200)
     monkeypatch.setattr(integrated, "is_complete", lambda error, change: False)
-    assert integrated.integrated_gradients(grader, cases)[0].detail["steps"] == 192
-    assert max(sizes) == usual
+    assert integrated.integrated_gradients(grader, cases)[0].detail["steps"] > 280
+    assert 100 < max(sizes) <= 200
 
 
-def test_on_cuda_an_lstm_is_attributed_without_cudnn_and_without_dropout(planted, monkeypatch):
+def test_an_lstm_is_attributed_in_the_mode_that_cudnn_needs_and_without_dropout(planted):
     grader, cases = grader_and_cases(planted, "bilstm")
-    plain, switches = integrated.integrated_gradients(grader, cases), []
-
-    @contextmanager
-    def flags(enabled):
-        switches.append(enabled)
-        yield
-
-    monkeypatch.setattr(torch.Tensor, "is_cuda", True, raising=False)
-    monkeypatch.setattr(torch.backends.cudnn, "flags", flags)
-    assert integrated.integrated_gradients(grader, cases) == plain
-    assert set(switches) == {False}
+    modes = {(type(module), module.training) for module in grader.network.modules()}
+    assert {kind for kind, is_training in modes if is_training} == {torch.nn.LSTM}
+    assert (torch.nn.LSTM, False) not in modes
+    first, again = (integrated.integrated_gradients(grader, cases) for _ in range(2))
+    assert first == again
 
 
 def test_a_small_edit_to_a_large_download_changes_its_name(monkeypatch):
     names = []
     monkeypatch.setattr(
-        exhibits.st, "download_button", lambda _, __, name, **___: names.append(name)
+        exhibits, "download_button", lambda _, __, stem, *___, **____: names.append(stem)
     )
     for middle in (b"a", b"b"):
         exhibits.download("Get", "table.csv", b"x" * 1_500_001 + middle + b"x" * 10**6)

@@ -25,10 +25,11 @@ def attention(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     """How much attention each word receives from the answer's own words, in the last layer and
     averaged over heads (Zeng et al., equation 1). A classifier that reads [CLS] uses only that
     token's row of the last layer, which this leaves out; see [CLS] attention. For the BiLSTM it
-    is the attention that pools the words."""
+    is the attention that pools the words. In a causal language model, where no word sees a later
+    one, it is the attention from the prompt's tokens after the answer."""
     if "self-attention" not in grader.abilities:
         return [Explanation(found.weights) for found in justification(grader, cases)]
-    return _one_row(grader, cases, lambda maps, own: maps[:, :, own, own].mean((1, 2)))
+    return _one_row(grader, cases, lambda maps, answer: _received(grader, maps, answer).mean(1))
 
 
 def attention_cls(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
@@ -62,7 +63,10 @@ def attention_heads(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     heads = _transformer(grader).heads
     explanations = []
     for rows, warning in _word_rows(
-        grader, cases, lambda maps, own: maps[..., own, own].mean(2).flatten(0, 1), last_only=False
+        grader,
+        cases,
+        lambda maps, answer: _received(grader, maps, answer).flatten(0, 1),
+        last_only=False,
     ):
         parts = {f"{i // heads + 1}.{i % heads + 1}": row for i, row in enumerate(rows)}
         explanations.append(Explanation(mean_weights(rows[-heads:]), parts=parts, warning=warning))
@@ -116,6 +120,11 @@ def with_selection(found: Explanation, case: Case, gaps: Mapping[str, float]) ->
 
 def _transformer(grader: Grader) -> "Transformer":
     return cast("Transformer", cast("HasNetwork", grader).network)
+
+
+def _received(grader: Grader, maps: "Tensor", answer: slice) -> "Tensor":
+    """Return the mean attention that each of the answer's pieces gets, [layers, heads, pieces]."""
+    return maps[..., _transformer(grader).senders(answer, maps.shape[-1]), answer].mean(2)
 
 
 def _one_row(

@@ -1,6 +1,7 @@
 """The `bilstm` grader of Wang et al.: frozen word vectors, a BiLSTM and additive attention."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -38,6 +39,17 @@ class ItemModel(nn.Module):
         self.dropout = nn.Dropout(_DROPOUT)
         self.pooling = AttentionPooling(2 * HIDDEN)
 
+    def train(self, mode: bool = True) -> Self:
+        """Switch dropout on or off, and return the model.
+
+        The LSTMs have no dropout, and always stay in training mode. In any other, cuDNN refuses the
+        backward pass that an attribution needs.
+        """
+        super().train(mode)
+        self.rightwards.train()
+        self.leftwards.train()
+        return self
+
     def forward(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         rows = torch.arange(len(mask), device=mask.device).unsqueeze(1)
         positions = torch.arange(mask.shape[1], device=mask.device)
@@ -73,10 +85,6 @@ class BilstmNetwork(Network):
         if vectors is None:
             vectors = pad_sequence([self.vectors(encoded) for encoded in batch], batch_first=True)
             vectors = nn.functional.pad(vectors, (0, 0, 0, mask.shape[1] - vectors.shape[1]))
-        if vectors.is_cuda and vectors.requires_grad and not self.training:
-            # cuDNN refuses a backward pass in eval mode, and dropout has to stay off.
-            with torch.backends.cudnn.flags(enabled=False):
-                return stack_heads([model(vectors, mask) for model in self.models])
         return stack_heads([model(vectors, mask) for model in self.models])
 
 

@@ -3,13 +3,17 @@
 In float32, torch uses MKL, which runs at half of that speed on AMD's processors.
 """
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 ROWS_ROUNDED_TO = 32
 """oneDNN compiles a kernel for each new shape, which can take longer than the product."""
+_IMAGES = 16
+"""On one thread, torch gives oneDNN a 1 × 1 convolution only if it has this many images."""
 
 
 def has_onednn(device: torch.device) -> bool:
@@ -47,6 +51,10 @@ class _Linear(torch.autograd.Function):
 
 
 def _product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`left @ right + bias`, by the operator that `torch.compile` uses for it."""
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
-    return product
+    """Return `left @ right + bias`, as a 1 × 1 convolution over images whose pixels are the rows.
+
+    That reaches oneDNN through torch's public interface, and unlike `to_mkldnn` copies nothing.
+    """
+    images = left.contiguous().view(math.gcd(len(left), _IMAGES), -1, 1, left.shape[1])
+    product = functional.conv2d(images.permute(0, 3, 1, 2), right.T[:, :, None, None], bias)
+    return product.permute(0, 2, 3, 1).reshape(len(left), -1)

@@ -126,6 +126,10 @@ class Transformer(Network):
     heads: int
     """The number of attention heads in a layer."""
 
+    def senders(self, answer: slice, length: int) -> slice:
+        """Return the tokens of a window whose attention to the answer is averaged."""
+        return answer
+
     @abstractmethod
     def attention_maps(self, batch: Sequence[Encoded], *, last_only: bool) -> list[Tensor]:
         """For each window of the batch, [layers, heads, senders, receivers]."""
