@@ -73,7 +73,7 @@ def test_every_command_says_so_and_takes_todays_scores(corrected, sag, tmp_path)
 
     before, today = map(json.loads, both("versus", "run", "other", "--json"))
     assert [found["contrasts"][1]["first"] for found in (before, today)] == [1, 0.8]
-    assert before["provenance"]["out_of_date"] == [f"“run”: {CHANGED}", f"“other”: {CHANGED}"]
+    assert before["provenance"]["out_of_date"] == [CHANGED]
     assert today["provenance"]["out_of_date"] == []
 
     # Only a1, which now scores 0, leaves the high answers that hold the keyword.
@@ -119,6 +119,7 @@ def test_runs_from_before_and_after_a_correction_meet_on_todays_scores(corrected
     trained(current(corrected.stored.dataset), "later", grader="regexp-rule")
     before = corrected.versus("later").as_json()
     assert before["contrasts"][0]["n"] == 8
+    assert before["provenance"]["out_of_date"] == [f"“run”: {CHANGED}"]
     assert before["provenance"]["partial"] == [
         "The runs have different true scores for 2 other test answers."
     ]
@@ -157,3 +158,10 @@ def test_other_changes_to_the_data_outdate_a_run_too(dataset):
         "The text, rubric or scale of question q1 has changed since the run was made.",
     )
     assert not changes_since(get_run(dataset.workspace, "run")).scores
+
+
+def test_a_rubric_that_the_grader_never_read_leaves_its_run_current(workspace):
+    files = planted_files(40, 10)
+    trained(add(workspace, a_csv=files["answers_csv"])[0], grader="quick")
+    add(workspace, r_csv="question_id,keyphrase,points\nq1,salt,2\n")
+    assert sag_core.open_run("run").evaluate().attrs["provenance"]["out_of_date"] == []

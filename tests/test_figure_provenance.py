@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -48,7 +49,7 @@ def test_every_result_of_a_run_names_it_its_recipe_and_the_revision(run):
                 assert source in results.table(name).attrs["footnote"], name
                 assert results.table(name).attrs["provenance"]["revision"] == 1, name
             if exhibit.figure:
-                drawn = exhibit.figure.layout.title.text.replace("</span><br><span>", " ")
+                drawn = " ".join(re.findall(r">([^<]+)</span>", exhibit.figure.layout.title.text))
                 assert source in drawn, name
 
 
@@ -125,6 +126,16 @@ def test_weights_from_an_earlier_release_are_not_called_captums(run, sag):
     save_weights(run.stored, replace(METHODS["lime"], version=1).key, weights)
     explain = ("explain", "run", "--method", "lime", "--limit", 1)
     assert "captum" not in sag(*explain) and "captum.attr.Lime" in sag(*explain, "--recompute")
+
+
+def test_alignment_counts_the_weights_that_carry_a_warning(run):
+    cases = Explainer(run.stored.dataset, run.stored).cases()
+    doubtful = [Explanation((1.0,) * len(c.passage.words), warning="Far off.") for c in cases[:2]]
+    weights = {c.graded.id: to_json(e) for c, e in zip(cases, doubtful, strict=False)}
+    save_weights(run.stored, OCCLUSION.key, weights)
+    source = run.align("occlusion").attrs["provenance"]
+    assert source["weights_with_a_warning"] == "Occlusion for 2 answers"
+    assert run.versus("other").as_json()["provenance"]["matcher"] == "levenshtein and regexp"
 
 
 def test_a_recipe_names_its_model_and_no_address_or_folder():

@@ -31,7 +31,7 @@ class RunChanges:
     added: Sequence[AnswerKey]
     """The graded answers that the run lacks, and that a new run would be tested on."""
     questions: Sequence[str]
-    """The questions whose text, rubric or scale has changed."""
+    """The questions with another text or scale today, or another rubric if the grader read it."""
     has_old_training_scores: bool
     """Whether an answer that it learned from has another score today."""
 
@@ -84,7 +84,7 @@ def _changes_since(run: Run) -> RunChanges:
         [
             name
             for name, question in record.questions.items()
-            if name in questions and _grading_terms(question) != _grading_terms(questions[name])
+            if name in questions and _as_read(run, question) != _as_read(run, questions[name])
         ],
         recorded not in (None, answers_hash(now[key] for key in trained_on if key in now)),
     )
@@ -94,5 +94,11 @@ def _true_scores(answer: Answer) -> tuple[object, ...]:
     return answer.score, answer.score2, answer.item_scores
 
 
-def _grading_terms(question: Question) -> tuple[object, ...]:
-    return question.stated_text, question.rule, question.scale, question.points_to_score
+def _as_read(run: Run, question: Question) -> tuple[object, ...]:
+    """Return the parts of a question that can bear on the run's scores."""
+    parts = question.prompt, question.references, question.material, question.scale
+    matches_rubric = any("matcher" in model.chosen for model in run.record.models)
+    # An LLM, which quotes, and the reference grader, which finds ideas, need no matcher to read it.
+    if matches_rubric or not run.record.abilities.isdisjoint({"quotes", "ideas"}):
+        return *parts, question.rule, question.points_to_score
+    return parts

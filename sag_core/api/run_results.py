@@ -18,6 +18,7 @@ from sag_core.analysis.run_changes import changed_test_scores
 from sag_core.analysis.zeng import group_of
 from sag_core.api.messages import option_text, progress_bar, tell
 from sag_core.api.results import Results
+from sag_core.errors import NoScoreError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.metrics.significance import unpaired_t_test
@@ -83,13 +84,19 @@ def compute_faithfulness(alignment: Alignment, methods: Sequence[str]) -> Faithf
 
 
 def computable(alignment: Alignment, methods: Sequence[str]) -> list[str]:
-    """The methods whose weights are stored or can be computed. The user is told of the others."""
-    explainer = alignment.explainer
-    if not explainer.run or not (reason := why_not_callable(explainer.run)):
+    """Compute the methods' weights, and return those that have all. The user is told of others."""
+    if not alignment.explainer.run:
         return list(methods)
-    if missing := [method for method in methods if explainer.missing(method, alignment.cases)]:
+    if not (reason := why_not_callable(alignment.explainer.run)):
+        for method in methods:
+            try:
+                compute_weights(alignment, [method])
+            except NoScoreError as error:
+                reason = str(error)
+    computed = alignment.computed(methods)
+    if missing := [method for method in methods if method not in computed]:
         tell(f"Left out, as not computed yet: {', '.join(missing)}. {reason}")
-    return [method for method in methods if method not in missing]
+    return computed
 
 
 def score_results(run: Run, group: str | None, include_zero: bool) -> Results:
@@ -253,8 +260,6 @@ def versus_results(first: Run, second: Run, matcher: str | None) -> Results:
         wanted,
     )
     methods = computable(theirs, computable(ours, wanted))
-    compute_weights(ours, methods)
-    compute_weights(theirs, methods)
     contrasts += versus.contrast_alignment(ours, theirs, methods)
     on_scores = versus_provenance(first, second)
     confusions = cache(lambda: versus.common_confusions(first, second))

@@ -43,26 +43,48 @@ def alignment_provenance(alignment: Alignment, methods: Sequence[str] = ()) -> P
         found = run_provenance(explainer.run, alignment.options.question_ids, alignment.held_out)
     else:
         found = dataset_provenance(explainer.dataset, plural(len(alignment.all_cases), "answer"))
-    matchers = ", ".join(dict.fromkeys(alignment.matchers(methods).values()))
-    measured = alignment.measurable(methods)
-    details = {
-        "Held against": alignment.reference.title,
-        "Matcher": matchers,
-        _CAPTUM: _describe_captum(
-            {METHODS[name].title: captum_class_of(explainer, name) for name in measured}
-        ),
-    }
-    stand_in = explainer.stand_in_notice() if matchers else ""
     is_all = len(cases) == len(alignment.all_cases)
     return replace(
         found,
         answers=found.answers if is_all else f"{len(cases):,} of the {found.answers}",
-        details={**found.details, **{label: text for label, text in details.items() if text}},
+        details={**found.details, **describe_methods(alignment, methods)},
         filters=describe_filters(alignment.options),
     ).noting(
-        partial=[*missing_weights_notes(alignment, methods), stand_in],
-        out_of_date=[describe_outdated(explainer, measured)],
+        partial=describe_gaps(alignment, methods),
+        out_of_date=[describe_outdated(explainer, alignment.measurable(methods))],
     )
+
+
+def describe_methods(alignment: Alignment, methods: Sequence[str]) -> dict[str, str]:
+    """Return the details on the reference, the matchers, Captum, and weights with a warning."""
+    measured = {METHODS[name].title: name for name in alignment.measurable(methods)}
+    warned = {
+        title: sum(bool(found and found.warning) for found in alignment.explanations(name).values())
+        for title, name in measured.items()
+    }
+    details = {
+        "Held against": alignment.reference.title,
+        "Matcher": ", ".join(dict.fromkeys(alignment.matchers(methods).values())),
+        _CAPTUM: _describe_captum(
+            {title: captum_class_of(alignment.explainer, name) for title, name in measured.items()}
+        ),
+        "Weights with a warning": ", ".join(
+            f"{title} for {plural(count, 'answer')}" for title, count in warned.items() if count
+        ),
+    }
+    return {label: text for label, text in details.items() if text}
+
+
+def describe_gaps(alignment: Alignment, methods: Sequence[str]) -> list[str]:
+    """Return sentences on missing weights, as after a stopped job, and on a missing matcher."""
+    total = plural(len(alignment.cases), "answer")
+    sentences = [
+        f"{METHODS[method].title} has no weights for {count:,} of {total}."
+        for method in alignment.comparable(methods)
+        if (count := sum(not found for found in alignment.explanations(method).values()))
+    ]
+    stand_in = alignment.matchers(methods) and alignment.explainer.stand_in_notice()
+    return [*sentences, stand_in] if stand_in else sentences
 
 
 def comparison_provenance(explainer: Explainer, comparison: Comparison) -> Provenance:
@@ -93,16 +115,6 @@ def comparison_provenance(explainer: Explainer, comparison: Comparison) -> Prove
 def _describe_captum(classes: Mapping[str, str]) -> str:
     """Return each method's title with its class of Captum's. Those with none are left out."""
     return ", ".join(f"{title} (captum.attr.{name})" for title, name in classes.items() if name)
-
-
-def missing_weights_notes(alignment: Alignment, methods: Sequence[str]) -> list[str]:
-    """Return a sentence for each method that lacks word weights, as after a stopped job."""
-    total = plural(len(alignment.cases), "answer")
-    return [
-        f"{METHODS[method].title} has no weights for {count:,} of {total}."
-        for method in alignment.comparable(methods)
-        if (count := sum(not found for found in alignment.explanations(method).values()))
-    ]
 
 
 def with_alignment_provenance(

@@ -12,10 +12,11 @@ from sag_core.records import AnswerKey, Question, RubricRow
 from sag_core.store.runs import Run, load_trained_on
 from sag_core.training.data_versions import TRAINING_DATA
 from sag_core.training.trainer import is_attached
-from sag_core.views.alignment_provenance import alignment_provenance, missing_weights_notes
+from sag_core.views.alignment_provenance import describe_gaps, describe_methods
 from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.provenance import (
     Provenance,
+    about_runs,
     describe_changes,
     describe_scope,
     recipe_provenance,
@@ -32,7 +33,7 @@ _LONGEST_TEXT = 200
 
 def versus_provenance(first: Run, second: Run) -> Provenance:
     """Return the provenance of a figure on the scores of two runs' common test answers."""
-    pairs = paired_answers(first, second)
+    runs, pairs = (first, second), paired_answers(first, second)
     disputed = sum(ours.answer.score != theirs.answer.score for ours, theirs in pairs)
     left_out = dict.fromkeys(
         name for run in (first, second) for name in load_held_out(run).left_out
@@ -43,11 +44,9 @@ def versus_provenance(first: Run, second: Run) -> Provenance:
     dispute = f"The runs have different true scores for {plural(disputed, 'other test answer')}."
     return replace(provenance, details=describe_scope(first, left_out)).noting(
         partial=[*unscored_notes(first, second), dispute if disputed else ""],
-        out_of_date=[
-            f"“{run.name}”: {' '.join(sentences)}"
-            for run in (first, second)
-            if (sentences := describe_changes(run, changes_since(run).within(common)))
-        ],
+        out_of_date=about_runs(
+            {run.name: describe_changes(run, changes_since(run).within(common)) for run in runs}
+        ),
     )
 
 
@@ -57,15 +56,15 @@ def with_alignments(
     """Return two runs' provenance with their Jaccard's reference, and the weights they lack."""
     if not methods or not all(alignment.pairs for alignment in alignments):
         return provenance
-    details = {**alignment_provenance(alignments[0], methods).details, **provenance.details}
-    return replace(provenance, details=details).noting(
+    ours, theirs = (describe_methods(alignment, methods) for alignment in alignments)
+    details = {
+        label: " and ".join(dict.fromkeys(side[label] for side in (ours, theirs) if label in side))
+        for label in ours | theirs
+    }
+    by_run = {side.explainer.run.name: side for side in alignments if side.explainer.run}
+    return replace(provenance, details={**provenance.details, **details}).noting(
+        partial=about_runs({name: describe_gaps(side, methods) for name, side in by_run.items()}),
         out_of_date=[describe_outdated(side.explainer, methods) for side in alignments],
-        partial=[
-            f"“{alignment.explainer.run.name}”: {note}"
-            for alignment in alignments
-            if alignment.explainer.run
-            for note in missing_weights_notes(alignment, methods)
-        ],
     )
 
 

@@ -22,9 +22,9 @@ BAR, PALE_BAR, GREY_BAR = "#5AA2DE", "#B5D9F3", "#B9C0CA"
 SERIES = (BLUE, ORANGE, GREEN, PINK, YELLOW, SKY, VIOLET, "#A6761D")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "cross")
 SHADES = [[0, "#EAF2FA"], [0.5, "#8FBFE6"], [1, "#14578F"]]
-_WARNING = "#C2570C"
-_LONGEST_IN_A_CHART = 320
-_CHARACTERS_A_LINE = 66
+_QUIET, _WARNING = "#77818F", "#C2570C"
+_LONGEST_IN_A_CHART = 480
+_CHARACTERS_A_LINE = 62
 _LINE_HEIGHT = 14
 
 
@@ -65,14 +65,15 @@ def _titled(figure: go.Figure, provenance: Provenance) -> go.Figure:
     """Return a copy with the provenance above the plot, where a saved SVG has it too."""
     lines = []
     for text in provenance.lines():
-        style = f' style="color:{_WARNING}"' if text in provenance.warnings() else ""
+        # Streamlit makes a title bold, unless its own spans say otherwise.
+        style = f"font-weight:400;color:{_WARNING if text in provenance.warnings() else _QUIET}"
         wrapped = textwrap.wrap(shortened(text, _LONGEST_IN_A_CHART), _CHARACTERS_A_LINE)
-        lines += [f"<span{style}>{escape_plotly(line)}</span>" for line in wrapped]
+        lines += [f'<span style="{style}">{escape_plotly(line)}</span>' for line in wrapped]
     room = _LINE_HEIGHT * (len(lines) + 1)
     return go.Figure(figure).update_layout(
         title={
             "text": "<br>".join(lines),
-            "font": {"size": 11, "weight": "normal", "color": "#77818F"},
+            "font": {"size": 11},
             "x": 0,
             "y": 1,
             "yanchor": "top",

@@ -182,6 +182,14 @@ def describe_scope(run: Run, training_questions: Collection[str]) -> dict[str, s
     return details
 
 
+def about_runs(sentences: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return the sentences on each run under its name, after those that hold for every run."""
+    first, *others = sentences.values()
+    common = [sentence for sentence in first if all(sentence in other for other in others)]
+    rest = {name: [s for s in found if s not in common] for name, found in sentences.items()}
+    return [*common, *(f"“{name}”: {' '.join(found)}" for name, found in rest.items() if found)]
+
+
 def circular_note(reference_title: str, method_titles: Sequence[str]) -> str:
     """Return the sentence on methods that are computed from the reference; empty with none."""
     names = ", ".join(method_titles)

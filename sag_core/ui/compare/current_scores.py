@@ -10,7 +10,7 @@ from sag_core.store.runs import Run
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.views.provenance import changed_scores_note, describe_changes
+from sag_core.views.provenance import about_runs, changed_scores_note, describe_changes
 
 
 def choose_true_scores(*runs: Run) -> list[Run]:
@@ -18,11 +18,7 @@ def choose_true_scores(*runs: Run) -> list[Run]:
 
     The choice holds for all runs of the data set, on every page.
     """
-    notes = [
-        f"“{run.name}”: {note}" if len(runs) > 1 else note
-        for run in runs
-        if (note := _describe(run))
-    ]
+    notes = about_runs({run.name: _describe(run) for run in runs})
     has_changed_scores = any(cached_for_run(changes_since, run).scores for run in runs)
     if not (notes or has_changed_scores):
         return list(runs)
@@ -44,7 +40,7 @@ def explainer_on_chosen_scores(context: frame.Context) -> Explainer:
     return frame.explainer_of(context.dataset, run)
 
 
-def _describe(run: Run) -> str:
+def _describe(run: Run) -> list[str]:
     count = len(cached_for_run(changed_test_scores, run))
     others = describe_changes(run, replace(cached_for_run(changes_since, run), scores={}))
-    return " ".join([changed_scores_note(count), *others] if count else others)
+    return [changed_scores_note(count), *others] if count else others
