@@ -47,7 +47,7 @@ with st.container():
     regrading.show_regrading(book, review)
     if not book.learns(name):
         regrading.wait_for_scores(book, review)
-    elif review.ungraded:
+    elif review.ungraded and st.session_state.get(sections.TAB_KEY) != sections.HAND_BACK:
         sections.wait_for_readings(book, review, [q for q in names if q not in unprepared], "queue")
 
 students = answer_lists.student_labels(dataset, sum(count.answers for count in counts.values()))

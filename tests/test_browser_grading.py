@@ -123,30 +123,39 @@ def test_comments_reach_the_right_namesake_and_the_gradebook_is_scaled(browser, 
     assert load_settings(dataset) == HandBackSettings("Quiz", 20, "Yes", "No", "Sum")
 
 
-@pytest.mark.parametrize(
-    ("levels", "typed"),
-    [
-        (range(11), {"10": 10, "1\n": 1, "7": 7}),
-        ([n / 2 for n in range(-2, 7)], {"1.5": 1.5, "0,5": 0.5, "-1": -1, "-0.5": -0.5}),
-        (range(101), {"100": 100, "85": 85, "10\n": 10}),
-    ],
-)
-def test_a_typed_score_is_given_whole(browser, served, levels, typed):
+SCALES = {
+    "ten": (range(11), {"10": 10, "1\n": 1}),
+    "halves": ([n / 2 for n in range(-2, 7)], {"1,5": 1.5, "-0.5": -0.5}),
+    "hundred": (range(101), {"100": 100, "10\n": 10}),
+}
+
+
+def test_a_typed_score_is_given_whole(browser, served):
     workspace, address = served
-    name = f"out of {max(levels)}"
-    questions = f"question_id,levels\nq1,{' '.join(map(str, levels))}\n"
-    answers = "text,score\nfirst,\nsecond,\nthird,\nfourth,\nfifth,\n"
-    dataset, _ = add(workspace, name, a_csv=answers, q_csv=questions)
-    page = visit(browser, address + name)
+    scales = [f"{name},{' '.join(map(str, levels))}" for name, (levels, _) in SCALES.items()]
+    answers = [f"{name},{text}" for name in SCALES for text in ("one", "two", "three", "four")]
+    dataset, _ = add(
+        workspace,
+        "scales",
+        a_csv="\n".join(["question_id,text", *answers]),
+        q_csv="\n".join(["question_id,levels", *scales]),
+    )
+    page = visit(browser, address + "scales")
     press(page, "Propose scores")
-    for count, keys in enumerate(typed, 1):
-        expect(page.get_by_text("Type a score, then press Enter.")).to_be_visible()
-        page.keyboard.type(keys, delay=150)
-        expect(page.locator(".sag-progress")).to_contain_text(f"{count} marked")
-        settle(page)
+    for name, (_, typed) in SCALES.items():
+        if name != "ten":
+            choose(page, "Question", name)
+        for count, keys in enumerate(typed, 1):
+            expect(page.get_by_text("Type a score, then press Enter.")).to_be_visible()
+            page.keyboard.type(keys, delay=100)
+            expect(page.locator(".sag-progress")).to_contain_text(f"{count} marked")
+            settle(page)
     page.keyboard.type("-7\n")
     expect(page.get_by_text("-7 is not on the scale")).to_be_visible()
-    assert marks(dataset) == sorted(typed.values())
+    page.get_by_role("combobox", name="Give the score").click()
+    page.keyboard.type("1\n", delay=300)
+    expect(page.locator(".sag-progress")).to_contain_text("3 marked")
+    assert marks(dataset) == [-0.5, 1, 1, 1.5, 10, 10, 100]
 
 
 def test_enter_presses_the_focused_accept_and_u_takes_just_that_back(browser, served):

@@ -114,6 +114,7 @@ def test_a_copy_of_the_model_answer_gets_full_marks_and_other_code_waits(workspa
     data = quiz([MODEL_ANSWER, "if x==1 and y: print( x )", *WRONG], MODEL_ANSWER)
     marking = data.marking()
     assert marking.queue().proposed.fillna(-1).tolist() == [-1] * len(WRONG) + [2]
+    assert marking.forecast().at_most.max() == 0
     for answer_id in marking.queue().answer_id[:10]:
         marking.mark(answer_id, 0)
     marking.accept()

@@ -69,7 +69,7 @@ def test_answers_that_a_run_failed_on_can_be_asked_for_again(data, monkeypatch):
     monkeypatch.setattr(proposals, "grade", grade)
     assert data.marking().queue().proposed.isna().sum() == 2
     page = opened("grade")
-    assert "no score for 2 of 24 unmarked answers\\. The server is down" in page.warning[0].value
+    assert "no score for 2 of 24 unmarked answers\\. The server is down" in page.error[0].value
     failing.pop()
     data.marking().retry()
     assert data.marking().queue().proposed.isna().sum() == 1

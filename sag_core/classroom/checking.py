@@ -101,6 +101,7 @@ class Checking:
         self._weights = _weights_of_corrections(review, scale)
         predictions = [turn.group.proposal.prediction for turn in queue]
         chances = expit(_corrected([chance_off(p, scale) if p else 1.0 for p in predictions]))
+        chances *= [not turn.group.proposal.is_exact for turn in queue]
         sizes = np.array([len(turn.group.answers) for turn in queue])
         self._others = _sums_from(sizes)
         self._means = _sums_from(chances * sizes)

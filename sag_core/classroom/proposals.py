@@ -15,14 +15,13 @@ from sag_core.errors import DownloadError, NoScoreError
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import GraderMethod, highlighter_of
 from sag_core.graders.base import Grader
-from sag_core.graders.external.llm.names import also_masking, known_names
+from sag_core.graders.external.llm.other_class import grading_class
 from sag_core.graders.rule import RuleGrader
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, AnswerKey, NoScore, Prediction, Question
 from sag_core.rubric import DEFAULT_MATCHER, Matcher, get_matcher, negation_caveat
 from sag_core.store.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.names import load_name_hashes
 from sag_core.store.reviews import load_proposals, save_proposals
 from sag_core.store.runs import Run, load_graded
 from sag_core.training.grading import (
@@ -335,7 +334,7 @@ def store_proposals(dataset: Dataset, run: Run, question_id: str, progress: Prog
             found = _looked_up(run, question_id, new)
         else:
             version = question_version(dataset, run, question_id)
-            with also_masking(load_name_hashes(dataset).with_names(known_names(answers))):
+            with grading_class(dataset, answers):
                 grading = run_for_class(dataset, run, question_id)
                 found = propose(grading, new, progress, peers=answers)
             found = [replace(proposal, question_version=version) for proposal in found]

@@ -55,7 +55,8 @@ _TOKEN = re.compile(
     r"|(?<= )[-.]+[^\W\d]\w*"  # ls -l is not ls - l
     r"|[\w.]+|[-+*/%=<>!&|^:]+|\n[ \t]*(?=\S)|\S"
 )
-_SIGNS = re.compile(r"[-+*/%=<>!&|^≠≤≥]*[*=<>&|^≠≤≥][-+*/%=<>!&|^≠≤≥]*")
+_SIGNS = re.compile(r"[-+*/%=<>!&|^≠≤≥]+")
+_SIGNS_OF_PROSE = "-+/%!"
 _EMPTY_MARKS = " \t\r\n.-?…。？ー"
 """What students type in place of an answer."""
 _MOST_PLAIN_WORDS = 1 / 3
@@ -116,7 +117,7 @@ def exact_form(text: str) -> tuple[str, ...]:
 
 def operators_in(text: str) -> set[str]:
     """Return the comparisons, assignments and like operators that the text has."""
-    return set(_SIGNS.findall(text))
+    return {signs for signs in _SIGNS.findall(text) if signs.strip(_SIGNS_OF_PROSE)}
 
 
 def is_about_a_program(question: Question) -> bool:

@@ -141,7 +141,7 @@ def _offer_retry(book: Gradebook, review: Review, run: Run) -> None:
     reason = NoScoreCount.among(stored[answer.key].no_score for answer in answers).reason
     count = NoScoreCount(len(answers), len(review.ungraded), reason)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.warning(escape_markdown(count.describe("unmarked answer")), icon=":material/error:")
+        st.error(escape_markdown(count.describe("unmarked answer")), icon=":material/error:")
         # An expensive grader has a button of its own, which states the calls.
         is_wanted = bool(run.record.call_cost or find_grading(dataset, run)) or st.button(
             f"Try {plural(len(answers), 'answer')} again"

@@ -1,9 +1,10 @@
 // Gives the score that is typed. It counts at once unless a longer one starts the same way, as 10
 // and 1.5 do after a 1. Then it is shown, and waits for further keys or Enter.
 const FIELD = 'textarea, [contenteditable], input:not([type="checkbox"])';
-const PAUSE_AFTER_A_SCORE_MS = 1500;
+const LONGEST_REDRAW_MS = 1500;
+const PAUSE_BETWEEN_SCORES_MS = 500;
 // It outlives the answer, so that the 5 of a mistyped "2.5" is not taken for the next one's score.
-const keys = (window.sagScoreKeys ??= { typed: "" });
+const keys = (window.sagScoreKeys ??= { typed: "", droppedAt: -Infinity });
 
 export default function ({ data: { answer, scores, hint }, parentElement, setTriggerValue }) {
   const line = parentElement.querySelector("p");
@@ -30,12 +31,17 @@ export default function ({ data: { answer, scores, hint }, parentElement, setTri
     const isElsewhere =
       event.composedPath()[0].matches?.(FIELD) || document.querySelector("[data-testid=stPopoverBody]");
     if (isElsewhere || event.ctrlKey || event.metaKey || event.altKey || event.key === "Shift") return;
-    const isPartOfANumber = /^[-\d.,]$/.test(event.key);
-    if (!isPartOfANumber && !(keys.typed && ["Enter", "Backspace"].includes(event.key))) return show("");
+    const now = performance.now();
+    const followsADroppedKey = now - keys.droppedAt < PAUSE_BETWEEN_SCORES_MS;
+    const endsANumber = (keys.typed || followsADroppedKey) && ["Enter", "Backspace"].includes(event.key);
+    if (!/^[-\d.,]$/.test(event.key) && !endsANumber) return show("");
     event.preventDefault();
     event.stopImmediatePropagation();
-    // Until the next answer is on screen, a key would change the score that was just given.
-    if (event.repeat || (/\d/.test(event.key) && !keys.typed && performance.now() - givenAt < PAUSE_AFTER_A_SCORE_MS)) return;
+    // Keys are dropped until the next answer is on screen, and so is the rest of their number.
+    if (event.repeat || followsADroppedKey || now - givenAt < LONGEST_REDRAW_MS) {
+      keys.droppedAt = now;
+      return;
+    }
     if (event.key === "Backspace") return show(keys.typed.slice(0, -1));
     if (event.key === "Enter") return scoreOf(keys.typed) && give(scoreOf(keys.typed));
     const typed = keys.typed + event.key.replace(",", ".");
@@ -49,7 +55,7 @@ export default function ({ data: { answer, scores, hint }, parentElement, setTri
   keys.listening = listening;
   window.addEventListener("keydown", onKey, options);
   window.addEventListener("pointerdown", () => show(""), options);
-  show(keys.answer === answer || keys.typed.startsWith(".") ? keys.typed : "");
+  show(keys.answer === answer ? keys.typed : "");
   keys.answer = answer;
   return () => listening.abort();
 }

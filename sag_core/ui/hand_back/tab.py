@@ -50,7 +50,7 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
 def _wait_for_ideas(book: Gradebook, graded: GradedClass) -> None:
     """Show the job that the feedback's ideas wait for, if any: reading answers, or a download."""
     learning = [name for name in book.graders if book.learns(name)]
-    names = [name for name in learning if not book.questions[name].rubric]
+    names = [q for q in learning if graded.reviews[q].ungraded or not book.questions[q].rubric]
     for place, name in enumerate(names):
         if not wait_for_readings(book, graded.reviews[name], names[place + 1 :], "hand back"):
             return
@@ -161,7 +161,10 @@ def _show_totals(graded: GradedClass) -> None:
     shown = [*shown, table.header.index("total")] if len(shown) > 1 else shown
     titles = [table.header[i].removeprefix("score (").removesuffix(")") for i in shown[:-1]]
     header = ["Student", *(shortened(title, 12) for title in titles), "Total"]
-    rows = [[row[0], *(row[i] or "–" for i in shown)] for row in table.rows[:_MOST_ROWS]]
+    rows = [
+        [graded.roster.describe(student.id), *(row[i] or "–" for i in shown)]
+        for student, row in zip(graded.students[:_MOST_ROWS], table.rows, strict=False)
+    ]
     st.html("<style>.st-key-totals .sag-table { max-height: none; }</style>")
     st.html(ResultTable(header, rows).to_html())
     if len(table.rows) > _MOST_ROWS:
