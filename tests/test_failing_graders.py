@@ -40,6 +40,8 @@ from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.audits import load_audit_json, save_audit_json
 from sag_core.store.jobs import list_jobs, take_job
 from sag_core.store.runs import list_runs
+from sag_core.studies.protocol import Design
+from sag_core.studies.setup import plan_study, with_highlights
 from sag_core.training.calls import allow_calls
 from sag_core.training.grading import grade
 from sag_core.training.trainer import get_trainer, trainer_names
@@ -400,6 +402,16 @@ def test_what_if_gives_no_score_and_no_highlights_for_a_failed_call(free):
     assert REASON not in page_text(page) and "salt osmosis" in OUTAGE.asked
 
 
+def test_a_study_gets_no_highlights_from_failed_calls(free):
+    stored = free.stored
+    design = Design("highlights", (), 2, 2, "I agree.", answers_each=4, method="occlusion")
+    protocol = plan_study(stored.dataset, design, stored)
+    for fails in (always, lambda text: "osmosis" in text):
+        OUTAGE.start(fails)
+        with pytest.raises(NoScoreError, match=REASON):
+            with_highlights(protocol, Explainer(stored.dataset, stored))
+
+
 # Training, seeds and learning curves
 
 
@@ -425,6 +437,16 @@ def test_a_grader_that_scores_no_test_answer_leaves_no_run(data, sag, grader):
     submit_training(data.stored, TrainSettings(grader), "run", allowed_calls=20)
     [message] = failed_jobs(data.stored)
     assert REASON in message and not list_runs(data.stored)
+
+
+def test_retrying_a_runs_failed_test_answers_adds_only_real_scores(data):
+    OUTAGE.start(one_in(4))
+    run, failed = made(data, "failing-paid"), OUTAGE.failed
+    with allow_calls(PLENTY):
+        OUTAGE.start(lambda text: text == failed[0])
+        assert run.retry() == 1 and sorted(OUTAGE.asked) == sorted(failed)
+    [row] = run.evaluate().to_dict("records")
+    assert (row["qwk"], row["n"], row["unscored"]) == (1, 19, 1)
 
 
 def test_a_failed_call_is_no_effect_of_the_seed(free):

@@ -116,7 +116,7 @@ def test_denying_a_key_word_is_flagged_with_no_class_unless_good_answers_deny_it
     assert not reason(AnswerScreener(question, []), "It attracts iron, but does not attract wood.")
     rewarded = answers_of(["Without the magnet, it does not attract the nail."], score=1)
     assert not reason(AnswerScreener(question, rewarded), denial)
-    invited = replace(question, rubric=Rubric((RubricRow("does not attract wood"),)))
+    invited = replace(question, rubric=Rubric((RubricRow("does not attract the nail when far"),)))
     assert not reason(AnswerScreener(invited, []), denial)
 
 

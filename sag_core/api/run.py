@@ -67,7 +67,8 @@ class Run(RunExplanations):
         run = run_results.for_figures(self.stored, current_scores)
         report = scores.evaluate(run)
         tell(*filter(None, [report.unscored_note]))
-        figures = evaluation_record(run, report) | {"provenance": run_provenance(run).as_json()}
+        figures = evaluation_record(run, report)
+        figures["provenance"] = run_provenance(run).as_json()
         first = ["question_id", "n", "qwk", "qwk_low", "qwk_high"]
         frame = records_frame(figures.pop("questions"), first)
         frame.attrs.update(figures)
