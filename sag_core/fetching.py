@@ -13,7 +13,8 @@ from sag_core.formats import Bundle, Upload, read_files
 from sag_core.formats.archives import opened_archive
 from sag_core.formats.layouts import poulton
 from sag_core.progress import SILENT, Progress
-from sag_core.store.imports import ImportReport, import_bundle
+from sag_core.store.datasets import Dataset, list_datasets
+from sag_core.store.imports import ImportReport, import_bundle, list_imports, preview_import
 from sag_core.store.workspace import Workspace, checked_name, not_found
 
 _ZENG = "douglashiwo/AttentionAlignmentASAS/raw/cb3f59b4c0c643ff88c35e35971a3edc4581c80f"
@@ -38,6 +39,15 @@ class PublicSet:
     digest: str
     """`content_digest` of what was published."""
     read: Callable[[Download], Bundle]
+
+    @property
+    def credit(self) -> str:
+        """What its import lists in place of a file's name."""
+        return f"{self.title}. {self.citation}. Licence: {self.licence}."
+
+    def is_in(self, dataset: Dataset) -> bool:
+        """Return whether it has been downloaded into the data set."""
+        return any(self.credit in past.files for past in list_imports(dataset))
 
 
 def content_digest(bundle: Bundle) -> str:
@@ -162,11 +172,16 @@ def fetch(
 ) -> ImportReport:
     """Download a public set into the data set `into`, by default one of its own name.
 
-    After an interruption, the same call downloads only what is still missing.
+    After an interruption, the same call downloads only what is still missing. No stored value is
+    ever replaced, and a data set that has the public set already is left as it is.
     """
     if workspace.is_visitor:
         raise SagError("A demo's visitors cannot download data sets to its server.")
     source, into = public_set(name), checked_name(into or name, "data set")
+    existing = next((d for d in list_datasets(workspace) if d.name == into), None)
+    if existing and source.is_in(existing):
+        note = f"“{into}” holds {source.title} already, so nothing was downloaded or changed."
+        return ImportReport([], [note], [], [], [], "", Bundle())
     folder = workspace.home / "downloads" / name
     with Download(read_config().fetch_from, folder, progress) as download:
         bundle = source.read(download)
@@ -176,5 +191,17 @@ def fetch(
             raise SagError(
                 f"The download is not {source.title} as it was published. Nothing was saved."
             )
-        credit = f"{source.title}. {source.citation}. Licence: {source.licence}."
-        return import_bundle(workspace, into, replace(bundle, files=[credit]))
+        bundle = replace(bundle, files=[source.credit])
+        preview = _preview_of_additions(existing, bundle) if existing else None
+        return import_bundle(workspace, into, bundle, previewed=preview)
+
+
+def _preview_of_additions(dataset: Dataset, bundle: Bundle) -> ImportReport:
+    """Return what the bundle would add to the data set. Raises SagError if it would do more."""
+    preview = preview_import(dataset.workspace, dataset.name, bundle)
+    if replacing := [change for change in preview.changes if not change.startswith("Added")]:
+        raise SagError(
+            f"Nothing was saved, since this would replace what “{dataset.name}” holds: "
+            f"{' '.join(replacing)} Download it into a data set of another name."
+        )
+    return preview

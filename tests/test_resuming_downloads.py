@@ -8,13 +8,14 @@ from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from conftest import add
 
 from sag_core import fetching, rate_limits
 from sag_core.errors import SagError
 from sag_core.formats import Upload
 from sag_core.formats.layouts import poulton
 from sag_core.progress import Progress
-from sag_core.store.datasets import get_dataset, list_datasets, load_annotations
+from sag_core.store.datasets import get_dataset, list_datasets, load_annotations, load_answers
 
 REPOSITORY = "/andrewPoulton/explainable-asag"
 COMMIT = "f973c778e2ad9f48684806934a0cb12176a6093e"
@@ -126,6 +127,20 @@ def test_a_wrong_file_is_not_kept(workspace, host):
         fetching.fetch(workspace, "scientsbank")
     host.files[path] = right
     fetch_all(workspace)
+
+
+def test_fetching_again_asks_for_nothing_and_keeps_a_corrected_score(workspace, host):
+    fetch_all(workspace)
+    corrected = "question_id,answer_id,text,score\nq001,test-0,Answer number 0,0\n"
+    dataset, _ = add(workspace, "scientsbank", a_csv=corrected)
+    host.log.clear()
+    assert "holds SciEntsBank already" in fetching.fetch(workspace, "scientsbank").notes[0]
+    assert host.log == [] and load_answers(dataset)[0].score == 0
+
+    mine, _ = add(workspace, "mine", a_csv=corrected)
+    with pytest.raises(SagError, match="would replace what “mine” holds"):
+        fetching.fetch(workspace, "scientsbank", "mine")
+    assert [answer.score for answer in load_answers(mine)] == [0]
 
 
 def test_the_wait_that_a_server_asks_for_is_read_in_each_form():

@@ -8,7 +8,6 @@ from sag_core.progress import SILENT, Progress
 from sag_core.records import AnswerKey
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, get_dataset, list_datasets, load_annotations
-from sag_core.store.imports import list_imports
 from sag_core.store.jobs import list_jobs
 from sag_core.store.runs import list_runs, unused_run_name
 from sag_core.store.workspace import Workspace
@@ -20,7 +19,7 @@ SOURCE = PUBLIC_SETS[_NAME]
 def add_real_answers(workspace: Workspace, progress: Progress = SILENT) -> Dataset:
     """SciEntsBank's data set. It is downloaded, and a grader is queued, unless that was done."""
     datasets = list_datasets(workspace)
-    if not (dataset := next(filter(_is_fetched, datasets), None)):
+    if not (dataset := next(filter(SOURCE.is_in, datasets), None)):
         taken = {other.name for other in datasets}
         names = (_NAME if number == 1 else f"{_NAME} {number}" for number in count(1))
         name = next(name for name in names if name not in taken)
@@ -37,8 +36,3 @@ def typical_highlighted(dataset: Dataset) -> AnswerKey | None:
     marked = [one for one in load_annotations(dataset) if one.source == "human" and one.spans]
     marked.sort(key=lambda annotation: len(annotation.spans))
     return marked[len(marked) // 2].answer_key if marked else None
-
-
-def _is_fetched(dataset: Dataset) -> bool:
-    """Whether SciEntsBank was downloaded into it. That import names the credit as its file."""
-    return any(SOURCE.citation in file for past in list_imports(dataset) for file in past.files)
