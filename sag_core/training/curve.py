@@ -327,7 +327,7 @@ def _settings(recipe: str, design: CurveDesign) -> TrainSettings:
     options = {
         name: value for name, value in given_options(design).items() if name in options_of(grader)
     }
-    return make_settings(grader, supervision=supervision or None, **options)
+    return make_settings(grader, (), supervision=supervision or None, **options)
 
 
 def given_options(design: CurveDesign) -> dict[str, OptionValue]:

@@ -28,9 +28,9 @@ _DEFAULTS, _CLICKS = "form defaults", "form clicks"
 _CLEARED = object()
 
 
-def _defaults() -> dict[str, object]:
+def _defaults() -> dict[str, Any]:
     """Return the value that each field started with, by its key."""
-    defaults: dict[str, object] = st.session_state.setdefault(_DEFAULTS, {})
+    defaults: dict[str, Any] = st.session_state.setdefault(_DEFAULTS, {})
     return defaults
 
 

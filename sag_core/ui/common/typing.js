@@ -8,7 +8,9 @@ if (!window.sagSendsTextWithClicks) {
   const SUBMIT = '[class*="st-key-submit-"] button, .stButton button[kind^="primary"]';
   const FIELD = 'textarea, input:not([type="checkbox"], [type="radio"], [type="range"])';
   const CELL = "#portal textarea, #portal input";
+  const TABLE_DELAY = 250; // milliseconds within which a table sends an edit made with the keys
   let typedIn = null;
+  let tableKeyTime = -Infinity;
   let isRepeating = false;
 
   const focusedField = () => (document.activeElement?.matches(FIELD) ? document.activeElement : null);
@@ -38,14 +40,18 @@ if (!window.sagSendsTextWithClicks) {
       ({ validity }) => validity.rangeOverflow || validity.rangeUnderflow || validity.badInput,
     );
 
+  const clickAgain = (button) => {
+    isRepeating = true;
+    button?.click();
+    isRepeating = false;
+  };
+
   // A download's file is made when the page is drawn, so it waits for the page with the new text.
   const downloadWhenDrawn = async (button) => {
     const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
     do await pause(300);
     while (document.querySelector(".stApp").dataset.testScriptState !== "notRunning");
-    isRepeating = true;
-    document.querySelector(`.${CSS.escape(key)} button`)?.click();
-    isRepeating = false;
+    clickAgain(document.querySelector(`.${CSS.escape(key)} button`));
   };
 
   const keepFocus = (event) => {
@@ -68,11 +74,19 @@ if (!window.sagSendsTextWithClicks) {
     } else if (hasNewText && action.matches(DOWNLOAD)) {
       cancel(event);
       downloadWhenDrawn(action);
+    } else if (!field && event.timeStamp - tableKeyTime < TABLE_DELAY) {
+      cancel(event);
+      pause(TABLE_DELAY).then(() => clickAgain(action));
     }
   };
 
+  const noteTableKey = (event) => {
+    if (event.target.closest?.(`.stDataFrame, ${CELL}`)) tableKeyTime = event.timeStamp;
+  };
+
   window.addEventListener("input", (event) => (typedIn = event.target), true);
-  window.addEventListener("focusin", () => (typedIn = null), true);
+  window.addEventListener("focusin", () => (typedIn = typedIn === document.activeElement ? typedIn : null), true);
   for (const kind of ["pointerdown", "mousedown"]) window.addEventListener(kind, keepFocus, true);
+  window.addEventListener("keydown", noteTableKey, true);
   window.addEventListener("click", sendText, true);
 }

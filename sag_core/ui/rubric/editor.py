@@ -174,6 +174,7 @@ class Draft:
         save_rubric(self.dataset, self.stored, edited)
         self.stored = load_questions(self.dataset)[edited.question_id]
         self.discard()
+        st.toast("Saved.", icon=":material/check_circle:")
         st.rerun()
 
 

@@ -47,7 +47,8 @@ def attach_form(dataset: Dataset) -> None:
     elif kind == _LLM:
         st.markdown(
             "SAG Lens can call a chat model on any OpenAI-compatible server. If yours has graded "
-            "these answers already, attach its outputs as a file."
+            "these answers already, attach its outputs as a file. An open model with weights "
+            "attaches as **A model**, and then has attention and gradients too."
         )
         st.button("Set up the calls", icon=":material/arrow_forward:", on_click=_open_llm_settings)
     elif kind == _FUNCTION:
