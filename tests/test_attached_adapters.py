@@ -76,6 +76,25 @@ def test_an_adapter_on_a_classifier_scores_as_peft_does(dataset, tmp_path, layou
     assert not list(run.folder.rglob("adapter_*"))
 
 
+def test_an_adapter_and_its_base_may_be_names_on_the_hub(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    folders = []
+    for name, commit in (("base", "a" * 40), ("adapter", "b" * 40)):
+        cached = tmp_path / f"hub/models--tiny--{name}"
+        folders.append(cached / "snapshots" / commit)
+        folders[-1].mkdir(parents=True)
+        (cached / "refs").mkdir()
+        (cached / "refs/main").write_text(commit)
+    base, folder = folders
+    model = adapted(classifier(saved_classifier(base)), folder)
+    edit_config(folder, "adapter_config.json", base_model_name_or_path="tiny/base")
+    run = attach(dataset, "tiny/adapter")
+    assert_scores_as(run, model, base)
+    chosen = run.record.models[0].chosen
+    assert (chosen["base revision"], chosen["model revision"]) == (base.name, folder.name)
+
+
 def test_an_adapter_may_bring_the_head_that_its_base_lacks(dataset, tmp_path):
     (base := tmp_path / "base").mkdir()
     transformers.BertModel(bert(base)).save_pretrained(base)

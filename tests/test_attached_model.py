@@ -23,6 +23,7 @@ from tiny_models import (
     saved_classifier,
 )
 
+from sag_core.classroom.proposals import propose
 from sag_core.errors import SagError
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, GraderMethod, fits
@@ -138,6 +139,13 @@ def test_a_tokenizer_that_cuts_the_start_does_so_here_too(dataset, tmp_path, bui
     )
     assert found.weights[:2] == (0, 0) and all(found.weights[-2:])
     assert found.warning.endswith("did not read the first 2 words.")
+
+
+def test_an_answer_that_was_cut_is_left_for_review(dataset, tmp_path):
+    run = attach(dataset, saved_classifier(tmp_path / "model"), max_length=6)
+    whole, cut = propose(run, answers(["The salt.", "The cell wall and the water."]))
+    assert cut.caveat == "Too long for the model, which did not read the last 3 words."
+    assert cut.needs_person and not whole.caveat
 
 
 def test_an_attribution_does_not_change_another_threads_prediction(dataset, tmp_path):

@@ -154,7 +154,7 @@ def test_weights_are_those_of_transformers_and_captum_on_the_whole_prompt(datase
     for layer in maps:
         flow = (layer[0].mean(0) + identity) / 2 @ flow
     for method, expected in {
-        "attention": maps[-1][0, :, answer, answer].mean((0, 1)),
+        "attention": maps[-1][0, :, answer.stop :, answer].mean((0, 1)),
         "attention-cls": maps[-1][0, :, -1, answer].mean(0),
         "rollout": flow[-1, answer],
     }.items():
@@ -223,9 +223,9 @@ def test_the_prompt_is_the_llm_graders_in_the_chat_template(tmp_path):
     assert "The cell?" in system and system.endswith("Reply with the score alone: one of 0, 1, 2.")
     assert json.loads(user.removeprefix("<|im_start|>user\n"))["answer"] == TEXTS[2]
     assert assistant == "<|im_start|>assistant\nScore:"
-    asked = replace(QUESTION, prompt="What is {answer}?")
-    assert maker_for(tmp_path, "{question} {answer}").text(asked, "{question}") == (
-        "<|im_start|>user\nWhat is {answer}? {question}<|im_end|>\n<|im_start|>assistant\n"
+    asked = replace(QUESTION, prompt="Is {answer}?")
+    assert maker_for(tmp_path, "{question} {reference} {answer}").text(asked, "{question}") == (
+        "<|im_start|>user\nIs {answer}? The water. {question}<|im_end|>\n<|im_start|>assistant\n"
     )
 
 
@@ -303,6 +303,16 @@ def test_an_answer_that_does_not_fit_gets_no_score_and_a_blank_one_the_lowest(wo
     with pytest.raises(SagError, match="the max length is 60"):
         explain(run, "attention", case(run, long))
     assert any("It would rather write something else" in note for note in run.record.notes)
+
+
+def test_the_answer_alone_can_be_the_prompt(dataset, tmp_path):
+    folder = saved_language_model(tmp_path / "model", gpt2)
+    run = attach(dataset, folder, prompt="{answer}")
+    [found] = grade(run, [Answer("q1", "", "salt leaf")])
+    expected = plain_probabilities(*load(folder), "salt leaf", SCORES["q1"])
+    assert found.probabilities == pytest.approx(expected, abs=1e-4)
+    assert all(explain(run, "attention", case(run, "salt leaf"))[0].weights)
+    assert explain(run, "attention", case(run, ""))[0].weights == ()
 
 
 def test_an_output_that_is_not_a_number_is_no_score(dataset, tmp_path):

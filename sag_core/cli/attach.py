@@ -45,9 +45,8 @@ def attach(
     prompt: Annotated[
         str | None,
         typer.Option(
-            help="A language model's instructions, in which {question}, {references}, {rubric} "
-            "and {scale} are filled in. With {answer} too, nothing else is added to them. @FILE "
-            "reads them from a file."
+            help="A language model's instructions, or @FILE. {question}, {references}, {rubric} "
+            "and {scale} are filled in. If they have {answer}, nothing is added to them."
         ),
     ] = None,
     show_prompt: Annotated[

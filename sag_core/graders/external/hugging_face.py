@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from sag_core.errors import SagError
-from sag_core.graders.base import Ability, blank_prediction
+from sag_core.graders.base import blank_prediction
 from sag_core.graders.external.hugging_face_copy import (
     NO_LIMIT,
     SAMPLE_TEXT,
+    abilities_of,
     load_copy,
     most_positions,
     trying,
@@ -54,11 +55,7 @@ class AttachedGrader:
         self.network = network
         self.setup = record.setup
         network.pooling, network.heads = record.pooling, record.heads
-        has: dict[Ability, bool] = {
-            "gradients": record.has_gradients,
-            "self-attention": bool(record.layers),
-        }
-        self.abilities = frozenset(ability for ability in has if has[ability])
+        self.abilities = abilities_of(record.has_gradients, record.layers)
 
     def total(self, scores: Tensor, question: Question) -> Tensor:
         """[answers]: the expected score under a classifier's probabilities, or a regressor's."""
@@ -79,8 +76,9 @@ class AttachedGrader:
 
         @torch.no_grad()
         def read(group: list[int]) -> list[Prediction | NoScore]:
-            scores = self.network([readable[index] for index in group]).scores.cpu()
-            return [self._prediction(row, question) for row in scores]
+            part = [readable[index] for index in group]
+            rows = zip(self.network(part).scores.cpu(), part, strict=True)
+            return [self._prediction(row, question, encoded.warning) for row, encoded in rows]
 
         found = iter(self.network.in_passes(readable, read))
         blank = blank_prediction(scale_of(question), {})
@@ -91,18 +89,19 @@ class AttachedGrader:
         cut = sum(bool(self.network.encode(questions[a.question_id], a).warning) for a in answers)
         return [f"The model did not read all of {plural(cut, 'test answer')}."] if cut else []
 
-    def _prediction(self, scores: Tensor, question: Question) -> Prediction | NoScore:
+    def _prediction(self, scores: Tensor, question: Question, caveat: str) -> Prediction | NoScore:
         value, scale = float(self.total(scores.unsqueeze(0), question)), scale_of(question)
         if not math.isfinite(value):
             return NoScore("The model's output for this answer is not a number.")
         if not self.setup.labels:
-            return Prediction(scale.nearest(value), value)
+            return Prediction(scale.nearest(value), value, caveat=caveat)
         meant = self.setup.label_scores(question)
         by_level = dict.fromkeys(scale.levels, 0.0)
         for level, probability in zip(meant, scores.softmax(-1).tolist(), strict=True):
             by_level[level] += probability
         score = meant[int(scores.argmax())]
-        return Prediction(score, value, min(by_level[score], 1.0), tuple(by_level.values()))
+        confidence, probabilities = min(by_level[score], 1.0), tuple(by_level.values())
+        return Prediction(score, value, confidence, probabilities, caveat=caveat)
 
 
 def copy_model(

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from sag_core.errors import SagError
+from sag_core.graders.base import Ability
 from sag_core.graders.external.hugging_face_adapter import cannot_merge, load_adapted
 from sag_core.graders.external.hugging_face_source import ENCODER_DECODER, ModelSource
 from sag_core.graders.neural.bert_network import first_position
@@ -48,6 +49,12 @@ def most_positions(model: Any) -> int:
     """The most tokens that the model can take, or `NO_LIMIT` if it states none."""
     positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 0
     return positions - first_position(model.base_model) if positions > 0 else NO_LIMIT
+
+
+def abilities_of(has_gradients: bool, attention_layers: int) -> frozenset[Ability]:
+    """What a model gives beside its score, from what trying it showed."""
+    has: dict[Ability, bool] = {"gradients": has_gradients, "self-attention": attention_layers > 0}
+    return frozenset(ability for ability in has if has[ability])
 
 
 @contextmanager

@@ -109,19 +109,14 @@ def is_saved_cross_encoder(folder: Path) -> bool:
 @cached(TTLCache(maxsize=16, ttl=60), lock=threading.Lock())
 def _download(name: str, patterns: tuple[str, ...]) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    class NoBar(tqdm):
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"disable": True})
-
+    disable_progress_bars()
     try:
         # The version that is here already is kept, so that all files come from one.
         config = try_to_load_from_cache(name, "config.json")
         revision = Path(config).parent.name if isinstance(config, str) else None
-        found = snapshot_download(
-            name, revision=revision, allow_patterns=list(patterns), tqdm_class=NoBar
-        )
+        found = snapshot_download(name, revision=revision, allow_patterns=list(patterns))
     except Exception as error:  # the hub client's failures share no base class
         raise DownloadError(name) from error
     return Path(found)

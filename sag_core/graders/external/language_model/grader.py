@@ -11,10 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sag_core.errors import SagError
-from sag_core.graders.base import Ability, blank_prediction
+from sag_core.errors import NoScoreError, SagError
+from sag_core.graders.base import blank_prediction
 from sag_core.graders.external.hugging_face_adapter import tokenizer_folder
 from sag_core.graders.external.hugging_face_copy import (
+    abilities_of,
     load_copy,
     most_positions,
     trying,
@@ -27,7 +28,6 @@ from sag_core.graders.external.language_model.network import (
     EncoderDecoderNetwork,
     LanguageNetwork,
     Shortcuts,
-    TooLongError,
 )
 from sag_core.graders.external.language_model.prompts import PromptMaker
 from sag_core.graders.neural.devices import to_device
@@ -59,11 +59,7 @@ class LanguageModelGrader:
     def __init__(self, network: LanguageNetwork, examination: Examination) -> None:
         self.network = network
         network.shortcuts, network.heads = examination.shortcuts, examination.heads
-        has: dict[Ability, bool] = {
-            "gradients": examination.has_gradients,
-            "self-attention": bool(examination.layers),
-        }
-        self.abilities = frozenset(ability for ability in has if has[ability])
+        self.abilities = abilities_of(examination.has_gradients, examination.layers)
 
     def total(self, scores: Tensor, question: Question) -> Tensor:
         """[answers]: the expected score, given that the reply is one of the scale's."""
@@ -114,8 +110,8 @@ class LanguageModelGrader:
             return blank_prediction(scale_of(question), {})
         try:
             return self.network.encode(question, answer)
-        except TooLongError as error:
-            return NoScore(str(error))
+        except NoScoreError as error:
+            return NoScore(error.reason)
 
     def _prediction(self, scores: Tensor, question: Question) -> Prediction | NoScore:
         value = float(self.total(scores.unsqueeze(0), question))

@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from sag_core.errors import SagError
+from sag_core.errors import NoScoreError
 from sag_core.graders.external.language_model.prompts import Prompt, PromptMaker
 from sag_core.graders.external.language_model.spellings import IMPOSSIBLE, Tokens
 from sag_core.graders.neural.network import Encoded, Output, Transformer
@@ -29,10 +29,6 @@ _LOCAL_WINDOWS = ("sliding_window", "attention_chunk_size", "window_size")
 
 _READ_AT: ContextVar[Tensor | None] = ContextVar("read_at", default=None)
 """[answers, stems]: the only positions at which this thread's forward pass needs logits."""
-
-
-class TooLongError(SagError):
-    """An answer and its prompt have more tokens than the model reads."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +53,16 @@ class LanguageNetwork(Transformer):
         self._absent_id = maker.tokenizer.encode("a _", add_special_tokens=False)[-1]
 
     def encode(self, question: Question, answer: Answer) -> Encoded:
-        """The answer in its prompt. Raises TooLongError, since no part of it may be cut."""
+        """The answer in its prompt. Raises NoScoreError if it does not fit, as none is cut."""
         prompt, offsets = self.maker.tokens(question, answer.text, self.shortcuts.shares_start)
         if (length := self.length_with_reply(prompt)) > self.max_length:
-            raise TooLongError(
+            reason = (
                 f"The answer is too long for the model: with the prompt it has {length:,} tokens, "
                 f"and the max length is {self.max_length:,}."
             )
-        size = len(prompt.window.ids) + int(_SHARED_TOKEN_COST * len(prompt.shared))
+            raise NoScoreError(reason, reason)
+        size = len(prompt.window.ids) + len(prompt.spellings.stems)
+        size += int(_SHARED_TOKEN_COST * len(prompt.shared))
         return Encoded(passage_of(answer, question.language), offsets, size, prompt)
 
     def length_with_reply(self, prompt: Prompt) -> int:
@@ -105,7 +103,7 @@ class LanguageNetwork(Transformer):
     ) -> dict[str, Tensor]:
         """The model's argument for the windows, each with `ending` and then padding after it."""
         rows = [[*prompt.window.ids, *ending] for prompt in prompts]
-        longest = max(map(len, rows))
+        longest = max(1, *map(len, rows))  # a blank answer may be the whole prompt
         ids = self._tensor([row + [self._absent_id] * (longest - len(row)) for row in rows])
         if vectors is None:
             return {"input_ids": ids}
@@ -145,6 +143,10 @@ class CausalNetwork(LanguageNetwork):
     def length_with_reply(self, prompt: Prompt) -> int:
         return prompt.length + max(map(len, prompt.spellings.stems))
 
+    def senders(self, answer: slice, length: int) -> slice:
+        """The tokens after the answer, which see all of it. Its own would favour its start."""
+        return slice(min(answer.stop, length - 1), length)
+
     def stem_logits(self, prompts: Sequence[Prompt], vectors: Tensor | None) -> Tensor:
         spellings = prompts[0].spellings
         length = max(prompt.length for prompt in prompts) + len(spellings.stems)
@@ -156,7 +158,7 @@ class CausalNetwork(LanguageNetwork):
 
     def maps(self, prompts: Sequence[Prompt], layers: slice) -> list[Tensor]:
         """The shared start is left out. It sees no later token, so no weight is changed by that."""
-        ends = [[len(prompt.window.ids) - 1] for prompt in prompts]
+        ends = [[max(0, len(prompt.window.ids) - 1)] for prompt in prompts]
         inputs = self._inputs(prompts, None) | self._start(prompts)
         found = self._run(ends, **inputs, output_attentions=True).attentions[layers]
         width = found[0].shape[2]

@@ -100,37 +100,41 @@ class PromptMaker:
         With `shares`, the start that all answers have in common is set apart.
         """
         written = self._written(answer)
+        # For each character that is written, its place in the answer.
+        origins = [place for place, characters in enumerate(written) for _ in characters]
         with self._lock:
             frame = self._frame(question)
-            start, end = len(frame.before), len(frame.before) + sum(map(len, written))
-            text = frame.before + "".join(written) + frame.after
-
-            def is_typed(token: Token) -> bool:
-                # A template's own token may take in the spaces beside it.
-                return bool(text[max(start, token[1]) : min(end, token[2])].strip())
-
-            tokens = [
-                piece
-                for token in self._tokenize(text)
-                for piece in (self._as_text(text, token) if is_typed(token) else [token])
-            ]
-        inside = [
-            place
-            for place, token in enumerate(tokens)
-            if token[2] > start and token[1] < end
-            if is_typed(token) or token[0] not in self._control_ids
-        ]
-        held = range(inside[0], inside[-1] + 1) if inside and answer else range(0)
-        origins = [place for place, one in enumerate(written) for _ in one]
+            start, end = len(frame.before), len(frame.before) + len(origins)
+            tokens, held = self._with_answer(
+                frame.before + "".join(written) + frame.after, start, end
+            )
         offsets = []
-        for _, first, last in tokens[held.start : held.stop]:
-            first, last = min(max(first - start, 0), len(origins) - 1), min(last, end) - start
-            offsets.append((origins[first], origins[max(first, last - 1)] + 1))
+        for _, first, stop in tokens[held.start : held.stop]:
+            # A token may hold characters of the prompt too, such as a closing quotation mark.
+            first, last = (min(max(at, start), end - 1) - start for at in (first, stop - 1))
+            offsets.append((origins[first], origins[max(first, last)] + 1))
         ids = [token_id for token_id, _, _ in tokens]
         pairs = zip(ids[: held.start] if shares else (), frame.start_ids, strict=False)
         shared = tuple(one for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
         window = Window(ids[len(shared) :], [], held.start - len(shared), range(len(held)))
         return Prompt(shared, window, frame.spellings), offsets
+
+    def _with_answer(self, text: str, start: int, end: int) -> tuple[list[Token], range]:
+        """A prompt's tokens, and which of them hold the answer, which is `text[start:end]`."""
+        tokens: list[Token] = []
+        held: list[int] = []
+        for token in self._tokenize(text):
+            token_id, first, stop = token
+            overlap = text[max(start, first) : min(end, stop)]
+            # A template's own token may take in the spaces beside it.
+            is_of_template = token_id in self._control_ids and not overlap.strip()
+            if is_of_template or not (first < end and stop > start and start < end):
+                tokens.append(token)
+            else:
+                pieces = self._as_text(text, token)
+                held += range(len(tokens), len(tokens) + len(pieces))
+                tokens += pieces
+        return tokens, range(held[0], held[-1] + 1) if held else range(0)
 
     def _written(self, answer: str) -> list[str]:
         """How each of the answer's characters is written in the prompt."""

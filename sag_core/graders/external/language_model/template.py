@@ -14,6 +14,8 @@ from sag_core.wording import number
 
 ANSWER = "{answer}"
 """A prompt with this placeholder is the whole message, as a fine-tuned model needs it."""
+_REFERENCE, _REFERENCE_MARK = "{reference}", "\ue000reference\ue001"
+"""The first model answer as it is, where {references} is a list of them all."""
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,17 @@ def check_prompt(template: str) -> None:
         raise SagError("The prompt is empty.")
     if template.count(ANSWER) > 1:
         raise SagError(f"The prompt may have {ANSWER} only once.")
-    check_template(template.replace(ANSWER, ""))
+    check_template(template.replace(ANSWER, "").replace(_REFERENCE, ""))
 
 
 def messages_for(template: str, question: Question, mark: str) -> tuple[str, str]:
     """The system message, which may be empty, and the user message with `mark` as the answer."""
+    # Marks go in first, as a question's own text may have these placeholders too.
+    marked = template.replace(ANSWER, mark).replace(_REFERENCE, _REFERENCE_MARK)
     if ANSWER in template:
-        # The mark goes in first, as a question's own text may have the placeholder too.
-        written = template.replace(ANSWER, mark)
-        return "", filled_prompt(written, question) + written[len(written.rstrip()) :]
-    form = _ScoreAlone(question.scale.levels if question.scale else ())
-    return instructions(template, question, form), data_message(mark, ())
+        system, user = "", filled_prompt(marked, question) + marked[len(marked.rstrip()) :]
+    else:
+        form = _ScoreAlone(question.scale.levels if question.scale else ())
+        system, user = instructions(marked, question, form), data_message(mark, ())
+    reference = question.reference or "(none)"
+    return system.replace(_REFERENCE_MARK, reference), user.replace(_REFERENCE_MARK, reference)
