@@ -206,7 +206,7 @@ class _Merger:
         texts = {(answer.question_id, answer.text) for answer in stored.values()}
         new = [entry.record for entry in self.bundle.answers if entry.record.key not in stored]
         again = sum((answer.question_id, answer.text) in texts for answer in new)
-        if 2 * again > max(2, min(len(new), len(texts))):
+        if 2 * again > max(2, min(len(new), len(texts))) and not self.options.new_students:
             self.notes.append(
                 f"{again:,} of the new answers have the text of a stored one. If they are the same "
                 "answers, give the file an answer_id column, or they count twice."

@@ -26,6 +26,7 @@ def show_public_sets(workspace: Workspace) -> None:
     if is_asked:
         with st.spinner(f"Downloading {source.title} from its authors' repository…"):
             report = fetch(workspace, name)
-        st.session_state.saved = f"Saved to {name}. {' '.join([*report.changes, *report.notes])}"
+        outcome = [f"Saved to {name}.", *report.changes] if report.changes else ["Nothing changed."]
+        st.session_state.saved = " ".join([*outcome, *report.notes])
         choices.want(dataset=name)
         st.rerun()
