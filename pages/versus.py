@@ -9,6 +9,7 @@ from sag_core.analysis.versus import (
     matched_alignments,
 )
 from sag_core.ui.common import forms, frame, jobs
+from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.exhibits import show
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.compare import controls
@@ -44,7 +45,7 @@ ours, theirs = matched_alignments(
 are_ready = [jobs.wait_for_weights(side.explainer, methods, side.cases) for side in (ours, theirs)]
 if all(are_ready):
     contrasts += contrast_alignment(ours, theirs, methods)
-provenance = versus_provenance(first, second)
+provenance = cached_for_run(versus_provenance, first, second)
 chart = contrast_chart(first.name, second.name, contrasts, caveats(first, second))
 show(with_provenance(chart, with_alignments(provenance, (ours, theirs), methods)), with_table=True)
 controls.show_fallback_matcher(ours.explainer, theirs.explainer)
