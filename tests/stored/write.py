@@ -50,9 +50,9 @@ def files():
     }
 
 
-def write(home):
+def write_encoder(folder):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
-    encoder = str(home.parent / "encoder")
+    encoder = str(folder)
     transformers.BertTokenizer(vocab={piece: n for n, piece in enumerate(pieces)}).save_pretrained(
         encoder
     )
@@ -64,6 +64,11 @@ def write(home):
     }
     config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=16, **shape)
     transformers.BertModel(config).save_pretrained(encoder)
+    return encoder
+
+
+def write(home):
+    encoder = write_encoder(home.parent / "encoder")
     workspace, runs = open_workspace(home), {}
 
     def add(texts):
