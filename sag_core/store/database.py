@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,16 @@ def open_engine(home: Path) -> sa.Engine:
             failure = f"{folder} could not be {'set up' if is_new else 'upgraded to this version'}"
             with disk_errors(failure), FileLock(home / "migration.lock"):
                 migrate(engine, place)
+                if not url and not is_new:
+                    _make_shrinkable(engine)
     return engine
+
+
+def _make_shrinkable(engine: sa.Engine) -> None:
+    """Let an earlier version's file give room back to a full disk. With no room, a wipe does it."""
+    with suppress(DiskError), outside_transaction(engine) as connection:
+        if not connection.exec_driver_sql("PRAGMA auto_vacuum").scalar():
+            sqlite.rewrite(connection)
 
 
 def migrate(engine: sa.Engine, place: str) -> None:

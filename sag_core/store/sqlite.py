@@ -12,7 +12,7 @@ from sag_core.store.failures import is_disk_full, sqlite_code
 
 _BUSY_SECONDS = 60
 """For SQLite's own short locks, as while it recovers a log. Writers wait in `begin_writing`."""
-SHRINKABLE = "auto_vacuum=INCREMENTAL"
+_SHRINKABLE = "auto_vacuum=INCREMENTAL"
 _PRAGMAS = ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
 
 
@@ -62,12 +62,18 @@ def begin_writing(connection: sa.Connection, seconds: float) -> bool:
     return is_locked
 
 
+def rewrite(connection: sa.Connection) -> None:
+    """Write the file anew, without what was deleted, and so that it can later shrink in steps."""
+    connection.exec_driver_sql(f"PRAGMA {_SHRINKABLE}")
+    connection.exec_driver_sql("VACUUM")
+
+
 def _connect(file: Path) -> sqlite3.Connection:
     is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
     if not is_writable and _is_complete(file):
         return _UnlockedReader(file)
     # Only a new file can be told to give free pages back without being rewritten.
-    pragmas = _PRAGMAS if file.exists() else (SHRINKABLE, *_PRAGMAS)
+    pragmas = _PRAGMAS if file.exists() else (_SHRINKABLE, *_PRAGMAS)
     # With no isolation level, we begin transactions ourselves, DDL included.
     connection = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:

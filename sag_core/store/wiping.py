@@ -13,7 +13,7 @@ from sag_core.errors import DiskError, SagError
 from sag_core.store.database import WHOLE_STORE, open_engine, outside_transaction
 from sag_core.store.failures import sqlite_code
 from sag_core.store.small_steps import write_in_steps
-from sag_core.store.sqlite import SHRINKABLE
+from sag_core.store.sqlite import rewrite
 
 _ATTEMPT_SECONDS, _ATTEMPTS = 0.2, 25
 _CODES_OF_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
@@ -35,13 +35,13 @@ def wipe_deleted(home: Path) -> None:
             connection.exec_driver_sql("VACUUM")
         return
     with suppress(NoRoomToWipeError):
-        _rewrite(engine, home)
+        _rewrite_if_there_is_room(engine, home)
         return
     write_in_steps(engine, WHOLE_STORE, _give_back_free_pages)
-    _rewrite(engine, home)
+    _rewrite_if_there_is_room(engine, home)
 
 
-def _rewrite(engine: sa.Engine, home: Path) -> None:
+def _rewrite_if_there_is_room(engine: sa.Engine, home: Path) -> None:
     with outside_transaction(engine) as connection:
         _empty_log_or_raise(connection)
         pages = _pragma(connection, "page_count") - _pragma(connection, "freelist_count")
@@ -49,13 +49,12 @@ def _rewrite(engine: sa.Engine, home: Path) -> None:
         no_room = NoRoomToWipeError(
             "It is deleted, but traces of its text can stay in the database until that is "
             f"rewritten, which needs up to {math.ceil(2 * size / 1e6):,} MB free in {home}. "
-            "The next command does so once there is room."
+            "A later command does so once there is room."
         )
         if shutil.disk_usage(home).free < size:
             raise no_room
         try:
-            connection.exec_driver_sql(f"PRAGMA {SHRINKABLE}")
-            connection.exec_driver_sql("VACUUM")
+            rewrite(connection)
         except DiskError as error:
             if sqlite_code(error.__cause__ or error) in _CODES_OF_NO_ROOM:
                 raise no_room from error
