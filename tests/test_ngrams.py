@@ -19,6 +19,7 @@ from sag_core.explain.removal import Remover, deletes_in_place, without
 from sag_core.formats import gather_files, read_files
 from sag_core.graders.blend import Blend, BlendGrader
 from sag_core.graders.ngrams import BLOCK, gaussian_kernel, hashed_features, stems
+from sag_core.graders.ngrams.features import COLUMNS, counted, differences, occurrences
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question, Scale
 from sag_core.text import ENGLISH, passage_of, rules_of
@@ -120,7 +121,23 @@ def test_deleting_in_place_gives_the_value_of_the_copy(english, kind):
         assert found == pytest.approx([copy.value for copy in copies], abs=1e-10)
 
 
-def test_occlusion_and_lime_give_captums_weights(english):
+STEMS = st.lists(st.sampled_from(["a", "b", "水", "salt"]), max_size=12)
+
+
+@settings(max_examples=200, deadline=None)
+@given(st.lists(st.tuples(STEMS, STEMS, STEMS, STEMS), min_size=1, max_size=3))
+def test_leaving_out_far_ngrams_changes_no_difference_of_counts(edits):
+    before = [start + old + end for start, old, _, end in edits]
+    after = [start + new + end for start, _, new, end in edits]
+    near, everything = (
+        counted(*found, (2 * len(edits), COLUMNS))
+        for found in (differences(before, after), occurrences(before + after))
+    )
+    unwanted = near - everything
+    assert (unwanted[: len(edits)] != unwanted[len(edits) :]).nnz == 0
+
+
+def test_occlusion_and_lime_give_the_weights_of_a_plain_use_of_captum(english):
     question, answers, grader = english
     case = Case(question, answers[1])
     words, remover = list(case.passage.unpunctuated), Remover(Copying(grader), case)

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from rapidfuzz.distance import Postfix, Prefix
 
 from sag_core.graders.ngrams.hashing import Bytes, Integers, murmur_hashes
 from sag_core.records import Answer, Question
@@ -16,6 +17,8 @@ BLOCK = 2**22
 COLUMNS = 3 * BLOCK
 REACH = 6
 """No feature holds two words that are further apart than this."""
+_NGRAM_REACH = 2
+"""No word n-gram or character n-gram does either."""
 _WORDS_IN_AN_NGRAM = (1, 2, 3)
 _CHARACTERS_IN_AN_NGRAM = (2, 3, 4, 5)
 _WORDS_AT_ONCE = 4000
@@ -69,9 +72,35 @@ def in_batches(texts: Iterable[list[str]]) -> Iterator[list[list[str]]]:
 
 
 def occurrences(texts: Sequence[list[str]]) -> tuple[Integers, Integers]:
-    """The row and the column of every occurrence of a feature in these lists of stems."""
+    """Return the row and the column of every occurrence of a feature in these lists of stems."""
+    of_words, of_characters, words = _ngrams(texts)
+    return _hashed(of_words, of_characters, _pairs(texts, words))
+
+
+def differences(
+    before: Sequence[list[str]], after: Sequence[list[str]]
+) -> tuple[Integers, Integers]:
+    """Return `occurrences` of `before` and then `after`, less many that a row has in both.
+
+    Most features are n-grams, and only those near the first and last changed stem can differ.
+    """
+    near = [_near_change(old, new) for old, new in zip(before, after, strict=True)]
+    of_words, of_characters, _ = _ngrams([old for old, _ in near] + [new for _, new in near])
+    both = [*before, *after]
+    return _hashed(of_words, of_characters, _pairs(both, _laid_out(both)[0]))
+
+
+def _near_change(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """Return both lists without the stems at their starts and ends that are far from any change."""
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+    start, end = max(0, start - _NGRAM_REACH), max(0, end - _NGRAM_REACH)
+    return old[start : len(old) - end], new[start : len(new) - end]
+
+
+def _hashed(*kinds: _Spans) -> tuple[Integers, Integers]:
     rows, columns = [], []
-    for kind, (text, starts, ends, row) in enumerate(_spans(texts)):
+    for kind, (text, starts, ends, row) in enumerate(kinds):
         hashes = np.abs(murmur_hashes(text, starts, ends)) & (BLOCK - 1)
         columns.append(hashes + np.int64(kind * BLOCK))
         rows.append(row)
@@ -128,8 +157,8 @@ class ColumnIndex:
         return kept, self._before[groups[kept]] + np.bitwise_count(up_to[kept]) - np.int64(1)
 
 
-def _spans(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans, _Spans]:
-    """Where the word n-grams, the character n-grams and the pairs lie, in UTF-8."""
+def _laid_out(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans]:
+    """Return where each word and each character lies, with all texts written out in UTF-8."""
     lines = [f" {' '.join(words)} " for words in texts]
     text = np.frombuffer("".join(lines).encode(), np.uint8)
     offsets = np.append(np.flatnonzero(text & 0xC0 != 0x80), len(text))  # of each character
@@ -141,13 +170,20 @@ def _spans(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans, _Spans]:
     lengths = np.fromiter(map(len, words), np.int64, len(words))
     # Each word has a space after it, and each line one before it; a line of no words has two.
     ends = (lengths + 1).cumsum() - 1 + (1 + (counts == 0)).cumsum()[row_of_word]
-    word_starts, word_ends = offsets[ends - lengths], offsets[ends]
+    of_words = (text, offsets[ends - lengths], offsets[ends], row_of_word)
+    return of_words, (text, offsets[:-1], offsets[1:], row_of_character)
 
-    first, last = _within_rows(row_of_word, [size - 1 for size in _WORDS_IN_AN_NGRAM])
-    of_words = (text, word_starts[first], word_ends[last], row_of_word[first])
-    first, last = _within_rows(row_of_character, [size - 1 for size in _CHARACTERS_IN_AN_NGRAM])
-    of_characters = (text, offsets[first], offsets[last + 1], row_of_character[first])
-    return of_words, of_characters, _pairs(words, (text, word_starts, word_ends, row_of_word))
+
+def _ngrams(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans, _Spans]:
+    """Return where the word n-grams, the character n-grams and the single words lie."""
+
+    def runs(units: _Spans, sizes: Iterable[int]) -> _Spans:
+        text, starts, ends, rows = units
+        first, last = _within_rows(rows, [size - 1 for size in sizes])
+        return text, starts[first], ends[last], rows[first]
+
+    words, characters = _laid_out(texts)
+    return runs(words, _WORDS_IN_AN_NGRAM), runs(characters, _CHARACTERS_IN_AN_NGRAM), words
 
 
 def _within_rows(rows: Integers, distances: Iterable[int]) -> tuple[Integers, Integers]:
@@ -157,9 +193,10 @@ def _within_rows(rows: Integers, distances: Iterable[int]) -> tuple[Integers, In
     return np.concatenate(list(firsts.values())), np.concatenate(lasts)
 
 
-def _pairs(words: list[str], spans: _Spans) -> _Spans:
+def _pairs(texts: Sequence[list[str]], spans: _Spans) -> _Spans:
     """Nearby words, two at a time in alphabetical order, written out with a space between."""
     text, starts, ends, rows = spans
+    words = list(chain.from_iterable(texts))
     rank_of = {word: rank for rank, word in enumerate(sorted(set(words)))}
     ranks = np.fromiter(map(rank_of.__getitem__, words), np.int64, len(words))
     first, second = _within_rows(rows, range(1, REACH + 1))

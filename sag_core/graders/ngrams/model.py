@@ -1,10 +1,12 @@
 """The fitted kernel ridge regression."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -14,6 +16,7 @@ from sag_core.graders.ngrams.features import (
     ColumnIndex,
     Sparse,
     counted,
+    differences,
     in_batches,
     occurrences,
     splits_at_spaces,
@@ -29,6 +32,15 @@ from sag_core.text.deletion import without_words
 _FILE = "ngrams.safetensors"
 _WORDS_OF_CONTEXT = 8
 """A dictionary's word boundaries depend on the words nearby, so this many more are split again."""
+_ANSWERS_KEPT = 16
+
+
+class _Reading(NamedTuple):
+    """A reading has one answer's feature counts, and what the kernel needs of them."""
+
+    counts: Sparse
+    products: Floats
+    length: Floats
 
 
 def gaussian_kernel(products: Floats, own: Floats, others: Floats, sharpness: float) -> Floats:
@@ -52,7 +64,7 @@ class NgramRidge:
     def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
         found = []
         for batch in in_batches(stems(question, answer) for answer in answers):
-            features = self._counts(batch).sign()
+            features = self._counts(occurrences(batch), len(batch)).sign()
             found.append(self._values(self._products.of(features), features @ self.weights))
         return np.concatenate(found)
 
@@ -64,10 +76,10 @@ class NgramRidge:
         Only the features near the deleted words are counted again, so deleting one word costs the
         same in an answer of any length.
         """
-        passage = passage_of(answer, question.language)
-        whole = self._counts([stems(question, answer)])
-        counts, present = whole.toarray()[0], whole.sign()
-        products, length = self._products.of(present), present @ self.weights
+        passage, whole = passage_of(answer, question.language), self._whole(question, answer)
+        if not any(removals):
+            return self._values(whole.products, whole.length).repeat(len(removals))
+        counts = whole.counts.toarray()[0]
         reach = REACH if splits_at_spaces(question, answer) else REACH + _WORDS_OF_CONTEXT
         windows = [_window(passage, removed, reach) for removed in removals]
 
@@ -75,24 +87,33 @@ class NgramRidge:
             return stems(question, without_words(answer, passage, removed, window))
 
         found, remaining = [], iter(windows)
-        for batch in in_batches(map(stems_in, windows, removals)):
-            own = [next(remaining) for _ in batch]
-            row_of = {window: row for row, window in enumerate(dict.fromkeys(own))}
-            before = self._counts([stems_in(window) for window in row_of])
-            change = self._counts(batch) - before[[row_of[window] for window in own]]
+        for after in in_batches(map(stems_in, windows, removals)):
+            before = list(map(cache(stems_in), islice(remaining, len(after))))
+            both = self._counts(differences(before, after), 2 * len(after))
+            change = both[len(after) :] - both[: len(after)]
             had = counts[change.indices]
             change.data = (had + change.data > 0) - np.sign(had)
             change.eliminate_zeros()
-            found.append(
-                self._values(products + self._products.of(change), length + change @ self.weights)
-            )
+            products = whole.products + self._products.of(change)
+            found.append(self._values(products, whole.length + change @ self.weights))
         return np.concatenate(found)
 
-    def _counts(self, texts: Sequence[list[str]]) -> Sparse:
-        """How often each of the model's features occurs in each list of stems."""
-        rows, columns = occurrences(texts)
+    @cached_property
+    def _whole(self) -> Callable[[Question, Answer], _Reading]:
+        """This reads an answer, and keeps the last few, as a method asks for each several times."""
+
+        @lru_cache(maxsize=_ANSWERS_KEPT)
+        def read(question: Question, answer: Answer) -> _Reading:
+            counts = self._counts(occurrences([stems(question, answer)]), 1)
+            return _Reading(counts, self._products.of(counts.sign()), counts.sign() @ self.weights)
+
+        return read
+
+    def _counts(self, found: tuple[Integers, Integers], texts: int) -> Sparse:
+        """Return how often each of the model's features is among the (rows, columns) found."""
+        rows, columns = found
         kept, places = self._index.find(columns)
-        return counted(rows[kept], places, (len(texts), len(self.columns)))
+        return counted(rows[kept], places, (texts, len(self.columns)))
 
     def _values(self, products: Floats, lengths: Floats) -> Floats:
         kernel = gaussian_kernel(products, lengths, self._known_lengths, self.sharpness)
