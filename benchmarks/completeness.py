@@ -1,9 +1,9 @@
-"""Our Integrated Gradients against Captum's: time, completeness, and error in the words' weights.
+"""Time Integrated Gradients against a plain use of Captum, at an equal error of the words' weights.
 
-    python benchmarks/completeness.py RUN [--limit 40] [--steps 16 20 24 50]
+    python benchmarks/completeness.py RUN [--limit 32] [--steps 16 24 32 50] [--exact-steps 150]
 
-Captum's `LayerIntegratedGradients` runs on `transformers`' own pass with fused attention, from the
-same baseline. The weights are compared with its own at the most steps. The run is a plain `bert`.
+The peer is `LayerIntegratedGradients` on `transformers`' own pass with fused attention, from the
+same baseline. Its weights at `--exact-steps` stand for the exact ones. The run is a plain `bert`.
 """
 
 import argparse
@@ -44,7 +44,8 @@ def by_captum(grader: Any, encoder: Any, steps: int, cases: Sequence[Case]) -> l
         ids = torch.tensor([window.ids], device=network.device)
         masked = ids.clone()
         masked[:, 1:-1] = network.splitter.tokenizer.mask_token_id
-        by_piece = method.attribute(ids, masked, n_steps=steps)[0, 1:-1].sum(-1)
+        by_piece = method.attribute(ids, masked, n_steps=steps, internal_batch_size=50)
+        by_piece = by_piece[0, 1:-1].sum(-1)
         found.append(case.passage.sum_pieces(encoded.pieces, by_piece.tolist()))
     return found
 
@@ -52,8 +53,9 @@ def by_captum(grader: Any, encoder: Any, steps: int, cases: Sequence[Case]) -> l
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
-    parser.add_argument("--limit", type=int, default=40)
-    parser.add_argument("--steps", type=int, nargs="+", default=[16, 20, 24, 50])
+    parser.add_argument("--limit", type=int, default=32)
+    parser.add_argument("--steps", type=int, nargs="+", default=[16, 24, 32, 50])
+    parser.add_argument("--exact-steps", type=int, default=150)
     options = parser.parse_args()
     run = get_run(open_workspace(), options.run)
     grader: Any = load_grader(run, 0)
@@ -83,16 +85,26 @@ def main() -> None:
     changes = [detail["score"] - detail["baseline_score"] for detail in details]
     steps = np.array([detail["steps"] for detail in details])
     print(f"our steps: mean {steps.mean():.1f}, most {steps.max()}")
-    for name, own in weights.items():
-        errors = np.abs(np.array([sum(row) for row in own]) - changes)
-        pairs = zip(own, list(weights.values())[-1], strict=True)
-        off = np.mean([np.abs(np.subtract(a, b)).sum() / np.abs(b).sum() for a, b in pairs])
-        print(
-            f"{name}: {seconds[name] / len(cases):.2f} s an answer "
-            f"({seconds[name] / seconds['ours']:.1f} times ours), "
-            f"{sum(map(is_complete, errors, changes))} of {len(cases)} complete, "
-            f"mean error {errors.mean():.4f}, weights off by {off:.1%}"
+    exact, weight_errors = by_captum(grader, encoder, options.exact_steps, cases), {}
+    for name, rows in weights.items():
+        errors = np.abs(np.array([sum(row) for row in rows]) - changes)
+        weight_errors[name] = np.mean(
+            [
+                np.abs(np.subtract(a, b)).sum() / np.abs(b).sum()
+                for a, b in zip(rows, exact, strict=True)
+            ]
         )
+        print(
+            f"{name}: {seconds[name] / len(cases):.3f} s an answer, "
+            f"{sum(map(is_complete, errors, changes))} of {len(cases)} complete, "
+            f"mean completeness error {errors.mean():.4f}, weights off by {weight_errors[name]:.2%}"
+        )
+    peers = sorted(list(methods)[1:], key=weight_errors.__getitem__)
+    logs = np.log([weight_errors[name] for name in peers])
+    as_exact = np.interp(np.log(weight_errors["ours"]), logs, [seconds[name] for name in peers])
+    print(
+        f"at our error of the weights, Captum takes {as_exact / seconds['ours']:.2f} times as long"
+    )
 
 
 if __name__ == "__main__":
