@@ -122,11 +122,12 @@ def _offer_saving(
     """Show Save. What it would do to a stored data set must have been on screen at the click."""
     name = destination.name
     fingerprint = preview.report.fingerprint if preview and not destination.is_new else None
+    unmatched = len(preview.report.unmatched) if preview else 0
     if not forms.submit_button(
-        "Save the rest" if preview and preview.report.unmatched else "Save",
+        "Save the rest" if unmatched else "Save",
         key=f"save {form_key}",
-        shown=(name, fingerprint),
-        is_harmless=destination.is_new and not destination.is_default,
+        shown=(name, fingerprint, unmatched),
+        is_harmless=destination.is_new and not (destination.is_default or unmatched),
         type="primary",
         icon=":material/save:",
     ):
@@ -134,8 +135,8 @@ def _offer_saving(
     if not preview:
         st.warning("Nothing was saved. See the question or the problem above.")
         return
-    options = replace(preview.options, skip_unmatched=bool(preview.report.unmatched))
-    if preview.report.unmatched and not preview.report.changes:
+    options = replace(preview.options, skip_unmatched=bool(unmatched))
+    if unmatched and not preview.report.changes:
         raise SagError("None of the annotations matches an answer.")
     saved = import_bundle(workspace, name, preview.bundle, options, previewed=preview.report)
     keep_original(get_dataset(workspace, name), saved.bundle)
