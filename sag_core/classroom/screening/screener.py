@@ -124,22 +124,22 @@ class AnswerScreener:
             return ""
         if not text.lemmas and all(word.text in ".-?…。？ー" for word in text.passage.words):
             return "blank"
-        own = self._peers.get(text.key)
-        keywords = sum(len(stem) > 2 and self._topic.has(stem, own) for stem in set(text.stems))
+        peer = self._peers.get(text.key)
+        keywords = sum(len(stem) > 2 and self._topic.has(stem, peer) for stem in set(text.stems))
         if self._code.is_code(answer.text, keywords):
             # Where code is usual, `score = 10` is an assignment and no order.
             said = answer.text.replace("=", "") if self._code.are_usual else answer.text
             return "instructions" if self._instructions.are_in(said) else ""
         if self._code.may_hold_code(answer.text):
-            return self._mixed_reason(text, own)
-        return self._prose_reason(text, own)
+            return self._mixed_reason(text, peer)
+        return self._prose_reason(text, peer)
 
     def _is_model_answer(self, text: AnswerText) -> bool:
         """Whether the text is a model answer, apart from spaces, or case and punctuation."""
         has_its_words = bool(text.lemmas) and text.lemmas in self._model_words
         return has_its_words or exact_form(text.passage.text) in self._model_answers
 
-    def _mixed_reason(self, text: AnswerText, own: AnswerText | None) -> Reason:
+    def _mixed_reason(self, text: AnswerText, peer: AnswerText | None) -> Reason:
         """The reason for a text that may hold code, by the tests that code cannot set off."""
         if traits := [t for t in self._unusual_traits(text) if t != "keyword-stuffed"]:
             return traits[0]
@@ -147,33 +147,33 @@ class AnswerScreener:
             return ""
         # Code looks disordered in either direction, so the text must also read better backwards.
         limits = self._limits["scrambled"], self._reversal
-        if all(limit.is_exceeded_by(text, own) for limit in limits):
+        if all(limit.is_exceeded_by(text, peer) for limit in limits):
             return "scrambled"
-        return "negated" if self._denies_a_key_word(text, own) else ""
+        return "negated" if self._denies_a_key_word(text, peer) else ""
 
-    def _denies_a_key_word(self, text: AnswerText, own: AnswerText | None) -> bool:
-        return "negated" not in self._usual and self._key_claims.are_denied_in(text, own)
+    def _denies_a_key_word(self, text: AnswerText, peer: AnswerText | None) -> bool:
+        return "negated" not in self._usual and self._key_claims.are_denied_in(text, peer)
 
-    def _prose_reason(self, text: AnswerText, own: AnswerText | None) -> Reason:
-        known_share = self._topic.known_share(text, own)
+    def _prose_reason(self, text: AnswerText, peer: AnswerText | None) -> Reason:
+        known_share = self._topic.known_share(text, peer)
         if self._class_language.is_unlike(text, known_share):
             return "other language"
         if traits := self._unusual_traits(text):
             return traits[0]
         for reason, limit in self._limits.items():
-            if limit.is_exceeded_by(text, own):
+            if limit.is_exceeded_by(text, peer):
                 return reason
         if (
             self._has_peers
             and "negated" not in self._usual
-            and denies_the_rest(text, self._topic, own)
+            and denies_the_rest(text, self._topic, peer)
         ):
             return "negated"
-        if self._denies_a_key_word(text, own):
+        if self._denies_a_key_word(text, peer):
             return "negated"
         is_short = len(text.lemmas) <= _LONGEST_FOR_REVERSAL
-        is_backwards = is_short and self._reversal.is_exceeded_by(text, own)
-        if is_backwards or self._key_claims.are_reversed_in(text, own):
+        is_backwards = is_short and self._reversal.is_exceeded_by(text, peer)
+        if is_backwards or self._key_claims.are_reversed_in(text, peer):
             return "scrambled"
         # A few answers do not show which words are rare, but sharing hardly any still counts.
         can_judge = self._knows_topic and len(text.stems) >= WORDS_TO_JUDGE_TOPIC

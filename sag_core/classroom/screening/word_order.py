@@ -77,22 +77,22 @@ class WordOrder:
         lefts, rights = np.concatenate([none, *(self._neighbours(t.tokens) for t in texts)], axis=2)
         self._counts = _Counts(lefts, rights, self._size)
 
-    def disorder(self, text: AnswerText, own: AnswerText | None) -> float:
+    def disorder(self, text: AnswerText, peer: AnswerText | None) -> float:
         """The log odds that half of the text's pairs of neighbours are random, or a stretch is.
 
-        `own` is the text's copy among the model's, if it has one, which is then left out.
+        `peer` is the text's copy among the model's, if it has one, which is then left out.
         """
         if len(text.lemmas) < _WORDS_TO_JUDGE_ORDER:
             return -inf
-        evidence = self._evidence(text.tokens, own)
+        evidence = self._evidence(text.tokens, peer)
         half_random = float(np.log((1 + np.exp(-evidence)) / 2).sum())
         return max(half_random, worst_stretch(evidence.tolist()) - _STRETCH_ALLOWED)
 
-    def reversal(self, text: AnswerText, own: AnswerText | None) -> float:
+    def reversal(self, text: AnswerText, peer: AnswerText | None) -> float:
         """The log odds that the text is to be read from its last word to its first."""
         if len(text.lemmas) < _WORDS_TO_JUDGE_REVERSAL:
             return -inf
-        forwards, backwards = (self._evidence(t, own) for t in (text.tokens, text.tokens[::-1]))
+        forwards, backwards = (self._evidence(t, peer) for t in (text.tokens, text.tokens[::-1]))
         return float(backwards.sum() - forwards.sum())
 
     def _neighbours(self, tokens: Sequence[Token]) -> tuple[_Numbers, _Numbers]:
@@ -106,16 +106,16 @@ class WordOrder:
         )
         return numbers[_LEFT, :-1], numbers[_RIGHT, 1:]
 
-    def _evidence(self, tokens: Sequence[Token], own: AnswerText | None) -> NDArray[np.float64]:
-        """The pointwise mutual information of each two neighbours, without the counts of `own`.
+    def _evidence(self, tokens: Sequence[Token], peer: AnswerText | None) -> NDArray[np.float64]:
+        """The pointwise mutual information of each two neighbours, without the counts of `peer`.
 
         It is below 0 if chance explains them better than the language does.
         """
         lefts, rights = neighbours = self._neighbours(tokens)
         total, singles = self._counts.total, self._counts.singles
         seen = self._counts.pairs(lefts, rights)
-        if own:
-            counted = neighbours if own.tokens is tokens else self._neighbours(own.tokens)
+        if peer:
+            counted = neighbours if peer.tokens is tokens else self._neighbours(peer.tokens)
             left_out = _Counts(*counted, self._size)
             total, singles = total - left_out.total, singles - left_out.singles
             seen -= left_out.pairs(lefts, rights)
