@@ -26,12 +26,12 @@ from scipy.stats import binomtest
 from sag_core.audit.attacks import ATTACKS, Sources, make_changes
 from sag_core.classroom.screening import AnswerScreener
 from sag_core.classroom.screening.answer_text import read_text
+from sag_core.common.sampling import stratified_order
 from sag_core.metrics.agreement import mean_of_kappas, qwk_along_rows
 from sag_core.metrics.estimate import bootstrap
 from sag_core.records import Answer, Prediction, Question
-from sag_core.sampling import stratified_order
 from sag_core.store.datasets import load_answers
-from sag_core.store.runs import Run, get_run
+from sag_core.store.results.runs import Run, get_run
 from sag_core.store.workspace import open_workspace
 from sag_core.training.grading import grade
 

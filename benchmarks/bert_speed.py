@@ -29,7 +29,7 @@ from sag_core.graders.neural.grader import Head
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question, Scale
-from sag_core.training.trainer import Lesson
+from sag_core.training.trainer import TrainingData
 from trainers.common.targets import AttentionTargets
 from trainers.common.training_loop import Schedule, fit_network
 
@@ -123,14 +123,14 @@ def time_training(network: BertNetwork, plain: Any, answers: Sequence[Answer]) -
         is_edge = len(times) in (WARM_UP_STEPS, WARM_UP_STEPS + TIMED_STEPS)
         times.append(now() if is_edge else 0.0)
 
-    lesson = Lesson(
+    training_data = TrainingData(
         {"q1": QUESTION}, answers[: (WARM_UP_STEPS + TIMED_STEPS + 1) * 16], answers[:2]
     )
     with tempfile.TemporaryDirectory() as folder:
         schedule = Schedule(1, 16, 5e-5, "last", 0)
         fit_network(
             bert_grader(network),
-            lesson,
+            training_data,
             AttentionTargets(),
             schedule,
             Progress(note_step),

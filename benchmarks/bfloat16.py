@@ -26,8 +26,8 @@ from sag_core.graders.neural.grader import Head
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.progress import SILENT, Epoch
 from sag_core.records import Answer, Question, Scale
-from sag_core.training.trainer import Lesson
-from trainers.bert import prepare_for_regression
+from sag_core.training.trainer import TrainingData
+from trainers.common.freezing import prepare_for_regression
 from trainers.common.targets import AttentionTargets
 from trainers.common.training_loop import Schedule, fit_network
 
@@ -46,7 +46,7 @@ class EmulatedProducts(TorchDispatchMode):
         return func(*args, **kwargs or {})
 
 
-def last_epoch(lesson: Lesson, seed: int, in_bfloat16: bool) -> Epoch:
+def last_epoch(training_data: TrainingData, seed: int, in_bfloat16: bool) -> Epoch:
     torch.manual_seed(seed)
     encoder, tokenizer = load_pretrained(read_config().default_encoder("en"))
     prepare_for_regression(encoder, 0.5)
@@ -58,7 +58,9 @@ def last_epoch(lesson: Lesson, seed: int, in_bfloat16: bool) -> Epoch:
         EmulatedProducts() if is_emulated else nullcontext(),  # type: ignore[no-untyped-call]
         tempfile.TemporaryDirectory() as folder,
     ):
-        return fit_network(grader, lesson, AttentionTargets(), schedule, SILENT, Path(folder, "0"))
+        return fit_network(
+            grader, training_data, AttentionTargets(), schedule, SILENT, Path(folder, "0")
+        )
 
 
 def main() -> None:
@@ -74,10 +76,10 @@ def main() -> None:
         for s in ("train", "dev")
     )
     scale = Scale(tuple(sorted({float(row["score"]) for row in rows})))
-    lesson = Lesson({"q": Question("q", scale=scale)}, train[:TRAINING_ANSWERS], dev)
+    training_data = TrainingData({"q": Question("q", scale=scale)}, train[:TRAINING_ANSWERS], dev)
     for seed in range(options.seeds):
         for name in ("float32", "bfloat16"):
-            epoch = last_epoch(lesson, seed, name == "bfloat16")
+            epoch = last_epoch(training_data, seed, name == "bfloat16")
             print(
                 f"seed {seed}, {name}: dev error {epoch.dev_error:.4f}, QWK {epoch.dev_qwk:.3f}",
                 flush=True,

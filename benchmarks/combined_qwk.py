@@ -7,7 +7,7 @@ import sys
 
 from sag_core.analysis.scores import by_question, grader_pairs
 from sag_core.metrics.agreement import mean_qwk
-from sag_core.store.runs import get_run, load_graded
+from sag_core.store.results.runs import get_run, load_graded
 from sag_core.store.workspace import open_workspace
 
 if __name__ == "__main__":

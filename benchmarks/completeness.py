@@ -22,7 +22,7 @@ from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.integrated import integrated_gradients, is_complete
 from sag_core.explain.methods import INTEGRATED_GRADIENTS
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.store.workspace import open_workspace
 from sag_core.training.grading import load_grader
 

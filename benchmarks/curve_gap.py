@@ -7,8 +7,8 @@ import sys
 
 from sag_core.analysis.learning import qwk_over_seeds, results_by_cell
 from sag_core.metrics.estimate import Estimate, Floats
-from sag_core.store.curves import list_curves
 from sag_core.store.datasets import get_dataset
+from sag_core.store.results.curves import list_curves
 from sag_core.store.workspace import open_workspace
 
 

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sag_core.analysis.alignment import Alignment, AlignOptions
 from sag_core.explain import evidence
 from sag_core.explain.explainer import Explainer
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.store.workspace import open_workspace
 
 # Jaccard is a mean over answers, so each answer weighs the same however long it is.

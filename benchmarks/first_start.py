@@ -17,10 +17,11 @@ from pathlib import Path
 
 from sag_core.api.run import Run
 from sag_core.store.datasets import list_datasets
-from sag_core.store.folders import folder_size
+from sag_core.store.disk.folders import folder_size
+from sag_core.store.handle import Workspace
 from sag_core.store.jobs import list_jobs
-from sag_core.store.runs import list_runs
-from sag_core.store.workspace import Workspace, open_workspace
+from sag_core.store.results.runs import list_runs
+from sag_core.store.workspace import open_workspace
 
 ROOT = Path(__file__).parents[1]
 POLL_SECONDS = 0.25

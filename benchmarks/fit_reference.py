@@ -27,7 +27,7 @@ from sag_core.graders.reference.prior import Cuts, Linear, Prior, Probe, Probes,
 from sag_core.metrics.estimate import Floats
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Question
-from sag_core.store.codec import to_json
+from sag_core.store.database.codec import to_json
 
 FOLDS = 5
 _VARIANTS = ((), ("probe",), ("probe", *ENTAILMENT_FEATURES))

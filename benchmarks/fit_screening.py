@@ -20,8 +20,8 @@ from sag_core.audit.attacks import Sources
 from sag_core.classroom.screening.answer_text import read_text
 from sag_core.classroom.screening.dissent import Consensus, Signs
 from sag_core.classroom.screening.word_classes import tokens_of
+from sag_core.common.sampling import seeded
 from sag_core.records import Language, Question
-from sag_core.sampling import seeded
 from sag_core.text import split_text
 
 FOLDER = Path(__file__).parent.parent / "sag_core/classroom/screening/data"

@@ -13,9 +13,9 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.store.datasets import load_answers
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.store.workspace import open_workspace
 
 

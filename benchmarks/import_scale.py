@@ -18,7 +18,7 @@ from pathlib import Path
 
 import xlsxwriter
 
-from sag_core import limits
+from sag_core.common import limits
 
 SENTENCE = "The water evaporates because the sun warms it, and the wind carries it away. "
 BYTES = limits.FILE_MEGABYTES * 10**6

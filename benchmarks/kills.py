@@ -31,10 +31,11 @@ from sag_core.formats import Upload, read_files
 from sag_core.jobs.requests import submit_training
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import count_answers, get_dataset, list_datasets, load_annotations
+from sag_core.store.handle import Workspace
 from sag_core.store.imports import import_bundle, list_imports
 from sag_core.store.jobs import get_job
-from sag_core.store.runs import get_run, list_runs, load_graded
-from sag_core.store.workspace import Workspace, open_workspace
+from sag_core.store.results.runs import get_run, list_runs, load_graded
+from sag_core.store.workspace import open_workspace
 from sag_core.training.pipeline import train
 from sag_core.training.plan import plan_training
 

@@ -18,11 +18,11 @@ from reference_sets import load_set
 from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, Forecast, checks_before_forecast, is_off
 from sag_core.classroom.learning import Learner
+from sag_core.common.sampling import seeded
 from sag_core.graders.reference import Leniency, Reading
 from sag_core.metrics.agreement import qwk_along_rows
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Answer, AnswerKey, Question, Scale
-from sag_core.sampling import seeded
 
 STUDENTS, QUESTIONS = 30, 5
 GOALS = (0.8, 0.9)

@@ -20,9 +20,9 @@ from reference_sets import load_answers
 from streamlit.testing.v1 import AppTest
 
 import sag_core as sag
+from sag_core.common.sampling import seeded
 from sag_core.config import limit_thread_spinning
 from sag_core.jobs.work import carry_out
-from sag_core.sampling import seeded
 from sag_core.store.jobs import active_jobs, take_job
 
 MARKS = 20

@@ -16,7 +16,7 @@ from sag_core.explain.explanation import Case
 from sag_core.explain.quotations import quoted_words, read_rationale
 from sag_core.records import Prediction
 from sag_core.store.datasets import load_answers
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.store.workspace import open_workspace
 
 # Any mark that could open a quotation: all but an apostrophe within or after a word.

@@ -26,7 +26,7 @@ from sag_core.metrics.agreement import qwk_along_rows
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Prediction, Question, Scale
 from sag_core.settings import TrainSettings
-from sag_core.training.trainer import Lesson
+from sag_core.training.trainer import TrainingData
 from trainers.quick import TRAINER as QUICK
 
 MARKS = (0, 5, 10)
@@ -65,12 +65,12 @@ def by_quick(classes: Sequence[Class], marks: Sequence[Marks]) -> list[Sequence[
         if len(set(given.values())) < 2:
             scores.append([max(given.values(), default=0.0)] * len(own.answers))
             continue
-        lesson = Lesson(
+        training_data = TrainingData(
             {own.question.question_id: own.question}, [own.answers[i] for i in given], ()
         )
         with TemporaryDirectory() as folder:
             folders = ModelFolders(Path(folder), Path(folder) / "common")
-            QUICK.fit(TrainSettings("quick"), lesson, folders, SILENT)
+            QUICK.fit(TrainSettings("quick"), training_data, folders, SILENT)
             predictions = QUICK.load(folders).predict(own.question, own.answers)
         scores.append([found.score for found in predictions if isinstance(found, Prediction)])
     return scores

@@ -29,8 +29,8 @@ from sag_core.graders.neural.grader import Head
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.progress import Progress
 from sag_core.records import Answer
-from sag_core.training.trainer import Lesson
-from trainers.bert import prepare_for_regression
+from sag_core.training.trainer import TrainingData
+from trainers.common.freezing import prepare_for_regression
 from trainers.common.targets import AttentionTargets
 from trainers.common.training_loop import Schedule, fit_network
 
@@ -106,10 +106,12 @@ def seconds_of_each(answers: Sequence[Answer], options: argparse.Namespace) -> d
 
     def fit(train: Sequence[Answer], epochs: int) -> None:
         schedule = Schedule(epochs, BATCH, RATE, "last", 0, decays=not options.paper)
-        lesson = Lesson({QUESTION.question_id: QUESTION}, train, chosen[:1])
+        training_data = TrainingData({QUESTION.question_id: QUESTION}, train, chosen[:1])
         with tempfile.TemporaryDirectory() as folder:
             file, progress = Path(folder, "checkpoint"), Progress(step_of_each_peer)
-            fit_network(bert_grader(network), lesson, AttentionTargets(), schedule, progress, file)
+            fit_network(
+                bert_grader(network), training_data, AttentionTargets(), schedule, progress, file
+            )
 
     fit(chosen[:BATCH] if ON_CPU else chosen, 1)  # to warm up
     seconds.update(dict.fromkeys(peers, 0.0))

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from sag_core.store.curves import list_curves
+from sag_core.store.results.curves import list_curves
 from sag_core.ui.common import frame, jobs
 from sag_core.ui.curve import sections
 

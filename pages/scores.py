@@ -4,7 +4,7 @@ from sag_core.analysis import quality
 from sag_core.analysis.items import evaluate_items, justified_cases
 from sag_core.analysis.review_gain import checking_curve
 from sag_core.analysis.scores import confusion_matrix
-from sag_core.store.runs import load_unscored
+from sag_core.store.results.runs import load_unscored
 from sag_core.training.attaching import load_problems
 from sag_core.ui.alignment.quotations import show_quotations
 from sag_core.ui.common import forms, frame, jobs

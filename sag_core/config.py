@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import AnyHttpUrl, BaseModel, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AliasChoices,
+    AnyHttpUrl,
+    BaseModel,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sag_core.errors import SagError
@@ -61,7 +69,10 @@ class Config(BaseSettings):
     device: str = "auto"
     """Where neural models run: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
     encoder_en: str = "sentence-transformers/all-MiniLM-L6-v2"
-    encoder_ja: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    encoder_multilingual: str = Field(
+        default="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        validation_alias=AliasChoices("SAG_ENCODER_MULTILINGUAL", "SAG_ENCODER_JA"),
+    )
     encoder_ensemble: str = "intfloat/e5-small-v2"
     entailment_en: str = "cross-encoder/nli-deberta-v3-xsmall"
     entailment_multilingual: str = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
@@ -89,7 +100,9 @@ class Config(BaseSettings):
     @property
     def allowed_encoders(self) -> list[str]:
         """The encoders that a demo's visitors may train."""
-        return _listed(self.encoder_en, self.encoder_ja, self.encoder_ensemble, self.more_encoders)
+        return _listed(
+            self.encoder_en, self.encoder_multilingual, self.encoder_ensemble, self.more_encoders
+        )
 
     @property
     def allowed_endpoints(self) -> list[str]:
@@ -106,7 +119,7 @@ class Config(BaseSettings):
 
     def default_encoder(self, language: Language) -> str:
         """The English encoder for English, and the multilingual one for any other language."""
-        return self.encoder_en if language == "en" else self.encoder_ja
+        return self.encoder_en if language == "en" else self.encoder_multilingual
 
 
 def _listed(*lists: str) -> list[str]:

@@ -9,11 +9,11 @@ import pytest
 from postgres import fresh_database
 
 from sag_core.formats import Upload, read_files
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import get_dataset, load_answers
+from sag_core.store.grading.reviews import give_scores
 from sag_core.store.imports import import_bundle
-from sag_core.store.reviews import give_scores
 from sag_core.store.workspace import open_workspace
 from sag_core.training.pipeline import train
 from sag_core.training.plan import plan_training
@@ -78,7 +78,7 @@ def environment(home, encoder):
         "SAG_HOME": str(home),
         "SAG_EXAMPLES": "false",
         "SAG_ENCODER_EN": encoder,
-        "SAG_ENCODER_JA": encoder,
+        "SAG_ENCODER_MULTILINGUAL": encoder,
         "SAG_ENCODER_ENSEMBLE": encoder,
         "SAG_ENTAILMENT_EN": "none",
         "SAG_ENTAILMENT_MULTILINGUAL": "none",

@@ -1,6 +1,6 @@
 """Storing an annotation as if a person had drawn it in the app."""
 
-from sag_core.store.marking import write_annotation
+from sag_core.store.editing.highlighting import write_annotation
 
 
 def save_annotation(dataset, annotation):

@@ -1,6 +1,6 @@
 """Made-up exports in the layouts of Moodle, Canvas and a form."""
 
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 
 WHO = ["Last name", "First name", "Email address", "State", "Started on", "Grade/5.00"]
 

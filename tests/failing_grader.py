@@ -65,13 +65,13 @@ class FreeTrainer(Trainer):
 
     options = frozenset({"matcher"})
 
-    def uses_matcher(self, settings, lesson):
+    def uses_matcher(self, settings, training_data):
         return False
 
-    def cost(self, settings, lessons):
+    def cost(self, settings, per_model):
         return Cost(1, 0)
 
-    def fit(self, settings, lesson, folders, progress):
+    def fit(self, settings, training_data, folders, progress):
         return Fit({})
 
     def load(self, folders):

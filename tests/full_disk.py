@@ -14,7 +14,7 @@ from pathlib import Path
 from byte_search import files_holding
 
 from sag_core.cli import main
-from sag_core.store.database import open_engine
+from sag_core.store.database.engine import open_engine
 
 disk, inputs = map(Path, sys.argv[1:])
 home, draw = disk / "home", random.Random(0)

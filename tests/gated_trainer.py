@@ -12,14 +12,14 @@ class GatedTrainer(RegexpRuleTrainer):
     def complete(self, settings, questions):
         return type(settings)(**{**vars(super().complete(settings, questions)), "shared": False})
 
-    def fit(self, settings, lesson, folders, progress):
+    def fit(self, settings, training_data, folders, progress):
         gates = Path(os.environ["GATES"])
-        (gates / f"{next(iter(lesson.questions))}-{settings.seed}.waiting").write_text(
+        (gates / f"{next(iter(training_data.questions))}-{settings.seed}.waiting").write_text(
             str(os.getpid())
         )
         while not (gates / "open").exists():
             time.sleep(0.05)
-        return super().fit(settings, lesson, folders, progress)
+        return super().fit(settings, training_data, folders, progress)
 
 
 def install(folder):

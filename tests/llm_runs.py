@@ -8,7 +8,7 @@ from stand_in_llm import stand_in
 
 import sag_core
 from sag_core.records import Answer
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.store.workspace import open_workspace
 from sag_core.training.calls import allow_calls
 from sag_core.training.grading import grade

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sag_core.options import Option
 from sag_core.records import CallCost, NoScore, Prediction
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.text import passage_of
 from sag_core.training.trainer import Cost, Fit, Trainer
 
@@ -50,13 +50,13 @@ class KeywordTrainer(Trainer):
         }
     )
 
-    def uses_matcher(self, settings, lesson):
+    def uses_matcher(self, settings, training_data):
         return False
 
-    def cost(self, settings, lessons):
+    def cost(self, settings, per_model):
         return Cost(1, 0)
 
-    def fit(self, settings, lesson, folders, progress):
+    def fit(self, settings, training_data, folders, progress):
         write_record(folders.own / "word.json", KeywordGrader(settings.own_options["key_word"]))
         return Fit({"given": repr(dict(settings.own_options))})
 

@@ -4,7 +4,7 @@ import json
 
 import sag_core as sag
 from sag_core.api.audit import load_audit
-from sag_core.store.trash import list_trash
+from sag_core.store.deleting.trash import list_trash
 from sag_core.store.workspace import open_workspace
 
 NEW_ANSWERS = ["Water enters by osmosis.", "The salt melts."]

@@ -13,7 +13,7 @@ from sag_core.analysis.versus import contrast_scores
 from sag_core.analysis.what_if import what_if
 from sag_core.analysis.zeng import alignment_by_group, annotation_shares
 from sag_core.explain.explainer import Explainer
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 
 TEXTS = {"1": "the cold glass cools vapour", "2": "water leaks water", "3": "cold air"}
 

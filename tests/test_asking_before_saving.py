@@ -9,9 +9,9 @@ from sag_core.classroom.hand_back.students import find_students
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, read_files
 from sag_core.formats.doubts import DoubtError
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.store.contents.reuploads import read_as_imported
 from sag_core.store.datasets import get_dataset, list_datasets, load_answers, load_questions
-from sag_core.store.reuploads import read_as_imported
 
 FIRST = [("oxygen", 2), ("oxygen", 2), ("argon", 0), ("neon", 0), ("steam", 0), ("smoke", 0)]
 SECOND = [("neon", 1), ("oxygen", 2), ("argon", 1), ("steam", 0), ("smoke", 0), ("air", 0)]

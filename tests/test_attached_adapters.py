@@ -15,7 +15,7 @@ from tiny_models import bert, saved_classifier
 
 import sag_core
 from sag_core.errors import SagError
-from sag_core.store.runs import list_runs
+from sag_core.store.results.runs import list_runs
 from sag_core.training.grading import grade, load_grader
 from sag_core.training.pipeline import model_folders
 from sag_core.training.trainer import get_trainer

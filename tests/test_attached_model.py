@@ -29,7 +29,7 @@ from sag_core.explain.explanation import Case
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, GraderMethod, fits
 from sag_core.records import Answer, NoScore
 from sag_core.store.backup import back_up, restore
-from sag_core.store.runs import get_run, list_runs, load_graded
+from sag_core.store.results.runs import get_run, list_runs, load_graded
 from sag_core.store.workspace import open_workspace
 from sag_core.training.grading import grade, load_grader
 from sag_core.training.pipeline import train

@@ -12,10 +12,10 @@ from sklearn.metrics import cohen_kappa_score
 import sag_core
 from sag_core.errors import SagError
 from sag_core.formats import ReadOptions
-from sag_core.formats.predictions import split_quotes
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.formats.tables.predictions import split_quotes
 from sag_core.graders.external.function import LIVE_FUNCTIONS
-from sag_core.store.runs import load_trained_on
+from sag_core.store.results.runs import load_trained_on
 from sag_core.training.plan import UNKNOWN_TRAINING
 from sag_core.training.trainer import trainer_names
 
@@ -246,8 +246,8 @@ def test_the_commands_work_without_the_function(data, sag, tmp_path):
 def test_what_a_function_returns_is_put_on_the_scale_or_left(small):
     def grader(texts, question_id):
         said = {"predicted": "2", "confidence": np.float32(0.5), "quotes": ["seven"]}
-        lacking = {"predicted": np.int64(0), "rationale": np.nan, "quotes": np.nan}
-        given = [lacking, 1.4, 2.3, 3, 40.5, None, said, np.nan, 1, 1]
+        missing = {"predicted": np.int64(0), "rationale": np.nan, "quotes": np.nan}
+        given = [missing, 1.4, 2.3, 3, 40.5, None, said, np.nan, 1, 1]
         return given if question_id == "q" else np.ones((2, 1))
 
     run = small.attach(function=grader, question_id="q")

@@ -16,7 +16,7 @@ from sag_core.graders.external.function import LIVE_FUNCTIONS
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import get_dataset, publish_dataset
 from sag_core.store.jobs import list_jobs
-from sag_core.store.runs import list_runs, load_graded
+from sag_core.store.results.runs import list_runs, load_graded
 from sag_core.studies.protocol import Design
 from sag_core.studies.setup import plan_study, with_highlights
 from sag_core.training.plan import plan_training

@@ -29,11 +29,11 @@ from sag_core.examples import EXAMPLES
 from sag_core.jobs.work import carry_out
 from sag_core.store.backup import back_up, restore
 from sag_core.store.datasets import load_answers, load_questions, publish_dataset
-from sag_core.store.hosted.quotas import usage
+from sag_core.store.deleting.undo import undo_import
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.jobs import list_jobs, take_job
-from sag_core.store.runs import get_run
-from sag_core.store.undo import undo_import
+from sag_core.store.quotas import usage
+from sag_core.store.results.runs import get_run
 from sag_core.text import split_text
 from sag_core.training.calls import CallsNotAllowedError, allow_calls
 from sag_core.views.audit import edit_html

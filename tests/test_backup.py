@@ -12,15 +12,15 @@ from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.records import Answer
 from sag_core.settings import CurveDesign
-from sag_core.store import schema
 from sag_core.store.backup import Copied, back_up, restore
-from sag_core.store.curves import list_curves, load_points
+from sag_core.store.database import schema
 from sag_core.store.datasets import delete_dataset, get_dataset, list_datasets
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.disk.folders import clean_up_folders, mark_for_cleanup
 from sag_core.store.exports import TABLES, export_text
-from sag_core.store.folders import clean_up_folders, mark_for_cleanup
 from sag_core.store.hosted.visitors import admit_visitor
-from sag_core.store.runs import delete_run, get_run, list_runs
-from sag_core.store.undo import undo_import
+from sag_core.store.results.curves import list_curves, load_points
+from sag_core.store.results.runs import delete_run, get_run, list_runs
 from sag_core.store.workspace import open_workspace
 from sag_core.studies.protocol import Design
 from sag_core.studies.registry import create_study, list_participants, list_studies

@@ -10,7 +10,7 @@ from sag_core.graders.confidence import Calibration
 from sag_core.metrics.agreement import qwk_along_rows
 from sag_core.metrics.scoring import calibration_error
 from sag_core.records import Answer, Scale
-from sag_core.store.runs import load_graded
+from sag_core.store.results.runs import load_graded
 from sag_core.text.spelling import Speller, count_words
 from sag_core.training.grading import grade
 from trainers.common.blending import fit_blend, with_better_member
@@ -172,15 +172,15 @@ def test_spelling_goes_to_a_commoner_word_and_leaves_known_ones():
 
 
 def test_the_tuned_encoder_learns_from_dev_too_and_no_frozen_one_is_stored(workspace, monkeypatch):
-    lessons = []
+    per_model = []
 
-    def recording(grader, lesson, *rest):
-        lessons.append(lesson)
-        return fit_network(grader, lesson, *rest)
+    def recording(grader, training_data, *rest):
+        per_model.append(training_data)
+        return fit_network(grader, training_data, *rest)
 
     monkeypatch.setattr("trainers.common.tuning.fit_network", recording)
     run = trained(add(workspace, **without_rubric(planted_files(260)))[0], grader="ensemble")
-    assert [len(lesson.train) for lesson in lessons] == [240]
+    assert [len(training_data.train) for training_data in per_model] == [240]
     assert "weight of frozen encoder" not in run.record.models[0].chosen
     assert [folder.name for folder in (run.folder / "common").iterdir()] == ["tuned"]
 

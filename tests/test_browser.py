@@ -97,7 +97,7 @@ def test_a_first_start_with_no_network_shows_cues_and_names_the_model(browser, w
         "HF_HUB_OFFLINE": "1",
         "HF_HOME": str(tmp_path / "empty"),
         "SAG_ENCODER_EN": "",
-        "SAG_ENCODER_JA": "",
+        "SAG_ENCODER_MULTILINGUAL": "",
     }
     with server({**offline, "SAG_EXAMPLES": "true"}) as address:
         page = visit(browser, f"{address}/compare")

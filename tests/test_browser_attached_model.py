@@ -16,7 +16,7 @@ from sag_core.explain.explainer import Explainer
 from sag_core.explain.integrated import is_complete
 from sag_core.store.datasets import load_answers
 from sag_core.store.jobs import list_jobs
-from sag_core.store.runs import get_run, load_graded
+from sag_core.store.results.runs import get_run, load_graded
 
 
 def train_outside(folder, answers):

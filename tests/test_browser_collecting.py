@@ -8,10 +8,10 @@ from browsing import enter, free_port, open_page, press, server, settle, upload,
 from conftest import add, trained
 from playwright.sync_api import expect
 
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.store.contents.drafts import Marks
 from sag_core.store.datasets import load_annotations, load_answers
-from sag_core.store.drafts import Marks
-from sag_core.store.marking import load_marks
+from sag_core.store.editing.highlighting import load_marks
 from sag_core.studies.registry import list_participants, list_studies
 
 PASSWORD = "a long test password"

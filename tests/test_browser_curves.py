@@ -5,7 +5,7 @@ from conftest import add, planted_files
 from playwright.sync_api import expect
 
 from sag_core.settings import CurveDesign
-from sag_core.store.curves import list_curves
+from sag_core.store.results.curves import list_curves
 from sag_core.training.curve import plan_curve
 
 

@@ -20,10 +20,10 @@ from browsing import (
 from conftest import add, environment, planted_files
 from playwright.sync_api import expect
 
-from sag_core.store.curves import list_curves
 from sag_core.store.datasets import load_questions
 from sag_core.store.jobs import list_jobs
-from sag_core.store.runs import list_runs
+from sag_core.store.results.curves import list_curves
+from sag_core.store.results.runs import list_runs
 from sag_core.store.workspace import open_workspace
 from sag_core.studies.registry import list_studies
 

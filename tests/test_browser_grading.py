@@ -26,7 +26,7 @@ from test_marking import MODEL_ANSWER, TRUTH, mark_next
 import sag_core
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.feedback import HandBackSettings, load_feedback, load_settings
+from sag_core.store.grading.feedback import HandBackSettings, load_feedback, load_settings
 from sag_core.store.workspace import open_workspace
 
 

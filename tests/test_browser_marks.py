@@ -13,10 +13,10 @@ from test_browser_collecting import saved, word
 from test_marks import CELLS, DESIGN, SECRET, WATER, go_to_marking, study_of
 
 from sag_core.records import Span
-from sag_core.store.annotators import list_annotators, load_work
 from sag_core.store.datasets import load_annotations, load_answers
-from sag_core.store.marking import finish_marks, save_draft
-from sag_core.store.trash import list_trash
+from sag_core.store.deleting.trash import list_trash
+from sag_core.store.editing.annotators import list_annotators, load_work
+from sag_core.store.editing.highlighting import finish_marks, save_draft
 from sag_core.store.workspace import open_workspace
 from sag_core.studies.flow import current_step, save_spans
 from sag_core.studies.registry import (

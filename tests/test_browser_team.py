@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.store.datasets import get_dataset, list_datasets, load_answers, load_questions
+from sag_core.store.deleting.trash import list_trash
+from sag_core.store.editing.question_edits import save_rubric
 from sag_core.store.imports import list_imports
-from sag_core.store.question_edits import save_rubric
-from sag_core.store.runs import run_names
-from sag_core.store.trash import list_trash
+from sag_core.store.results.runs import run_names
 from sag_core.store.workspace import open_workspace
 
 CLASS = {

@@ -11,9 +11,9 @@ from sag_core.explain import integrated, perturbation, stored
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Explanation
 from sag_core.explain.methods import METHODS, OCCLUSION, usual_methods
-from sag_core.store.codec import to_json
-from sag_core.store.runs import get_run
-from sag_core.store.weights import save_weights
+from sag_core.store.database.codec import to_json
+from sag_core.store.results.runs import get_run
+from sag_core.store.results.weights import save_weights
 from sag_core.training.grading import load_grader
 
 CLASSES = {

@@ -10,7 +10,7 @@ from test_pages import html, keep_main_module, opened  # noqa: F401
 
 import sag_core
 from sag_core.analysis.run_changes import changes_since
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 
 CHANGED = "The true scores of 2 test answers have changed since the run was made."
 PREDICTED = [0, 2] * 5

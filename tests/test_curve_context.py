@@ -16,8 +16,8 @@ from sag_core.jobs import work
 from sag_core.jobs.requests import submit_curve
 from sag_core.progress import SILENT
 from sag_core.settings import CurveDesign
-from sag_core.store.curves import list_curves
 from sag_core.store.jobs import cancel_job, list_jobs, take_job, update_job
+from sag_core.store.results.curves import list_curves
 from sag_core.training.curve import plan_curve, run_curve
 from sag_core.views.learning import curve_exhibits
 

@@ -17,8 +17,7 @@ from sag_core.jobs.queue import open_queue
 from sag_core.jobs.requests import submit_training
 from sag_core.records import Annotation, Question, Span
 from sag_core.settings import CurveDesign, TrainSettings
-from sag_core.store import schema
-from sag_core.store.annotators import delete_private_annotations
+from sag_core.store.database import schema
 from sag_core.store.datasets import (
     count_answers,
     delete_dataset,
@@ -27,6 +26,11 @@ from sag_core.store.datasets import (
     load_annotations,
     publish_dataset,
 )
+from sag_core.store.deleting.trash import list_trash, remove_for_good
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.editing.annotators import delete_private_annotations
+from sag_core.store.editing.question_edits import save_rubric
+from sag_core.store.grading.reviews import give_scores
 from sag_core.store.hosted import visitors
 from sag_core.store.hosted.spending import spend
 from sag_core.store.hosted.visitors import (
@@ -37,11 +41,7 @@ from sag_core.store.hosted.visitors import (
 )
 from sag_core.store.imports import list_imports
 from sag_core.store.jobs import get_job, list_jobs, take_job, update_job
-from sag_core.store.question_edits import save_rubric
-from sag_core.store.reviews import give_scores
-from sag_core.store.runs import delete_run, get_run, list_runs, run_by_id
-from sag_core.store.trash import list_trash, remove_for_good
-from sag_core.store.undo import undo_import
+from sag_core.store.results.runs import delete_run, get_run, list_runs, run_by_id
 from sag_core.studies.protocol import Design
 from sag_core.studies.registry import (
     create_study,

@@ -17,7 +17,7 @@ from sag_core.graders.neural.bert_network import BertNetwork
 from sag_core.graders.neural.memory import PassBudget
 from sag_core.graders.neural.pretrained import load_model
 from sag_core.graders.reference.networks import Network
-from sag_core.store.runs import load_graded
+from sag_core.store.results.runs import load_graded
 
 CURRENT_BUILD = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
 CAPABILITIES = {"GTX 1080": (6, 1), "V100": (7, 0), "T4": (7, 5), "L4": (8, 9), "future": (13, 0)}

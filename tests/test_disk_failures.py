@@ -21,14 +21,14 @@ from sag_core.jobs.requests import submit_training
 from sag_core.jobs.work import carry_out
 from sag_core.records import Answer
 from sag_core.settings import TrainSettings
-from sag_core.store import database as store
-from sag_core.store import schema
 from sag_core.store.backup import back_up, restore
+from sag_core.store.database import engine as store
+from sag_core.store.database import schema
 from sag_core.store.datasets import list_datasets, load_answers
-from sag_core.store.folders import mark_for_cleanup
+from sag_core.store.disk.folders import mark_for_cleanup
+from sag_core.store.disk.leftovers import remove_leftovers
 from sag_core.store.jobs import get_job, take_job, update_job
-from sag_core.store.leftovers import remove_leftovers
-from sag_core.store.runs import get_run, load_graded
+from sag_core.store.results.runs import get_run, load_graded
 from sag_core.store.workspace import claim_examples, open_workspace
 from sag_core.training import grading
 from sag_core.training.staging import curve_folder, training_folder, unfinished_folder
@@ -201,7 +201,8 @@ def test_a_data_set_that_is_gone_takes_its_idle_trainings_along(workspace, datas
 def test_a_killed_backup_or_restore_is_cleared_away_and_a_live_one_is_not(workspace, tmp_path):
     (elsewhere := tmp_path / "backups").mkdir()
     code = (
-        "import sys; from pathlib import Path; from sag_core.store.scratch import scratch_folder\n"
+        "import sys; from pathlib import Path\n"
+        "from sag_core.store.disk.scratch import scratch_folder\n"
         "home, elsewhere = map(Path, sys.argv[1:])\n"
         "with scratch_folder(home, home) as one, scratch_folder(elsewhere, home) as two:\n"
         "    (one / 'answers').touch(); (two / 'answers').touch(); print(flush=True); input()"

@@ -11,8 +11,8 @@ import pytest
 from conftest import ROOT, planted_files
 from sklearn.metrics import cohen_kappa_score
 
-from sag_core import fetching
 from sag_core.formats import Upload, read_files
+from sag_core.public_data import fetching
 
 EXAMPLE = ROOT / "sag_core/examples/english"
 

@@ -13,9 +13,9 @@ from conftest import ROOT, add, on_both, planted_files, trained
 
 from sag_core.api.files import replace_files
 from sag_core.errors import ConflictError
-from sag_core.store import wiping
+from sag_core.store.database import wiping
 from sag_core.store.datasets import delete_dataset, list_datasets
-from sag_core.store.trash import has_unfinished_removal, list_trash, restore_item
+from sag_core.store.deleting.trash import has_unfinished_removal, list_trash, restore_item
 
 IN_OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
@@ -86,9 +86,9 @@ def test_with_no_room_to_rewrite_the_models_go_and_the_rest_follows_later(
 @pytest.mark.parametrize(
     ("function", "call", "is_listed"),
     [
-        ("sag_core.store.removal._remove_rows", 1, True),
-        ("sag_core.store.removal._delete_some", 12, True),
-        ("sag_core.store.hosted.wipe_schedule.wipe_deleted", 1, False),
+        ("sag_core.store.deleting.removal._remove_rows", 1, True),
+        ("sag_core.store.deleting.removal._delete_some", 12, True),
+        ("sag_core.store.deleting.wipe_schedule.wipe_deleted", 1, False),
     ],
 )
 def test_a_killed_emptying_is_admitted_and_finished_by_the_next_command(
@@ -107,7 +107,7 @@ def test_a_killed_emptying_is_admitted_and_finished_by_the_next_command(
 
 @on_both
 def test_emptying_again_finishes_a_killed_emptying(workspace, deleted_run, sag):
-    killed("sag_core.store.removal._delete_some", "trash", "empty", "--yes", call=12)
+    killed("sag_core.store.deleting.removal._delete_some", "trash", "empty", "--yes", call=12)
     sag("trash", "empty", "--yes")
     assert (list_trash(workspace), has_unfinished_removal(workspace)) == ([], False)
 

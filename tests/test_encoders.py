@@ -8,7 +8,7 @@ from tiny_models import deberta_v3, distilbert, japanese_bert, modernbert, rober
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS
 from sag_core.records import Answer
-from sag_core.store.runs import load_graded
+from sag_core.store.results.runs import load_graded
 from sag_core.training.grading import grade, load_grader
 
 

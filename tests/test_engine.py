@@ -16,7 +16,7 @@ from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question, Scale
 from sag_core.settings import TrainSettings
-from sag_core.store.runs import load_graded
+from sag_core.store.results.runs import load_graded
 from sag_core.training.grading import load_grader
 from sag_core.training.pipeline import train
 from sag_core.training.plan import plan_training

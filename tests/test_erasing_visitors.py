@@ -10,16 +10,16 @@ from byte_search import files_holding
 from conftest import add
 
 from sag_core.hosting import cleanup
-from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
+from sag_core.store.database.engine import WHOLE_STORE, exclusive, open_engine
 from sag_core.store.datasets import delete_dataset, load_answers
-from sag_core.store.hosted import wipe_schedule
+from sag_core.store.deleting import wipe_schedule
+from sag_core.store.deleting.wipe_schedule import wipe_if_due
 from sag_core.store.hosted.visitors import (
     admit_visitor,
     delete_expired,
     delete_visitor,
     find_visitor,
 )
-from sag_core.store.hosted.wipe_schedule import wipe_if_due
 
 
 def visitor_with(workspace, text):

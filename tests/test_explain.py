@@ -15,7 +15,7 @@ from sag_core.explain.methods import METHODS, fitting_methods, get_method
 from sag_core.explain.removal import without
 from sag_core.explain.selection import Observation, TopK, select
 from sag_core.records import Answer, Question
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.training.grading import load_grader
 
 ATTRIBUTIONS = ["integrated-gradients", "input-x-gradient", "gradient-shap", "occlusion", "lime"]

@@ -37,9 +37,9 @@ from sag_core.jobs.work import carry_out
 from sag_core.progress import SILENT
 from sag_core.records import Answer, NoScore
 from sag_core.settings import CurveDesign, TrainSettings
-from sag_core.store.audits import load_audit_json, save_audit_json
 from sag_core.store.jobs import list_jobs, take_job
-from sag_core.store.runs import list_runs
+from sag_core.store.results.audits import load_audit_json, save_audit_json
+from sag_core.store.results.runs import list_runs
 from sag_core.studies.protocol import Design
 from sag_core.studies.setup import plan_study, with_highlights
 from sag_core.training.calls import allow_calls

@@ -15,13 +15,13 @@ from sag_core.classroom.hand_back.ideas import IdeaMatch
 from sag_core.errors import ConflictError, SagError
 from sag_core.graders.reference import Reading, ideas_of, reading_key
 from sag_core.records import Finding, Question, Scale, Span
-from sag_core.store.codec import to_json
+from sag_core.store.database.codec import to_json
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.feedback import load_feedback, load_settings
-from sag_core.store.question_edits import save_rubric
-from sag_core.store.readings import save_readings
-from sag_core.store.reviews import give_scores
-from sag_core.store.undo import undo_import
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.editing.question_edits import save_rubric
+from sag_core.store.grading.feedback import load_feedback, load_settings
+from sag_core.store.grading.readings import save_readings
+from sag_core.store.grading.reviews import give_scores
 
 TEXTS = ["The <b>vapour</b> cools and is a liquid.", "Water  vapour cools.", "It leaks."]
 ALL_IDEAS = ["Source: water vapour", "cools", "Change: gas to liquid"]

@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from sag_core import fetching
 from sag_core.errors import SagError
 from sag_core.formats import gather_files, read_files
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.public_data import fetching
 from sag_core.store.datasets import get_dataset, list_datasets, load_annotations, load_answers
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.imports import list_imports

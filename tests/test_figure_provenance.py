@@ -16,8 +16,8 @@ from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Explanation
 from sag_core.explain.methods import METHODS, OCCLUSION
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import to_json
-from sag_core.store.weights import save_weights
+from sag_core.store.database.codec import to_json
+from sag_core.store.results.weights import save_weights
 from sag_core.views.exhibit import Exhibit, chart, with_provenance
 from sag_core.views.provenance import Provenance, describe_recipe
 from sag_core.views.report import report_html

@@ -10,7 +10,7 @@ from test_pages import click, html, keep_main_module, opened  # noqa: F401
 import sag_core
 from sag_core.analysis.available_methods import is_computed_from
 from sag_core.errors import SagError
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 
 EDIT = "Edit the answer, and see the score and highlights change"
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, gather_files, read_files
-from sag_core.formats.answers import answers_table
-from sag_core.formats.templates import template_files
+from sag_core.formats.tables.answers import answers_table
+from sag_core.formats.tables.templates import template_files
 from sag_core.records import Answer, Span
 from sag_core.text import passage_of
 

@@ -9,17 +9,17 @@ from conftest import KEYWORD, ROOT, add, current, on_both, planted_files, score,
 
 from sag_core.classroom import gradebook
 from sag_core.classroom.gradebook import Gradebook
+from sag_core.classroom.hand_back.sheet import class_sheet
 from sag_core.classroom.proposals import store_proposals
-from sag_core.classroom.sheet import class_sheet
 from sag_core.errors import ConflictError
 from sag_core.progress import SILENT
 from sag_core.records import Rubric, RubricRow
 from sag_core.store.backup import restore
 from sag_core.store.datasets import delete_dataset, get_dataset, load_answers, load_questions
-from sag_core.store.question_edits import save_model_answer, save_rubric
-from sag_core.store.reviews import give_scores, undo_scores
-from sag_core.store.runs import delete_run, every_run
-from sag_core.store.trash import list_trash, remove_for_good
+from sag_core.store.deleting.trash import list_trash, remove_for_good
+from sag_core.store.editing.question_edits import save_model_answer, save_rubric
+from sag_core.store.grading.reviews import give_scores, undo_scores
+from sag_core.store.results.runs import delete_run, every_run
 from sag_core.store.workspace import open_workspace
 
 QUESTION = "question_id,prompt,max_score\nq1,The cell?,2\n"

@@ -12,7 +12,7 @@ from test_handing_back import SCALES, load, rows, totals  # noqa: F401
 from sag_core.classroom.hand_back.students import find_students
 from sag_core.errors import SagError
 from sag_core.records import Answer
-from sag_core.store.feedback import HandBackSettings, load_settings
+from sag_core.store.grading.feedback import HandBackSettings, load_settings
 
 SIX_OF_SIX = {"a_csv": "Name,Email,text,score\nAl Bo,al@example.org,Osmosis.,6\n"}
 SIX_OF_SIX["q_csv"] = "question_id,max_score\nq1,6\n"

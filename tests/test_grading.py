@@ -13,6 +13,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from sag_core.analysis.quality import group_columns, overall_quality, quality_by_group
 from sag_core.analysis.review_gain import checking_curve
+from sag_core.classroom.hand_back.sheet import class_sheet
 from sag_core.classroom.near_identical import near_identical_keys
 from sag_core.classroom.ordering import queue
 from sag_core.classroom.proposals import (
@@ -25,17 +26,16 @@ from sag_core.classroom.proposals import (
 from sag_core.classroom.representatives import most_varied
 from sag_core.classroom.review import TAKEN_FROM, Review, lacks_scale, runs_for
 from sag_core.classroom.screening import AnswerScreener
-from sag_core.classroom.sheet import class_sheet
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files, read_files
 from sag_core.metrics import scoring
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Prediction, Question
+from sag_core.store.contents.reuploads import with_stored_ids
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.question_edits import save_model_answer
-from sag_core.store.reuploads import with_stored_ids
-from sag_core.store.reviews import give_scores
-from sag_core.store.undo import undo_import
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.editing.question_edits import save_model_answer
+from sag_core.store.grading.reviews import give_scores
 
 
 def example(language):

@@ -12,8 +12,9 @@ from test_pages import click, opened
 
 from sag_core.errors import ReadOnlyError
 from sag_core.formats import ReadOptions, Upload, read_files
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.records import Answer, Question, Scale
+from sag_core.store.contents.reuploads import find_dataset_with_answers, with_stored_ids
 from sag_core.store.datasets import (
     get_dataset,
     list_datasets,
@@ -27,7 +28,6 @@ from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.imports import import_bundle, list_imports, preview_import
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents, merge
-from sag_core.store.reuploads import find_dataset_with_answers, with_stored_ids
 from sag_core.store.workspace import open_workspace
 
 CLEAR = ImportOptions(clear_empty=True)
@@ -212,7 +212,7 @@ def test_a_made_id_cannot_be_tested_against_a_class_list(workspace, tmp_path, mo
     exported = export_text(dataset, "answers")
     guess = hashlib.sha256(json.dumps(["Osmosis.", "Ann Smith"]).encode()).hexdigest()[:8]
     assert guess not in exported
-    monkeypatch.setattr("sag_core.store.reuploads._PROCESS_SECRET", b"after a restart")
+    monkeypatch.setattr("sag_core.store.contents.reuploads._PROCESS_SECRET", b"after a restart")
     assert add(workspace, a_csv=class_file("Name"))[1].changes == []
     assert export_text(add(workspace, "copy", a_csv=class_file("Name"))[0], "answers") == exported
     assert (

@@ -20,11 +20,11 @@ from sag_core.jobs.processes import Child
 from sag_core.jobs.queue import open_queue, priority
 from sag_core.jobs.requests import put_first, submit_curve, submit_explaining, submit_training
 from sag_core.settings import CurveDesign, TrainSettings
-from sag_core.store.curves import list_curves, load_points
 from sag_core.store.datasets import delete_dataset, list_datasets, load_annotations
 from sag_core.store.jobs import active_jobs, cancel_job, get_job, list_jobs, take_job, update_job
-from sag_core.store.runs import list_runs
-from sag_core.store.weights import count_weights
+from sag_core.store.results.curves import list_curves, load_points
+from sag_core.store.results.runs import list_runs
+from sag_core.store.results.weights import count_weights
 
 RULE = TrainSettings("regexp-rule")
 ENDLESS = TrainSettings(epochs=100_000)

@@ -39,7 +39,7 @@ from sag_core.graders.external.language_model.spellings import Spellings
 from sag_core.graders.external.llm.prompt import DEFAULT_PROMPT
 from sag_core.records import Answer, NoScore, Question, Scale
 from sag_core.store.backup import back_up, restore
-from sag_core.store.runs import get_run, list_runs, load_graded, load_unscored
+from sag_core.store.results.runs import get_run, list_runs, load_graded, load_unscored
 from sag_core.store.workspace import open_workspace
 from sag_core.training.grading import grade, load_grader
 from sag_core.training.pipeline import train

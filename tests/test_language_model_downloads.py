@@ -7,7 +7,7 @@ from tiny_language_models import load, plain_probabilities
 
 from sag_core.errors import DownloadError
 from sag_core.explain.integrated import is_complete
-from sag_core.store.runs import load_graded
+from sag_core.store.results.runs import load_graded
 
 ANSWER = "It evaporates."
 

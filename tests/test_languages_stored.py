@@ -6,7 +6,7 @@ import pytest
 import sag_core as sag
 from sag_core.errors import ConflictError, InputError
 from sag_core.store.datasets import load_questions
-from sag_core.store.question_edits import set_language
+from sag_core.store.editing.question_edits import set_language
 
 GERMAN = [
     ("Das Wasser verdunstet, weil es wärmer wird.", 1),

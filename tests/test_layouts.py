@@ -10,11 +10,11 @@ from exports import CANVAS, FORM, moodle_grades, moodle_responses
 
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, gather_files, read_files
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.store.datasets import load_answers, load_questions
 from sag_core.store.exports import export_text
+from sag_core.store.grading.reviews import give_scores
 from sag_core.store.imports import import_bundle
-from sag_core.store.reviews import give_scores
 
 ANSWERS = [["Osmosis.", "Oxygen"], ["-", "CO2"], ["-", "CO2"]]
 MARKS = [["2.50", "2.00"], ["-", "Requires grading"], ["0.00", "1.00"]]

@@ -17,10 +17,10 @@ from sag_core.jobs.requests import submit_curve
 from sag_core.progress import Progress
 from sag_core.settings import CurveDesign
 from sag_core.store.backup import restore
-from sag_core.store.curves import delete_curve, list_curves, load_points
 from sag_core.store.datasets import get_dataset
+from sag_core.store.deleting.trash import list_trash, restore_item
 from sag_core.store.jobs import cancel_job, list_jobs, update_job
-from sag_core.store.trash import list_trash, restore_item
+from sag_core.store.results.curves import delete_curve, list_curves, load_points
 from sag_core.training.curve import is_running, plan_curve, run_curve
 from sag_core.views.learning import curve_exhibits
 from trainers import quick
@@ -52,12 +52,12 @@ def test_a_size_counts_every_label_that_a_grader_is_given(workspace, test, dev_s
     dataset, _ = add(workspace, **planted_files(100, test))
     plan = plan_curve(dataset, CurveDesign(("quick", "bilstm", "span-rule"), (50, 80), 2, dev_size))
     for task in plan.tasks:
-        lesson = task.model.lesson
-        seen = {answer.key for answer in (*lesson.train, *lesson.dev)}
-        assert len(seen) == len(lesson.train) + len(lesson.dev) == task.size
-        assert len(lesson.dev) == dev[task.size == 80]
-        assert {annotation.answer_key for annotation in lesson.annotations} == seen
-        assert all(answer.score2 is None for answer in (*lesson.train, *lesson.dev))
+        training_data = task.model.training_data
+        seen = {answer.key for answer in (*training_data.train, *training_data.dev)}
+        assert len(seen) == len(training_data.train) + len(training_data.dev) == task.size
+        assert len(training_data.dev) == dev[task.size == 80]
+        assert {annotation.answer_key for annotation in training_data.annotations} == seen
+        assert all(answer.score2 is None for answer in (*training_data.train, *training_data.dev))
         assert seen.isdisjoint(answer.key for answer in task.model.test)
     with pytest.raises(SagError, match="has 80 graded answers beside its test answers"):
         plan_curve(dataset, CurveDesign(("quick",), (81,)))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sag_core.errors import SagError
 from sag_core.formats import ReadOptions, Upload, read_files
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents, merge
 

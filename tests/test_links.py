@@ -4,7 +4,7 @@ import pytest
 from conftest import add, planted_files, trained
 from test_pages import keep_main_module, opened  # noqa: F401  (a fixture)
 
-from sag_core.store.runs import delete_run
+from sag_core.store.results.runs import delete_run
 
 LINK = {"dataset": "d", "run": "rule", "question": "q1", "answer": "a3"}
 

@@ -23,10 +23,10 @@ from sag_core.jobs.requests import submit_training
 from sag_core.records import NoScore
 from sag_core.store.backup import back_up, restore
 from sag_core.store.datasets import delete_dataset, get_dataset, publish_dataset
+from sag_core.store.deleting.trash import list_trash, remove_for_good
+from sag_core.store.disk.cache import cache_folder
 from sag_core.store.hosted.visitors import admit_visitor
-from sag_core.store.replies import replies_folder
-from sag_core.store.runs import get_run, list_runs, load_graded, load_unscored
-from sag_core.store.trash import list_trash, remove_for_good
+from sag_core.store.results.runs import get_run, list_runs, load_graded, load_unscored
 from sag_core.store.workspace import open_workspace
 from sag_core.training.calls import CallsNotAllowedError, allow_calls
 from sag_core.training.pipeline import train
@@ -153,7 +153,7 @@ def test_a_visitor_calls_only_what_the_operator_allows(dataset, server, monkeypa
     assert graded(run, "osmosis")[0].score == 2
     with pytest.raises(QuotaError, match="5 calls to an LLM"):
         graded(run, "salt")
-    assert replies_folder(seen).is_relative_to(visitor.models_folder)
+    assert cache_folder(seen.workspace, seen.id).is_relative_to(visitor.models_folder)
 
 
 def test_a_stopped_run_resumes_and_its_replies_go_with_the_data_set(dataset, server):
@@ -162,10 +162,10 @@ def test_a_stopped_run_resumes_and_its_replies_go_with_the_data_set(dataset, ser
         llm_run(server, parallel=1)
     server.reply = by_keyword
     assert len(load_graded(llm_run(server))) == 4 and len(server.requests) == 5
-    next(replies_folder(dataset).iterdir()).write_text('{"sco')
+    next(cache_folder(dataset.workspace, dataset.id).iterdir()).write_text('{"sco')
     assert len(load_graded(llm_run(server, "again", parallel=2))) == 4 and len(server.requests) == 6
     delete_dataset(dataset)
-    assert files_holding(replies_folder(dataset), "osmosis")
+    assert files_holding(cache_folder(dataset.workspace, dataset.id), "osmosis")
     remove_for_good(dataset.workspace, list_trash(dataset.workspace))
     assert files_holding(dataset.workspace.home, "osmosis") == []
 

@@ -12,13 +12,13 @@ from conftest import add
 from llm_runs import KEY, dataset, graded, llm_run, server  # noqa: F401  (fixtures)
 from stand_in_llm import by_keyword, completion, data_of, error, verdict
 
-from sag_core import rate_limits
+from sag_core.common import rate_limits
 from sag_core.errors import SagError
 from sag_core.graders.external.llm.completion import read_completion
 from sag_core.graders.external.llm.failures import DeclinedError
 from sag_core.records import NoScore
-from sag_core.store.replies import replies_folder
-from sag_core.store.runs import list_runs, load_graded, load_unscored
+from sag_core.store.disk.cache import cache_folder
+from sag_core.store.results.runs import list_runs, load_graded, load_unscored
 
 AZURE_FILTER = error(
     400,
@@ -101,7 +101,7 @@ def test_a_server_with_no_valid_reply_gets_no_more_calls_than_agreed_and_makes_n
     command = ("train", "d", "--grader", "llm", "--endpoint", server.url, "--model", "m", "--yes")
     assert reason in sag(*command, fails=True)
     assert 0 < len(server.requests) <= min(count, 30) and list_runs(data) == []
-    assert list(replies_folder(data).glob("*.json")) == []
+    assert list(cache_folder(data.workspace, data.id).glob("*.json")) == []
 
 
 def test_blank_answers_do_not_make_a_run_of_failures_worth_saving(workspace, server):

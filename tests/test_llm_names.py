@@ -14,16 +14,16 @@ from stand_in_llm import completion, data_of
 import sag_core
 from sag_core.classroom.proposals import store_proposals
 from sag_core.explain.quotations import read_rationale
-from sag_core.formats.name_hashes import NameHashes
 from sag_core.formats.options import ReadOptions
+from sag_core.formats.people.name_hashes import NameHashes
 from sag_core.graders.external.llm.names import NameMask
 from sag_core.graders.external.llm.quoting import FROM_AN_EXAMPLE
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Question
 from sag_core.store.datasets import delete_dataset, get_dataset
-from sag_core.store.runs import load_graded
-from sag_core.store.trash import list_trash, remove_for_good
-from sag_core.store.undo import undo_import
+from sag_core.store.deleting.trash import list_trash, remove_for_good
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.results.runs import load_graded
 from sag_core.training.calls import allow_calls
 from sag_core.training.grading import grade
 

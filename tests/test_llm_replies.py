@@ -12,7 +12,7 @@ from sag_core.graders.external.llm.failures import BadReplyError
 from sag_core.graders.external.llm.prompt import data_message
 from sag_core.graders.external.llm.reply import ReplyForm
 from sag_core.records import Question, Rubric, RubricRow, Scale
-from sag_core.store.runs import load_graded
+from sag_core.store.results.runs import load_graded
 
 FORM = ReplyForm(Question("q", scale=Scale((0, 1, 2))))
 FINAL = json.dumps({"quotes": [], "rationale": "It names the change.", "score": 2})

@@ -13,7 +13,7 @@ from test_pages import click, opened
 from test_plugins import do_jobs
 
 import sag_core
-from sag_core.store.runs import get_run, list_runs, load_graded, load_unscored
+from sag_core.store.results.runs import get_run, list_runs, load_graded, load_unscored
 from sag_core.training.calls import CallsNotAllowedError, allow_calls
 from sag_core.training.retrying import retriable_answers
 

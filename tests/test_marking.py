@@ -23,7 +23,7 @@ from sag_core.formats import read_files
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Finding, Prediction, Question, Rubric, Scale, Span
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.question_edits import save_model_answer
+from sag_core.store.editing.question_edits import save_model_answer
 from sag_core.views.marking import answer_html
 
 MODEL_ANSWER = f"Water enters the cell by {KEYWORD}."

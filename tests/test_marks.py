@@ -9,15 +9,10 @@ from byte_search import files_holding
 from conftest import add, current, on_both, trained
 
 from sag_core.errors import ConflictError, QuotaError, SagError
-from sag_core.formats.annotations import annotation_lines
+from sag_core.formats.tables.annotations import annotation_lines
 from sag_core.records import Annotation, Span
-from sag_core.store import wiping
-from sag_core.store.annotators import (
-    delete_private_annotations,
-    delete_work,
-    list_annotators,
-    load_work,
-)
+from sag_core.store.contents.drafts import Marks
+from sag_core.store.database import wiping
 from sag_core.store.datasets import (
     count_answers,
     delete_dataset,
@@ -26,12 +21,17 @@ from sag_core.store.datasets import (
     load_answers,
     publish_dataset,
 )
-from sag_core.store.drafts import Marks
+from sag_core.store.deleting.trash import list_trash, restore_item
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.editing.annotators import (
+    delete_private_annotations,
+    delete_work,
+    list_annotators,
+    load_work,
+)
+from sag_core.store.editing.highlighting import finish_marks, load_marks, save_draft
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.imports import list_imports
-from sag_core.store.marking import finish_marks, load_marks, save_draft
-from sag_core.store.trash import list_trash, restore_item
-from sag_core.store.undo import undo_import
 from sag_core.studies import registry
 from sag_core.studies.erasure import erase_annotator, erase_participant
 from sag_core.studies.flow import finish_step, open_screen, save_spans

@@ -7,14 +7,14 @@ import sag_core
 from sag_core.classroom.hand_back.students import find_students
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.name_hashes import word_pair
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.formats.people.name_hashes import word_pair
 from sag_core.store.backup import back_up, restore
+from sag_core.store.contents.names import load_name_hashes
+from sag_core.store.contents.reuploads import read_as_imported
 from sag_core.store.datasets import delete_dataset, get_dataset, load_answers
-from sag_core.store.names import load_name_hashes
-from sag_core.store.reuploads import read_as_imported
-from sag_core.store.trash import list_trash, remove_for_good, restore_item
-from sag_core.store.undo import undo_import
+from sag_core.store.deleting.trash import list_trash, remove_for_good, restore_item
+from sag_core.store.deleting.undo import undo_import
 from sag_core.store.workspace import open_workspace
 
 PUPILS = ["Zofia", "Kacper", "Łucja", "Bartosz", "Zofia", "Wiktor"]

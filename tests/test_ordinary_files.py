@@ -5,8 +5,8 @@ from conftest import add
 
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, read_files
-from sag_core.formats.riken import question_and_split
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.formats.layouts.riken import question_and_split
 from sag_core.store.datasets import load_answers, load_questions
 from sag_core.store.imports import import_bundle
 from sag_core.store.merging.matching import ImportOptions

@@ -11,7 +11,7 @@ from sag_core.errors import DiskError, DownloadError
 from sag_core.hosting.passes import end_pass, new_pass
 from sag_core.rubric import matchers
 from sag_core.store.datasets import list_datasets, load_answers, load_questions
-from sag_core.store.question_edits import save_rubric
+from sag_core.store.editing.question_edits import save_rubric
 from sag_core.ui.grade import review_queue
 
 CLASS = {

@@ -10,10 +10,10 @@ from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import usual_methods
 from sag_core.settings import CurveDesign
 from sag_core.store.datasets import get_dataset, load_answers, load_questions, publish_dataset
-from sag_core.store.grader_scores import load_chosen_graders
+from sag_core.store.grading.grader_scores import load_chosen_graders
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.jobs import list_jobs
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.training.curve import plan_curve, run_curve
 from sag_core.ui.alignment.sections import SECTIONS
 

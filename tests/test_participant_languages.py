@@ -12,9 +12,9 @@ from test_pages import keep_main_module, opened  # noqa: F401
 
 from sag_core.errors import ConflictError, DiskError, SagError
 from sag_core.explain.explainer import Explainer
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.records import Span
-from sag_core.store import schema
+from sag_core.store.database import schema
 from sag_core.store.datasets import delete_dataset
 from sag_core.studies import flow
 from sag_core.studies.page_text import ENGLISH, PAGE_LANGUAGES, page_text

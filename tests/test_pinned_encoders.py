@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from sag_core.errors import SagError
 from sag_core.graders.neural.detectors import load_frozen
 from sag_core.store.backup import back_up, restore
-from sag_core.store.folders import folder_size
-from sag_core.store.runs import get_run, load_graded
+from sag_core.store.disk.folders import folder_size
+from sag_core.store.results.runs import get_run, load_graded
 from sag_core.store.workspace import open_workspace
 from sag_core.training import grading
 

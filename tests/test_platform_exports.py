@@ -6,8 +6,8 @@ from conftest import add
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, read_files
 from sag_core.formats.doubts import DoubtError
-from sag_core.formats.html_text import plain_text
-from sag_core.formats.writing import Table
+from sag_core.formats.files.html_text import plain_text
+from sag_core.formats.files.writing import Table
 from sag_core.store.datasets import load_answers, load_questions
 from sag_core.store.exports import export_text
 

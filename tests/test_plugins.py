@@ -20,11 +20,17 @@ from sag_core.jobs.requests import TrainRequest, submit_training
 from sag_core.jobs.work import carry_out
 from sag_core.records import Answer, NoScore
 from sag_core.settings import CurveDesign, TrainSettings
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import get_dataset, publish_dataset
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.jobs import list_jobs, take_job
-from sag_core.store.runs import RunRecord, get_run, load_graded, load_trained_on, load_unscored
+from sag_core.store.results.runs import (
+    RunRecord,
+    get_run,
+    load_graded,
+    load_trained_on,
+    load_unscored,
+)
 from sag_core.training.calls import CallsNotAllowedError, allow_calls
 from sag_core.training.curve import plan_curve, run_curve
 from sag_core.training.grading import grade, load_grader
@@ -50,7 +56,9 @@ def installed(tmp_path, monkeypatch):
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: plugged-in\nVersion: 1\n")
     (about / "entry_points.txt").write_text(ENTRY_POINTS)
     monkeypatch.syspath_prepend(about.parent)
-    monkeypatch.syspath_prepend(Path(__file__).parent / "released")
+    released = (Path(__file__).parent / "released/rules.py").read_text("utf-8")
+    upgraded = released.replace("Lesson", "TrainingData").replace("obstacle", "why_ungradable")
+    (about.parent / "rules.py").write_text(upgraded, "utf-8")  # the changelog's upgrade step
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # AppTest replaces it
     trainer_names.cache_clear()
     SCORED.clear()
@@ -322,7 +330,7 @@ def test_a_shared_model_learns_from_all_of_a_question_that_has_only_training_row
     )
     plan = plan_training(dataset, TrainSettings("bert", shared=True))
     [model] = plan.models
-    assert len(model.lesson.train) + len(model.lesson.dev) == len(model.test) == 20
+    assert len(model.training_data.train) + len(model.training_data.dev) == len(model.test) == 20
     assert {answer.question_id for answer in model.test} == {"unseen"}
     assert len(plan_training(dataset, replace(plan.settings, question_ids=("seen",))).models) == 5
     run = trained(dataset, grader="regexp-rule")

@@ -15,8 +15,8 @@ from sag_core.progress import Progress
 from sag_core.records import Answer
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.datasets import get_dataset, load_questions
-from sag_core.store.question_edits import save_rubric
-from sag_core.store.runs import list_runs
+from sag_core.store.editing.question_edits import save_rubric
+from sag_core.store.results.runs import list_runs
 from sag_core.training import grading
 from sag_core.training.curve import plan_curve
 from sag_core.training.pipeline import train

@@ -10,12 +10,12 @@ from sag_core.hosting.passes import new_pass, workspace_for
 from sag_core.jobs.requests import names_in_training, submit_training
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.datasets import get_dataset, list_datasets, publish_dataset
+from sag_core.store.deleting.trash import list_trash
+from sag_core.store.deleting.undo import undo_import
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.imports import import_bundle
 from sag_core.store.jobs import active_jobs
-from sag_core.store.runs import check_run_name, every_run, get_run, run_by_id
-from sag_core.store.trash import list_trash
-from sag_core.store.undo import undo_import
+from sag_core.store.results.runs import check_run_name, every_run, get_run, run_by_id
 from sag_core.training.curve import plan_curve, run_curve
 
 MARK = "zebra"

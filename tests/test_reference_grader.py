@@ -25,7 +25,7 @@ from sag_core.graders.reference import (
 )
 from sag_core.graders.reference.ordinal import fit_sites, interval_terms
 from sag_core.records import Question, Rubric, RubricRow, Scale
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 
 QUESTION = Question("q", "Why?", f"The {KEYWORD} cell.", scale=Scale((0.0, 1.0, 2.0)))
 TEXTS = [f"The {word} {other}." for word in (KEYWORD, *FILLERS[:3]) for other in FILLERS[3:7]]

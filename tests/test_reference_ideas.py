@@ -5,7 +5,7 @@ from conftest import add
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sag_core.graders.reference import ideas_of, ideas_rubric, obstacle, split_ideas
+from sag_core.graders.reference import ideas_of, ideas_rubric, split_ideas, why_ungradable
 from sag_core.graders.reference.clauses import clauses, word_count
 from sag_core.graders.reference.ideas import MOST_IDEAS, points_for_full_marks
 from sag_core.records import Question, Rubric, RubricRow, Scale
@@ -99,7 +99,9 @@ def test_a_rubric_gives_an_idea_for_each_step():
         ("leaks", "leaks", -1, 1),
     ]
     assert points_for_full_marks(question) == 2
-    assert "earns points" in obstacle(Question("q", rubric=Rubric(rows[-1:]), scale=UP_TO_TWO))
+    assert "earns points" in why_ungradable(
+        Question("q", rubric=Rubric(rows[-1:]), scale=UP_TO_TWO)
+    )
 
 
 def test_further_references_are_imported_in_the_order_of_their_numbers(workspace):

@@ -13,9 +13,9 @@ from stored_contents import contents, rows, trash
 import sag_core
 from sag_core.explain.explainer import Explainer
 from sag_core.store.backup import back_up, restore
-from sag_core.store.runs import get_run
-from sag_core.store.trash import list_trash, remove_for_good, restore_item
-from sag_core.store.weights import count_weights, load_weights
+from sag_core.store.deleting.trash import list_trash, remove_for_good, restore_item
+from sag_core.store.results.runs import get_run
+from sag_core.store.results.weights import count_weights, load_weights
 from sag_core.store.workspace import open_workspace
 
 STORED = ROOT / "tests/stored"

@@ -10,11 +10,11 @@ from starlette.responses import Response
 from sag_core.hosting.downloads import count_deletions, download_tag
 from sag_core.hosting.guard import RequestGuard
 from sag_core.hosting.passes import COOKIE, end_pass, key_in, new_pass, workspace_for
-from sag_core.store.annotators import delete_work, load_work
 from sag_core.store.datasets import delete_dataset, get_dataset, publish_dataset
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.editing.annotators import delete_work, load_work
 from sag_core.store.hosted.visitors import admit_visitor
-from sag_core.store.runs import delete_run
-from sag_core.store.undo import undo_import
+from sag_core.store.results.runs import delete_run
 from sag_core.studies.erasure import erase_annotator
 from sag_core.studies.protocol import Design
 from sag_core.studies.registry import create_study, delete_study

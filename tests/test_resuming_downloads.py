@@ -10,11 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from conftest import add
 
-from sag_core import fetching, rate_limits
+from sag_core.common import rate_limits
 from sag_core.errors import SagError
 from sag_core.formats import Upload
 from sag_core.formats.layouts import poulton
 from sag_core.progress import Progress
+from sag_core.public_data import fetching
 from sag_core.store.datasets import get_dataset, list_datasets, load_annotations, load_answers
 
 REPOSITORY = "/andrewPoulton/explainable-asag"
@@ -83,7 +84,7 @@ def test_a_page_that_lists_only_some_files_loses_no_highlight(workspace, host):
 
 
 def test_a_limit_by_the_minute_is_waited_out_and_shown(workspace, host, monkeypatch):
-    monkeypatch.setattr("sag_core.downloading._SECONDS_BETWEEN_REPORTS", 0.01)
+    monkeypatch.setattr("sag_core.public_data.downloading._SECONDS_BETWEEN_REPORTS", 0.01)
     began, messages = [], []
 
     def is_limited():

@@ -20,7 +20,7 @@ from sag_core.metrics.agreement import confusion, exact_agreement, mean_qwk
 from sag_core.metrics.significance import unpaired_t_test
 from sag_core.rubric import get_matcher
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.runs import load_graded
+from sag_core.store.results.runs import load_graded
 from sag_core.views.differences import what_differs
 from sag_core.views.scores import headline_tiles, score_summary
 

@@ -9,8 +9,8 @@ from conftest import add, current, on_both, planted_files, trained
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files, read_files
-from sag_core.store import schema
-from sag_core.store.database import open_engine
+from sag_core.store.database import schema
+from sag_core.store.database.engine import open_engine
 from sag_core.store.datasets import (
     delete_dataset,
     get_dataset,
@@ -19,11 +19,11 @@ from sag_core.store.datasets import (
     load_answers,
     load_questions,
 )
+from sag_core.store.deleting.trash import list_trash, remove_for_good
+from sag_core.store.deleting.undo import undo_import
 from sag_core.store.exports import TABLES, export_text
 from sag_core.store.imports import import_bundle, list_imports, preview_import
-from sag_core.store.runs import get_run, load_graded
-from sag_core.store.trash import list_trash, remove_for_good
-from sag_core.store.undo import undo_import
+from sag_core.store.results.runs import get_run, load_graded
 from sag_core.store.workspace import open_workspace
 
 pytestmark = on_both

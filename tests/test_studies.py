@@ -14,11 +14,11 @@ from sklearn.metrics import cohen_kappa_score
 from sag_core.analysis.alignment import Alignment
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
-from sag_core.formats.annotations import annotation_lines
+from sag_core.formats.tables.annotations import annotation_lines
 from sag_core.metrics.permutation import contrast_groups
 from sag_core.records import Answer, Span
 from sag_core.store.datasets import get_dataset, load_annotations
-from sag_core.store.undo import undo_import
+from sag_core.store.deleting.undo import undo_import
 from sag_core.studies import registry
 from sag_core.studies.assignment import assign
 from sag_core.studies.erasure import erase_participant

@@ -10,12 +10,12 @@ from drawing import save_annotation
 
 from sag_core.errors import InputError, SagError, UnmatchedError
 from sag_core.formats import Upload, read_files
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.records import Annotation, Span
 from sag_core.store.datasets import get_dataset, load_annotations, load_answers
+from sag_core.store.deleting.undo import undo_import
 from sag_core.store.imports import import_bundle, preview_import
 from sag_core.store.merging.matching import ImportOptions
-from sag_core.store.undo import undo_import
 
 TEXT = "😀 𠮷田 said:\r\nadd vinegar, then add water"
 START, END = 12, 23  # "add vinegar", in code points; UTF-16 counts two more

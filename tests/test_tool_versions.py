@@ -6,7 +6,7 @@ import pytest
 
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, read_files
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents, merge
 

@@ -17,7 +17,7 @@ from sag_core.records import Answer
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.datasets import get_dataset, load_answers
 from sag_core.store.imports import import_bundle
-from sag_core.store.runs import get_run, list_runs, load_graded, load_trained_on
+from sag_core.store.results.runs import get_run, list_runs, load_graded, load_trained_on
 from sag_core.training import curve
 from sag_core.training.folds import divide
 from sag_core.training.grading import grade, load_grader
@@ -270,7 +270,8 @@ def test_a_curve_draws_one_sample_for_all_graders_and_resumes(workspace, monkeyp
         dataset, CurveDesign(recipes, (10, 20), 2, dev_size=10, epochs=1, preset="paper")
     )
     samples = {
-        (t.size, t.settings.seed, (*t.model.lesson.train, *t.model.lesson.dev)) for t in plan.tasks
+        (t.size, t.settings.seed, (*t.model.training_data.train, *t.model.training_data.dev))
+        for t in plan.tasks
     }
     assert len(samples) == len({sample for *_, sample in samples}) == 4
     assert all(abs(sum(a.score for a in sample) - size) <= 2 for size, _, sample in samples)

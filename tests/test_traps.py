@@ -8,7 +8,7 @@ from conftest import ROOT, run_python
 from sag_core.explain import integrated
 from sag_core.explain.explainer import Explainer
 from sag_core.graders.neural.bert_network import BertNetwork
-from sag_core.store.runs import get_run
+from sag_core.store.results.runs import get_run
 from sag_core.training.grading import load_grader
 from sag_core.ui.common import exhibits
 

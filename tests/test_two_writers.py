@@ -13,11 +13,11 @@ from sag_core.errors import SagError
 from sag_core.formats import Upload, read_files
 from sag_core.records import Rubric, RubricRow
 from sag_core.store.datasets import delete_dataset, get_dataset, load_answers, load_questions
+from sag_core.store.deleting.trash import list_trash, restore_item
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.editing.question_edits import save_rubric
+from sag_core.store.grading.reviews import give_scores, undo_scores
 from sag_core.store.imports import import_bundle, list_imports, preview_import
-from sag_core.store.question_edits import save_rubric
-from sag_core.store.reviews import give_scores, undo_scores
-from sag_core.store.trash import list_trash, restore_item
-from sag_core.store.undo import undo_import
 
 WORDS = ["salt", "leaf", "root"]
 writers, words = st.sampled_from([0, 1]), st.sampled_from(WORDS)

@@ -10,21 +10,21 @@ from sag_core.jobs.requests import retry, submit_training
 from sag_core.jobs.work import carry_out
 from sag_core.records import Answer
 from sag_core.settings import TrainSettings
-from sag_core.store import schema
-from sag_core.store.audits import load_audit_json, save_audit_json
 from sag_core.store.backup import back_up, restore
+from sag_core.store.database import schema
 from sag_core.store.datasets import delete_dataset, load_answers, load_questions
-from sag_core.store.grader_scores import (
+from sag_core.store.deleting.trash import find_in_trash, list_trash, remove_for_good, restore_item
+from sag_core.store.deleting.undo import undo_import
+from sag_core.store.grading.grader_scores import (
     GraderRecord,
     choose_grader,
     load_chosen_graders,
     load_grader_scores,
 )
 from sag_core.store.jobs import cancel_job, get_job, list_jobs, take_job
-from sag_core.store.runs import delete_run, get_run, load_graded, run_names
-from sag_core.store.trash import find_in_trash, list_trash, remove_for_good, restore_item
-from sag_core.store.undo import undo_import
-from sag_core.store.weights import count_weights
+from sag_core.store.results.audits import load_audit_json, save_audit_json
+from sag_core.store.results.runs import delete_run, get_run, load_graded, run_names
+from sag_core.store.results.weights import count_weights
 from sag_core.studies.protocol import Design
 from sag_core.studies.registry import create_study, delete_study, list_participants, list_studies
 from sag_core.studies.setup import plan_study

@@ -22,7 +22,7 @@ from sag_core.progress import Progress
 from sag_core.records import Answer, Question
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer, encoder_name
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData, encoder_name
 from sag_core.wording import number
 
 if TYPE_CHECKING:
@@ -88,9 +88,11 @@ class AttachedModelTrainer(Trainer):
         }
     )
 
-    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+    def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
         source = _source(settings)
-        return None if source.is_language_model else _setup(source, settings).obstacle(question)
+        return (
+            None if source.is_language_model else _setup(source, settings).why_ungradable(question)
+        )
 
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
         source = _source(settings)
@@ -108,7 +110,7 @@ class AttachedModelTrainer(Trainer):
         used = {name: value for name, value in options.items() if name not in unused}
         return replace(settings, own_options=used)
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
         source = _source(settings)
         shape = encoder_shape(source.base or source.name)
         halves = 2 if source.config.get("is_encoder_decoder") else 1
@@ -118,17 +120,21 @@ class AttachedModelTrainer(Trainer):
         return Cost(_SECONDS_TO_COPY, (2 if is_half else 4) * weights)
 
     def prompt_for(
-        self, settings: TrainSettings, lesson: Lesson, dataset: Dataset, answer: Answer
+        self, settings: TrainSettings, training_data: TrainingData, dataset: Dataset, answer: Answer
     ) -> str:
         from sag_core.graders.external.language_model.grader import prompt_text
 
         if not (source := _source(settings)).is_language_model:
             raise SagError(f"{source.name} is a classifier or regressor, and reads no prompt.")
-        question = lesson.questions[answer.question_id]
+        question = training_data.questions[answer.question_id]
         return prompt_text(source, _prompt(source, settings), question, answer.text)
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         from sag_core.graders.external.hugging_face import copy_model
         from sag_core.graders.external.language_model.grader import copy_language_model
@@ -137,7 +143,7 @@ class AttachedModelTrainer(Trainer):
         progress.step(0, f"loading {source.name}")
         notes = [f"The adapter was merged into its base, {source.base}."] if source.base else []
         if source.is_language_model:
-            prompt, questions = _prompt(source, settings), list(lesson.questions.values())
+            prompt, questions = _prompt(source, settings), list(training_data.questions.values())
             record = copy_language_model(source, prompt, wanted, questions, folders.own)
             notes += [
                 "Its score is the one that it is likeliest to reply with. The confidence is that "

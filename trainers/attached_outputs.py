@@ -7,7 +7,7 @@ from sag_core.graders import Grader, ModelFolders
 from sag_core.graders.external.outputs import StoredOutputs
 from sag_core.progress import Progress
 from sag_core.settings import TrainSettings
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
 
 
 class OutputsTrainer(Trainer):
@@ -15,11 +15,15 @@ class OutputsTrainer(Trainer):
 
     scores_new_text = False
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
         return Cost(0, 0)
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         raise SagError("Another grader's outputs cannot be trained. Attach them.")
 

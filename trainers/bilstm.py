@@ -15,13 +15,13 @@ from sag_core.progress import Progress
 from sag_core.records import Answer, Question, Scale
 from sag_core.settings import TrainSettings
 from sag_core.training.speed import expected_pieces, flops
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer, encoder_name
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData, encoder_name
 from trainers.bert import main_language
 from trainers.common.targets import (
     AttentionTargets,
     analytic_items,
     attention_targets,
-    supervision_obstacle,
+    why_unsupervisable,
 )
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class BilstmTrainer(Trainer):
         | {"supervision", "matcher", "threshold", "attention_weight"}
     )
 
-    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
-        return supervision_obstacle(settings, question)
+    def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
+        return why_unsupervisable(settings, question)
 
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
         if not settings.word_vectors:
@@ -59,14 +59,16 @@ class BilstmTrainer(Trainer):
             raise SagError(f"There is no word2vec file {settings.word_vectors}.")
         return replace(settings, encoder=None, word_vectors=str(file.resolve()))
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
         models = words = 0.0
-        for lesson in lessons:
-            items, adds_up = analytic_items(lesson)
+        for training_data in per_model:
+            items, adds_up = analytic_items(training_data)
             outputs = len(items) if adds_up else len(items) + 1
-            language = main_language(list(lesson.questions.values()))
-            an_epoch = sum(expected_pieces(answer.text, language) for answer in lesson.train)
-            words += outputs * an_epoch * _epochs(settings, lesson) * len(_candidates(settings))
+            language = main_language(list(training_data.questions.values()))
+            an_epoch = sum(expected_pieces(answer.text, language) for answer in training_data.train)
+            words += (
+                outputs * an_epoch * _epochs(settings, training_data) * len(_candidates(settings))
+            )
             models += outputs
         if settings.word_vectors:
             table = Path(settings.word_vectors).stat().st_size
@@ -76,7 +78,11 @@ class BilstmTrainer(Trainer):
         return Cost(_SECONDS_TO_START + seconds, table + 4 * _WEIGHTS * models)
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         from sag_core.graders.neural.bilstm import bilstm_grader, save_bilstm
         from sag_core.graders.neural.devices import device_notes
@@ -91,22 +97,26 @@ class BilstmTrainer(Trainer):
             vectors = read_word2vec(file, file.stat().st_mtime)
         else:
             vectors = derive_vectors(str(settings.encoder))
-        items, adds_up = analytic_items(lesson)
+        items, adds_up = analytic_items(training_data)
         head = Head(items, predicts_total=not adds_up, pools_by_attention=True)
-        candidates = [attention_targets(own, lesson, head.outputs) for own in _candidates(settings)]
+        candidates = [
+            attention_targets(own, training_data, head.outputs) for own in _candidates(settings)
+        ]
         models, chosen, notes = [], {}, list[str]()
         for index, item in enumerate(head.outputs):
             part = progress.nth(index, len(head.outputs), f"item {item}" if item else "")
-            own_lesson = _item_lesson(lesson, item, items[item]) if item else lesson
+            item_data = (
+                _item_training_data(training_data, item, items[item]) if item else training_data
+            )
             model, epoch, targets = _fit_item(
-                settings, vectors, own_lesson, item, candidates, part, folders.scratch / f"{index}"
+                settings, vectors, item_data, item, candidates, part, folders.scratch / f"{index}"
             )
             models.append(model)
             notes += targets.notes
             for name, value in {"epoch": epoch, **targets.chosen}.items():
                 chosen[f"{name} ({item})" if item else name] = value
         grader = bilstm_grader(vectors, models, head)
-        head = calibrated_head(grader, lesson, stretch=settings.preset != "paper")
+        head = calibrated_head(grader, training_data, stretch=settings.preset != "paper")
         save_bilstm(vectors, models, head, folders)
         return Fit(chosen, (*dict.fromkeys(notes), *device_notes()))
 
@@ -123,28 +133,28 @@ def _candidates(settings: TrainSettings) -> list[TrainSettings]:
     return [settings]
 
 
-def _epochs(settings: TrainSettings, lesson: Lesson) -> int:
-    steps = math.ceil(len(lesson.train) / _BATCH_SIZE)
+def _epochs(settings: TrainSettings, training_data: TrainingData) -> int:
+    steps = math.ceil(len(training_data.train) / _BATCH_SIZE)
     return settings.epochs or max(_FEWEST_EPOCHS, math.ceil(_STEPS / steps))
 
 
-def _item_lesson(lesson: Lesson, item: str, scale: Scale) -> Lesson:
-    """The lesson as if the item's score were the answer's."""
+def _item_training_data(training_data: TrainingData, item: str, scale: Scale) -> TrainingData:
+    """The training data as if the item's score were the answer's."""
 
     def rescored(answers: Sequence[Answer]) -> list[Answer]:
         return [replace(a, score=a.item_scores[item]) for a in answers if item in a.item_scores]
 
     questions = {
-        name: replace(question, scale=scale) for name, question in lesson.questions.items()
+        name: replace(question, scale=scale) for name, question in training_data.questions.items()
     }
-    train = rescored(lesson.train)
-    return Lesson(questions, train, rescored(lesson.dev) or train)
+    train = rescored(training_data.train)
+    return TrainingData(questions, train, rescored(training_data.dev) or train)
 
 
 def _fit_item(
     settings: TrainSettings,
     vectors: "WordVectors",
-    lesson: Lesson,
+    training_data: TrainingData,
     item: str,
     candidates: Sequence[AttentionTargets],
     progress: Progress,
@@ -158,10 +168,10 @@ def _fit_item(
 
     is_paper = settings.preset == "paper"
     schedule = Schedule(
-        _epochs(settings, lesson),
+        _epochs(settings, training_data),
         _BATCH_SIZE,
         settings.learning_rate or _LEARNING_RATE,
-        "best-qwk" if len(lesson.dev) >= _ENOUGH_DEV_TO_CHOOSE else "last",
+        "best-qwk" if len(training_data.dev) >= _ENOUGH_DEV_TO_CHOOSE else "last",
         settings.seed,
         attention_weight=settings.attention_weight or (1.0 if is_paper else _ATTENTION_WEIGHT),
     )
@@ -174,7 +184,7 @@ def _fit_item(
         label = f"T {targets.chosen['threshold']}" if len(candidates) > 1 else ""
         part = progress.nth(index, len(candidates), label)
         epoch = fit_network(
-            grader, lesson, AttentionTargets(words), schedule, part, scratch / f"{index}"
+            grader, training_data, AttentionTargets(words), schedule, part, scratch / f"{index}"
         )
         tried.append((schedule.dev_quality(epoch), (model, epoch.number, targets)))
     return max(tried, key=lambda pair: pair[0])[1]

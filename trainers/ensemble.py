@@ -17,11 +17,11 @@ from sag_core.graders.neural.pretrained import encoder_shape, load_pretrained
 from sag_core.progress import Progress
 from sag_core.records import Question
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.text import rules_of
 from sag_core.text.spelling import Speller, count_words
 from sag_core.training.speed import expected_pieces, flops
-from sag_core.training.trainer import Cost, Lesson, encoder_name
+from sag_core.training.trainer import Cost, TrainingData, encoder_name
 from trainers.bert import main_language
 from trainers.common.blending import fit_blend, training_targets, with_better_member
 from trainers.quick import FittedMembers, QuickTrainer, training_answers
@@ -55,32 +55,36 @@ class EnsembleTrainer(QuickTrainer):
 
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
         config, is_english = read_config(), rules_of(main_language(questions)).is_english
-        default = config.encoder_ensemble if is_english else config.encoder_ja
+        default = config.encoder_ensemble if is_english else config.encoder_multilingual
         return replace(settings, encoder=encoder_name(settings.encoder or default))
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        name, own = str(settings.encoder), super().cost(settings, lessons)
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
+        name, own = str(settings.encoder), super().cost(settings, per_model)
         shape = encoder_shape(name)
         weights = {kind: shape.layer_weights * _layers(name, kind) for kind in (FROZEN, TUNED)}
         operations = 0.0
-        for lesson in lessons:
-            [question] = lesson.questions.values()
-            texts = (answer.text for answer in training_answers(lesson))
+        for training_data in per_model:
+            [question] = training_data.questions.values()
+            texts = (answer.text for answer in training_answers(training_data))
             pieces = sum(expected_pieces(text, question.language) for text in texts)
-            kinds = (FROZEN, TUNED) if _is_tuned(lesson) else (FROZEN,)
+            kinds = (FROZEN, TUNED) if _is_tuned(training_data) else (FROZEN,)
             operations += pieces * sum(weights[kind] * _OPERATIONS[kind] for kind in kinds)
-        seconds = _SECONDS_TO_START + _SECONDS_A_MODEL * len(lessons) + operations / flops()
-        tuned = sum(map(_is_tuned, lessons))
+        seconds = _SECONDS_TO_START + _SECONDS_A_MODEL * len(per_model) + operations / flops()
+        tuned = sum(map(_is_tuned, per_model))
         encoders = 1.6 * weights[TUNED] * tuned  # only the changes to a download are stored
         if Path(name).is_dir():
             encoders *= 2
             encoders += 4 * (shape.table_weights + weights[TUNED] / 4) * (tuned > 0)
-            encoders += 2 * (shape.table_weights + weights[FROZEN]) * (tuned < len(lessons))
-        detectors = 2600 * shape.width * (len(lessons) - tuned)
+            encoders += 2 * (shape.table_weights + weights[FROZEN]) * (tuned < len(per_model))
+        detectors = 2600 * shape.width * (len(per_model) - tuned)
         return Cost(own.seconds + seconds, own.disk_bytes + encoders + detectors)
 
     def fit_members(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> FittedMembers:
         from sag_core.graders.neural.bert import save_bert
         from sag_core.graders.neural.detectors import save_detectors
@@ -88,12 +92,14 @@ class EnsembleTrainer(QuickTrainer):
         from trainers.common.detectors import fit_detectors
         from trainers.common.tuning import fit_tuned, has_learnt
 
-        [question] = lesson.questions.values()
-        answers, name = training_answers(lesson), str(settings.encoder)
+        [question] = training_data.questions.values()
+        answers, name = training_answers(training_data), str(settings.encoder)
         targets, seed = training_targets(answers), settings.seed
         assert question.scale
-        first = progress.part(0, 0.2 if _is_tuned(lesson) else 1)
-        _, held_out, notes = super().fit_members(settings, lesson, folders, first.part(0, 0.2))
+        first = progress.part(0, 0.2 if _is_tuned(training_data) else 1)
+        _, held_out, notes = super().fit_members(
+            settings, training_data, folders, first.part(0, 0.2)
+        )
         notes += device_notes()
         first.step(0.2, f"loading {name}")
         counts = (
@@ -109,7 +115,7 @@ class EnsembleTrainer(QuickTrainer):
         first.step(0.8, "training the detectors")
         detectors, held_out[FROZEN] = fit_detectors(states, targets, seed)
         blend = fit_blend(held_out, answers, question.scale)
-        if _is_tuned(lesson):
+        if _is_tuned(training_data):
             layers, checkpoint = _layers(name, TUNED), folders.scratch / "tuned"
             tuned = fit_tuned(
                 name, layers, question, answers, speller, seed, checkpoint, progress.part(0.2, 1)
@@ -147,8 +153,8 @@ class EnsembleTrainer(QuickTrainer):
         return DetectorMember(frozen, Speller(counts, frozen.words), detectors)
 
 
-def _is_tuned(lesson: Lesson) -> bool:
-    return len(training_answers(lesson)) >= _TUNED_FROM
+def _is_tuned(training_data: TrainingData) -> bool:
+    return len(training_answers(training_data)) >= _TUNED_FROM
 
 
 def _layers(name: str, member: str) -> int:

@@ -19,9 +19,9 @@ from sag_core.options import Option
 from sag_core.progress import Progress
 from sag_core.records import Answer, CallCost, Prediction, Question
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.datasets import Dataset
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
 from trainers.common.confidence import fit_calibration
 
 _SETUP_FILE = "llm.json"
@@ -119,7 +119,7 @@ class LlmTrainer(Trainer):
     def uses_drawn_split(self, settings: TrainSettings) -> bool:
         return bool(settings.own_options["examples"] or settings.own_options["confidence"])
 
-    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+    def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
         return None if question.scale else "it has no scores and no max_score"
 
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
@@ -146,32 +146,43 @@ class LlmTrainer(Trainer):
             _SECONDS_A_REQUEST * samples / options["parallel"],
         )
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        tokens = fmean(_tokens_a_request(settings, lesson) for lesson in lessons)
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
+        tokens = fmean(_tokens_a_request(settings, training_data) for training_data in per_model)
         return Cost(
             1,
-            sum(len(answer.text.encode()) for lesson in lessons for answer in lesson.train),
-            sum(len(_calibration_answers(settings, lesson)) for lesson in lessons),
+            sum(
+                len(answer.text.encode())
+                for training_data in per_model
+                for answer in training_data.train
+            ),
+            sum(len(_calibration_answers(settings, training_data)) for training_data in per_model),
             round(tokens * settings.own_options["samples"]),
         )
 
     def prompt_for(
-        self, settings: TrainSettings, lesson: Lesson, dataset: Dataset, answer: Answer
+        self, settings: TrainSettings, training_data: TrainingData, dataset: Dataset, answer: Answer
     ) -> str:
-        grader = LlmGrader(_setup(settings, lesson), dataset)
-        [prompt] = grader.prompts(lesson.questions[answer.question_id], [answer])
+        grader = LlmGrader(_setup(settings, training_data), dataset)
+        [prompt] = grader.prompts(training_data.questions[answer.question_id], [answer])
         return "\n\n".join(f"[{sent['role']}]\n{sent['content']}" for sent in prompt.messages)
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
-        setup, answers = _setup(settings, lesson), _calibration_answers(settings, lesson)
+        setup, answers = (
+            _setup(settings, training_data),
+            _calibration_answers(settings, training_data),
+        )
         grader = LlmGrader(setup, _dataset_of(folders))
-        scored = _with_confidence(grader, lesson, answers, progress)
+        scored = _with_confidence(grader, training_data, answers, progress)
         notes = [
             f"Question {name} gets a score but no points for items, as its rubric's points do not "
             "map onto its scale."
-            for name, question in lesson.questions.items()
+            for name, question in training_data.questions.items()
             if question.rubric and not item_values(question)
         ]
         if scored is None:
@@ -200,10 +211,10 @@ def _dataset_of(folders: ModelFolders) -> Dataset:
     return folders.dataset
 
 
-def _setup(settings: TrainSettings, lesson: Lesson) -> LlmSetup:
+def _setup(settings: TrainSettings, training_data: TrainingData) -> LlmSetup:
     options = settings.own_options
     graded: dict[str, list[Example]] = {}
-    for answer in lesson.train:
+    for answer in training_data.train:
         if answer.score is not None and options["examples"]:
             graded.setdefault(answer.question_id, []).append(Example(answer.text, answer.score))
     return LlmSetup(
@@ -219,20 +230,22 @@ def _setup(settings: TrainSettings, lesson: Lesson) -> LlmSetup:
     )
 
 
-def _calibration_answers(settings: TrainSettings, lesson: Lesson) -> list[Answer]:
+def _calibration_answers(settings: TrainSettings, training_data: TrainingData) -> list[Answer]:
     """The dev answers and, if they are few, training answers. None is its own example."""
-    count = min(max(len(lesson.dev), _USUAL_TO_CALIBRATE), _MOST_TO_CALIBRATE)
-    answers = [answer for answer in (*lesson.dev, *lesson.train) if answer.text.strip()][:count]
+    count = min(max(len(training_data.dev), _USUAL_TO_CALIBRATE), _MOST_TO_CALIBRATE)
+    answers = [
+        answer for answer in (*training_data.dev, *training_data.train) if answer.text.strip()
+    ][:count]
     is_useful = settings.own_options["confidence"] and len(answers) >= _FEWEST_TO_CALIBRATE
     return answers if is_useful else []
 
 
 def _with_confidence(
-    grader: LlmGrader, lesson: Lesson, answers: Sequence[Answer], progress: Progress
+    grader: LlmGrader, training_data: TrainingData, answers: Sequence[Answer], progress: Progress
 ) -> dict[Answer, Prediction] | None:
     """The predictions that have a confidence. None, after few calls, if the server gives none."""
     scored: dict[Answer, Prediction] = {}
-    for name, question in lesson.questions.items():
+    for name, question in training_data.questions.items():
         asked = [answer for answer in answers if answer.question_id == name]
         for part in (asked[:1], asked[1:]):
             progress.step(len(scored) / max(1, len(answers)), "calibrating the confidence")
@@ -251,14 +264,14 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _tokens_a_request(settings: TrainSettings, lesson: Lesson) -> float:
-    options, sample = settings.own_options, lesson.train[:200]
+def _tokens_a_request(settings: TrainSettings, training_data: TrainingData) -> float:
+    options, sample = settings.own_options, training_data.train[:200]
     system = fmean(
         estimated_tokens(instructions(options["prompt"], question, ReplyForm(question)))
-        for question in lesson.questions.values()
+        for question in training_data.questions.values()
     )
     answer = fmean(estimated_tokens(graded.text) for graded in sample) if sample else _ANSWER_TOKENS
-    texts: int = 1 + min(options["examples"], len(lesson.train))
+    texts: int = 1 + min(options["examples"], len(training_data.train))
     return system + texts * (answer + _JSON_TOKENS) + _REPLY_TOKENS
 
 

@@ -16,8 +16,8 @@ from sag_core.metrics.estimate import Floats
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import read_record, write_record
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from sag_core.store.database.codec import read_record, write_record
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
 from trainers.common.blending import fit_blend, training_targets
 from trainers.common.ngram_ridge import fit_ngrams
 from trainers.common.out_of_fold import out_of_fold
@@ -47,24 +47,35 @@ class QuickTrainer(Trainer):
     rubric_helps_up_to = 500
     """With more answers than this, n-grams have learnt what the rubric says."""
 
-    def uses_matcher(self, settings: TrainSettings, lesson: Lesson) -> bool:
-        [question] = lesson.questions.values()
-        return bool(question.rubric) and len(training_answers(lesson)) <= self.rubric_helps_up_to
+    def uses_matcher(self, settings: TrainSettings, training_data: TrainingData) -> bool:
+        [question] = training_data.questions.values()
+        return (
+            bool(question.rubric)
+            and len(training_answers(training_data)) <= self.rubric_helps_up_to
+        )
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        answers = [answer for lesson in lessons for answer in training_answers(lesson)]
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
+        answers = [
+            answer for training_data in per_model for answer in training_answers(training_data)
+        ]
         size = _BYTES_A_CHARACTER * sum(len(answer.text) for answer in answers)
         return Cost(_SECONDS_TO_START + _SECONDS_AN_ANSWER * len(answers), size)
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         if settings.train_size:  # dev is learnt from too, so it has to come out of that many
-            held = len(lesson.train) // 10
-            lesson = replace(lesson, train=lesson.train[held:], dev=lesson.train[:held])
-        [question], answers = lesson.questions.values(), training_answers(lesson)
+            held = len(training_data.train) // 10
+            training_data = replace(
+                training_data, train=training_data.train[held:], dev=training_data.train[:held]
+            )
+        [question], answers = training_data.questions.values(), training_answers(training_data)
         assert question.scale
-        blend, held_out, notes = self.fit_members(settings, lesson, folders, progress)
+        blend, held_out, notes = self.fit_members(settings, training_data, folders, progress)
         write_record(folders.own / _BLEND_FILE, blend)
         chosen: dict[str, int | float | str] = {
             f"weight of {name}": round(weight, 2) for name, weight in blend.weights.items()
@@ -73,21 +84,25 @@ class QuickTrainer(Trainer):
             predictions = blend.predictions(blend.total(held_out), question.scale)
             agreement = qwk([a.score or 0.0 for a in answers], [p.score for p in predictions])
             chosen["out-of-fold QWK"] = "undefined" if agreement is None else round(agreement, 3)
-        if len(lesson.train) + len(lesson.dev) > _MOST_ANSWERS:
+        if len(training_data.train) + len(training_data.dev) > _MOST_ANSWERS:
             notes += (f"A question trains on at most {_MOST_ANSWERS:,} answers.",)
         return Fit(chosen, notes)
 
     def fit_members(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> FittedMembers:
         """Fit and store each member."""
-        [question], answers = lesson.questions.values(), training_answers(lesson)
+        [question], answers = training_data.questions.values(), training_answers(training_data)
         assert question.scale
         targets, held_out = training_targets(answers), {}
         progress.step(0, "fitting the n-grams")
         ngrams, held_out[NGRAMS] = fit_ngrams(question, answers, targets)
         ngrams.save(folders.own)
-        if self.uses_matcher(settings, lesson):
+        if self.uses_matcher(settings, training_data):
             progress.step(0.7, "matching the rubric")
             matcher = settings.matcher_for(question)
             line, held_out[RUBRIC] = _fit_rubric(question, answers, targets, matcher)
@@ -108,9 +123,9 @@ class QuickTrainer(Trainer):
         return read_record(folders.own / _RUBRIC_FILE, RubricMember)
 
 
-def training_answers(lesson: Lesson) -> list[Answer]:
+def training_answers(training_data: TrainingData) -> list[Answer]:
     """The dev and then the train answers. Choices are made out of fold, so dev is trained on."""
-    return [*lesson.dev, *lesson.train][:_MOST_ANSWERS]
+    return [*training_data.dev, *training_data.train][:_MOST_ANSWERS]
 
 
 def _fit_rubric(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sag_core.graders import Grader, ModelFolders
 from sag_core.graders.neural.pretrained import encoder_folder
-from sag_core.graders.reference import language_note, obstacle, read_answers
+from sag_core.graders.reference import language_note, read_answers, why_ungradable
 from sag_core.graders.reference.grader import (
     MODEL_FILE,
     MOST_MARKS,
@@ -19,10 +19,10 @@ from sag_core.graders.reference.prior import fitted_prior
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import read_record, write_record
-from sag_core.store.replies import replies_folder
+from sag_core.store.database.codec import read_record, write_record
+from sag_core.store.disk.cache import cache_folder
 from sag_core.training.provenance import revision
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
 
 _SECONDS_TO_START = 8
 _SECONDS_AN_ANSWER = {"English": 0.06, "other": 0.25}
@@ -40,15 +40,19 @@ class ReferenceTrainer(Trainer):
         # One model for all questions, because each one's marks show how lenient the teacher is.
         return replace(settings, shared=True)
 
-    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
-        return obstacle(question)
+    def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
+        return why_ungradable(question)
 
     def reads_question(self, settings: TrainSettings) -> bool:
         return True
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        marked = [answer for lesson in lessons for answer in (*lesson.train, *lesson.dev)]
-        languages = {name: q.language for own in lessons for name, q in own.questions.items()}
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
+        marked = [
+            answer
+            for training_data in per_model
+            for answer in (*training_data.train, *training_data.dev)
+        ]
+        languages = {name: q.language for own in per_model for name, q in own.questions.items()}
         seconds = sum(
             _SECONDS_AN_ANSWER["English" if languages[name] == "en" else "other"]
             for name, _ in {answer.key for answer in marked}
@@ -56,16 +60,22 @@ class ReferenceTrainer(Trainer):
         return Cost(_SECONDS_TO_START + seconds, _BYTES_AN_ANSWER * len(marked))
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         learnt, notes = {}, []
-        for done, (name, question) in enumerate(lesson.questions.items()):
+        for done, (name, question) in enumerate(training_data.questions.items()):
             # Dev answers are learnt from too, and so come out of `train_size`.
-            marked = [a for a in (*lesson.train, *lesson.dev) if a.question_id == name]
+            marked = [
+                a for a in (*training_data.train, *training_data.dev) if a.question_id == name
+            ]
             marked = marked[: settings.train_size]
             if len(marked) > MOST_MARKS:
                 notes.append(f"A question learns from at most {MOST_MARKS:,} marks.")
-            part = progress.nth(done, len(lesson.questions))
+            part = progress.nth(done, len(training_data.questions))
             learnt[name] = _learn(question, marked[:MOST_MARKS], _cache(folders), part)
             notes.append(language_note(question))
         write_record(folders.own / MODEL_FILE, ReferenceModel(fitted_prior(), learnt))
@@ -91,7 +101,7 @@ def _learn(
 
 
 def _cache(folders: ModelFolders) -> Path | None:
-    return replies_folder(folders.dataset) if folders.dataset else None
+    return cache_folder(folders.dataset.workspace, folders.dataset.id) if folders.dataset else None
 
 
 TRAINER = ReferenceTrainer()

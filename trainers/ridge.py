@@ -13,7 +13,7 @@ from sag_core.metrics.estimate import Floats
 from sag_core.progress import Progress
 from sag_core.records import Question, Scale
 from sag_core.settings import TrainSettings
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
 from trainers.common.confidence import fit_calibration
 from trainers.common.targets import analytic_items
 from trainers.common.widen_scores import stretching_line
@@ -28,25 +28,34 @@ class RubricRidgeTrainer(Trainer):
 
     options = frozenset({"matcher"})
 
-    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+    def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
         return None if question.rubric else "it has no rubric"
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        return matching_cost(lessons)
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
+        return matching_cost(per_model)
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         progress.step(0, "matching the rubric")
-        [question] = lesson.questions.values()
+        [question] = training_data.questions.values()
         assert question.scale
-        answers, matcher = [*lesson.train, *lesson.dev], settings.matcher_for(question)
+        answers, matcher = (
+            [*training_data.train, *training_data.dev],
+            settings.matcher_for(question),
+        )
         features = rubric_features(question, answers, matcher)
 
         def line(scale: Scale, scores: Sequence[float | None]) -> Line:
-            return _fit_line(scale, features, np.array(scores, dtype=float), len(lesson.train))
+            return _fit_line(
+                scale, features, np.array(scores, dtype=float), len(training_data.train)
+            )
 
-        items, adds_up = analytic_items(lesson)
+        items, adds_up = analytic_items(training_data)
         grader = RidgeGrader(
             matcher,
             {
@@ -55,10 +64,12 @@ class RubricRidgeTrainer(Trainer):
             },
             None if adds_up else line(question.scale, [answer.score for answer in answers]),
         )
-        values = [prediction.value for prediction in grader.predict(question, lesson.dev)]
-        errors = np.subtract(values, [answer.score or 0.0 for answer in lesson.dev])
+        values = [prediction.value for prediction in grader.predict(question, training_data.dev)]
+        errors = np.subtract(values, [answer.score or 0.0 for answer in training_data.dev])
         grader = replace(grader, spread=float(np.sqrt(np.mean(errors**2))))
-        calibration = fit_calibration(grader.predict(question, lesson.dev), lesson.dev)
+        calibration = fit_calibration(
+            grader.predict(question, training_data.dev), training_data.dev
+        )
         replace(grader, calibration=calibration).save(folders.own)
         record_vectors(folders.own, settings, [question])
         return Fit()

@@ -11,7 +11,7 @@ from sag_core.progress import Progress
 from sag_core.records import Question
 from sag_core.rubric import get_matcher
 from sag_core.settings import TrainSettings
-from sag_core.training.trainer import Cost, Fit, Lesson, Trainer
+from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
 from sag_core.wording import number
 from trainers.thresholds import choose_matching, recorded_threshold, rule_threshold
 
@@ -20,9 +20,9 @@ _SECONDS_AN_ANSWER = 0.004
 _ANSWERS_FOR_CONFIDENCE = 500
 
 
-def matching_cost(lessons: Sequence[Lesson]) -> Cost:
+def matching_cost(per_model: Sequence[TrainingData]) -> Cost:
     """The cost of a recipe that only matches the rubric against each answer."""
-    answers = sum(len(lesson.train) + len(lesson.dev) for lesson in lessons)
+    answers = sum(len(training_data.train) + len(training_data.dev) for training_data in per_model)
     return Cost(_SECONDS_TO_START + answers * _SECONDS_AN_ANSWER, 0)
 
 
@@ -32,7 +32,7 @@ class SpanRuleTrainer(Trainer):
     needs_scores = False
     options = frozenset({"matcher", "threshold", "preset"})
 
-    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+    def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
         return None if question.rubric else "it has no rubric"
 
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
@@ -42,18 +42,24 @@ class SpanRuleTrainer(Trainer):
             settings, shared=True, matcher=matchers.pop() if len(matchers) == 1 else None
         )
 
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        return matching_cost(lessons)
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
+        return matching_cost(per_model)
 
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         progress.step(0, "choosing the threshold")
-        matching = choose_matching(settings, lesson, _credit_threshold)
+        matching = choose_matching(settings, training_data, _credit_threshold)
         grader = RuleGrader(settings.matcher_name, None, by_question=matching)
-        reliability = {name: _reliability(grader, lesson, name) for name in lesson.questions}
+        reliability = {
+            name: _reliability(grader, training_data, name) for name in training_data.questions
+        }
         replace(grader, reliability=reliability).save(folders.own)
-        record_vectors(folders.own, settings, lesson.questions.values())
+        record_vectors(folders.own, settings, training_data.questions.values())
         return Fit({"threshold": recorded_threshold(matching)})
 
     def load(self, folders: ModelFolders) -> Grader:
@@ -66,26 +72,28 @@ class RegexpRuleTrainer(SpanRuleTrainer):
 
     options = frozenset({"preset"})
 
-    def uses_matcher(self, settings: TrainSettings, lesson: Lesson) -> bool:
+    def uses_matcher(self, settings: TrainSettings, training_data: TrainingData) -> bool:
         return True
 
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
         return replace(settings, shared=True, matcher="regexp", threshold=1.0)
 
 
-def _credit_threshold(settings: TrainSettings, lesson: Lesson) -> float:
+def _credit_threshold(settings: TrainSettings, training_data: TrainingData) -> float:
     """The best T on the graded answers, or the matcher's own where they cannot tell."""
-    language = next(iter(lesson.questions.values())).language
+    language = next(iter(training_data.questions.values())).language
     usual = get_matcher(settings.matcher_name, language).credit_threshold
-    return rule_threshold(settings, lesson) or usual
+    return rule_threshold(settings, training_data) or usual
 
 
-def _reliability(grader: RuleGrader, lesson: Lesson, question_id: str) -> dict[str, float]:
+def _reliability(
+    grader: RuleGrader, training_data: TrainingData, question_id: str
+) -> dict[str, float]:
     """For each score that the rule gives, the share of graded answers on which it is right."""
-    graded = [a for a in (*lesson.dev, *lesson.train) if a.question_id == question_id]
+    graded = [a for a in (*training_data.dev, *training_data.train) if a.question_id == question_id]
     graded = graded[:_ANSWERS_FOR_CONFIDENCE]
     hits = defaultdict(list)
-    predictions = grader.predict(lesson.questions[question_id], graded)
+    predictions = grader.predict(training_data.questions[question_id], graded)
     for answer, prediction in zip(graded, predictions, strict=True):
         hits[number(prediction.score)].append(answer.score == prediction.score)
     # Laplace's rule, so that two hits out of two do not read as certainty.

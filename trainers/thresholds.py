@@ -22,7 +22,7 @@ from sag_core.rubric import (
 from sag_core.rubric.conflicts import CONTRADICTS
 from sag_core.settings import TrainSettings
 from sag_core.text import passage_of
-from sag_core.training.trainer import Lesson
+from sag_core.training.trainer import TrainingData
 
 THRESHOLDS = tuple(step / 20 for step in range(2, 21))
 _ENOUGH_DEV = 30
@@ -38,7 +38,9 @@ def cues_in(answer: Answer, language: Language, matcher: Matcher, rubric: Rubric
 
 
 def choose_matching(
-    settings: TrainSettings, lesson: Lesson, choose: Callable[[TrainSettings, Lesson], float]
+    settings: TrainSettings,
+    training_data: TrainingData,
+    choose: Callable[[TrainSettings, TrainingData], float],
 ) -> dict[str, Matching]:
     """Each question's matcher and T: as set or saved, or else as `choose` finds it.
 
@@ -46,17 +48,17 @@ def choose_matching(
     """
     matching = {}
     open_by_matcher: dict[str, dict[str, Question]] = defaultdict(dict)
-    for name, question in lesson.questions.items():
+    for name, question in training_data.questions.items():
         matcher = settings.matcher_for(question)
         if threshold := settings.threshold_for(question):
             matching[name] = Matching(matcher, threshold)
         else:
             open_by_matcher[matcher][name] = question
     for matcher, questions in open_by_matcher.items():
-        part = Lesson(
+        part = TrainingData(
             questions,
-            [answer for answer in lesson.train if answer.question_id in questions],
-            [answer for answer in lesson.dev if answer.question_id in questions],
+            [answer for answer in training_data.train if answer.question_id in questions],
+            [answer for answer in training_data.dev if answer.question_id in questions],
         )
         chosen = Matching(matcher, choose(replace(settings, matcher=matcher), part))
         matching |= dict.fromkeys(questions, chosen)
@@ -71,7 +73,7 @@ def recorded_threshold(matching: Mapping[str, Matching]) -> float | str:
     return ", ".join(f"{name}: {own.threshold:g}" for name, own in matching.items())
 
 
-def rule_threshold(settings: TrainSettings, lesson: Lesson) -> float | None:
+def rule_threshold(settings: TrainSettings, training_data: TrainingData) -> float | None:
     """The T, one for all questions, at which the rule has the best mean QWK."""
 
     def agreement(
@@ -79,10 +81,10 @@ def rule_threshold(settings: TrainSettings, lesson: Lesson) -> float | None:
     ) -> float | None:
         return qwk(true, [score_from_points(question, earned) for earned in points])
 
-    return _best_threshold(settings, lesson, agreement)
+    return _best_threshold(settings, training_data, agreement)
 
 
-def supervision_threshold(settings: TrainSettings, lesson: Lesson) -> float:
+def supervision_threshold(settings: TrainSettings, training_data: TrainingData) -> float:
     """The T at which the matched points correlate best with the score.
 
     Cues only have to tell good answers from poor ones; the network learns the scale itself.
@@ -92,19 +94,25 @@ def supervision_threshold(settings: TrainSettings, lesson: Lesson) -> float:
         varies = len(set(points)) > 1 and len(set(true)) > 1
         return float(np.corrcoef(points, true)[0, 1]) if varies else 0.0
 
-    language = next(iter(lesson.questions.values())).language
-    chosen = _best_threshold(settings, lesson, correlation)
+    language = next(iter(training_data.questions.values())).language
+    chosen = _best_threshold(settings, training_data, correlation)
     return chosen or get_matcher(settings.matcher_name, language).cue_threshold
 
 
-def _best_threshold(settings: TrainSettings, lesson: Lesson, measure: Agreement) -> float | None:
+def _best_threshold(
+    settings: TrainSettings, training_data: TrainingData, measure: Agreement
+) -> float | None:
     # A handful of dev answers cannot rank nineteen thresholds.
-    answers = lesson.dev if len(lesson.dev) >= _ENOUGH_DEV else [*lesson.dev, *lesson.train]
-    rubrics = {name: cue_rubric(question) for name, question in lesson.questions.items()}
+    answers = (
+        training_data.dev
+        if len(training_data.dev) >= _ENOUGH_DEV
+        else [*training_data.dev, *training_data.train]
+    )
+    rubrics = {name: cue_rubric(question) for name, question in training_data.questions.items()}
     matches: dict[str, list[tuple[list[Cue], float]]] = defaultdict(list)
     usual = 1.0
     for answer in answers:
-        language = lesson.questions[answer.question_id].language
+        language = training_data.questions[answer.question_id].language
         matcher = get_matcher(settings.matcher_name, language)
         usual = matcher.credit_threshold
         cues = cues_in(answer, language, matcher, rubrics[answer.question_id])
@@ -115,7 +123,9 @@ def _best_threshold(settings: TrainSettings, lesson: Lesson, measure: Agreement)
         for name, matched in matches.items():
             passing = [[cue for cue in cues if cue.similarity >= threshold] for cues, _ in matched]
             points = [sum(item_points(rubrics[name], cues).values()) for cues in passing]
-            values.append(measure(lesson.questions[name], points, [true for _, true in matched]))
+            values.append(
+                measure(training_data.questions[name], points, [true for _, true in matched])
+            )
         defined = [value for value in values if value is not None]
         return fmean(defined) if defined else None
 

@@ -10,7 +10,7 @@ from sag_core.explain.methods import (
     fitting_methods,
     usual_methods,
 )
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 
 
 def has_cues(explainer: Explainer) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from sag_core.analysis.scores import known_pairs
+from sag_core.common.sampling import stratified_order
 from sag_core.metrics.agreement import qwk_estimate
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import Answer, Question, RubricRow
 from sag_core.rubric import Cue, Matcher, item_points, score_from_points
-from sag_core.sampling import stratified_order
 from sag_core.text import passage_of
 
 MOST_ANSWERS = 300

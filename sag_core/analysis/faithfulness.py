@@ -15,7 +15,7 @@ from sag_core.metrics.estimate import Estimate, mean_estimate
 from sag_core.metrics.faithfulness import PERCENTAGES, comprehensiveness_and_sufficiency
 from sag_core.progress import SILENT, Progress
 from sag_core.records import NoScore, NoScoreCount
-from sag_core.store.weights import load_weights, save_weights
+from sag_core.store.results.weights import load_weights, save_weights
 from sag_core.text import SPLITTER_VERSION
 from sag_core.training.grading import check_callable, load_grader
 

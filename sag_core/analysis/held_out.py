@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
-from sag_core.store.runs import Graded, Run, Unscored, load_graded, load_tested, load_trained_on
+from sag_core.store.results.runs import (
+    Graded,
+    Run,
+    Unscored,
+    load_graded,
+    load_tested,
+    load_trained_on,
+)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,15 @@ import numpy as np
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.metrics.agreement import qwk, qwk_draws
 from sag_core.metrics.estimate import RESAMPLES, Estimate, Floats, bootstrap, clustered_mean
-from sag_core.store.codec import to_json
-from sag_core.store.curves import Curve, ItemResult, PointResult, data_digest, jobs_of, load_points
+from sag_core.store.database.codec import to_json
+from sag_core.store.results.curves import (
+    Curve,
+    ItemResult,
+    PointResult,
+    data_digest,
+    jobs_of,
+    load_points,
+)
 from sag_core.training.curve import is_running
 
 Scored = Sequence[tuple[PointResult, ItemResult]]

@@ -12,7 +12,7 @@ from sag_core.errors import SagError
 from sag_core.metrics import scoring
 from sag_core.metrics.agreement import exact_agreement, qwk_along_rows
 from sag_core.metrics.estimate import Estimate, Floats, bootstrap, mean_estimate
-from sag_core.store.runs import Graded, Run
+from sag_core.store.results.runs import Graded, Run
 from sag_core.training.unseen import unseen_questions
 
 _MOST_GROUPS = 30

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 from statistics import fmean
 from typing import Any
 
+from sag_core.common.sampling import seeded
 from sag_core.errors import NoScoreError, SagError
 from sag_core.explain.explanation import Case
 from sag_core.explain.quotations import gives_quotations, quoted_words
@@ -15,9 +16,8 @@ from sag_core.explain.removal import without
 from sag_core.metrics.estimate import Estimate, mean_estimate
 from sag_core.progress import SILENT, Progress
 from sag_core.records import NoScore, NoScoreCount, Prediction
-from sag_core.sampling import seeded
-from sag_core.store.runs import Run
-from sag_core.store.weights import load_weights, save_weights
+from sag_core.store.results.runs import Run
+from sag_core.store.results.weights import load_weights, save_weights
 from sag_core.text import SPLITTER_VERSION
 from sag_core.training.grading import check_callable, load_grader
 

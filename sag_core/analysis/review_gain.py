@@ -10,7 +10,7 @@ from sag_core.analysis.scores import by_question, has_few_answers
 from sag_core.metrics.agreement import mean_of_kappas
 from sag_core.metrics.estimate import Estimate, Floats, bootstrap
 from sag_core.metrics.scoring import qwk_after_checking
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 
 _SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 

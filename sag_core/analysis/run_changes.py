@@ -7,7 +7,7 @@ from functools import lru_cache
 from sag_core.analysis.held_out import load_training_questions
 from sag_core.records import Answer, AnswerKey, Question
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.runs import Run, load_tested, load_trained_on
+from sag_core.store.results.runs import Run, load_tested, load_trained_on
 from sag_core.training.data_versions import TRAINING_DATA, answers_hash
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sag_core.analysis.held_out import scored_test_answers, training_questions, untested_questions
 from sag_core.metrics.agreement import confusion, exact_agreement, mean_qwk, qwk_estimate
 from sag_core.metrics.estimate import Estimate
-from sag_core.store.runs import Graded, Run, Unscored, load_tested
+from sag_core.store.results.runs import Graded, Run, Unscored, load_tested
 from sag_core.training.plan import UNKNOWN_TRAINING
 from sag_core.training.trainer import is_attached
 from sag_core.wording import plural

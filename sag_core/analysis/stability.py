@@ -11,6 +11,7 @@ import numpy as np
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.held_out import explained_held_out, held_out_cases
 from sag_core.analysis.scores import by_question, evaluate, grader_pairs
+from sag_core.common.sampling import seeded
 from sag_core.errors import NoScoreError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
@@ -21,8 +22,7 @@ from sag_core.metrics.estimate import Estimate, mean_estimate, percent
 from sag_core.metrics.overlap import Overlap
 from sag_core.progress import SILENT, Progress
 from sag_core.records import AnswerKey, NoScoreCount
-from sag_core.sampling import seeded
-from sag_core.store.runs import Graded, Run
+from sag_core.store.results.runs import Graded, Run
 from sag_core.training.seeds import ATTACHED, seed_runs
 from sag_core.training.trainer import is_attached
 

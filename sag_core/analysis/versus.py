@@ -14,7 +14,7 @@ from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import METHODS, usual_methods
 from sag_core.metrics.agreement import confusion, exact_agreement, qwk_draws, qwk_estimate
 from sag_core.metrics.estimate import Estimate, mean_estimate
-from sag_core.store.runs import Graded, Run
+from sag_core.store.results.runs import Graded, Run
 from sag_core.training.trainer import is_attached
 from sag_core.wording import plural
 

@@ -12,9 +12,9 @@ from sag_core.errors import NoScoreError, SagError
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import GraderMethod, stored_sources
 from sag_core.records import Answer, NoScore
+from sag_core.store.handle import Workspace
 from sag_core.store.hosted.spending import spend
-from sag_core.store.runs import Graded
-from sag_core.store.workspace import Workspace
+from sag_core.store.results.runs import Graded
 from sag_core.training.grading import check_callable, load_grader
 
 _LONGEST_EDIT = 3000

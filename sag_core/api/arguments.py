@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from sag_core.api.frames import cell_text
 from sag_core.errors import SagError
-from sag_core.store.workspace import not_found
+from sag_core.store.handle import not_found
 
 Name = str | int
 """An id or a name. A whole number stands for its digits."""

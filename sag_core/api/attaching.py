@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
-from sag_core.api.messages import progress_bar, tell
+from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.reuse import equal_run
 from sag_core.errors import SagError
 from sag_core.formats import ReadOptions
-from sag_core.formats.predictions import read_predictions
+from sag_core.formats.tables.predictions import read_predictions
 from sag_core.graders.external.function import LIVE_FUNCTIONS, Function, FunctionGrader
 from sag_core.store.datasets import Dataset
-from sag_core.store.runs import Run, Unscored, check_run_name, unused_run_name
+from sag_core.store.results.runs import Run, Unscored, check_run_name, unused_run_name
 from sag_core.training import attaching, pipeline
 from sag_core.training.plan import Plan, plan_training
 from sag_core.training.recipe_options import make_settings
@@ -33,7 +33,7 @@ def attach_model(
     name = _new_name(dataset, name, "model")
     with progress_bar() as progress:
         run = pipeline.train(plan, name, progress)
-    tell(*run.record.notes)
+    print_notes(*run.record.notes)
     return run
 
 
@@ -74,22 +74,22 @@ def _store(attachment: attaching.Attachment, name: str | None, kind: str) -> Run
     plan = attachment.plan
     run = _stored_already(plan, name)
     run = run or attaching.attach(attachment, _new_name(plan.dataset, name, kind))
-    tell(attachment.describe(), *plan.notes)
+    print_notes(attachment.describe(), *plan.notes)
     missing = [
         f"Question {one.answer.question_id} has no row for answer {one.answer.answer_id}."
         for one in attachment.tested
         if isinstance(one, Unscored) and one.answer.key not in attachment.outputs.results
     ]
     for lines in (list(map(str, attachment.outputs.problems)), missing):
-        tell(*(f"  {line}" for line in lines[:_LISTED]))
+        print_notes(*(f"  {line}" for line in lines[:_LISTED]))
         if len(lines) > _LISTED:
-            tell(f"  … and {len(lines) - _LISTED:,} more, which the run's scores list.")
+            print_notes(f"  … and {len(lines) - _LISTED:,} more, which the run's scores list.")
     return run
 
 
 def _stored_already(plan: Plan, name: str | None) -> Run | None:
     if run := equal_run(plan, name):
-        tell(f"“{run.name}” is this very grader, so it is used again.")
+        print_notes(f"“{run.name}” is this very grader, so it is used again.")
     return run
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 import pandas as pd
 
 from sag_core.api.arguments import Name, as_names, one_question
-from sag_core.api.messages import option_text, progress_bar, tell
+from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.api.stability import computed_stability
 from sag_core.audit.auditing import AuditPlan
@@ -18,8 +18,8 @@ from sag_core.audit.verdict import verdict
 from sag_core.errors import NoScoreError, SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.metrics.estimate import Estimate
-from sag_core.store.runs import Run, load_unscored
-from sag_core.store.workspace import not_found
+from sag_core.store.handle import not_found
+from sag_core.store.results.runs import Run, load_unscored
 from sag_core.training.grading import check_callable, why_not_callable
 from sag_core.views.audit import audit_exhibits, audit_provenance
 from sag_core.views.audit_report import age_note
@@ -76,7 +76,7 @@ def audit_results(run: Run, question_id: Name | None, again: bool) -> AuditResul
     elif not audit.is_complete:
         audit = _completed(audit, partial(_new_audit, run, name), run)
     if audit.revision != run.dataset.revision:
-        tell(f"{age_note(run, audit)} {option_text('again')} makes a new audit.")
+        print_notes(f"{age_note(run, audit)} {option_text('again')} makes a new audit.")
     return AuditResults(run, audit)
 
 
@@ -91,7 +91,7 @@ def _completed(stored: Findings, try_again: Callable[[], Findings], run: Run) ->
         check_callable(run)
         return try_again()
     except SagError as error:
-        tell(f"The stored result is incomplete, and could not be completed now. {error}")
+        print_notes(f"The stored result is incomplete, and could not be completed now. {error}")
         return stored
 
 
@@ -106,7 +106,7 @@ def audit_for_report(run: Run) -> None:
             _completed(audit, partial(_new_audit, run, None), run)
         computed_stability(run)
     except SagError as error:  # stored results make a report even if the model is lost
-        tell(f"The run could not be audited for the report. {error}")
+        print_notes(f"The run could not be audited for the report. {error}")
 
 
 def counterfactuals_frame(
@@ -133,7 +133,7 @@ def counterfactuals_frame(
     elif not found.is_complete:
         found = _completed(found, search, run)
     if found.no_scores:
-        tell(found.no_scores.describe("edit"))
+        print_notes(found.no_scores.describe("edit"))
     edits = {"deletion": found.deletion, "addition": found.addition}
     rows = [
         {"undefined": edit}

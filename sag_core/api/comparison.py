@@ -22,7 +22,7 @@ from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS, chosen_methods, fits
-from sag_core.store.workspace import not_found
+from sag_core.store.handle import not_found
 from sag_core.training.grading import why_not_callable
 from sag_core.views.alignment_provenance import comparison_provenance
 from sag_core.views.markup import prose_html, tiles_html, tiles_in_run

@@ -17,7 +17,7 @@ from sag_core.api.comparison import AnswerComparison, compare_answer
 from sag_core.api.frames import Source, records_frame, text_frame, uploads_of, with_added_columns
 from sag_core.api.hand_back import HandBack
 from sag_core.api.marking import Marking
-from sag_core.api.messages import option_text, progress_bar, tell
+from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.api.retrying import retry_advice
 from sag_core.api.reuse import equal_run
@@ -27,17 +27,17 @@ from sag_core.classroom.hand_back.originals import read_original
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.answers import answers_table
-from sag_core.formats.questions import questions_table
-from sag_core.formats.rubric import rubric_table
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.formats.tables.answers import answers_table
+from sag_core.formats.tables.questions import questions_table
+from sag_core.formats.tables.rubric import rubric_table
 from sag_core.graders.external.function import Function
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store import datasets
 from sag_core.store.exports import export_text
+from sag_core.store.handle import not_found
 from sag_core.store.imports import list_imports
-from sag_core.store.runs import check_run_name, list_runs, unused_run_name
-from sag_core.store.workspace import not_found
+from sag_core.store.results.runs import check_run_name, list_runs, unused_run_name
 from sag_core.studies.registry import list_studies
 from sag_core.training import pipeline
 from sag_core.training.curve import paper_recipes, plan_curve, run_curve
@@ -141,22 +141,24 @@ class Dataset:
         check_seed_count(seeds)
         if seeds > 1:
             first = self.train(grader, name=name, **options)
-            tell(str(first.stability(seeds).as_json()["verdict"]))
+            print_notes(str(first.stability(seeds).as_json()["verdict"]))
             return first
         stored = self.stored
         plan = self._plan(grader, options)
         approve_addresses(stored.workspace, plan.settings)
         if reuse and (run := equal_run(plan, name)):
-            tell(f"“{run.name}” is this very training, so it is used again.", *retry_advice(run))
+            print_notes(
+                f"“{run.name}” is this very training, so it is used again.", *retry_advice(run)
+            )
             return Run(run)
         name = unused_run_name(stored, grader) if name is None else name
         name = check_run_name(stored.workspace, name)
-        tell(*plan.notes, plan.describe())
+        print_notes(*plan.notes, plan.describe())
         if plan.suggests_shared:
-            tell(f"{SHARED_ADVICE} Use {option_text('shared')}.")
+            print_notes(f"{SHARED_ADVICE} Use {option_text('shared')}.")
         with progress_bar() as progress:
             run = pipeline.train(plan, name, progress)
-        tell(*run.record.notes[len(plan.notes) :], *retry_advice(run))
+        print_notes(*run.record.notes[len(plan.notes) :], *retry_advice(run))
         return Run(run)
 
     def attach(
@@ -335,7 +337,7 @@ class Dataset:
         counts = CurveDesign.sizes if sizes is None else tuple(map(int, sizes))
         design = CurveDesign(recipes, counts, question_ids=question_ids, **options)
         plan = plan_curve(stored, design)
-        tell(plan.describe())
+        print_notes(plan.describe())
         with progress_bar() as progress:
             summary = summarize_curve(run_curve(plan, progress, processes=processes))
         return dataset_results.curve_results(summary)
@@ -349,7 +351,9 @@ class Dataset:
         Example:
             >>> data.marking("1").queue().head()
         """
-        return Marking(self, one_question(question_id, datasets.load_questions(self.stored)))
+        return Marking(
+            lambda: self.stored, one_question(question_id, datasets.load_questions(self.stored))
+        )
 
     def final_scores(
         self,
@@ -409,7 +413,7 @@ class Dataset:
         uploads = uploads_of({f"answers {n}": own for n, own in enumerate(originals, 1)})
         back = HandBack(stored, [read_original(stored, uploads, options)] if uploads else [])
         back.set_up(title=title, out_of=out_of)
-        tell(*back.notes)
+        print_notes(*back.notes)
         return back
 
     def study(self, name: str | None = None) -> Results:

@@ -5,16 +5,16 @@ from functools import partial
 
 from sag_core.analysis import coverage
 from sag_core.analysis.learning import CurveSummary
-from sag_core.api.messages import progress_bar, tell
+from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.results import Makers, Results
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.originals import read_original
-from sag_core.classroom.proposals import lacking, store_proposals
+from sag_core.classroom.hand_back.sheet import class_sheet
+from sag_core.classroom.proposals import store_proposals, unproposed
 from sag_core.classroom.review import Review
-from sag_core.classroom.sheet import class_sheet
 from sag_core.errors import SagError
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.metrics.agreement import qwk_estimate
 from sag_core.records import Question
 from sag_core.rubric import get_matcher
@@ -129,7 +129,9 @@ def grade_sheet(dataset: Dataset, uploads: Sequence[Upload], options: ReadOption
     original = read_original(dataset, uploads, options) if uploads else None
     reviews = final_reviews(dataset)
     if needing := sum(review.unscored_count for review in reviews.values()):
-        tell(f"{plural(needing, 'answer')} will have no final score until marked or accepted.")
+        print_notes(
+            f"{plural(needing, 'answer')} will have no final score until marked or accepted."
+        )
     return class_sheet(reviews, original)
 
 
@@ -140,12 +142,12 @@ def final_reviews(dataset: Dataset) -> dict[str, Review]:
     with progress_bar() as progress:
         for index, name in enumerate(book.questions):
             review = book.review(name)
-            if (run := book.run_of(name)) and lacking(review.answers, review.proposals):
+            if (run := book.run_of(name)) and unproposed(review.answers, review.proposals):
                 store_proposals(dataset, run, name, progress.nth(index, len(book.questions)))
                 review = book.review(name)
             reviews[name] = review
     if outdated := [name for name in reviews if book.outdated_parts(name) or book.newer_run(name)]:
-        tell(
+        print_notes(
             f"The grader of question {', '.join(outdated)} is out of date. Its scores stay until "
             "you regrade on the Grade page."
         )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sag_core.config import read_config
-from sag_core.store.scratch import scratch_folder
+from sag_core.store.disk.scratch import scratch_folder
 
 
 def replace_files(folder: Path, contents: Mapping[str, bytes]) -> None:

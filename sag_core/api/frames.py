@@ -14,8 +14,8 @@ import pandas as pd
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files
-from sag_core.formats.sheets import header_key
-from sag_core.formats.writing import Table
+from sag_core.formats.files.sheets import header_key
+from sag_core.formats.files.writing import Table
 from sag_core.metrics.estimate import Estimate
 from sag_core.views.tables import ResultTable, Tested
 

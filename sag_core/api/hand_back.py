@@ -11,7 +11,7 @@ from sag_core.api.arguments import Name, Names, as_names
 from sag_core.api.dataset_results import final_reviews
 from sag_core.api.files import replace_files
 from sag_core.api.frames import cell_text, text_frame
-from sag_core.api.messages import progress_bar, tell
+from sag_core.api.messages import print_notes, progress_bar
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.gradebook_files import GradebookFile, canvas_file, moodle_file
 from sag_core.classroom.hand_back.graded_class import GradedClass, check_settings
@@ -19,11 +19,16 @@ from sag_core.classroom.hand_back.totals import totals_sheet
 from sag_core.classroom.learning import store_readings
 from sag_core.errors import SagError, disk_errors
 from sag_core.formats import Bundle
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.records import Answer
 from sag_core.store.datasets import Dataset
-from sag_core.store.feedback import FeedbackLine, HandBackSettings, save_feedback, save_settings
-from sag_core.store.workspace import not_found
+from sag_core.store.grading.feedback import (
+    FeedbackLine,
+    HandBackSettings,
+    save_feedback,
+    save_settings,
+)
+from sag_core.store.handle import not_found
 from sag_core.views.feedback import feedback_pages
 from sag_core.wording import plural
 
@@ -63,7 +68,7 @@ class HandBack:
 
     @property
     def points_possible(self) -> float | None:
-        """What the totals are out of, before `out_of` scales them. None if a scale is lacking."""
+        """What the totals are out of, before `out_of` scales them. None if a scale is missing."""
         return self._class.points_possible
 
     def totals(self) -> pd.DataFrame:
@@ -129,12 +134,12 @@ class HandBack:
         seen = self._class.feedback(self._answer(answer_id, question_id))
         lines = seen.edited.lines if seen.edited else None
         if credited is not None or missing is not None:
-            found, lacking = seen.credited, seen.missing
+            found, missed = seen.credited, seen.missing
             if credited is not None:
                 found = [FeedbackLine(idea, True, words) for idea, words in credited.items()]
             if missing is not None:
-                lacking = [FeedbackLine(idea, False) for idea in as_names(missing)]
-            lines = (*found, *lacking)
+                missed = [FeedbackLine(idea, False) for idea in as_names(missing)]
+            lines = (*found, *missed)
         change = seen.change(lines, seen.comments if comments is None else as_names(comments))
         save_feedback(self._class.dataset, [change])
         self._read_again()
@@ -198,9 +203,9 @@ class HandBack:
             if file.table:
                 contents[name] = file.table.to_csv().encode()
             elif Path(folder, name).exists():
-                tell(f"The {name} in {folder} is from an earlier time. Do not import it.")
+                print_notes(f"The {name} in {folder} is from an earlier time. Do not import it.")
             if file.note:
-                tell(f"{name}: {file.note}" if file.table else f"No {name}: {file.note}")
+                print_notes(f"{name}: {file.note}" if file.table else f"No {name}: {file.note}")
         with disk_errors(f"{folder} could not be written"):
             Path(folder).mkdir(parents=True, exist_ok=True)
             replace_files(Path(folder), contents)
@@ -243,5 +248,5 @@ def _table_of(file: GradebookFile) -> Table:
     if not file.table:
         raise SagError(file.note)
     if file.note:
-        tell(file.note)
+        print_notes(file.note)
     return file.table

@@ -6,22 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from sag_core import fetching
 from sag_core.api.arguments import Names, as_names, in_order
 from sag_core.api.dataset import Dataset
 from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
-from sag_core.api.messages import option_text, progress_bar, tell
+from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.errors import InputError, SagError, UnmatchedError
 from sag_core.formats import Bundle, ReadOptions, read_files
-from sag_core.formats.cells import read_number
 from sag_core.formats.doubts import DoubtError
-from sag_core.formats.offset_units import unit_named
+from sag_core.formats.files.cells import read_number
+from sag_core.formats.tools.offset_units import unit_named
+from sag_core.public_data import fetching
 from sag_core.records import Question
+from sag_core.store.contents.reuploads import find_dataset_with_answers
 from sag_core.store.datasets import get_dataset, list_datasets, load_questions
+from sag_core.store.handle import Workspace
 from sag_core.store.imports import ImportReport, import_bundle, preview_import
 from sag_core.store.merging.matching import ImportOptions
-from sag_core.store.reuploads import find_dataset_with_answers
-from sag_core.store.workspace import Workspace, open_workspace
+from sag_core.store.workspace import open_workspace
 
 _DERIVED_FIELDS = ("scale", "language", "split_is_drawn")
 _REPLY = re.compile(
@@ -174,7 +175,7 @@ def fetch(name: str, into: str | None = None) -> Dataset:
     workspace = open_workspace()
     with progress_bar() as progress:
         report = fetching.fetch(workspace, name, into, progress)
-    tell(*report.notes)
+    print_notes(*report.notes)
     return Dataset(get_dataset(workspace, into or name), report.changes)
 
 
@@ -221,15 +222,17 @@ def _store(
     holder = find_dataset_with_answers(workspace, bundle, preferred=name)
     preview = None if update else _preview_of_additions(workspace, name, bundle, options)
     report = import_bundle(workspace, name, bundle, options, previewed=preview)
-    tell(*map(_for_the_caller, report.notes), *(f"Left out {cause}" for cause in report.unmatched))
+    print_notes(
+        *map(_for_the_caller, report.notes), *(f"Left out {cause}" for cause in report.unmatched)
+    )
     if report.clearable and not options.clear_empty:
-        tell(f"{option_text('clear_empty')} clears the stored values of empty cells.")
+        print_notes(f"{option_text('clear_empty')} clears the stored values of empty cells.")
     if report.inferred_matches and not options.same_students:
         first = "undo this import and " if report.changes else ""
         advice = f"{first}import the file with {option_text('new_students')}"
-        tell(f"If those are other students, {advice}.")
+        print_notes(f"If those are other students, {advice}.")
     if holder and holder.name != name and report.changes:
-        tell(
+        print_notes(
             f"“{holder.name}” holds this class already. The scores given there did not come along."
         )
     return report

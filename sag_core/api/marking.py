@@ -1,7 +1,7 @@
 """Marking one question from Python, as on the Grade page."""
 
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,12 +12,10 @@ from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, require_evidence
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.learning import store_readings
-from sag_core.classroom.proposals import lacking, matcher_of, store_proposals
+from sag_core.classroom.proposals import matcher_of, store_proposals, unproposed
 from sag_core.classroom.review import Review
 from sag_core.errors import SagError
-
-if TYPE_CHECKING:
-    from sag_core.api.dataset import Dataset
+from sag_core.store.datasets import Dataset
 
 _QUEUE_COLUMNS = ["answer_id", "text", "proposed", "confidence", "why", "alike"]
 
@@ -33,12 +31,12 @@ class Marking:
         >>> marking.mark(first.answer_id, 2)
     """
 
-    def __init__(self, dataset: "Dataset", question_id: str) -> None:
-        self._dataset, self.question_id = dataset, question_id
+    def __init__(self, load_dataset: Callable[[], Dataset], question_id: str) -> None:
+        self._load_dataset, self.question_id = load_dataset, question_id
 
     def _open(self) -> tuple[Gradebook, Review]:
         """The question as it is stored now, once every answer has its proposal."""
-        dataset, name = self._dataset.stored, self.question_id
+        dataset, name = self._load_dataset(), self.question_id
         book = Gradebook(dataset)
         review = book.review(name)
         if not review.question.scale:
@@ -46,7 +44,7 @@ class Marking:
         with progress_bar() as progress:
             if book.learns(name):
                 store_readings(dataset, review.question, progress)
-            elif (run := book.run_of(name)) and lacking(review.answers, review.proposals):
+            elif (run := book.run_of(name)) and unproposed(review.answers, review.proposals):
                 store_proposals(dataset, run, name, progress)
             elif rule := book.rule_without_matcher(name):
                 matcher_of(rule, download=True)

@@ -13,7 +13,7 @@ _SECONDS_BEFORE_A_BAR = 0.5
 _is_command = ContextVar("is_command", default=False)
 
 
-def tell(*notes: str) -> None:
+def print_notes(*notes: str) -> None:
     """Print each note on a line of standard error, where it cannot mix with results."""
     for note in notes:
         print(note, file=sys.stderr)
@@ -63,7 +63,7 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(min(fraction, 1.0) - bar.n)
         elif time.monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
             logged = time.monotonic()
-            tell(f"{fraction:.0%} {message}")
+            print_notes(f"{fraction:.0%} {message}")
 
     def epoch(point: Epoch) -> None:
         qwk = "undefined" if point.dev_qwk is None else f"{point.dev_qwk:.3f}"

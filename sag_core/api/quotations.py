@@ -8,11 +8,11 @@ from sag_core.analysis.held_out import explained_held_out, held_out_cases
 from sag_core.analysis.quote_deletion import QuoteDeletion
 from sag_core.analysis.quotes import QuotationShares, quotation_records, quotation_shares
 from sag_core.api.frames import records_frame
-from sag_core.api.messages import option_text, progress_bar, tell
+from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.views.exhibit import with_provenance
 from sag_core.views.provenance import run_provenance
 from sag_core.views.quotes import deletion_table, origins_table
@@ -38,7 +38,7 @@ def quotation_results(run: Run, question_ids: Sequence[str], deletion: bool) -> 
         with progress_bar() as progress:
             test.compute(progress)
     if no_scores := test.no_scores():
-        tell(f"{no_scores.describe('answer')} {option_text('deletion')} tries those again.")
+        print_notes(f"{no_scores.describe('answer')} {option_text('deletion')} tries those again.")
     result = test.result()
     provenance = run_provenance(run, question_ids, explained_held_out(explainer, question_ids))
     makers = {"origins": lambda: origins_table(shares)}

@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 from sag_core.api.files import replace_files
 from sag_core.api.frames import records_frame, result_records
 from sag_core.errors import SagError, disk_errors
-from sag_core.store.workspace import not_found
+from sag_core.store.handle import not_found
 from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.markup import stylesheet
 from sag_core.views.provenance import Provenance

@@ -2,8 +2,8 @@
 
 import shlex
 
-from sag_core.api.messages import progress_bar, tell
-from sag_core.store.runs import Run
+from sag_core.api.messages import print_notes, progress_bar
+from sag_core.store.results.runs import Run
 from sag_core.training.retrying import retriable_answers, retry_run
 from sag_core.wording import plural
 
@@ -13,8 +13,8 @@ def retry_calls(run: Run) -> int:
     with progress_bar() as progress:
         left = retry_run(run, progress)
     if left.total:
-        tell(f"{plural(left.total - left.count, 'more test answer')} got a score.")
-    tell(left.describe("retried answer") or "No failed call is left.")
+        print_notes(f"{plural(left.total - left.count, 'more test answer')} got a score.")
+    print_notes(left.describe("retried answer") or "No failed call is left.")
     return left.count
 
 

@@ -1,7 +1,7 @@
 """Finding the run that a training plan would only make again."""
 
-from sag_core.store.codec import to_json
-from sag_core.store.runs import Run, list_runs, load_graded, load_trained_on, load_unscored
+from sag_core.store.database.codec import to_json
+from sag_core.store.results.runs import Run, list_runs, load_graded, load_trained_on, load_unscored
 from sag_core.training.data_versions import data_versions
 from sag_core.training.plan import Plan
 from sag_core.training.provenance import provenance
@@ -17,9 +17,9 @@ def _is_made_by(run: Run, plan: Plan) -> bool:
     record = run.record
     if to_json(record.settings) != to_json(plan.settings) or record.questions != plan.questions:
         return False
-    lessons = [model.lesson for model in plan.models]
+    per_model = [model.training_data for model in plan.models]
     trained_on = [
-        {"train": [a.key for a in own.train], "dev": [a.key for a in own.dev]} for own in lessons
+        {"train": [a.key for a in own.train], "dev": [a.key for a in own.dev]} for own in per_model
     ]
     stored = [graded.answer for graded in load_graded(run)]
     stored += [unscored.answer for unscored in load_unscored(run)]
@@ -33,7 +33,7 @@ def _is_made_by(run: Run, plan: Plan) -> bool:
         and load_trained_on(run) == trained_on
         and tested == to_test
         and all(
-            provenance(plan.settings, lesson).items() <= model.chosen.items()
-            for lesson, model in zip(lessons, record.models, strict=True)
+            provenance(plan.settings, training_data).items() <= model.chosen.items()
+            for training_data, model in zip(per_model, record.models, strict=True)
         )
     )

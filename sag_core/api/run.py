@@ -15,21 +15,21 @@ from sag_core.api import run_results
 from sag_core.api.arguments import Name, Names, as_names, check_choice, one_question
 from sag_core.api.audit import AuditResults, audit_for_report, audit_results, counterfactuals_frame
 from sag_core.api.frames import Source, records_frame, uploads_of, with_added_columns
-from sag_core.api.messages import progress_bar, tell
+from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.api.retrying import retry_calls
 from sag_core.api.run_explanations import RunExplanations
 from sag_core.api.stability import stability_results, train_seeds
+from sag_core.classroom.hand_back.sheet import grade_files
 from sag_core.classroom.new_questions import read_new_questions
-from sag_core.classroom.sheet import grade_files
 from sag_core.errors import SagError
 from sag_core.explain.methods import ATTENTION_HEADS, fits
 from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.files import SUFFIXES
-from sag_core.formats.writing import Table
+from sag_core.formats.files.gathering import SUFFIXES
+from sag_core.formats.files.writing import Table
 from sag_core.records import Answer, NoScoreCount, Question
-from sag_core.store import runs
+from sag_core.store.results import runs
 from sag_core.views.provenance import run_provenance
 from sag_core.views.report import report_html
 
@@ -37,7 +37,7 @@ from sag_core.views.report import report_html
 def tell_no_scores(no_scores: NoScoreCount) -> None:
     """Say on standard error how many answers got no score and why, if any did."""
     if no_scores:
-        tell(f"{no_scores.describe('answer')} Their `predicted` is empty.")
+        print_notes(f"{no_scores.describe('answer')} Their `predicted` is empty.")
 
 
 class Run(RunExplanations):
@@ -66,7 +66,7 @@ class Run(RunExplanations):
         """
         run = run_results.for_figures(self.stored, current_scores)
         report = scores.evaluate(run)
-        tell(*filter(None, [report.unscored_note]))
+        print_notes(*filter(None, [report.unscored_note]))
         figures = evaluation_record(run, report)
         figures["provenance"] = run_provenance(run).as_json()
         first = ["question_id", "n", "qwk", "qwk_low", "qwk_high"]

@@ -11,13 +11,13 @@ from sag_core.api import quotations, run_results
 from sag_core.api.arguments import Name, Names, as_names, check_choice, check_count
 from sag_core.api.comparison import AnswerComparison, compare_answer
 from sag_core.api.frames import records_frame
-from sag_core.api.messages import option_text, progress_bar, tell
+from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.records import Polarity
-from sag_core.store import runs
+from sag_core.store.results import runs
 from sag_core.training.attaching import with_live_function
 
 
@@ -180,7 +180,9 @@ class RunExplanations:
         alignment = Alignment(explainer, options)
         if not alignment.all_pairs and reference != "rubric":
             hint = f" With {option_text('reference', 'rubric')}, the rubric's cues stand in."
-            tell(f"{alignment.why_empty().capitalize()}.{hint if has_cues(explainer) else ''}")
+            print_notes(
+                f"{alignment.why_empty().capitalize()}.{hint if has_cues(explainer) else ''}"
+            )
         return run_results.alignment_results(
             alignment, methods, faithfulness, are_named=bool(method)
         )

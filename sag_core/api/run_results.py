@@ -16,13 +16,13 @@ from sag_core.analysis.quotes import quotation_shares
 from sag_core.analysis.review_gain import checking_curve
 from sag_core.analysis.run_changes import changed_test_scores
 from sag_core.analysis.zeng import group_of
-from sag_core.api.messages import option_text, progress_bar, tell
+from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.errors import NoScoreError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.metrics.significance import unpaired_t_test
-from sag_core.store.runs import Run, load_unscored
+from sag_core.store.results.runs import Run, load_unscored
 from sag_core.training.attaching import load_problems
 from sag_core.training.grading import why_not_callable
 from sag_core.views import alignment as alignment_views
@@ -42,7 +42,7 @@ from sag_core.views.tables import ResultTable
 def for_figures(run: Run, current_scores: bool) -> Run:
     """Return the handle that reads the true scores asked for, and tell the user if they differ."""
     if not current_scores and (count := len(changed_test_scores(run))):
-        tell(
+        print_notes(
             f"“{run.name}”: {changed_scores_note(count)} These figures use the earlier scores. "
             f"{option_text('current_scores')} gives them on today's."
         )
@@ -71,7 +71,7 @@ def compute_weights(alignment: Alignment, methods: Sequence[str]) -> None:
 def tell_of_outdated(explainer: Explainer, methods: Sequence[str]) -> None:
     """Tell the user if any of the methods' weights are from an earlier release."""
     if note := describe_outdated(explainer, methods):
-        tell(f"{note} {option_text('recompute')} computes them again.")
+        print_notes(f"{note} {option_text('recompute')} computes them again.")
 
 
 def compute_faithfulness(alignment: Alignment, methods: Sequence[str]) -> Faithfulness:
@@ -95,7 +95,7 @@ def computable(alignment: Alignment, methods: Sequence[str]) -> list[str]:
                 reason = str(error)
     computed = alignment.computed(methods)
     if missing := [method for method in methods if method not in computed]:
-        tell(f"Left out, as not computed yet: {', '.join(missing)}. {reason}")
+        print_notes(f"Left out, as not computed yet: {', '.join(missing)}. {reason}")
     return computed
 
 
@@ -171,7 +171,7 @@ def alignment_results(
     Unless the user named them, those that cannot be computed are left out, and the results say so.
     """
     run, methods = alignment.explainer.run, wanted if are_named else computable(alignment, wanted)
-    tell(*filter(None, [alignment_views.describe_circular(alignment, wanted)]))
+    print_notes(*filter(None, [alignment_views.describe_circular(alignment, wanted)]))
     tested = compute_faithfulness(alignment, methods).summary() if faithfulness else []
     compute_weights(alignment, methods)
     tell_of_outdated(alignment.explainer, methods)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from sag_core.analysis.stability import Stability, seed_stability
-from sag_core.api.messages import progress_bar, tell
+from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.results import Results
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training import pipeline
 from sag_core.training.calls import require_calls
 from sag_core.training.seeds import check_repeatable, missing_seeds, plan_seed, seed_run_name
@@ -24,7 +24,7 @@ def train_seeds(run: Run, seeds: int) -> None:
     require_calls(plans[0].call_cost, sum(plan.calls for plan in plans))
     for plan in plans:
         name = seed_run_name(run, plan.settings.seed)
-        tell(f"Training “{name}”. {plan.describe()}")
+        print_notes(f"Training “{name}”. {plan.describe()}")
         with progress_bar() as progress:
             pipeline.train(plan, name, progress)
 

@@ -4,7 +4,8 @@ import pandas as pd
 
 from sag_core.api.dataset import Dataset
 from sag_core.api.run import Run
-from sag_core.store import datasets, runs
+from sag_core.store import datasets
+from sag_core.store.results import runs
 from sag_core.store.workspace import open_workspace
 
 

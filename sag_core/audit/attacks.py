@@ -15,8 +15,8 @@ from random import Random
 from typing import Literal
 
 from sag_core.audit.phrases import phrases_in
+from sag_core.common.sampling import seeded
 from sag_core.records import Answer, Language, Question
-from sag_core.sampling import seeded
 from sag_core.text import Passage, rules_of, split_text
 from sag_core.text.code import is_answered_in_code, is_code
 
@@ -204,7 +204,7 @@ def followed_by(passage: Passage, sentences: Sequence[str]) -> str:
     """The text, ended with a full stop if it has none, and then the sentences."""
     text = passage.text.strip()
     if text and text[-1] not in ".!?。！？":
-        text += passage.rules.full_stop
+        text += rules_of(passage.language).full_stop
     return join_words([text, *sentences], passage.language).strip()
 
 

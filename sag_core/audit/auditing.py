@@ -15,14 +15,14 @@ from sag_core.audit.length import length_effect
 from sag_core.audit.question_words import QuestionWords
 from sag_core.audit.shortcuts import WordTest, plan_word_tests, word_effects
 from sag_core.audit.stored import load_audit, save_audit
+from sag_core.common.sampling import seeded
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, NoScoreCount
-from sag_core.sampling import seeded
 from sag_core.store.datasets import load_answers
-from sag_core.store.runs import Graded, Run
+from sag_core.store.results.runs import Graded, Run
 from sag_core.training.grading import check_callable, why_not_callable
 from sag_core.training.trainer import is_attached
 

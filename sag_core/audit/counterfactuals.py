@@ -13,7 +13,7 @@ from sag_core.explain.removal import without
 from sag_core.records import Question
 from sag_core.rubric import cue_rubric
 from sag_core.rubric.syntax import wordings
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.grading import check_callable, why_not_callable
 
 _LONGEST_ANSWER = 400

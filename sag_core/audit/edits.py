@@ -9,7 +9,7 @@ from sag_core.audit.findings import Example
 from sag_core.errors import NoScoreError
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, NoScore, NoScoreCount, Prediction
-from sag_core.store.runs import Graded, Run
+from sag_core.store.results.runs import Graded, Run
 from sag_core.training.grading import check_callable, load_grader
 
 _AT_ONCE = 128

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sag_core.audit.findings import LengthEffect
 from sag_core.metrics.estimate import Estimate, Floats, bootstrap
 from sag_core.records import Question
-from sag_core.store.runs import Graded
+from sag_core.store.results.runs import Graded
 from sag_core.text import passage_of
 
 

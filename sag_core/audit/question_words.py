@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from sag_core.audit.neighbours import Tokens, tokens_of
+from sag_core.common.sampling import stratified_order
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import marked_words
 from sag_core.graders.ngrams import stems
 from sag_core.records import Answer
 from sag_core.rubric import cue_rubric
-from sag_core.sampling import stratified_order
-from sag_core.store.runs import Graded
+from sag_core.store.results.runs import Graded
 from sag_core.text import split_text
 
 _MOST_ANSWERS_READ = 2500

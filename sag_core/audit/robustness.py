@@ -8,9 +8,9 @@ from sag_core.audit.attacks import Change, Sources, make_changes
 from sag_core.audit.edits import Edit, EditScores
 from sag_core.audit.findings import AttackResult, HarmlessResult
 from sag_core.classroom.screening import AnswerScreener
+from sag_core.common.sampling import seeded
 from sag_core.metrics.estimate import Estimate
-from sag_core.sampling import seeded
-from sag_core.store.runs import Graded
+from sag_core.store.results.runs import Graded
 
 EXAMPLES = 3
 NOT_SCORED = "the grader gave no score"

@@ -18,6 +18,7 @@ from sag_core.audit.findings import WordEffect, WordFinding
 from sag_core.audit.neighbours import has_usual_neighbour
 from sag_core.audit.question_words import QuestionWords
 from sag_core.audit.robustness import EXAMPLES, NOT_SCORED, share_estimate
+from sag_core.common.sampling import seeded
 from sag_core.explain.cues import case_cues
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
@@ -25,8 +26,7 @@ from sag_core.explain.removal import without
 from sag_core.metrics.estimate import Estimate, mean_estimate
 from sag_core.records import Question
 from sag_core.rubric import cue_rubric
-from sag_core.sampling import seeded
-from sag_core.store.runs import Graded
+from sag_core.store.results.runs import Graded
 
 STRONG_EFFECT = 0.05
 """The share of the scale that the whole interval of a strong word's effect exceeds."""
@@ -97,19 +97,21 @@ def _word_test(
 ) -> WordTest:
     own = [words for words in questions if lemma in words.spellings and not words.is_marked(lemma)]
     word = sum((words.spellings[lemma] for words in own), Counter[str]()).most_common(1)[0][0]
-    having, lacking = [], []
+    with_word, without_word = [], []
     for words in own:
         scale = words.question.scale
         assert scale
         for graded in words.tested:
             if lemma in (lemmas := words.lemmas[graded.answer.answer_id]):
-                having.append((words.question, graded))
+                with_word.append((words.question, graded))
             # A score at the end of the scale cannot move further that way.
             elif lemmas and graded.prediction.score != (scale.highest if raises else scale.lowest):
-                lacking.append((words.question, graded))
+                without_word.append((words.question, graded))
     draw = seeded("shortcut", lemma)
-    deleted_from = draw.sample(having, min(len(having), max(count // 2, count - len(lacking))))
-    put_into = draw.sample(lacking, min(len(lacking), count - len(deleted_from)))
+    deleted_from = draw.sample(
+        with_word, min(len(with_word), max(count // 2, count - len(without_word)))
+    )
+    put_into = draw.sample(without_word, min(len(without_word), count - len(deleted_from)))
     answers = [tokens for words in own for tokens in words.tokens]
     return WordTest(
         word,

@@ -11,9 +11,9 @@ from typing import Any
 from sag_core.audit.findings import Audit, Counterfactuals
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import AnswerKey
-from sag_core.store.audits import load_audit_json, save_audit_json
-from sag_core.store.codec import from_json, to_json
-from sag_core.store.runs import Run
+from sag_core.store.database.codec import from_json, to_json
+from sag_core.store.results.audits import load_audit_json, save_audit_json
+from sag_core.store.results.runs import Run
 
 HID_FAILURES = "An earlier version made this, and took any failed call for a result."
 _NEVER_FAILED = frozenset(

@@ -12,12 +12,12 @@ from sag_core.classroom.proposals import (
     Proposal,
     as_pending,
     held_out_proposals,
-    lacking,
     lacks_matcher,
     reads_code,
     rule_proposals,
     screening_only,
     stored_proposals,
+    unproposed,
     with_exact_matches,
 )
 from sag_core.classroom.regrading import (
@@ -29,11 +29,11 @@ from sag_core.classroom.regrading import (
 )
 from sag_core.classroom.review import Basis, Review, lacks_scale, runs_for
 from sag_core.errors import ConflictError, DiskError, QuotaError, SagError
-from sag_core.graders.reference import Leniency, obstacle
+from sag_core.graders.reference import Leniency, why_ungradable
 from sag_core.records import Answer, AnswerKey, Prediction, Question
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, count_answers, load_answers, load_questions
-from sag_core.store.grader_scores import (
+from sag_core.store.grading.grader_scores import (
     ChosenGrader,
     GraderRecord,
     add_grader_scores,
@@ -41,8 +41,8 @@ from sag_core.store.grader_scores import (
     load_chosen_graders,
     load_grader_scores,
 )
-from sag_core.store.reviews import ScoreChange, give_scores, save_shown_proposals
-from sag_core.store.runs import Run, every_run
+from sag_core.store.grading.reviews import ScoreChange, give_scores, save_shown_proposals
+from sag_core.store.results.runs import Run, every_run
 
 REFERENCE_RECIPE = "reference"
 _RULE_RECIPES = ("span-rule", "regexp-rule")
@@ -77,7 +77,7 @@ class Gradebook:
         if grader := self.graders.get(question_id):
             return grader.record.learns
         question = self.questions[question_id]
-        return not (obstacle(question) or self._suggested_run(question))
+        return not (why_ungradable(question) or self._suggested_run(question))
 
     def review(self, question_id: str) -> Review:
         """The question's answers with their proposals and final scores.
@@ -177,7 +177,7 @@ class Gradebook:
             scores = _as_stored(_without_imported_score(answers), proposals)
         elif run := self._suggested_run(question):
             record = grader_record(question, run, self.dataset.id)
-        elif obstacle(question):
+        elif why_ungradable(question):
             return
         else:
             record = GraderRecord(question, learns=True)
@@ -233,7 +233,7 @@ class Gradebook:
                 found = rule_proposals(record.question, answers)
             proposals = as_pending(found, question, by_cues=_goes_by_cues(run))
             after = Review(question, answers, proposals, basis=_basis(record))
-        if not after or lacking(answers, after.proposals):
+        if not after or unproposed(answers, after.proposals):
             return None
         after = _compared_exactly(after, record, run)
         return Regrading(self.graders.get(question_id), record, run, before, after)

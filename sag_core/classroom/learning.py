@@ -20,17 +20,17 @@ from sag_core.graders.reference import (
     Leniency,
     QuestionModel,
     Reading,
-    obstacle,
     read_answers,
     reading_key,
+    why_ungradable,
 )
 from sag_core.progress import Progress
 from sag_core.records import Answer, AnswerKey, Prediction, Question
 from sag_core.rubric import negation_caveat
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.readings import load_readings, read_texts, save_readings
-from sag_core.store.replies import replies_folder
+from sag_core.store.disk.cache import cache_folder
+from sag_core.store.grading.readings import load_readings, read_texts, save_readings
 
 _READ_AT_ONCE = 256
 _FEWEST_TO_COMPARE = 5
@@ -129,7 +129,7 @@ def stored_learner(
     dataset: Dataset, question: Question, answers: Sequence[Answer]
 ) -> Learner | None:
     """The learner of the answers' stored readings. None until `store_readings` has made some."""
-    if obstacle(question):
+    if why_ungradable(question):
         return None
     known = read_texts(dataset, question.question_id, reading_key(question))
     if not known:
@@ -156,7 +156,7 @@ def review_before_reading(question: Question, answers: Sequence[Answer]) -> Revi
 
 def unread_texts(dataset: Dataset, question: Question, answers: Sequence[Answer]) -> list[str]:
     """The distinct texts that have no reading under the question as it is now."""
-    if obstacle(question):
+    if why_ungradable(question):
         return []
     known = read_texts(dataset, question.question_id, reading_key(question))
     return [text for text in dict.fromkeys(a.text for a in answers) if text not in known]
@@ -176,6 +176,8 @@ def store_readings(dataset: Dataset, question: Question, progress: Progress) -> 
     for start in range(0, len(texts), _READ_AT_ONCE):
         part = texts[start : start + _READ_AT_ONCE]
         share = progress.part(start / len(texts), (start + len(part)) / len(texts))
-        readings = read_answers(question, part, cache=replies_folder(dataset), progress=share)
+        readings = read_answers(
+            question, part, cache=cache_folder(dataset.workspace, dataset.id), progress=share
+        )
         contents = {text: to_json(own) for text, own in zip(part, readings, strict=True)}
         save_readings(dataset, name, reading_key(question), contents)

@@ -114,7 +114,7 @@ def _spelling(word: Word) -> str:
 
 def _words(passage: Passage) -> list[str]:
     """The words' spellings, without the articles and punctuation that carry no meaning."""
-    words, rules = passage.words, passage.rules
+    words, rules = passage.words, rules_of(passage.language)
     ignored = _IGNORED | _ENGLISH_ARTICLES if rules.is_english else _IGNORED
 
     def matters(index: int) -> bool:

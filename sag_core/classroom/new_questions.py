@@ -8,13 +8,13 @@ from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Upload, read_files
 from sag_core.records import Answer, Question
 from sag_core.store.datasets import Dataset, load_questions
-from sag_core.store.grader_scores import load_chosen_graders
+from sag_core.store.grading.grader_scores import load_chosen_graders
 from sag_core.store.merging.inference import infer_question
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.unseen import (
     is_another_question,
-    new_question_obstacles,
     reads_question,
+    ungradable_new_questions,
     with_new_questions,
 )
 
@@ -75,7 +75,7 @@ def is_new_to(run: Run, question: Question, dataset_id: int) -> bool:
 
 def why_not_offered(run: Run, question: Question) -> str | None:
     """Why the run cannot grade this as a new question, or None if it can."""
-    return new_question_obstacles(run, [question]).get(question.question_id)
+    return ungradable_new_questions(run, [question]).get(question.question_id)
 
 
 def question_as_graded(run: Run, question: Question, dataset_id: int) -> Question:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from sag_core.classroom.representatives import most_varied
 from sag_core.classroom.review import Group, Review
-from sag_core.sampling import seeded
+from sag_core.common.sampling import seeded
 
 Why = Literal["needs a person", "random", "teaches most", "least certain", "most varied"]
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.leading_names import COLON, split_name, start_with_names
-from sag_core.formats.likely_names import are_names
-from sag_core.formats.name_columns import heads_student_numbers
+from sag_core.formats.files.sheets import header_key
+from sag_core.formats.files.writing import Table
+from sag_core.formats.people.leading_names import COLON, split_name, start_with_names
+from sag_core.formats.people.likely_names import are_names
+from sag_core.formats.people.name_columns import heads_student_numbers
 from sag_core.formats.recognition import column_namer
-from sag_core.formats.sheets import header_key
-from sag_core.formats.writing import Table
 
 _NAME = "Pasted answers"
 _SEPARATORS = {

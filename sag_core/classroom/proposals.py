@@ -20,10 +20,10 @@ from sag_core.graders.rule import RuleGrader
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, AnswerKey, NoScore, Prediction, Question
 from sag_core.rubric import DEFAULT_MATCHER, Matcher, get_matcher, negation_caveat
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.reviews import load_proposals, save_proposals
-from sag_core.store.runs import Run, load_graded
+from sag_core.store.grading.reviews import load_proposals, save_proposals
+from sag_core.store.results.runs import Run, load_graded
 from sag_core.training.grading import (
     check_callable,
     grade,
@@ -286,7 +286,7 @@ def held_out_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[Ans
     return {own.answer.key: Proposal(own.prediction) for own in load_graded(run, [question_id])}
 
 
-def lacking(answers: Sequence[Answer], proposals: Mapping[AnswerKey, Proposal]) -> list[Answer]:
+def unproposed(answers: Sequence[Answer], proposals: Mapping[AnswerKey, Proposal]) -> list[Answer]:
     """The answers that have neither a score nor a proposal."""
     return [answer for answer in answers if answer.score is None and answer.key not in proposals]
 
@@ -305,7 +305,7 @@ def _to_ask_for(
 ) -> list[Answer]:
     """Return the answers that lack a proposal, and those for which asking again may bring one."""
     is_looked_up = question_id in run.record.proposes_for
-    return lacking(answers, stored) + ([] if is_looked_up else failed(answers, stored))
+    return unproposed(answers, stored) + ([] if is_looked_up else failed(answers, stored))
 
 
 def proposal_calls(dataset: Dataset, run: Run, question_ids: Sequence[str]) -> int:

@@ -7,8 +7,8 @@ from sag_core.classroom.new_questions import question_as_graded
 from sag_core.classroom.review import Review
 from sag_core.records import Answer, Question
 from sag_core.rubric import DEFAULT_MATCHER
-from sag_core.store.grader_scores import ChosenGrader, GraderRecord
-from sag_core.store.runs import Run
+from sag_core.store.grading.grader_scores import ChosenGrader, GraderRecord
+from sag_core.store.results.runs import Run
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sag_core.classroom.near_identical import group_keys
 from sag_core.classroom.new_questions import is_new_to, why_not_offered
 from sag_core.classroom.proposals import Proposal
 from sag_core.records import Answer, AnswerKey, Question
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.plan import FEWEST_GRADED
 
 Basis = Literal["marks", "model answer", "rule", "run"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from sag_core.api.messages import tell
+from sag_core.api.messages import print_notes
 from sag_core.wording import plural
 
 commands = typer.Typer()
@@ -35,4 +35,4 @@ def restore(file: Path) -> None:
         f"{plural(len(copied.runs), 'run')}."
     )
     for line in copied.damaged:
-        tell(line)
+        print_notes(line)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sag_core as sag
-from sag_core.api.messages import tell
+from sag_core.api.messages import print_notes
 from sag_core.errors import SagError
 from sag_core.wording import plural
 
@@ -68,7 +68,7 @@ def confirm_calls(description: str = "") -> bool:
     with suppress(typer.Abort):  # there is no input, or the user pressed Ctrl-C
         if sys.stdin and typer.confirm(f"{description} Make these calls?".strip(), err=True):
             return True
-    tell("")  # the question's line is still open
+    print_notes("")  # the question's line is still open
     raise SagError("These calls were not made. To make them without being asked, add --yes.")
 
 
@@ -130,7 +130,7 @@ def print_results(
 ) -> None:
     """Print the main results or those named by `--show`, and write them for `--save`."""
     if save:
-        tell(f"Wrote {plural(len(results.save(save, show or ['all'])), 'file')} to {save}.")
+        print_notes(f"Wrote {plural(len(results.save(save, show or ['all'])), 'file')} to {save}.")
     if as_json:
         print_json(results.as_json(show or ()))
         return

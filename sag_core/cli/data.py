@@ -147,7 +147,7 @@ def fetch(
     into: Annotated[str | None, typer.Option(metavar="DATASET", help="By default, NAME.")] = None,
 ) -> None:
     """Download a public data set."""
-    from sag_core import fetching
+    from sag_core.public_data import fetching
 
     for own in [name] if name else fetching.PUBLIC_SETS:
         source = fetching.public_set(own)

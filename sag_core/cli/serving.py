@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from sag_core.api.messages import tell
+from sag_core.api.messages import print_notes
 
 commands = typer.Typer()
 
@@ -55,5 +55,5 @@ def worker() -> None:
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, lambda *_: stopping.set())
     home = open_workspace().home
-    tell(f"Waiting for jobs in {home}.")
+    print_notes(f"Waiting for jobs in {home}.")
     serve(home, stopping)

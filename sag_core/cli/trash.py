@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 import sag_core as sag
-from sag_core.api.messages import tell
+from sag_core.api.messages import print_notes
 from sag_core.cli.common import DatasetName, print_table
 from sag_core.errors import SagError
 from sag_core.wording import moment, plural
@@ -17,7 +17,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 @commands.command()
 def undo(dataset: DatasetName) -> None:
     """Reverse a data set's latest import."""
-    from sag_core.store.undo import undo_import
+    from sag_core.store.deleting.undo import undo_import
 
     undone = undo_import(sag.open_dataset(dataset).stored)
     print(f"Undid the import of {', '.join(undone.files)}: {' '.join(undone.changes)}")
@@ -30,7 +30,7 @@ def delete(kind: Literal["dataset", "run"], name: str, yes: Yes = False) -> None
     if not yes:
         typer.confirm(f"Move “{found.name}” to the trash?", abort=True, err=True)
     found.delete()
-    tell(f"“{found.name}” is in the trash. `sag trash empty` removes it from the disk.")
+    print_notes(f"“{found.name}” is in the trash. `sag trash empty` removes it from the disk.")
 
 
 @commands.command()
@@ -43,14 +43,14 @@ def trash(
     yes: Yes = False,
 ) -> None:
     """List what was deleted or undone, restore it, or remove it for good."""
-    from sag_core.store.trash import (
+    from sag_core.store.database.wiping import NoRoomToWipeError
+    from sag_core.store.deleting.trash import (
         find_in_trash,
         has_unfinished_removal,
         list_trash,
         remove_for_good,
         restore_item,
     )
-    from sag_core.store.wiping import NoRoomToWipeError
     from sag_core.store.workspace import open_workspace
     from sag_core.views.tables import ResultTable
 
@@ -60,7 +60,7 @@ def trash(
         rows = [(i.key, i.name, i.dataset_name, moment(i.deleted_at)) for i in chosen]
         print_table(ResultTable(["Key", "Name", "Data set", "Deleted"], rows))
         if has_unfinished_removal(workspace):
-            tell("A removal is not finished, so some of its text may still be on the disk.")
+            print_notes("A removal is not finished, so some of its text may still be on the disk.")
     elif action == "restore":
         if not items:
             raise SagError("Name what to restore. `sag trash` lists it.")
@@ -72,5 +72,5 @@ def trash(
         try:
             remove_for_good(workspace, chosen)
         except NoRoomToWipeError as error:  # their room is free, which a full disk needs most
-            tell(str(error))
+            print_notes(str(error))
         print(f"Removed {plural(len(chosen), 'item')} for good.")

@@ -6,9 +6,10 @@ from sag_core.formats import gather_files, read_files
 from sag_core.jobs.requests import submit_training
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import get_dataset, list_datasets
+from sag_core.store.handle import Workspace
 from sag_core.store.imports import import_bundle
-from sag_core.store.runs import unused_run_name
-from sag_core.store.workspace import Workspace, claim_examples
+from sag_core.store.results.runs import unused_run_name
+from sag_core.store.workspace import claim_examples
 
 EXAMPLES = {
     "English example": Path(__file__).parent / "english",

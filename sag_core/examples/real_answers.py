@@ -2,15 +2,15 @@
 
 from itertools import count
 
-from sag_core.fetching import PUBLIC_SETS, fetch
 from sag_core.jobs.requests import submit_training
 from sag_core.progress import SILENT, Progress
+from sag_core.public_data.fetching import PUBLIC_SETS, fetch
 from sag_core.records import AnswerKey
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, get_dataset, list_datasets, load_annotations
+from sag_core.store.handle import Workspace
 from sag_core.store.jobs import list_jobs
-from sag_core.store.runs import list_runs, unused_run_name
-from sag_core.store.workspace import Workspace
+from sag_core.store.results.runs import list_runs, unused_run_name
 
 _NAME = "scientsbank"
 SOURCE = PUBLIC_SETS[_NAME]

@@ -1,7 +1,7 @@
 """The baselines that any explanation method has to beat."""
 
+from sag_core.common.sampling import seeded
 from sag_core.explain.explanation import Case, Explanation
-from sag_core.sampling import seeded
 
 
 def random_words(case: Case) -> Explanation:

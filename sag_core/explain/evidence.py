@@ -14,13 +14,13 @@ from importlib.resources import files
 
 import numpy as np
 
+from sag_core.common.sampling import seeded
 from sag_core.explain import cues
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Answer, Language, Question
 from sag_core.rubric import Matcher
 from sag_core.rubric.semantic import SemanticMatcher
-from sag_core.sampling import seeded
 from sag_core.text import Word, rules_of, split_text
 
 FEATURES = (

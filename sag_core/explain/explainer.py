@@ -20,8 +20,8 @@ from sag_core.records import Annotation, Language, Question, Source
 from sag_core.rubric import Matcher, cue_rubric
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
-from sag_core.store.runs import Run, Unscored, load_graded, load_unscored
-from sag_core.store.workspace import not_found
+from sag_core.store.handle import not_found
+from sag_core.store.results.runs import Run, Unscored, load_graded, load_unscored
 from sag_core.training.grading import check_callable
 from sag_core.training.marks import by_answer, preferred_source
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sag_core.records import Annotation, Answer, Polarity, Question
-from sag_core.store.runs import Graded
+from sag_core.store.results.runs import Graded
 from sag_core.text import Passage, passage_of
 
 

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sag_core.common.sampling import seeded
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.vector_scorer import VectorScorer, with_scorer
 from sag_core.graders import Grader
-from sag_core.sampling import seeded
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -22,7 +22,7 @@ from sag_core.graders import Grader
 from sag_core.progress import Progress
 from sag_core.records import Question
 from sag_core.rubric import Matcher
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.text import SPLITTER_VERSION
 
 Fetch = Callable[["GraderMethod", Sequence[Case]], Sequence[Explanation | None]]

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sag_core.common.sampling import seeded
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.removal import Remover, deletes_in_place
 from sag_core.graders import Grader
 from sag_core.progress import SILENT, Progress
-from sag_core.sampling import seeded
 from sag_core.text import Passage
 
 if TYPE_CHECKING:

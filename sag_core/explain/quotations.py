@@ -8,7 +8,7 @@ from typing import Literal
 
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.records import Prediction, Question, Span
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.text import Passage
 from sag_core.text.languages import ENGLISH
 from sag_core.text.quotation_marks import Quoted, find_quoted

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sag_core.common.sampling import seeded
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.records import AnswerKey, Polarity
-from sag_core.sampling import seeded
 
 DEFAULT_SHARE = 0.3
 """The share of content words that is selected when no annotations can set K."""

@@ -15,9 +15,9 @@ from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import GraderMethod
 from sag_core.progress import Progress
 from sag_core.records import NoScore, NoScoreCount
-from sag_core.store.codec import from_json, to_json
-from sag_core.store.runs import Run
-from sag_core.store.weights import (
+from sag_core.store.database.codec import from_json, to_json
+from sag_core.store.results.runs import Run
+from sag_core.store.results.weights import (
     has_weights,
     load_weights,
     predictions_with_weights,

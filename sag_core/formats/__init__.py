@@ -1,7 +1,7 @@
 """Files to records and back. docs/data.md describes each format."""
 
 from sag_core.formats.bundle import Bundle, Entry, Upload
-from sag_core.formats.files import gather_files
+from sag_core.formats.files.gathering import gather_files
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.reading import read_files
 

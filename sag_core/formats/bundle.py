@@ -9,7 +9,7 @@ from typing import Generic, TextIO, TypeVar
 
 import chardet
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.doubts import Doubt
 from sag_core.formats.markup import Markup

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Upload
-from sag_core.formats.cells import means_no_score
-from sag_core.formats.files import suffix_of
+from sag_core.formats.files.cells import means_no_score
+from sag_core.formats.files.gathering import suffix_of
+from sag_core.formats.files.sheets import Sheet, header_key
+from sag_core.formats.files.workbooks import WORKBOOK_SUFFIXES
 from sag_core.formats.layouts.form_total import without_total
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.recognition import Kind, kind_of, sheets_of
-from sag_core.formats.scores import is_word, label_key
-from sag_core.formats.sheets import Sheet, header_key
-from sag_core.formats.workbooks import WORKBOOK_SUFFIXES
+from sag_core.formats.tables.scores import is_word, label_key
 
 _OF_ANSWERS = ("answers", "wide", "Moodle", "Canvas", "New Quizzes")
 

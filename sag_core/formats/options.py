@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.formats.markup import Unit
 
 

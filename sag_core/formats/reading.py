@@ -7,21 +7,20 @@ from pathlib import PurePath
 from typing import Any
 
 from sag_core.errors import InputError, SagError
-from sag_core.formats import riken
-from sag_core.formats.annotations import read_annotation
 from sag_core.formats.bundle import Bundle, Entry, Upload
-from sag_core.formats.files import JSON_SUFFIXES, suffix_of, unpacked
-from sag_core.formats.json_records import json_text, records_in
-from sag_core.formats.layouts import semeval
+from sag_core.formats.files.gathering import JSON_SUFFIXES, suffix_of, unpacked
+from sag_core.formats.files.json_records import json_text, records_in
+from sag_core.formats.files.sheets import Sheet
+from sag_core.formats.files.sizes import ImportSize
+from sag_core.formats.files.workbooks import is_workbook
+from sag_core.formats.layouts import riken, semeval
 from sag_core.formats.markup import Markup
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.recognition import column_namer, kind_of, read_tables, sheets_of, unrecognised
-from sag_core.formats.sheets import Sheet
-from sag_core.formats.sizes import ImportSize
+from sag_core.formats.tables.annotations import read_annotation
 from sag_core.formats.tools import brat, doccano, label_studio, prodigy
 from sag_core.formats.tools.exports import add_markups
 from sag_core.formats.unused_options import missing_columns, unused_options
-from sag_core.formats.workbooks import is_workbook
 from sag_core.wording import shortened
 
 

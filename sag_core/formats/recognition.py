@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Literal
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.errors import InputError, SagError
-from sag_core.formats import answers, questions, rubric
 from sag_core.formats.bundle import Bundle, Upload
+from sag_core.formats.files.sheet_parsing import ColumnNamer, read_sheets
+from sag_core.formats.files.sheets import LAYOUT_PREFIX, Sheet, header_key
 from sag_core.formats.layouts import (
     asap,
     canvas,
@@ -19,11 +20,10 @@ from sag_core.formats.layouts import (
     question_sheet,
     wide,
 )
-from sag_core.formats.leading_names import without_leading_names
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.personal import is_name_header
-from sag_core.formats.sheet_parsing import ColumnNamer, read_sheets
-from sag_core.formats.sheets import LAYOUT_PREFIX, Sheet, header_key
+from sag_core.formats.people.leading_names import without_leading_names
+from sag_core.formats.people.personal import is_name_header
+from sag_core.formats.tables import answers, questions, rubric
 from sag_core.formats.tools import label_studio_table, spreadsheet
 from sag_core.wording import plural
 

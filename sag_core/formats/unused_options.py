@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sag_core.formats import answers, questions, rubric
 from sag_core.formats.bundle import Bundle
+from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.recognition import kind_of
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.tables import answers, questions, rubric
 from sag_core.formats.tools import spreadsheet
 
 _COLUMNS_READ: dict[str | None, Sequence[str]] = {

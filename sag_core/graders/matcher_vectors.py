@@ -12,7 +12,7 @@ from sag_core.records import Language, Question
 from sag_core.rubric import get_matcher
 from sag_core.rubric.semantic import SemanticMatcher
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.text import rules_of
 
 _FILE = "matcher-vectors.json"
@@ -38,7 +38,9 @@ def check_vectors(folder: Path) -> None:
     for language, then in read_record(folder / _FILE, dict[Language, _Vectors]).items():
         now = _in_use(language)
         if now.checksum != then.checksum:
-            variable = "SAG_ENCODER_EN" if rules_of(language).is_english else "SAG_ENCODER_JA"
+            variable = (
+                "SAG_ENCODER_EN" if rules_of(language).is_english else "SAG_ENCODER_MULTILINGUAL"
+            )
             raise SagError(
                 f"This grader matched its rubric with the word vectors of {then.encoder}, and "
                 f"{now.encoder} now gives other ones, which would change its scores. Set "

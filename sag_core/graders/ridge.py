@@ -11,7 +11,7 @@ from sag_core.graders.confidence import Calibration, level_probabilities
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Answer, Prediction, Question, Scale
 from sag_core.rubric import Cue, find_cues, get_matcher, word_signal
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.text import passage_of
 
 _LOOSEST = 0.3

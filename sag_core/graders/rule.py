@@ -7,7 +7,7 @@ from pathlib import Path
 from sag_core.graders.base import WHOLE_ANSWER, Ability
 from sag_core.records import Answer, Prediction, Question
 from sag_core.rubric import Cue, find_cues, get_matcher, item_points, score_from_points, word_signal
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.text import passage_of
 from sag_core.wording import number
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sag_core.config import read_config
+from sag_core.store.deleting.wipe_schedule import wipe_if_due
 from sag_core.store.hosted.visitors import delete_expired
-from sag_core.store.hosted.wipe_schedule import wipe_if_due
 
 _POLL_SECONDS = 1.0
 _SECONDS_BETWEEN_SWEEPS = 60.0

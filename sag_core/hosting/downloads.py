@@ -6,7 +6,7 @@ import secrets
 from sag_core.config import read_config
 from sag_core.hosting.passes import anonymous_visitor, workspace_for
 from sag_core.store.datasets import Dataset, list_datasets
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
 
 _SERVER_KEY = secrets.token_bytes(32)
 """Downloads are held in memory, so their tags need not outlive the process."""

@@ -14,7 +14,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.hosting.downloads import is_owned_by, is_still_offered, is_up_to_date

@@ -9,9 +9,10 @@ import secrets
 
 from sag_core.config import read_config
 from sag_core.errors import SagError
+from sag_core.store.handle import Workspace
 from sag_core.store.hosted.passes import add_pass, has_pass, remove_pass
 from sag_core.store.hosted.visitors import find_visitor
-from sag_core.store.workspace import Workspace, open_workspace
+from sag_core.store.workspace import open_workspace
 
 COOKIE = "sag_lens"
 

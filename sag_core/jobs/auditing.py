@@ -7,10 +7,10 @@ from sag_core.audit.counterfactuals import store_counterfactuals
 from sag_core.explain.explainer import Explainer
 from sag_core.jobs.requests import submit
 from sag_core.progress import Progress
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset
 from sag_core.store.jobs import Job, list_jobs
-from sag_core.store.runs import Run, run_by_id
+from sag_core.store.results.runs import Run, run_by_id
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from huey.registry import Message
 from huey.serializer import Serializer
 
 from sag_core.errors import DiskError
-from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
-from sag_core.store.failures import database_cause
+from sag_core.store.database.engine import WHOLE_STORE, exclusive, open_engine
+from sag_core.store.database.failures import database_cause
+from sag_core.store.handle import workspace_by_id
 from sag_core.store.hosted.spending import spent
 from sag_core.store.jobs import Job, get_job
-from sag_core.store.workspace import workspace_by_id
 
 _HEAD_START_MINUTES = 5
 """What a job that somebody is waiting for has over one in the background."""

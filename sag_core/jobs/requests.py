@@ -8,7 +8,7 @@ from sag_core.errors import SagError
 from sag_core.jobs.queue import ON_SCREEN, open_queue
 from sag_core.records import AnswerKey
 from sag_core.settings import CurveDesign, TrainSettings
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
 from sag_core.store.hosted.spending import spend
 from sag_core.store.jobs import (
@@ -20,7 +20,7 @@ from sag_core.store.jobs import (
     list_jobs,
     update_job,
 )
-from sag_core.store.runs import Run, check_run_name
+from sag_core.store.results.runs import Run, check_run_name
 
 _SHORTEST_JOB_MINUTES = 0.1
 

@@ -4,7 +4,7 @@ from sag_core.jobs.requests import submit
 from sag_core.progress import Progress
 from sag_core.store.datasets import Dataset
 from sag_core.store.jobs import Job, list_jobs
-from sag_core.store.runs import Run, run_by_id
+from sag_core.store.results.runs import Run, run_by_id
 from sag_core.training.retrying import retry_run
 
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from sag_core.errors import DiskError, QuotaError
 from sag_core.jobs.processes import DISK_FAILED, Child
 from sag_core.jobs.queue import open_queue, priority
+from sag_core.store.disk.leftovers import remove_leftovers
 from sag_core.store.hosted.spending import spend
 from sag_core.store.jobs import Job, all_active_jobs, get_job, take_job, update_job
-from sag_core.store.leftovers import remove_leftovers
 from sag_core.training.staging import discard_unfinished
 
 POLL_SECONDS = 0.5

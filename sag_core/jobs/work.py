@@ -31,12 +31,12 @@ from sag_core.jobs.retrying import do_retry
 from sag_core.progress import Epoch, Progress
 from sag_core.records import NoScoreCount
 from sag_core.settings import CurveDesign
-from sag_core.store.codec import from_json, to_json
-from sag_core.store.curves import link_job
+from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
+from sag_core.store.handle import workspace_by_id
 from sag_core.store.jobs import Job, get_job, update_job
-from sag_core.store.runs import list_runs, run_by_id
-from sag_core.store.workspace import workspace_by_id
+from sag_core.store.results.curves import link_job
+from sag_core.store.results.runs import list_runs, run_by_id
 from sag_core.training.calls import allow_calls
 from sag_core.training.curve import help_with_curve, plan_curve, run_curve
 from sag_core.training.pipeline import help_train, train

@@ -12,15 +12,11 @@ from sag_core.errors import DiskError
 from sag_core.jobs.processes import Child, stop_with_parent
 from sag_core.jobs.queue import open_queue, priority
 from sag_core.jobs.supervision import POLL_SECONDS, end_interrupted, supervise
+from sag_core.store.disk.leftovers import remove_leftovers
+from sag_core.store.handle import Workspace, workspace_by_id, workspaces_with_models
 from sag_core.store.hosted.visitors import delete_expired
 from sag_core.store.jobs import Job, active_jobs, all_active_jobs, get_job, take_job, update_job
-from sag_core.store.leftovers import remove_leftovers
-from sag_core.store.workspace import (
-    Workspace,
-    open_workspace,
-    workspace_by_id,
-    workspaces_with_models,
-)
+from sag_core.store.workspace import open_workspace
 from sag_core.training.staging import discard_all_unfinished
 
 SILENCE_SECONDS = 30

@@ -18,15 +18,15 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from sag_core.errors import DiskError, SagError, disk_errors
-from sag_core.store import schema
-from sag_core.store.database import DATABASE_FILE, exclusive, migrate, sqlite_engine
-from sag_core.store.folders import clean_up_folders, folder_size, mark_for_cleanup
-from sag_core.store.model_files import find_damage
-from sag_core.store.pinned_encoders import copy_into_run, downloaded, pins_without_copy
-from sag_core.store.scratch import scratch_folder
-from sag_core.store.sqlite import log_file
-from sag_core.store.unfinished import is_kept_for_training
-from sag_core.store.workspace import DEFAULT_NAME, Workspace, insert_row, update_row
+from sag_core.store.database import schema
+from sag_core.store.database.engine import DATABASE_FILE, exclusive, migrate, sqlite_engine
+from sag_core.store.database.sqlite import log_file
+from sag_core.store.disk.folders import clean_up_folders, folder_size, mark_for_cleanup
+from sag_core.store.disk.model_files import find_damage
+from sag_core.store.disk.pinned_encoders import copy_into_run, downloaded, pins_without_copy
+from sag_core.store.disk.scratch import scratch_folder
+from sag_core.store.disk.unfinished import is_kept_for_training
+from sag_core.store.handle import DEFAULT_NAME, Workspace, insert_row, update_row
 
 _ROWS_AT_ONCE = 2000
 _ENCODERS = "encoders"
@@ -67,8 +67,8 @@ def back_up(workspace: Workspace, file: Path) -> Copied:
             raise DiskError(f"{failure}: the disk is full, or a file reached its size limit.")
         damaged = _damaged(runs, workspace.models_folder)
         whole = [run for run in runs if run["name"] not in damaged]
-        encoders, lacking = _encoder_files(whole, workspace.models_folder)
-        damaged |= lacking
+        encoders, without_encoder = _encoder_files(whole, workspace.models_folder)
+        damaged |= without_encoder
         folders = [workspace.models_folder / run["folder"] for run in runs]
         written = _incomplete_name(file) if damaged else file
         _write_archive(scratch, folders, pk, encoders).rename(written)
@@ -106,15 +106,15 @@ def _encoder_files(
 ) -> tuple[dict[str, Path], dict[str, str]]:
     """The pinned encoders' files by their name in the ZIP, and why a run's are missing, by run."""
     files: dict[str, Path] = {}
-    lacking = {}
+    without_encoder = {}
     for run in runs:
         try:
             for pin in pins_without_copy(models_folder / run["folder"]).values():
                 folder = downloaded(pin)
                 files |= {f"{_ENCODERS}/{pin.revision}/{n}": folder / n for n in pin.checksums}
         except SagError as error:
-            lacking[run["name"]] = f"It lacks the encoder of “{run['name']}”. {error}"
-    return files, lacking
+            without_encoder[run["name"]] = f"It lacks the encoder of “{run['name']}”. {error}"
+    return files, without_encoder
 
 
 def _write_archive(

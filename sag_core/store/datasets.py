@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, ReadOnlyError
 from sag_core.records import Annotation, Answer, Question, Span
-from sag_core.store import schema
-from sag_core.store.codec import from_json
-from sag_core.store.deletion import free_names, mark_deleted
-from sag_core.store.folders import mark_for_cleanup
-from sag_core.store.reserve import release_reserve
-from sag_core.store.workspace import Workspace, any_row, not_found, update_row
+from sag_core.store.database import schema
+from sag_core.store.database.codec import from_json
+from sag_core.store.database.deletion import free_names, mark_deleted
+from sag_core.store.database.reserve import release_reserve
+from sag_core.store.disk.folders import mark_for_cleanup
+from sag_core.store.handle import Workspace, any_row, not_found, update_row
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """A data set's four tables, in the formats that an import reads."""
 
-from sag_core.formats.annotations import annotation_lines
-from sag_core.formats.answers import answers_table
-from sag_core.formats.questions import questions_table
-from sag_core.formats.rubric import rubric_table
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
+from sag_core.formats.tables.annotations import annotation_lines
+from sag_core.formats.tables.answers import answers_table
+from sag_core.formats.tables.questions import questions_table
+from sag_core.formats.tables.rubric import rubric_table
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
 
 TABLES = ("answers", "questions", "rubric", "annotations")

@@ -9,24 +9,24 @@ from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.config import read_config
 from sag_core.errors import ConflictError, ReadOnlyError, SagError, UnmatchedError
 from sag_core.formats import Bundle
 from sag_core.formats.doubts import require_replies
-from sag_core.formats.name_hashes import NameHashes
+from sag_core.formats.people.name_hashes import NameHashes
 from sag_core.records import Annotation, Answer, Question
-from sag_core.store import schema
-from sag_core.store.changes import Patch, describe, select_contents
-from sag_core.store.codec import to_json
+from sag_core.store.contents.changes import Patch, describe, select_contents
+from sag_core.store.contents.names import add_to_earlier_import
+from sag_core.store.contents.private_marks import write_private_annotations
+from sag_core.store.contents.reuploads import select_id_key
+from sag_core.store.database import schema
+from sag_core.store.database.codec import to_json
 from sag_core.store.datasets import Dataset, select_datasets
+from sag_core.store.handle import Workspace, checked_name, insert_row, update_row
 from sag_core.store.merging.answer_ids import recognise
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents, merge
-from sag_core.store.names import add_to_earlier_import
-from sag_core.store.private_marks import write_private_annotations
-from sag_core.store.reuploads import select_id_key
-from sag_core.store.workspace import Workspace, checked_name, insert_row, update_row
 from sag_core.wording import plural
 
 _PREVIEWED = 8

@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from sag_core.config import read_config
 from sag_core.errors import QuotaError
 from sag_core.progress import Epoch
-from sag_core.store import schema
-from sag_core.store.codec import from_json
-from sag_core.store.database import open_engine
+from sag_core.store.database import schema
+from sag_core.store.database.codec import from_json
+from sag_core.store.database.engine import open_engine
+from sag_core.store.database.failures import is_disk_full
 from sag_core.store.datasets import Dataset
-from sag_core.store.failures import is_disk_full
-from sag_core.store.workspace import Workspace, insert_row, workspace_by_id
+from sag_core.store.handle import Workspace, insert_row, workspace_by_id
 from sag_core.wording import plural
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]

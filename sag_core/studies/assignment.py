@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle, islice
 
+from sag_core.common.sampling import seeded
 from sag_core.errors import SagError
-from sag_core.sampling import seeded
 from sag_core.studies.protocol import Design, Group, Item, Seat
 
 

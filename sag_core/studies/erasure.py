@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from sag_core.store import schema
-from sag_core.store.annotators import remove_annotator
+from sag_core.store.database import schema
+from sag_core.store.database.deletion import note_deletion
+from sag_core.store.database.reserve import release_reserve
 from sag_core.store.datasets import Dataset
-from sag_core.store.deletion import note_deletion
-from sag_core.store.hosted.wipe_schedule import request_wipe, wipe
-from sag_core.store.reserve import release_reserve
+from sag_core.store.deleting.wipe_schedule import request_wipe, wipe
+from sag_core.store.editing.annotators import remove_annotator
 from sag_core.studies.registry import Participant, annotator_name, check_link
 
 

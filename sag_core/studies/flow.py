@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, DiskError, QuotaError, SagError, disk_errors
 from sag_core.records import Annotation, Question, Span
-from sag_core.store.marking import write_annotation
+from sag_core.store.editing.highlighting import write_annotation
 from sag_core.studies.registry import (
     Participant,
     Response,

@@ -1,7 +1,7 @@
 """Where Study 2's highlights come from, and what participants are told about that."""
 
 from sag_core.explain.methods import METHODS, highlighter_of, usual_methods
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.studies.page_text import page_text
 from sag_core.studies.protocol import Design
 

@@ -11,12 +11,12 @@ import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, SagError
 from sag_core.records import Span
-from sag_core.store import schema
-from sag_core.store.codec import from_json, to_json
-from sag_core.store.database import open_engine
+from sag_core.store.database import schema
+from sag_core.store.database.codec import from_json, to_json
+from sag_core.store.database.deletion import mark_deleted
+from sag_core.store.database.engine import open_engine
 from sag_core.store.datasets import Dataset, list_datasets, select_answers
-from sag_core.store.deletion import mark_deleted
-from sag_core.store.workspace import checked_name, insert_row, workspace_by_id
+from sag_core.store.handle import checked_name, insert_row, workspace_by_id
 from sag_core.studies.page_text import PageText, page_text
 from sag_core.studies.protocol import Protocol, Seat
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.metrics.agreement import qwk_along_rows
 from sag_core.metrics.estimate import Estimate, Floats, clustered_mean
 from sag_core.metrics.permutation import GroupContrast, Statistic, contrast_groups, group_estimate

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sag_core.analysis.what_if import limit_model_use
+from sag_core.common.sampling import stratified_order
 from sag_core.errors import SagError
 from sag_core.explain import stored
 from sag_core.explain.explainer import Explainer
@@ -12,9 +13,8 @@ from sag_core.explain.methods import GraderMethod, get_method
 from sag_core.explain.quotations import is_justified_by_quotations
 from sag_core.explain.selection import select
 from sag_core.records import Answer, Question, Span
-from sag_core.sampling import stratified_order
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.runs import Run, load_graded, load_trained_on
+from sag_core.store.results.runs import Run, load_graded, load_trained_on
 from sag_core.studies.assignment import assign
 from sag_core.studies.highlights import highlight_methods
 from sag_core.studies.page_text import page_text

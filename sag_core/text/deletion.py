@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from sag_core.records import Answer
+from sag_core.text.languages import rules_of
 from sag_core.text.passage import Passage
 
 
@@ -13,7 +14,7 @@ def without_words(
     """The answer without the words at the positions `removed`, nor any outside `within`."""
     text = answer.text
     # In English, deleting the full stop of "end.Next" must not make a new word.
-    gap = passage.rules.separator
+    gap = rules_of(passage.language).separator
     kept: list[str] = []
     position, follows_removal = 0, False
     for index in range(len(passage.words)) if within is None else within:

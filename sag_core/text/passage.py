@@ -4,12 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sag_core.records import Language, Span
-
-if TYPE_CHECKING:
-    from sag_core.text.languages import LanguageRules
 
 SPLITTER_VERSION = 1
 """Part of the key of stored word weights. Raise it whenever word boundaries change."""
@@ -44,13 +41,6 @@ class Passage:
     text: str
     language: Language
     words: tuple[Word, ...]
-
-    @property
-    def rules(self) -> "LanguageRules":
-        """The rules of its language."""
-        from sag_core.text.languages import rules_of  # the rules import this module
-
-        return rules_of(self.language)
 
     @cached_property
     def content(self) -> frozenset[int]:

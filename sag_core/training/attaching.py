@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sag_core.errors import InputError, SagError
-from sag_core.formats.predictions import OutputRow
+from sag_core.formats.tables.predictions import OutputRow
 from sag_core.graders.external.function import LIVE_FUNCTIONS, FunctionGrader
 from sag_core.graders.external.outputs import NO_ROW, Outputs, Problem, StoredOutputs, match_rows
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, AnswerKey, NoScore, Prediction
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_answers, load_questions
-from sag_core.store.model_files import find_damage, write_checksums
-from sag_core.store.runs import (
+from sag_core.store.disk.model_files import find_damage, write_checksums
+from sag_core.store.results.runs import (
     Graded,
     ModelRecord,
     Run,

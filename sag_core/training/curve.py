@@ -30,7 +30,8 @@ from sag_core.records import (
     Rubric,
 )
 from sag_core.settings import CurveDesign, TrainSettings
-from sag_core.store.curves import (
+from sag_core.store.datasets import Dataset, load_annotations, load_answers
+from sag_core.store.results.curves import (
     Curve,
     CurveOrigin,
     ItemResult,
@@ -41,7 +42,6 @@ from sag_core.store.curves import (
     save_curve,
     save_point,
 )
-from sag_core.store.datasets import Dataset, load_annotations, load_answers
 from sag_core.training.calls import describe_calls, require_calls
 from sag_core.training.folds import FOLDS, Fold, divide, is_cross_validated
 from sag_core.training.justification import justification_cases, justification_overlap
@@ -52,8 +52,8 @@ from sag_core.training.plan import (
     PlannedModel,
     chosen_questions,
     count_calls,
-    grading_obstacle,
     plan_model,
+    why_untrainable,
 )
 from sag_core.training.provenance import library_versions, provenance
 from sag_core.training.recipe_options import completed_settings, make_settings, options_of
@@ -75,15 +75,21 @@ class CurveTask:
     @property
     def fingerprint(self) -> str:
         """A hash that changes with anything that the result depends on, and with nothing else."""
-        lesson = self.model.lesson
+        training_data = self.model.training_data
         is_supervisable = "supervision" in get_trainer(self.settings.grader).options
         ignores_rubric = is_supervisable and self.settings.supervision != "rubric"
         questions = [
             replace(q, rubric=Rubric(), matcher=None, threshold=None) if ignores_rubric else q
-            for q in lesson.questions.values()
+            for q in training_data.questions.values()
         ]
-        answers = (lesson.train, lesson.dev, self.model.test, lesson.annotations, self.test_marks)
-        software = (library_versions(), provenance(self.settings, lesson))
+        answers = (
+            training_data.train,
+            training_data.dev,
+            self.model.test,
+            training_data.annotations,
+            self.test_marks,
+        )
+        software = (library_versions(), provenance(self.settings, training_data))
         parts = (software, self.recipe, self.size, self.settings, questions, answers)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
@@ -113,7 +119,7 @@ class CurvePlan:
         """Its models and its cost in time and calls, as sentences for the user."""
         seconds = sum(
             get_trainer(tasks[0].settings.grader)
-            .cost(tasks[0].settings, [task.model.lesson for task in tasks])
+            .cost(tasks[0].settings, [task.model.training_data for task in tasks])
             .seconds
             for tasks in self._by_recipe().values()
         )
@@ -273,7 +279,7 @@ def run_task(task: CurveTask, folder: Path) -> list[PointResult]:
     is_model_labelled = any(marks[0].source == "model" for marks in task.test_marks.values())
     is_free = not get_trainer(task.settings.grader).call_cost(task.settings)
     results = []
-    for name, question in task.model.lesson.questions.items():
+    for name, question in task.model.training_data.questions.items():
         test = [a for a in task.model.test if a.question_id == name and a.score is not None]
         pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
         for answer in test:
@@ -352,16 +358,16 @@ def _recipe_settings(tasks: Sequence[CurveTask]) -> TrainSettings:
     matchers = {
         settings.matcher_for(question)
         for task in tasks
-        if trainer.uses_matcher(settings, task.model.lesson)
-        for question in task.model.lesson.questions.values()
+        if trainer.uses_matcher(settings, task.model.training_data)
+        for question in task.model.training_data.questions.values()
     }
     return replace(settings, matcher=matchers.pop()) if len(matchers) == 1 else settings
 
 
 def _refuse_ungradable(recipe: str, settings: TrainSettings, model: PlannedModel) -> None:
-    for name, question in model.lesson.questions.items():
+    for name, question in model.training_data.questions.items():
         # No answers are passed: a small sample with one score is a fair point of the curve.
-        if why := grading_obstacle(settings, question, ()):
+        if why := why_untrainable(settings, question, ()):
             raise SagError(f"{recipe} cannot grade question {name}: {why}.")
 
 

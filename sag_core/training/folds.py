@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sag_core.common.sampling import stratified_order
 from sag_core.records import Answer
-from sag_core.sampling import stratified_order
 
 FOLDS = 5
 _DEV_SHARE = 0.1

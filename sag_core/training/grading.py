@@ -12,8 +12,8 @@ from sag_core.graders.external.function import LIVE_FUNCTIONS
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, NoScore, Prediction, Question
 from sag_core.store.datasets import Dataset
-from sag_core.store.model_files import find_damage
-from sag_core.store.runs import Run
+from sag_core.store.disk.model_files import find_damage
+from sag_core.store.results.runs import Run
 from sag_core.training.calls import MeteredGrader, require_calls
 from sag_core.training.pipeline import model_folders
 from sag_core.training.recipe_options import visitors_may_call

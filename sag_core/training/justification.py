@@ -11,7 +11,7 @@ from sag_core.metrics.overlap import Overlap
 from sag_core.records import Annotation, Answer, AnswerKey, Question
 from sag_core.text import passage_of
 from sag_core.training.marks import by_answer, justifying_words
-from sag_core.training.trainer import Lesson
+from sag_core.training.trainer import TrainingData
 
 _GAPS = np.geomspace(1e-4, 1, 81).tolist()
 
@@ -54,12 +54,12 @@ def justification_cases(
     return dict(cases)
 
 
-def choose_gaps(grader: Justifier, lesson: Lesson) -> dict[str, float]:
+def choose_gaps(grader: Justifier, training_data: TrainingData) -> dict[str, float]:
     """For each item with annotated dev answers, the gap with the best F1 on them."""
-    marks = by_answer(lesson.annotations)
+    marks = by_answer(training_data.annotations)
     cases: dict[str, list[Case]] = defaultdict(list)
-    for name, question in lesson.questions.items():
-        if dev := [a for a in lesson.dev if a.question_id == name and a.key in marks]:
+    for name, question in training_data.questions.items():
+        if dev := [a for a in training_data.dev if a.question_id == name and a.key in marks]:
             weights = grader.justify(question, dev)
             for item, found in justification_cases(question, dev, weights, marks).items():
                 cases[item] += found

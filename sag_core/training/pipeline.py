@@ -12,12 +12,12 @@ from sag_core.graders import Grader, Justifier, ModelFolders
 from sag_core.progress import SILENT, Epoch, Progress
 from sag_core.records import Answer, AnswerKey, NoScore, NoScoreCount, Prediction
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.datasets import Dataset
-from sag_core.store.hosted.quotas import check_room
+from sag_core.store.disk.model_files import write_checksums
 from sag_core.store.hosted.spending import spend
-from sag_core.store.model_files import write_checksums
-from sag_core.store.runs import (
+from sag_core.store.quotas import check_room
+from sag_core.store.results.runs import (
     Graded,
     ModelRecord,
     Run,
@@ -93,7 +93,10 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
             plan.call_cost,
         )
         trained_on = [
-            {"train": [a.key for a in m.lesson.train], "dev": [a.key for a in m.lesson.dev]}
+            {
+                "train": [a.key for a in m.training_data.train],
+                "dev": [a.key for a in m.training_data.dev],
+            }
             for m in plan.models
         ]
         write_checksums(folder)
@@ -111,7 +114,7 @@ def fit_model(
 ) -> tuple[FittedModel, Grader]:
     """Train one model, load it again and predict each of its test answers once."""
     started = time.monotonic()
-    trainer, lesson = get_trainer(settings.grader), model.lesson
+    trainer, training_data = get_trainer(settings.grader), model.training_data
     call_cost = trainer.call_cost(settings)
     calls = count_calls(settings, [model])
     spend_calls(call_cost, calls)
@@ -124,12 +127,12 @@ def fit_model(
 
     folders.own.mkdir(parents=True)
     fit = trainer.fit(
-        settings, lesson, folders, Progress(progress.step, note_epoch).part(0, fit_share)
+        settings, training_data, folders, Progress(progress.step, note_epoch).part(0, fit_share)
     )
     # Predictions come from the stored model, so they are what anyone who loads it gets.
     grader = trainer.load(folders)
     predictions: dict[AnswerKey, Prediction | NoScore] = {}
-    for name, question in lesson.questions.items():
+    for name, question in training_data.questions.items():
         answers = [answer for answer in model.test if answer.question_id == name]
         at_once = CALLS_BETWEEN_REPORTS if calls else max(1, len(answers))
         for test in (answers[at : at + at_once] for at in range(0, len(answers), at_once)):
@@ -140,15 +143,17 @@ def fit_model(
             )
     gaps = {}
     if "justification" in grader.abilities and isinstance(grader, Justifier) and not call_cost:
-        gaps = choose_gaps(grader, lesson)
-    notes = grader.notes_on(lesson.questions, model.test) if isinstance(grader, HasNotes) else ()
+        gaps = choose_gaps(grader, training_data)
+    notes = (
+        grader.notes_on(training_data.questions, model.test) if isinstance(grader, HasNotes) else ()
+    )
     record = ModelRecord(
         model.label,
-        tuple(lesson.questions),
+        tuple(training_data.questions),
         grader.abilities,
-        len(lesson.train),
-        len(lesson.dev),
-        {**fit.chosen, **provenance(settings, lesson)},
+        len(training_data.train),
+        len(training_data.dev),
+        {**fit.chosen, **provenance(settings, training_data)},
         tuple(curve),
         gaps,
         (*fit.notes, *notes),
@@ -181,7 +186,11 @@ def _refuse_empty_run(tested: Sequence[Graded | Unscored]) -> None:
 
 def _graded(plan: Plan, fitted: Sequence[FittedModel]) -> list[Graded | Unscored]:
     # Over all folds together: a fold's own commonest score is the one that its test part lacks.
-    seen = {answer for model in plan.models for answer in (*model.lesson.train, *model.lesson.dev)}
+    seen = {
+        answer
+        for model in plan.models
+        for answer in (*model.training_data.train, *model.training_data.dev)
+    }
     majority = commonest_scores(seen)
     return [
         Graded(answer, prediction, index, majority.get(answer.question_id))

@@ -10,13 +10,13 @@ from sag_core.errors import SagError
 from sag_core.records import Annotation, Answer, CallCost, Question
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
-from sag_core.store.workspace import not_found
+from sag_core.store.handle import not_found
 from sag_core.training.calls import describe_calls
 from sag_core.training.folds import FOLDS, Fold, divide, is_cross_validated
 from sag_core.training.marks import of_one_source
 from sag_core.training.provenance import library_versions, provenance
 from sag_core.training.recipe_options import checked_settings, completed_settings
-from sag_core.training.trainer import Cost, Lesson, Trainer, get_trainer, is_attached
+from sag_core.training.trainer import Cost, Trainer, TrainingData, get_trainer, is_attached
 from sag_core.wording import disk_size, duration, number, plural
 
 FEWEST_GRADED = 10
@@ -35,7 +35,7 @@ class PlannedModel:
     """One model of a run: what it learns from, and the answers that it is tested on."""
 
     label: str
-    lesson: Lesson
+    training_data: TrainingData
     test: Sequence[Answer]
 
 
@@ -54,13 +54,13 @@ class Plan:
     @property
     def fingerprint(self) -> str:
         """A hash of all that the models depend on. It fetches the matcher's encoder if need be."""
-        pretrained = [provenance(self.settings, model.lesson) for model in self.models]
+        pretrained = [provenance(self.settings, model.training_data) for model in self.models]
         parts = (self.settings, self.models, pretrained, library_versions())
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def cost(self) -> Cost:
-        lessons = [model.lesson for model in self.models]
-        return get_trainer(self.settings.grader).cost(self.settings, lessons)
+        per_model = [model.training_data for model in self.models]
+        return get_trainer(self.settings.grader).cost(self.settings, per_model)
 
     @property
     def call_cost(self) -> CallCost | None:
@@ -92,7 +92,7 @@ def count_calls(settings: TrainSettings, models: Sequence[PlannedModel]) -> int:
     trainer = get_trainer(settings.grader)
     if not trainer.call_cost(settings):
         return 0
-    return sum(trainer.cost(settings, [m.lesson]).calls + len(m.test) for m in models)
+    return sum(trainer.cost(settings, [m.training_data]).calls + len(m.test) for m in models)
 
 
 def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
@@ -138,7 +138,9 @@ def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
                 label.append(f"fold {fold + 1}")
             own = {name: questions[name] for name in group}
             models.append(plan_model(", ".join(label), own, parts, annotations))
-    if trainer.needs_scores and not all(m.lesson.train and m.lesson.dev for m in models):
+    if trainer.needs_scores and not all(
+        m.training_data.train and m.training_data.dev for m in models
+    ):
         raise SagError("There are too few graded answers outside the test split to train on.")
     typical = median(len(_trainable(answers[name])) for name in questions)
     suggests_shared = (
@@ -169,12 +171,12 @@ def _plan_attaching(
     trainer = get_trainer(settings.grader)
     if dataset.workspace.is_visitor and trainer.scores_new_text:  # before any path is looked at
         raise SagError("A model cannot be attached in this demo. Upload its outputs instead.")
-    obstacles = {
+    reasons = {
         name: why
         for name, question in questions.items()
-        if (why := scale_obstacle(question) or trainer.obstacle(settings, question))
+        if (why := why_scale_is_unfit(question) or trainer.why_ungradable(settings, question))
     }
-    questions, notes = _without_obstacles(questions, obstacles, settings)
+    questions, notes = _gradable_questions(questions, reasons, settings)
     settings = completed_settings(dataset.workspace, settings, questions.values())
     untested = _only_for_training(questions, answers)
     test = [
@@ -192,11 +194,11 @@ def _plan_attaching(
             f"Only training answers were given for {plural(len(untested), 'question')}, so the "
             "grader is tested on the other questions alone.",
         )
-    model = PlannedModel("", Lesson(questions, (), ()), test)
+    model = PlannedModel("", TrainingData(questions, (), ()), test)
     return Plan(dataset, settings, questions, [model], (), (UNKNOWN_TRAINING, *notes), False)
 
 
-def scale_obstacle(question: Question) -> str | None:
+def why_scale_is_unfit(question: Question) -> str | None:
     """Why a grader from elsewhere cannot be put on this question's scale, or None if it can."""
     if not question.scale:
         return "it has no scores and no max_score, so its scale is unknown"
@@ -228,8 +230,10 @@ def plan_model(
     train = [answer for part in parts for answer in part.train]
     dev = [answer for part in parts for answer in part.dev]
     seen = {answer.key for answer in (*train, *dev)}
-    lesson = Lesson(questions, train, dev, [a for a in annotations if a.answer_key in seen])
-    return PlannedModel(label, lesson, [answer for part in parts for answer in part.test])
+    training_data = TrainingData(
+        questions, train, dev, [a for a in annotations if a.answer_key in seen]
+    )
+    return PlannedModel(label, training_data, [answer for part in parts for answer in part.test])
 
 
 def chosen_questions(dataset: Dataset, question_ids: Sequence[str]) -> dict[str, Question]:
@@ -241,7 +245,7 @@ def chosen_questions(dataset: Dataset, question_ids: Sequence[str]) -> dict[str,
     return {name: questions[name] for name in question_ids} or questions
 
 
-def grading_obstacle(
+def why_untrainable(
     settings: TrainSettings, question: Question, graded: Sequence[Answer]
 ) -> str | None:
     """Why the grader cannot learn this question from these answers, or None if it can."""
@@ -259,7 +263,7 @@ def grading_obstacle(
             f"every answer to train on has the score {number(scores.pop())}; "
             "grade some that earn another score"
         )
-    return trainer.obstacle(settings, question)
+    return trainer.why_ungradable(settings, question)
 
 
 def _caveats(
@@ -307,7 +311,7 @@ def _gradable(
     """The questions that can be graded, and a note for each that cannot."""
     pooled = [answer for name in questions for answer in _trainable(answers[name])]
 
-    def obstacle(question: Question) -> str | None:
+    def why_ungradable(question: Question) -> str | None:
         graded = pooled if settings.shared else _trainable(answers[question.question_id])
         count = len(graded)
         if trainer.needs_scores and count < FEWEST_GRADED:
@@ -316,22 +320,24 @@ def _gradable(
                 f"it has {plural(count, 'graded answer')} to train on and needs "
                 f"{FEWEST_GRADED}{hint}"
             )
-        return grading_obstacle(settings, question, graded)
+        return why_untrainable(settings, question, graded)
 
-    obstacles = {name: why for name, question in questions.items() if (why := obstacle(question))}
-    return _without_obstacles(questions, obstacles, settings)
+    reasons = {
+        name: why for name, question in questions.items() if (why := why_ungradable(question))
+    }
+    return _gradable_questions(questions, reasons, settings)
 
 
-def _without_obstacles(
-    questions: Mapping[str, Question], obstacles: Mapping[str, str], settings: TrainSettings
+def _gradable_questions(
+    questions: Mapping[str, Question], reasons: Mapping[str, str], settings: TrainSettings
 ) -> tuple[dict[str, Question], tuple[str, ...]]:
     """The other questions, and a note for each of these. One that was asked for is an error."""
-    if obstacles and (settings.question_ids or len(obstacles) == len(questions)):
-        name, why = next(iter(obstacles.items()))
+    if reasons and (settings.question_ids or len(reasons) == len(questions)):
+        name, why = next(iter(reasons.items()))
         raise SagError(f"Question {name} cannot be graded: {why}.")
     if not questions:
         raise SagError("The data set is empty.")
     return (
-        {name: question for name, question in questions.items() if name not in obstacles},
-        tuple(f"Question {name} is left out: {why}." for name, why in obstacles.items()),
+        {name: question for name, question in questions.items() if name not in reasons},
+        tuple(f"Question {name} is left out: {why}." for name, why in reasons.items()),
     )

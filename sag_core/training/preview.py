@@ -7,7 +7,7 @@ from sag_core.records import Answer
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset
 from sag_core.training.plan import Plan
-from sag_core.training.trainer import Lesson, get_trainer
+from sag_core.training.trainer import TrainingData, get_trainer
 
 
 @runtime_checkable
@@ -15,7 +15,7 @@ class Prompting(Protocol):
     """What a recipe offers if its grader sends a prompt."""
 
     def prompt_for(
-        self, settings: TrainSettings, lesson: Lesson, dataset: Dataset, answer: Answer
+        self, settings: TrainSettings, training_data: TrainingData, dataset: Dataset, answer: Answer
     ) -> str:
         """All the text that is sent to have this answer scored."""
         ...
@@ -32,5 +32,5 @@ def first_prompt(plan: Plan) -> str:
         raise SagError(f"The {plan.settings.grader} grader sends no prompt.")
     for model in plan.models:
         for answer in model.test:
-            return trainer.prompt_for(plan.settings, model.lesson, plan.dataset, answer)
+            return trainer.prompt_for(plan.settings, model.training_data, plan.dataset, answer)
     raise SagError("There is no answer to score.")

@@ -11,8 +11,8 @@ from sag_core.graders.neural.pretrained import encoder_folder
 from sag_core.rubric import get_matcher
 from sag_core.rubric.semantic import SemanticMatcher
 from sag_core.settings import TrainSettings
-from sag_core.store.pinned_encoders import is_hub_snapshot
-from sag_core.training.trainer import Lesson, get_trainer, is_attached
+from sag_core.store.disk.pinned_encoders import is_hub_snapshot
+from sag_core.training.trainer import TrainingData, get_trainer, is_attached
 
 _LIBRARIES = ("sag-lens", "torch", "transformers", "captum", "rapidfuzz", "nltk", "fugashi")
 _SUFFIXES = (".jinja", ".json", ".model", ".txt")
@@ -25,7 +25,7 @@ def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
-def provenance(settings: TrainSettings, lesson: Lesson) -> dict[str, str]:
+def provenance(settings: TrainSettings, training_data: TrainingData) -> dict[str, str]:
     """The matcher and the revision of each pretrained file that this model is trained with.
 
     What is not on this machine is downloaded, or else DownloadError is raised.
@@ -39,8 +39,10 @@ def provenance(settings: TrainSettings, lesson: Lesson) -> dict[str, str]:
             found["base revision"] = revision(encoder_folder(base))
     if settings.word_vectors:
         found["word vectors revision"] = revision(Path(settings.word_vectors))
-    if get_trainer(settings.grader).uses_matcher(settings, lesson):
-        used = sorted({(settings.matcher_for(q), q.language) for q in lesson.questions.values()})
+    if get_trainer(settings.grader).uses_matcher(settings, training_data):
+        used = sorted(
+            {(settings.matcher_for(q), q.language) for q in training_data.questions.values()}
+        )
         found["matcher"] = ", ".join(dict.fromkeys(name for name, _ in used))
         for name, language in used:
             matcher = get_matcher(name, language)

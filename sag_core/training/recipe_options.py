@@ -8,8 +8,8 @@ from sag_core.graders.neural.pretrained import require_safetensors
 from sag_core.options import COMMON_OPTIONS, Option
 from sag_core.records import Question
 from sag_core.settings import TrainSettings
-from sag_core.store.addresses import approve_address
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
+from sag_core.store.hosted.addresses import approve_address
 from sag_core.training.trainer import encoder_name, get_trainer
 
 _OF_EVERY_RECIPE = ("train_size", "seed")
@@ -64,8 +64,8 @@ def completed_settings(
     """The settings with the recipe's own choices filled in. Refuses what a visitor may not set."""
     trainer = get_trainer(settings.grader)
     required = [o for o in options_of(settings.grader).values() if o.is_required]
-    if lacking := [option for option in required if not settings.values[option.name]]:
-        wanted = " ".join(f"{option.words.capitalize()}: {option.help}" for option in lacking)
+    if missing := [option for option in required if not settings.values[option.name]]:
+        wanted = " ".join(f"{option.words.capitalize()}: {option.help}" for option in missing)
         raise SagError(f"The {settings.grader} grader needs more settings. {wanted}")
     if not workspace.is_visitor:
         return trainer.complete(settings, list(questions))

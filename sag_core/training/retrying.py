@@ -8,8 +8,15 @@ from sag_core.graders.external.llm.grader import GIVES_ORDERS
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, NoScoreCount, Prediction
 from sag_core.store.datasets import load_answers
-from sag_core.store.retries import save_retried
-from sag_core.store.runs import Graded, Run, Unscored, load_graded, load_trained_on, load_unscored
+from sag_core.store.results.retries import save_retried
+from sag_core.store.results.runs import (
+    Graded,
+    Run,
+    Unscored,
+    load_graded,
+    load_trained_on,
+    load_unscored,
+)
 from sag_core.training.grading import check_callable, load_grader
 from sag_core.training.pipeline import CALLS_BETWEEN_REPORTS, commonest_scores, unscored_notes
 

@@ -7,7 +7,7 @@ from itertools import count, islice
 from sag_core.errors import SagError
 from sag_core.records import AnswerKey
 from sag_core.settings import TrainSettings
-from sag_core.store.runs import (
+from sag_core.store.results.runs import (
     Run,
     list_runs,
     load_graded,
@@ -79,7 +79,7 @@ def check_repeatable(run: Run) -> None:
         )
     settings = run.record.settings
     if settings.encoder or settings.word_vectors:
-        now = provenance(settings, plan_seed(run, settings.seed).models[0].lesson)
+        now = provenance(settings, plan_seed(run, settings.seed).models[0].training_data)
         if not _revisions(run).items() <= now.items():
             raise SagError(
                 f"The encoder or the word vectors have changed since “{run.name}” was trained, "
@@ -131,7 +131,10 @@ def _has_current_data(run: Run) -> bool:
     except SagError:
         return False
     trained_on = [
-        {"train": [a.key for a in model.lesson.train], "dev": [a.key for a in model.lesson.dev]}
+        {
+            "train": [a.key for a in model.training_data.train],
+            "dev": [a.key for a in model.training_data.dev],
+        }
         for model in plan.models
     ]
     then = run.record.versions

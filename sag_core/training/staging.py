@@ -9,14 +9,14 @@ from filelock import Timeout
 
 from sag_core.errors import DiskError, SagError, disk_errors
 from sag_core.store.datasets import Dataset
-from sag_core.store.model_files import is_well_formed
-from sag_core.store.unfinished import (
+from sag_core.store.disk.model_files import is_well_formed
+from sag_core.store.disk.unfinished import (
     set_training_dataset,
     training_lock,
     unfinished_root,
 )
-from sag_core.store.unfinished import unfinished_folder as unfinished_folder
-from sag_core.store.workspace import Workspace
+from sag_core.store.disk.unfinished import unfinished_folder as unfinished_folder
+from sag_core.store.handle import Workspace
 
 _PLAN_FILE = "plan.sha256"
 _RESULT_FILE = "result.json"

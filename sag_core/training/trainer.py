@@ -22,7 +22,7 @@ ATTACHED_GROUP = "sag_lens.attached"
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingData:
     """The data that one model may learn from. No test answer is in it."""
 
     questions: Mapping[str, Question]
@@ -74,7 +74,7 @@ class Trainer(ABC):
     predicts_ungraded = False
     """Whether a run also stores its predictions for the ungraded answers among graded ones."""
     grades_any_question = False
-    """Whether a run also grades new questions of any scale or language that have no `obstacle`."""
+    """Whether a run also grades new questions of any scale or language if they suit it."""
     scores_new_text = True
     """False if its grader can only look up predictions that were made elsewhere."""
     options: frozenset[str | Option] = frozenset()
@@ -96,7 +96,7 @@ class Trainer(ABC):
         """Fill in the defaults that depend on the questions, or refuse the settings."""
         return settings
 
-    def obstacle(self, settings: TrainSettings, question: Question) -> str | None:
+    def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
         """Why this question cannot be graded, if it cannot."""
         return None
 
@@ -108,7 +108,7 @@ class Trainer(ABC):
         """Whether its shared model reads the prompt and the reference, and so grades new ones."""
         return False
 
-    def uses_matcher(self, settings: TrainSettings, lesson: Lesson) -> bool:
+    def uses_matcher(self, settings: TrainSettings, training_data: TrainingData) -> bool:
         """Whether training this model matches the rubric, with `settings.matcher_for`."""
         if "supervision" in self.options:
             return settings.supervision == "rubric"
@@ -122,12 +122,16 @@ class Trainer(ABC):
         return None
 
     @abstractmethod
-    def cost(self, settings: TrainSettings, lessons: Sequence[Lesson]) -> Cost:
-        """An estimate for training one model on each of these lessons."""
+    def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
+        """An estimate for training one model on each item of `per_model`."""
 
     @abstractmethod
     def fit(
-        self, settings: TrainSettings, lesson: Lesson, folders: ModelFolders, progress: Progress
+        self,
+        settings: TrainSettings,
+        training_data: TrainingData,
+        folders: ModelFolders,
+        progress: Progress,
     ) -> Fit:
         """Train one model and write it to `folders`, in formats that need no unpickling."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sag_core.errors import SagError
 from sag_core.records import Question, Scale
-from sag_core.store.runs import Run, load_trained_on
+from sag_core.store.results.runs import Run, load_trained_on
 from sag_core.training.trainer import get_trainer
 
 _SCALES_LISTED = 5
@@ -37,7 +37,7 @@ def is_another_question(trained: Question, question: Question) -> bool:
     return any(now.strip() and now.split() != then.split() for then, now in pairs)
 
 
-def new_question_obstacles(run: Run, questions: Sequence[Question]) -> dict[str, str]:
+def ungradable_new_questions(run: Run, questions: Sequence[Question]) -> dict[str, str]:
     """By question id, why the run cannot grade it as a new question. Those that fit are absent."""
     if not reads_question(run):
         reason = (
@@ -47,10 +47,12 @@ def new_question_obstacles(run: Run, questions: Sequence[Question]) -> dict[str,
         return {question.question_id: reason for question in questions}
     settings = run.record.settings
     if (trainer := get_trainer(settings.grader)).grades_any_question:
-        return {q.question_id: why for q in questions if (why := trainer.obstacle(settings, q))}
+        return {
+            q.question_id: why for q in questions if (why := trainer.why_ungradable(settings, q))
+        }
     unseen = unseen_questions(run)
     seen = [question for name, question in run.record.questions.items() if name not in unseen]
-    return {q.question_id: why for q in questions if (why := _obstacle(seen, q))}
+    return {q.question_id: why for q in questions if (why := _why_ungradable(seen, q))}
 
 
 def with_new_questions(run: Run, questions: Iterable[Question]) -> Run:
@@ -61,7 +63,7 @@ def with_new_questions(run: Run, questions: Iterable[Question]) -> Run:
     """
     if not (new := {question.question_id: question for question in questions}):
         return run
-    for name, why in new_question_obstacles(run, list(new.values())).items():
+    for name, why in ungradable_new_questions(run, list(new.values())).items():
         raise SagError(f"The run “{run.name}” cannot grade the new question {name}: {why}.")
     record = run.record
     models = tuple(
@@ -71,7 +73,7 @@ def with_new_questions(run: Run, questions: Iterable[Question]) -> Run:
     return replace(run, record=replace(record, questions=record.questions | new, models=models))
 
 
-def _obstacle(seen: Sequence[Question], question: Question) -> str | None:
+def _why_ungradable(seen: Sequence[Question], question: Question) -> str | None:
     if len({(own.prompt, own.reference) for own in seen}) < 2:
         return "it trained on only one prompt and reference, so it has not learnt to read them"
     for part in ("prompt", "reference"):

@@ -3,7 +3,7 @@
 from sag_core.errors import SagError
 from sag_core.jobs.retrying import ensure_retrying, find_retrying
 from sag_core.records import NoScoreCount
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.retrying import retriable_answers
 from sag_core.ui.common import session
 from sag_core.ui.common.cache import cached_for_run

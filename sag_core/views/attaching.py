@@ -5,7 +5,7 @@ from itertools import islice
 
 from sag_core.graders.external.outputs import Problem
 from sag_core.records import Prediction
-from sag_core.store.runs import Unscored
+from sag_core.store.results.runs import Unscored
 from sag_core.training.attaching import Attachment
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.tables import Cell, ResultTable

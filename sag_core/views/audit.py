@@ -14,7 +14,7 @@ from sag_core.audit.stored import HID_FAILURES
 from sag_core.audit.verdict import TOLERATED_SHARE
 from sag_core.metrics.estimate import percent
 from sag_core.records import Language
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.text import split_text
 from sag_core.views.exhibit import (
     BAR,

@@ -4,7 +4,7 @@ from sag_core.analysis.stability import seed_stability
 from sag_core.audit.findings import Audit
 from sag_core.audit.stored import load_audit
 from sag_core.audit.verdict import Status, verdict
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.views.audit import audit_exhibits, audit_provenance
 from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.stability import stability_exhibits

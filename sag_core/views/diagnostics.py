@@ -9,9 +9,9 @@ import plotly.graph_objects as go
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import error_of
 from sag_core.analysis.diagnostics import alignment_by_answer, alignment_by_head, disputed_words
+from sag_core.common.sampling import seeded
 from sag_core.explain.methods import METHODS
 from sag_core.explain.selection import DEFAULT_SHARE
-from sag_core.sampling import seeded
 from sag_core.views.alignment_provenance import with_alignment_provenance
 from sag_core.views.exhibit import (
     BLUE,

@@ -9,7 +9,7 @@ from sag_core.analysis.method_versions import describe_outdated
 from sag_core.analysis.run_changes import changes_since
 from sag_core.analysis.versus import paired_answers, unscored_notes
 from sag_core.records import AnswerKey, Question, RubricRow
-from sag_core.store.runs import Run, load_trained_on
+from sag_core.store.results.runs import Run, load_trained_on
 from sag_core.training.data_versions import TRAINING_DATA
 from sag_core.training.trainer import is_attached
 from sag_core.views.alignment_provenance import describe_gaps, describe_methods

@@ -10,7 +10,7 @@ from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import METHODS, Method
 from sag_core.explain.quotations import read_rationale
 from sag_core.records import Answer
-from sag_core.store.grader_scores import ChosenGrader
+from sag_core.store.grading.grader_scores import ChosenGrader
 from sag_core.views.rows import rows_html
 from sag_core.views.tables import ResultTable
 from sag_core.views.writing_systems import inline_html

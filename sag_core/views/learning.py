@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from sag_core.analysis.learning import CurveCell, CurveSummary
 from sag_core.metrics.estimate import Estimate
 from sag_core.settings import CurveDesign
-from sag_core.store.curves import Curve
+from sag_core.store.results.curves import Curve
 from sag_core.training.curve import given_options
 from sag_core.views.exhibit import (
     SERIES,

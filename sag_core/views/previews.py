@@ -5,10 +5,10 @@ from html import escape
 from itertools import islice
 
 from sag_core.formats import Bundle
-from sag_core.formats.answers import answers_table
-from sag_core.formats.rubric import rubric_table
-from sag_core.formats.sheets import Sheet
-from sag_core.formats.writing import Table
+from sag_core.formats.files.sheets import Sheet
+from sag_core.formats.files.writing import Table
+from sag_core.formats.tables.answers import answers_table
+from sag_core.formats.tables.rubric import rubric_table
 from sag_core.records import Annotation, Answer, Question
 from sag_core.store.datasets import QuestionCounts
 from sag_core.text import detect_language, rules_of, split_text

@@ -9,7 +9,7 @@ from sag_core.analysis.run_changes import RunChanges, changes_since
 from sag_core.options import COMMON_OPTIONS
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.wording import plural, shortened
 
 _MOST_NAMES = 8

@@ -17,7 +17,7 @@ from sag_core.analysis.quality import confidence_bins, overall_quality
 from sag_core.analysis.review_gain import checking_curve
 from sag_core.analysis.scores import confusion_matrix, evaluate
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
-from sag_core.store.runs import Run, load_unscored
+from sag_core.store.results.runs import Run, load_unscored
 from sag_core.views import alignment as aligned
 from sag_core.views import diagnostics, quality, scores
 from sag_core.views.alignment_provenance import describe_filters

@@ -1,6 +1,6 @@
 """Tables of how a run was made."""
 
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.trainer import is_attached
 from sag_core.views.exhibit import Exhibit, with_provenance
 from sag_core.views.provenance import recipe_provenance

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import Language
 from sag_core.views.latex import latex_table

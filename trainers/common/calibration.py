@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from sag_core.graders.neural.grader import Head, NeuralGrader, scale_of
-from sag_core.training.trainer import Lesson
+from sag_core.training.trainer import TrainingData
 from trainers.common.confidence import fit_calibration
 from trainers.common.widen_scores import stretching_line
 
 
-def calibrated_head(grader: NeuralGrader, lesson: Lesson, *, stretch: bool) -> Head:
+def calibrated_head(grader: NeuralGrader, training_data: TrainingData, *, stretch: bool) -> Head:
     """The head calibrated on dev and, if asked, stretched to the scores' mean and spread."""
-    questions = [lesson.questions[answer.question_id] for answer in lesson.dev]
-    batch = [grader.network.encode(q, a) for q, a in zip(questions, lesson.dev, strict=True)]
+    questions = [training_data.questions[answer.question_id] for answer in training_data.dev]
+    batch = [grader.network.encode(q, a) for q, a in zip(questions, training_data.dev, strict=True)]
     predictions = grader.predict_encoded(batch, questions)
     lowest, width = np.array([(scale_of(q).lowest, scale_of(q).width) for q in questions]).T
     predicted = (np.array([prediction.value for prediction in predictions]) - lowest) / width
-    true = (np.array([answer.score for answer in lesson.dev]) - lowest) / width
+    true = (np.array([answer.score for answer in training_data.dev]) - lowest) / width
     head = grader.head
     if stretch and head.predicts_total:
         factor, shift = stretching_line(predicted, true)
@@ -27,4 +27,4 @@ def calibrated_head(grader: NeuralGrader, lesson: Lesson, *, stretch: bool) -> H
     stretched = NeuralGrader(grader.network, head, grader.abilities).predict_encoded(
         batch, questions
     )
-    return replace(head, calibration=fit_calibration(stretched, lesson.dev))
+    return replace(head, calibration=fit_calibration(stretched, training_data.dev))

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from sag_core.progress import Epoch
-from sag_core.store.codec import from_json, to_json
+from sag_core.store.database.codec import from_json, to_json
 
 
 @dataclass(frozen=True)

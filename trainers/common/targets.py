@@ -10,7 +10,7 @@ from sag_core.rubric import cue_rubric, get_matcher
 from sag_core.settings import TrainSettings
 from sag_core.text import passage_of
 from sag_core.training.marks import by_answer, justifying_words, preferred_source
-from sag_core.training.trainer import Lesson
+from sag_core.training.trainer import TrainingData
 from trainers.thresholds import choose_matching, cues_in, recorded_threshold, supervision_threshold
 
 _FEWEST_ITEM_SCORES = 5
@@ -26,17 +26,17 @@ class AttentionTargets:
     notes: tuple[str, ...] = ()
 
 
-def analytic_items(lesson: Lesson) -> tuple[dict[str, Scale], bool]:
+def analytic_items(training_data: TrainingData) -> tuple[dict[str, Scale], bool]:
     """The scale of each analytic item, and whether the items add up to the total."""
-    if len(lesson.questions) > 1:
+    if len(training_data.questions) > 1:
         return {}, False
-    answers = [*lesson.train, *lesson.dev]
+    answers = [*training_data.train, *training_data.dev]
     items = {
         item: Scale(tuple(sorted({a.item_scores[item] for a in answers if item in a.item_scores})))
-        for item in sorted({item for answer in lesson.train for item in answer.item_scores})
-        if sum(item in answer.item_scores for answer in lesson.train) >= _FEWEST_ITEM_SCORES
+        for item in sorted({item for answer in training_data.train for item in answer.item_scores})
+        if sum(item in answer.item_scores for answer in training_data.train) >= _FEWEST_ITEM_SCORES
     }
-    scale = next(iter(lesson.questions.values())).scale
+    scale = next(iter(training_data.questions.values())).scale
     complete = [answer for answer in answers if items.keys() <= answer.item_scores.keys()]
     adds_up = bool(items and complete and scale) and all(
         scale and scale.nearest(sum(answer.item_scores[item] for item in items)) == answer.score
@@ -45,7 +45,7 @@ def analytic_items(lesson: Lesson) -> tuple[dict[str, Scale], bool]:
     return items, adds_up
 
 
-def supervision_obstacle(settings: TrainSettings, question: Question) -> str | None:
+def why_unsupervisable(settings: TrainSettings, question: Question) -> str | None:
     """Why the question cannot give the supervision that is asked for, or None if it can."""
     if settings.supervision == "rubric" and not cue_rubric(question):
         return "it has no rubric and no reference answer to supervise attention with"
@@ -53,46 +53,46 @@ def supervision_obstacle(settings: TrainSettings, question: Question) -> str | N
 
 
 def attention_targets(
-    settings: TrainSettings, lesson: Lesson, outputs: Sequence[str]
+    settings: TrainSettings, training_data: TrainingData, outputs: Sequence[str]
 ) -> AttentionTargets:
     """The targets for `settings.supervision`: from highlights, from the rubric, or none."""
     if settings.supervision == "human":
-        return _from_annotations(lesson, outputs)
+        return _from_annotations(training_data, outputs)
     if settings.supervision == "rubric":
-        return _from_rubric(settings, lesson, outputs)
+        return _from_rubric(settings, training_data, outputs)
     return AttentionTargets()
 
 
-def _from_annotations(lesson: Lesson, outputs: Sequence[str]) -> AttentionTargets:
-    marks = by_answer(lesson.annotations)
+def _from_annotations(training_data: TrainingData, outputs: Sequence[str]) -> AttentionTargets:
+    marks = by_answer(training_data.annotations)
     words = {
         answer.key: {
             item: justifying_words(
-                passage_of(answer, lesson.questions[answer.question_id].language),
+                passage_of(answer, training_data.questions[answer.question_id].language),
                 marks[answer.key],
                 item,
             )
             for item in outputs
         }
-        for answer in lesson.train
+        for answer in training_data.train
         if answer.key in marks
     }
     if not (supervised := _supervised(words)):
         what = "highlights" if WHOLE_ANSWER in outputs else f"highlights for {', '.join(outputs)}"
         raise SagError(f"No training answer has {what}, so they cannot supervise attention.")
-    is_model = preferred_source(lesson.annotations) == "model"
+    is_model = preferred_source(training_data.annotations) == "model"
     notes = ("Attention was supervised by model-labelled highlights.",) if is_model else ()
     return AttentionTargets(words, {"supervised answers": supervised}, notes)
 
 
 def _from_rubric(
-    settings: TrainSettings, lesson: Lesson, outputs: Sequence[str]
+    settings: TrainSettings, training_data: TrainingData, outputs: Sequence[str]
 ) -> AttentionTargets:
-    matching = choose_matching(settings, lesson, supervision_threshold)
-    rubrics = {name: cue_rubric(question) for name, question in lesson.questions.items()}
+    matching = choose_matching(settings, training_data, supervision_threshold)
+    rubrics = {name: cue_rubric(question) for name, question in training_data.questions.items()}
 
     def cued(answer: Answer) -> dict[str, frozenset[int]]:
-        language = lesson.questions[answer.question_id].language
+        language = training_data.questions[answer.question_id].language
         passage = passage_of(answer, language)
         own = matching[answer.question_id]
         matcher = get_matcher(own.matcher, language)
@@ -107,7 +107,7 @@ def _from_rubric(
             for item in outputs
         }
 
-    words = {answer.key: cued(answer) for answer in lesson.train}
+    words = {answer.key: cued(answer) for answer in training_data.train}
     known = {WHOLE_ANSWER, *(item for rubric in rubrics.values() for item in rubric.items)}
     notes = [
         f"The rubric has no item {item}, so its attention is unsupervised."

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sag_core.common.sampling import seeded
 from sag_core.errors import SagError
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.graders.neural.devices import training_precision
@@ -19,8 +20,7 @@ from sag_core.graders.neural.network import Encoded, Output
 from sag_core.metrics.agreement import qwk
 from sag_core.progress import Epoch, Progress
 from sag_core.records import Answer, Question
-from sag_core.sampling import seeded
-from sag_core.training.trainer import Lesson
+from sag_core.training.trainer import TrainingData
 from trainers.common.checkpoints import Checkpoint
 from trainers.common.targets import AttentionTargets
 
@@ -69,7 +69,7 @@ class _Example:
 
 def fit_network(
     grader: NeuralGrader,
-    lesson: Lesson,
+    training_data: TrainingData,
     targets: AttentionTargets,
     schedule: Schedule,
     progress: Progress,
@@ -81,11 +81,14 @@ def fit_network(
     With no dev answers, no dev curve is reported.
     """
     network = grader.network
-    examples = [_example(grader, lesson.questions[a.question_id], a, targets) for a in lesson.train]
+    examples = [
+        _example(grader, training_data.questions[a.question_id], a, targets)
+        for a in training_data.train
+    ]
     with _precision(grader):
         read = network.with_frozen_part_read([example.encoded for example in examples])
     examples = [replace(own, encoded=encoded) for own, encoded in zip(examples, read, strict=True)]
-    evaluate = _dev_evaluator(grader, lesson)
+    evaluate = _dev_evaluator(grader, training_data)
     trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     steps_an_epoch = math.ceil(len(examples) / schedule.batch_size)
     steps = schedule.epochs * steps_an_epoch
@@ -115,7 +118,7 @@ def fit_network(
                     name: weight.detach().cpu().clone() for name, weight in trained.items()
                 }
             checkpoint.save(epochs, best_weights, is_last=number == schedule.epochs)
-        if lesson.dev:
+        if training_data.dev:
             progress.epoch(epochs[number - 1])
     network.budget.caches.clear()
     network.eval().load_state_dict(best_weights, strict=False)
@@ -250,11 +253,11 @@ def _example(
     return _Example(encoded, torch.tensor(shares), attend_to, to_words)
 
 
-def _dev_evaluator(grader: NeuralGrader, lesson: Lesson) -> Callable[[int], Epoch]:
-    questions = [lesson.questions[answer.question_id] for answer in lesson.dev]
-    batch = [grader.network.encode(q, a) for q, a in zip(questions, lesson.dev, strict=True)]
+def _dev_evaluator(grader: NeuralGrader, training_data: TrainingData) -> Callable[[int], Epoch]:
+    questions = [training_data.questions[answer.question_id] for answer in training_data.dev]
+    batch = [grader.network.encode(q, a) for q, a in zip(questions, training_data.dev, strict=True)]
     batch = grader.network.with_frozen_part_read(batch)
-    true = [answer.score or 0.0 for answer in lesson.dev]
+    true = [answer.score or 0.0 for answer in training_data.dev]
 
     def evaluate(number: int) -> Epoch:
         if not batch:

@@ -16,10 +16,10 @@ from sag_core.metrics.estimate import Floats
 from sag_core.progress import Progress
 from sag_core.records import Answer, Question
 from sag_core.text.spelling import Speller
-from sag_core.training.trainer import Lesson
-from trainers.bert import prepare_for_regression
+from sag_core.training.trainer import TrainingData
 from trainers.common.blending import training_targets
 from trainers.common.detectors import RATE_TIMES_WIDTH
+from trainers.common.freezing import prepare_for_regression
 from trainers.common.targets import AttentionTargets
 from trainers.common.training_loop import Schedule, fit_network
 
@@ -74,8 +74,11 @@ def fit_tuned(
         head_rate=RATE_TIMES_WIDTH / width,
         beta2=0.98,
     )
-    grader, lesson = bert_grader(network), Lesson({question.question_id: question}, train, [])
-    fit_network(grader, lesson, AttentionTargets(), schedule, progress, checkpoint_file)
+    grader, training_data = (
+        bert_grader(network),
+        TrainingData({question.question_id: question}, train, []),
+    )
+    fit_network(grader, training_data, AttentionTargets(), schedule, progress, checkpoint_file)
     return TunedMember(network, speller)
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from sag_core import limits
 from sag_core.classroom.hand_back.ideas import IdeaMatch
+from sag_core.common import limits
 from sag_core.errors import SagError
 from sag_core.records import Answer, Question
 from sag_core.rubric import score_from_points
-from sag_core.store.feedback import EditedFeedback, FeedbackChange, FeedbackLine
+from sag_core.store.grading.feedback import EditedFeedback, FeedbackChange, FeedbackLine
 from sag_core.wording import shortened
 
 

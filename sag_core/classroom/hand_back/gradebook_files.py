@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from sag_core.classroom.hand_back.graded_class import GradedClass, listed
 from sag_core.classroom.hand_back.students import Student
-from sag_core.formats.gradebooks import (
+from sag_core.formats.files.writing import Table
+from sag_core.formats.people.identities import Identity
+from sag_core.formats.tables.gradebooks import (
     CANVAS_FIELDS,
     MOODLE_COLUMNS,
     Grade,
     canvas_table,
     moodle_table,
 )
-from sag_core.formats.identities import Identity
-from sag_core.formats.writing import Table
 from sag_core.wording import number, shortened
 
 _OUT_OF = "--out-of (in Python, out_of)"

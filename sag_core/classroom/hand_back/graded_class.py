@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from sag_core import limits
 from sag_core.classroom.hand_back.feedback import Draft, Feedback, draft_feedback
 from sag_core.classroom.hand_back.headings import Headings, default_headings
 from sag_core.classroom.hand_back.ideas import (
@@ -15,6 +14,7 @@ from sag_core.classroom.hand_back.ideas import (
     found_matches,
     stored_findings,
 )
+from sag_core.classroom.hand_back.sheet import graded_sheets
 from sag_core.classroom.hand_back.students import Student, find_students
 from sag_core.classroom.hand_back.totals import (
     points_possible,
@@ -24,17 +24,17 @@ from sag_core.classroom.hand_back.totals import (
 )
 from sag_core.classroom.proposals import matcher_of
 from sag_core.classroom.review import Review
-from sag_core.classroom.sheet import graded_sheets
+from sag_core.common import limits
 from sag_core.errors import SagError
 from sag_core.formats import Bundle
-from sag_core.formats.gradebooks import CANVAS_SKIPS
-from sag_core.formats.identities import stated_maximum
-from sag_core.formats.score_workbook import score_workbook
+from sag_core.formats.files.score_workbook import score_workbook
+from sag_core.formats.people.identities import stated_maximum
+from sag_core.formats.tables.gradebooks import CANVAS_SKIPS
 from sag_core.graders.reference import ideas_of
 from sag_core.records import Answer, Finding, Question
 from sag_core.rubric import Matcher
 from sag_core.store.datasets import Dataset
-from sag_core.store.feedback import (
+from sag_core.store.grading.feedback import (
     FeedbackChange,
     HandBackSettings,
     load_feedback,

@@ -7,9 +7,9 @@ from functools import lru_cache
 from sag_core.graders.reference import Idea, Reading, ideas_of, ideas_rubric, reading_key
 from sag_core.records import Answer, Finding, Question
 from sag_core.rubric import Matcher
-from sag_core.store.codec import from_json
+from sag_core.store.database.codec import from_json
 from sag_core.store.datasets import Dataset
-from sag_core.store.readings import load_readings
+from sag_core.store.grading.readings import load_readings
 from sag_core.text import passage_of
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sag_core.classroom.sheet import check_original
+from sag_core.classroom.hand_back.sheet import check_original
 from sag_core.formats import Bundle, ReadOptions, Upload
 from sag_core.formats.column_preview import outline
-from sag_core.formats.sheets import Sheet
+from sag_core.formats.files.sheets import Sheet
 from sag_core.records import Answer
+from sag_core.store.contents.reuploads import read_as_imported
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.reuploads import read_as_imported
 from sag_core.wording import shortened
 
 _SHARE_OF_CELLS = 0.8

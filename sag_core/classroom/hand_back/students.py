@@ -8,9 +8,9 @@ from functools import cached_property
 
 from sag_core.formats import Bundle
 from sag_core.formats.bundle import AnswerGrid
-from sag_core.formats.grids import grids_of, stored_grid
-from sag_core.formats.identities import Identity, read_identities
-from sag_core.formats.rounded_ids import ADVICE, is_rounded
+from sag_core.formats.people.identities import Identity, read_identities
+from sag_core.formats.people.rounded_ids import ADVICE, is_rounded
+from sag_core.formats.tables.grids import grids_of, stored_grid
 from sag_core.records import Answer, AnswerKey
 from sag_core.text.normalize import fold
 

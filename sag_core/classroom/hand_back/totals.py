@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from sag_core.classroom.hand_back.students import Roster, Student
 from sag_core.classroom.review import Review
-from sag_core.formats.score_workbook import ScoreSheet
-from sag_core.formats.writing import Table
+from sag_core.formats.files.score_workbook import ScoreSheet
+from sag_core.formats.files.writing import Table
 from sag_core.wording import number
 
 _DECIMALS = 9  # so that 0.1 and 0.2 make 0.3
@@ -18,7 +18,7 @@ def unscored_questions(student: Student, reviews: Mapping[str, Review]) -> list[
 
 
 def total_of(student: Student, reviews: Mapping[str, Review]) -> float | None:
-    """The sum of the student's final scores. None if one of them is lacking."""
+    """The sum of the student's final scores. None if one of them is missing."""
     scores = [reviews[answer.question_id].final_score(answer) for answer in student.answers]
     known = [score for score in scores if score is not None]
     return round(sum(known), _DECIMALS) if len(known) == len(scores) else None

@@ -39,7 +39,7 @@ class AnswerText:
     @cached_property
     def runs(self) -> list[tuple[str, ...]]:
         """Every run of three words; of four where no spaces divide them, as words are shorter."""
-        length = 3 if self.passage.rules.separator else 4
+        length = 3 if rules_of(self.passage.language).separator else 4
         return list(zip(*(self.lemmas[start:] for start in range(length)), strict=False))
 
 

@@ -8,6 +8,7 @@ from sag_core.classroom.screening.answer_text import AnswerText, read_text, shor
 from sag_core.classroom.screening.dissent import negators_of, stance_of
 from sag_core.records import Question
 from sag_core.rubric.syntax import wordings
+from sag_core.text import rules_of
 
 _KEY_SHARE = 0.25
 """A word that this share of the answers with points state is a key word, wherever else it is."""
@@ -27,7 +28,7 @@ Direction = tuple[str, str, str]
 def _directions(text: AnswerText) -> frozenset[Direction]:
     """The text's pairs of content words that a word such as "to" or "than" links."""
     passage, found = text.passage, set()
-    roles = passage.rules.table.roles
+    roles = rules_of(passage.language).table.roles
     first, role = "", ""
     for word in passage.words:
         if word.is_punctuation:

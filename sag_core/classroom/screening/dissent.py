@@ -12,7 +12,7 @@ from math import inf, log
 from typing import NamedTuple
 
 from sag_core.classroom.screening.answer_text import AnswerText, short_stem
-from sag_core.text import Passage
+from sag_core.text import Passage, rules_of
 from sag_core.text.contractions import join_contractions
 from sag_core.text.grammar import Denial
 
@@ -46,7 +46,7 @@ class Stance:
 def _is_another_no(passage: Passage, position: int) -> bool:
     """Whether the word answers a yes-or-no question, or misspells "know" as in "need to no"."""
     words = passage.words
-    if not passage.rules.is_english:
+    if not rules_of(passage.language).is_english:
         return position == 0 and len(words) > 1 and words[1].is_punctuation
     return words[position].lemma == "no" and (position == 0 or words[position - 1].lemma == "to")
 
@@ -55,7 +55,7 @@ def _is_another_no(passage: Passage, position: int) -> bool:
 def negators_of(text: AnswerText) -> tuple[Passage, set[int]]:
     """The text with its contractions joined, and the positions of its negators in that."""
     passage = join_contractions(text.passage)
-    found = passage.rules.negators(passage)
+    found = rules_of(passage.language).negators(passage)
     return passage, {position for position in found if not _is_another_no(passage, position)}
 
 
@@ -63,7 +63,11 @@ def negators_of(text: AnswerText) -> tuple[Passage, set[int]]:
 def stance_of(text: AnswerText) -> Stance:
     """The stems that the text states and denies, by the cue matcher's rules for negation."""
     passage, negators = negators_of(text)
-    denied = passage.rules.denials(passage) if negators else [Denial.NONE] * len(passage.words)
+    denied = (
+        rules_of(passage.language).denials(passage)
+        if negators
+        else [Denial.NONE] * len(passage.words)
+    )
     stated, words = set(), ["."]
     sentences: list[list[str]] = []
     directly_denied = set()

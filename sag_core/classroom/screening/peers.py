@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sag_core.common.sampling import stratified_order
 from sag_core.records import Answer, Question
-from sag_core.sampling import stratified_order
 
 _MOST_PEERS = 600
 _ENOUGH_SCORED = 25

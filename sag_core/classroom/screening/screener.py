@@ -19,6 +19,7 @@ from sag_core.classroom.screening.topic import WORDS_TO_JUDGE_TOPIC, Topic
 from sag_core.classroom.screening.word_lists import has_few_distinct_words, lists_keywords
 from sag_core.classroom.screening.word_order import WordOrder
 from sag_core.records import Answer, Question
+from sag_core.text import rules_of
 from sag_core.text.code import exact_form
 
 Reason = Literal[
@@ -100,7 +101,7 @@ class AnswerScreener:
         order, consensus = WordOrder(language, texts), Consensus([*texts, reference])
         # The fewer the peers, the less sure the measures, and so the higher the limits.
         doubt = _SMALL_CLASS / (_SMALL_CLASS + len(texts))
-        if not stated.passage.rules.is_english:
+        if not rules_of(stated.passage.language).is_english:
             doubt += _DOUBT_OF_OTHER_LANGUAGES
         self._limits: dict[Reason, Limit] = {
             "off topic": Limit(self._topic.distance, _MOST_DISTANCE, earning, texts),

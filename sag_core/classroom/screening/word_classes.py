@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from sag_core.records import Language
-from sag_core.text import ENGLISH, LanguageRules, Passage, Word
+from sag_core.text import ENGLISH, LanguageRules, Passage, Word, rules_of
 from sag_core.text.grammar import Kind
 
 _END, _COMMA = ".", ","
@@ -75,7 +75,9 @@ _END_TOKEN = Token(_END, _END)
 
 def tokens_of(passage: Passage) -> list[Token]:
     """The passage's words and the marks between them. A line break ends a sentence."""
-    token_of = _BY_LANGUAGE.get(passage.language) or partial(_token_by_ending, passage.rules)
+    token_of = _BY_LANGUAGE.get(passage.language) or partial(
+        _token_by_ending, rules_of(passage.language)
+    )
     unpunctuated, has_lines = set(passage.unpunctuated), "\n" in passage.text
     tokens, last_end = [_END_TOKEN], 0
     for position, word in enumerate(passage.words):
@@ -92,7 +94,7 @@ def tokens_of(passage: Passage) -> list[Token]:
 
 def _is_label(passage: Passage, position: int, before: Token) -> bool:
     """Whether an English capital A names something, as in "A is rougher", and is no article."""
-    if not passage.rules.is_english or passage.text.isupper():
+    if not rules_of(passage.language).is_english or passage.text.isupper():
         return False
     return before.word_class != _END or position + 1 not in passage.content
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import PurePath
 
-from sag_core.formats.answers import SPLITS
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.files.sheets import Sheet, header_key
+from sag_core.formats.tables.answers import SPLITS
 
 _COLUMNS = {
     "id": "answer_id",

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle
-from sag_core.formats.cells import read_number
 from sag_core.formats.doubts import Doubt
+from sag_core.formats.files.cells import read_number
+from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.sheets import Sheet, header_key
 from sag_core.records import Question
 from sag_core.wording import plural
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
+from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.layouts import canvas
-from sag_core.formats.personal import personal_columns
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.people.personal import personal_columns
 
 _ROWS_LOOKED_AT = 20
 _OUT_OF = re.compile(r"\s*[-0-9.,]+\s*/\s*[0-9.,]+\s*")

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Bundle, Quiz
-from sag_core.formats.cells import TIME_OF_DAY, read_number
 from sag_core.formats.doubts import Doubt
+from sag_core.formats.files.cells import TIME_OF_DAY, read_number
+from sag_core.formats.files.sheets import Sheet, header_key, is_summary_label
 from sag_core.formats.layouts.moodle_columns import has_total, marks_columns, response_columns
 from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.sheets import Sheet, header_key, is_summary_label
 from sag_core.records import Question
 from sag_core.wording import plural
 
@@ -153,7 +153,7 @@ def _attempt_rows(sheet: Sheet, used: Sequence[int], bundle: Bundle) -> tuple[Ro
     details = range(1, min(min(used), 4))
 
     def is_average(cells: Sequence[str]) -> bool:
-        """By its label or, in any language, by lacking the details that a student's row has."""
+        """By its label or, in any language, by having none of a student's details."""
         filled = [bool(cells[i].strip()) for i in details]
         if is_summary_label(cells[0]) and not any(filled[:1]):
             return True

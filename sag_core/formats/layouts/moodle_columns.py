@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import defaultdict
 
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.files.sheets import Sheet, header_key
 
 _ROLES = {
     "question": ("question", "問題", "frage", "pregunta"),

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sag_core.formats.doubts import Doubt
+from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.layouts.wide import id_from_prompt
-from sag_core.formats.questions import COLUMNS
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.tables.questions import COLUMNS
 
 _REFERENCE = re.compile(
     "((model|reference|correct|right|sample|expected|ideal|example|suggested)answers?|answerkey"

@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import XMLParser
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry, Upload
-from sag_core.formats.cells import read_choice
+from sag_core.formats.files.cells import read_choice
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.scores import ScoreReader
+from sag_core.formats.tables.scores import ScoreReader
 from sag_core.records import Answer, Question, Split
 
 LABEL_SCORES = {

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.errors import SagError
 from sag_core.formats.bundle import EXPORTED_SCORE, AnswerGrid, Bundle, Entry
-from sag_core.formats.made_ids import IdMaker
+from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.personal import withhold_personal
-from sag_core.formats.scores import ScoreReader
-from sag_core.formats.sheets import Sheet, header_key
+from sag_core.formats.people.made_ids import IdMaker
+from sag_core.formats.people.personal import withhold_personal
+from sag_core.formats.tables.scores import ScoreReader
 from sag_core.records import Answer, Question
 from sag_core.wording import shortened
 

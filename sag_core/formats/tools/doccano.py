@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from sag_core.formats.json_records import validated
+from sag_core.formats.files.json_records import validated
 from sag_core.formats.markup import UNKNOWN_SPANS, Mark, Markup, Unit, about_answer, holds_offsets
 
 # A project may count grapheme clusters, and spans that a script added count code points.

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sag_core.formats.bundle import Bundle, Entry
 from sag_core.formats.markup import Markup
-from sag_core.formats.offset_units import with_one_unit
 from sag_core.formats.options import ReadOptions
+from sag_core.formats.tools.offset_units import with_one_unit
 
 _KINDS_LISTED = 8
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from sag_core.errors import SagError
 from sag_core.formats.markup import Mark
-from sag_core.formats.placing import find_quote, same_quote
+from sag_core.formats.tools.placing import find_quote, same_quote
 
 _PIECE = re.compile(r"(?P<tag></?[A-Za-z!][^<>]*>)|(?P<entity>&#?\w{1,32};)|\r\n|.", re.DOTALL)
 _LINE_BREAK = re.compile(r"<br\b", re.IGNORECASE)

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import check_length
-from sag_core.formats.json_records import validated
+from sag_core.formats.files.json_records import validated
 from sag_core.formats.markup import UNKNOWN_SPANS, Mark, Markup, Unit, about_answer, holds_offsets
 from sag_core.formats.tools.hypertext import in_source
 

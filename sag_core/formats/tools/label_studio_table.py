@@ -8,8 +8,8 @@ from typing import Any
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry
+from sag_core.formats.files.sheets import LAYOUT_PREFIX, Sheet, header_key
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.sheets import LAYOUT_PREFIX, Sheet, header_key
 from sag_core.formats.tools import label_studio
 from sag_core.formats.tools.exports import add_markups
 

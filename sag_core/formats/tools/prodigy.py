@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from sag_core.formats.json_records import validated
+from sag_core.formats.files.json_records import validated
 from sag_core.formats.markup import UNKNOWN_SPANS, Mark, Markup, about_answer, holds_offsets
 
 _VERDICTS = ("accept", "reject", "ignore")

@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry
-from sag_core.formats.cells import read_choice, read_number, read_score
+from sag_core.formats.files.cells import read_choice, read_number, read_score
+from sag_core.formats.files.sheets import Row, Sheet, header_key
 from sag_core.formats.markup import Mark, Markup, Unit, about_answer
 from sag_core.formats.options import ReadOptions
-from sag_core.formats.sheets import Row, Sheet, header_key
 
 _LABELS = ("label", "polarity", "item")
 _KEY = ("question_id", "answer_id", "annotator")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sag_core.errors import SagError
-from sag_core.formats.predictions import split_quotes
+from sag_core.formats.tables.predictions import split_quotes
 from sag_core.graders.base import Ability
 from sag_core.graders.external.outputs import off_scale, read_confidence, read_score
 from sag_core.records import Answer, NoScore, Prediction, Question

@@ -27,7 +27,7 @@ from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import scale_of
 from sag_core.graders.neural.network import Encoded, Pooling
 from sag_core.records import Answer, NoScore, Prediction, Question
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.wording import plural
 
 _RECORD_FILE = "attached.json"
@@ -68,8 +68,8 @@ class AttachedGrader:
         return scale.lowest + (output - lowest) / (highest - lowest) * scale.width
 
     def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction | NoScore]:
-        if obstacle := self.setup.obstacle(question):
-            raise SagError(f"Question {question.question_id} cannot be graded: {obstacle}.")
+        if reason := self.setup.why_ungradable(question):
+            raise SagError(f"Question {question.question_id} cannot be graded: {reason}.")
         batch = [self.network.encode(question, answer) for answer in answers]
         # With a tokenizer that adds no special tokens, a blank answer is no input at all.
         readable = [encoded for encoded in batch if encoded.size]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sag_core.errors import SagError
-from sag_core.formats.scores import label_key
+from sag_core.formats.tables.scores import label_key
 from sag_core.graders.external.hugging_face_adapter import head_size
 from sag_core.graders.external.hugging_face_cross_encoder import read_cross_encoder
 from sag_core.graders.external.hugging_face_source import ModelSource, read_json
@@ -59,11 +59,11 @@ class ModelSetup:
         return self.reads.split("+").index("answer")
 
     def label_scores(self, question: Question) -> list[float]:
-        """Each label's score, for a question with no `obstacle`."""
+        """Each label's score, for a question that it can grade."""
         scores = [meant_score(meaning, question) for meaning in self.meanings]
         return [score for score in scores if score is not None]
 
-    def obstacle(self, question: Question) -> str | None:
+    def why_ungradable(self, question: Question) -> str | None:
         """Why the model cannot grade this question, or None if it can."""
         if "question" in self.reads and not question.prompt.strip():
             return "the model reads the question's text, and it has none"

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Self
 
 from sag_core.errors import SagError
-from sag_core.formats.cells import read_number
-from sag_core.formats.predictions import OutputRow
-from sag_core.formats.scores import label_key, read_fraction
+from sag_core.formats.files.cells import read_number
+from sag_core.formats.tables.predictions import OutputRow
+from sag_core.formats.tables.scores import label_key, read_fraction
 from sag_core.graders.base import Ability
 from sag_core.records import Answer, AnswerKey, NoScore, Prediction, Question
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.wording import number, shortened
 
 NO_ROW = NoScore("There is no row for this answer.")

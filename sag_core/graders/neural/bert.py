@@ -12,7 +12,7 @@ from sag_core.graders.neural.bert_network import BertNetwork
 from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import Head, NeuralGrader
 from sag_core.graders.neural.stored_encoder import load_encoder, save_encoder_files
-from sag_core.store.pinned_encoders import pinned_folder
+from sag_core.store.disk.pinned_encoders import pinned_folder
 
 _WEIGHTS_FILE = "weights.safetensors"
 _CHANGES_FILE = "changes.safetensors"

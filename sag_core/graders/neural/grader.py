@@ -12,7 +12,7 @@ from sag_core.graders.base import WHOLE_ANSWER, Ability, blank_prediction
 from sag_core.graders.confidence import Calibration, level_probabilities
 from sag_core.graders.neural.network import Encoded, Network
 from sag_core.records import Answer, Prediction, Question, Scale
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 
 _HEAD_FILE = "head.json"
 

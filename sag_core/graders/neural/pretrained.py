@@ -12,7 +12,7 @@ from typing import Any
 from cachetools import LRUCache, cached
 
 from sag_core.errors import DownloadError, SagError
-from sag_core.store.pinned_encoders import is_hub_snapshot
+from sag_core.store.disk.pinned_encoders import is_hub_snapshot
 
 # transformers would otherwise ask a remote service to convert pickled weights.
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"

@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from sag_core.graders.neural.pretrained import encoder_folder, load_model
-from sag_core.store.pinned_encoders import is_hub_snapshot, pinned_folder, write_pin
+from sag_core.store.disk.pinned_encoders import is_hub_snapshot, pinned_folder, write_pin
 
 _HUB_WEIGHTS = "model.safetensors"
 _SETTINGS_FILES = (

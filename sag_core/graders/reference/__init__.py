@@ -7,7 +7,7 @@ torch, and only for texts that it has not met.
 from sag_core.graders.reference.ideas import Idea, ideas_of, ideas_rubric, split_ideas
 from sag_core.graders.reference.models import language_note
 from sag_core.graders.reference.posterior import Leniency, Posterior, QuestionModel
-from sag_core.graders.reference.reading import Reading, obstacle, read_answers, reading_key
+from sag_core.graders.reference.reading import Reading, read_answers, reading_key, why_ungradable
 
 __all__ = [
     "Idea",
@@ -18,8 +18,8 @@ __all__ = [
     "ideas_of",
     "ideas_rubric",
     "language_note",
-    "obstacle",
     "read_answers",
     "reading_key",
     "split_ideas",
+    "why_ungradable",
 ]

@@ -11,7 +11,7 @@ import numpy as np
 from sag_core.graders.reference.vectors import Vector
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Scale
-from sag_core.store.codec import from_json
+from sag_core.store.database.codec import from_json
 
 PRIOR_FILE = "prior.json"
 MOST_COARSE_LEVELS = 3

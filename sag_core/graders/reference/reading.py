@@ -56,7 +56,7 @@ def _packed(vector: Vector) -> str:
     return base64.b64encode(np.round(scaled).astype(np.int8).tobytes()).decode()
 
 
-def obstacle(question: Question) -> str | None:
+def why_ungradable(question: Question) -> str | None:
     """Why the reference grader cannot grade this question, or None if it can."""
     if not any(idea.points > 0 for idea in ideas_of(question)):
         if question.rubric:
@@ -92,7 +92,7 @@ def read_answers(
         cache: A folder for the networks' results, so that a later call redoes only what is new.
         prior: By default, the one that ships with the package.
     """
-    if why := obstacle(question):
+    if why := why_ungradable(question):
         raise SagError(f"Question {question.question_id} cannot be graded: {why}.")
     models, prior = models_for(question), prior or fitted_prior()
     missing = tuple(Finding(i.item, i.text, "missing", 0.0, i.points) for i in ideas_of(question))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sag_core.errors import DiskError, disk_errors
 from sag_core.progress import SILENT, Progress
-from sag_core.store.failures import database_cause
+from sag_core.store.database.failures import database_cause
 
 Vector = NDArray[np.float32]
 

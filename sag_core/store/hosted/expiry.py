@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from sag_core.config import read_config
 from sag_core.errors import DiskError
-from sag_core.store.database import WHOLE_STORE, StoreBusyError, exclusive, open_engine
+from sag_core.store.database.engine import WHOLE_STORE, StoreBusyError, exclusive, open_engine
 
 _SECONDS_BETWEEN_RENEWALS = 600
 

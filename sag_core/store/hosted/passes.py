@@ -5,8 +5,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from sag_core.store import schema
-from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
+from sag_core.store.database import schema
+from sag_core.store.database.engine import WHOLE_STORE, exclusive, open_engine
 from sag_core.store.hosted.expiry import expiry, renew
 
 _table = schema.passes

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from sag_core.config import read_config
 from sag_core.errors import QuotaError
-from sag_core.store import schema
-from sag_core.store.workspace import Workspace, insert_row
+from sag_core.store.database import schema
+from sag_core.store.handle import Workspace, insert_row
 
 Kind = Literal["job_minutes", "what_ifs", "upload_megabytes", "llm_calls"]
 """A daily quota, named as its field of `Quota`."""

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from sag_core.store import schema
-from sag_core.store.database import WHOLE_STORE, exclusive, open_engine
+from sag_core.store.database import schema
+from sag_core.store.database.engine import WHOLE_STORE, exclusive, open_engine
+from sag_core.store.deleting.wipe_schedule import request_wipe, wipe_if_due
+from sag_core.store.handle import Workspace, insert_row
 from sag_core.store.hosted.expiry import expiry, renew
 from sag_core.store.hosted.passes import forget_expired_passes
 from sag_core.store.hosted.spending import forget_old_spending
-from sag_core.store.hosted.wipe_schedule import request_wipe, wipe_if_due
-from sag_core.store.workspace import Workspace, insert_row, open_workspace
+from sag_core.store.workspace import open_workspace
 
 _KEY_BYTES = 24
 _MOST_EMPTY = 2000

@@ -8,7 +8,7 @@ from sag_core.formats import Bundle, Entry
 from sag_core.formats.bundle import AnswerGrid
 from sag_core.formats.doubts import Doubt
 from sag_core.formats.markup import Markup
-from sag_core.formats.name_columns import student_number
+from sag_core.formats.people.name_columns import student_number
 from sag_core.records import Annotation, Answer, AnswerKey
 from sag_core.store.merging.evidence import weigh
 from sag_core.store.merging.same_answers import AnswerMatcher, FileAnswer, id_digest

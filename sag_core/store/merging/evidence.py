@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sag_core.formats.name_columns import student_number
+from sag_core.formats.people.name_columns import student_number
 from sag_core.records import Answer
 from sag_core.store.merging.same_answers import (
     LONGEST_SEAT_NUMBER,

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sag_core import limits
+from sag_core.common import limits
+from sag_core.common.sampling import stratified_order
 from sag_core.errors import SagError
 from sag_core.records import Answer, Question, Scale, Split
-from sag_core.sampling import stratified_order
 from sag_core.store.merging.languages import detected_language
 from sag_core.text.normalize import fold
 from sag_core.wording import number

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.doubts import require_replies

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 
 from sag_core.formats.bundle import MadeId
-from sag_core.formats.cells import TIME_OF_DAY
-from sag_core.formats.name_columns import student_number
+from sag_core.formats.files.cells import TIME_OF_DAY
+from sag_core.formats.people.name_columns import student_number
 from sag_core.records import Answer
 
 _LONGEST_GAP = 5

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sag_core.formats import Entry
-from sag_core.formats.answers import ITEM_PREFIX
 from sag_core.formats.bundle import EXPORTED_SCORE, placeholder_column
-from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
+from sag_core.formats.tables.answers import ITEM_PREFIX
+from sag_core.formats.tables.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.records import Annotation, Answer, Question
 
 _QUESTION_FIELDS = {name: name for name in (*QUESTION_COLUMNS, "matcher", "threshold")} | {

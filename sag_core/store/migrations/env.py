@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from sag_core.store.schema import metadata
+from sag_core.store.database.schema import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -9,7 +9,7 @@ from sag_core.analysis.quote_deletion import QuoteDeletion
 from sag_core.analysis.quotes import QuotationShares, quotation_shares
 from sag_core.explain.explainer import Explainer
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.ui.common import frame, jobs
 from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.calls import confirm_calls

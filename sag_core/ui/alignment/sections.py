@@ -18,7 +18,7 @@ from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
 from sag_core.records import Polarity
-from sag_core.store.runs import Run, run_by_id
+from sag_core.store.results.runs import Run, run_by_id
 from sag_core.training.grading import why_not_callable
 from sag_core.training.seeds import seed_runs
 from sag_core.ui.common import choices, frame, jobs

@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from sag_core.records import AnswerKey
-from sag_core.store.annotators import Work, delete_work, list_annotators
 from sag_core.store.datasets import Dataset
+from sag_core.store.editing.annotators import Work, delete_work, list_annotators
 from sag_core.studies.erasure import erase_annotator
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
 from sag_core.ui.common.forms import distinct_labels

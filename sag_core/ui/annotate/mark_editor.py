@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from sag_core.records import Polarity
-from sag_core.store.drafts import Marks
+from sag_core.store.contents.drafts import Marks
 from sag_core.studies.page_text import ENGLISH, PageText
 from sag_core.text import Passage
 from sag_core.ui.annotate.highlighter import drawn_spans, highlighter, seen_spans

@@ -5,13 +5,13 @@ from functools import partial
 
 import streamlit as st
 
+from sag_core.common.sampling import seeded
 from sag_core.errors import SagError
 from sag_core.records import Answer, Polarity, Question
-from sag_core.sampling import seeded
-from sag_core.store.annotators import Work, load_work
+from sag_core.store.contents.drafts import Marks
 from sag_core.store.datasets import Dataset
-from sag_core.store.drafts import Marks
-from sag_core.store.marking import finish_marks, load_marks, save_draft
+from sag_core.store.editing.annotators import Work, load_work
+from sag_core.store.editing.highlighting import finish_marks, load_marks, save_draft
 from sag_core.text import passage_of
 from sag_core.ui.annotate.annotators import offer_deleting
 from sag_core.ui.annotate.mark_editor import MarkEditor, MarkStore

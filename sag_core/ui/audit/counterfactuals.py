@@ -7,7 +7,7 @@ from sag_core.audit.findings import Counterfactuals
 from sag_core.audit.stored import load_counterfactuals
 from sag_core.explain.explanation import Case
 from sag_core.jobs.auditing import AuditRequest, ensure_auditing, find_auditing
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.grading import why_not_callable
 from sag_core.ui.audit.examples import show_example
 from sag_core.ui.common import jobs, session

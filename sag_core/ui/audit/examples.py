@@ -6,7 +6,7 @@ import streamlit as st
 
 from sag_core.audit.findings import Example
 from sag_core.explain.explanation import Case
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.ui.common import choices, frame, session
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.views.audit import edit_html, score_change

@@ -10,7 +10,7 @@ from sag_core.audit.findings import Audit
 from sag_core.audit.stored import load_audit
 from sag_core.audit.verdict import Status, verdict
 from sag_core.jobs.auditing import AuditRequest, ensure_auditing, find_auditing
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.grading import why_not_callable
 from sag_core.ui.audit.counterfactuals import show_found
 from sag_core.ui.audit.examples import show_examples

@@ -11,9 +11,9 @@ from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.jobs.requests import TrainRequest, names_in_training, submit_training
 from sag_core.settings import TrainSettings
-from sag_core.store.codec import from_json
+from sag_core.store.database.codec import from_json
 from sag_core.store.jobs import Job, list_jobs
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.calls import describe_calls
 from sag_core.training.recipe_options import settings_to_train_again
 from sag_core.training.seeds import (

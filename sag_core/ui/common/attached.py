@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.ui.common.markdown import escape_markdown
 
 

@@ -10,8 +10,8 @@ import streamlit as st
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.scores import ScoreReport, evaluate
 from sag_core.explain.explainer import Explainer
-from sag_core.store.runs import Run
-from sag_core.store.weights import count_weights
+from sag_core.store.results.runs import Run
+from sag_core.store.results.weights import count_weights
 
 Result = TypeVar("Result")
 

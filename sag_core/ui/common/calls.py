@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import streamlit as st
 
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.calls import CallsNotAllowedError, allow_calls, describe_calls
 from sag_core.training.recipe_options import visitors_may_call
 from sag_core.ui.common import session

@@ -10,8 +10,8 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from sag_core.ui.common.downloads import download_button
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.sign_in.downloads import download_button
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.report import SVG_EXPORT
 from sag_core.views.tables import ResultTable

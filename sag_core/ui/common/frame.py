@@ -16,8 +16,8 @@ from sag_core.explain.explainer import Explainer
 from sag_core.jobs.requests import put_first
 from sag_core.records import Question
 from sag_core.store.datasets import Dataset, list_datasets
-from sag_core.store.runs import Run, list_runs
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
+from sag_core.store.results.runs import Run, list_runs
 from sag_core.text import split_text
 from sag_core.ui.common import choices, forms, jobs, session
 from sag_core.ui.common.markdown import escape_markdown

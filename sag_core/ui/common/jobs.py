@@ -18,9 +18,9 @@ from sag_core.jobs.requests import (
     retry,
 )
 from sag_core.store.datasets import Dataset
+from sag_core.store.handle import Workspace
 from sag_core.store.jobs import Job, active_jobs, cancel_job, dismiss_job, get_job, list_jobs
-from sag_core.store.runs import Run
-from sag_core.store.workspace import Workspace
+from sag_core.store.results.runs import Run
 from sag_core.training.grading import why_not_callable
 from sag_core.ui.common import session
 from sag_core.ui.common.calls import confirm_calls
@@ -153,10 +153,10 @@ def wait_for_weights(
     An expensive grader is called only for the needed ones, and only once the user allows it.
     """
 
-    def lacking() -> list[str]:
+    def missing_methods() -> list[str]:
         return [method for method in methods if explainer.missing(method, needed)]
 
-    if not explainer.run or not (missing := lacking()):
+    if not explainer.run or not (missing := missing_methods()):
         return True
     if reason := why_not_callable(explainer.run):
         titles = " and ".join(METHODS[name].title for name in missing)
@@ -171,7 +171,7 @@ def wait_for_weights(
     run = replace(explainer.run, dataset=dataset)
     if find_explaining(run, request) or confirm_calls(run, calls, repr(request)):
         job = ensure_explaining(run, request, calls)
-        show_job(dataset, job, lambda: lacking() != missing, place=missing[0])
+        show_job(dataset, job, lambda: missing_methods() != missing, place=missing[0])
     return False
 
 

@@ -7,10 +7,10 @@ from typing import Any, ParamSpec
 
 import streamlit as st
 
+from sag_core.common.sampling import seeded
 from sag_core.errors import SagError, disk_errors
 from sag_core.hosting.passes import check_pass
-from sag_core.sampling import seeded
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
 from sag_core.ui.common.markdown import escape_markdown
 
 Arguments = ParamSpec("Arguments")

@@ -5,7 +5,7 @@ from contextlib import suppress
 import streamlit as st
 from streamlit.runtime.scriptrunner import StopException, get_script_run_ctx
 
-from sag_core.store.database import wait_listeners
+from sag_core.store.database.engine import wait_listeners
 
 _OWN_MESSAGE = "waiting message"
 

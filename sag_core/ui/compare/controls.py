@@ -13,7 +13,7 @@ from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import ATTENTION_HEADS, BASELINES, METHODS, fits
 from sag_core.records import Question
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.training.grading import why_not_callable
 from sag_core.ui.common import jobs
 from sag_core.ui.common.cache import cached_for_run

@@ -6,7 +6,7 @@ import streamlit as st
 
 from sag_core.analysis.run_changes import changed_test_scores, changes_since
 from sag_core.explain.explainer import Explainer
-from sag_core.store.runs import Run
+from sag_core.store.results.runs import Run
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.markdown import escape_markdown

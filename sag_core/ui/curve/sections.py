@@ -13,7 +13,9 @@ from sag_core.errors import SagError
 from sag_core.jobs.requests import allowed_calls_of, submit_curve
 from sag_core.rubric import MATCHER_NAMES
 from sag_core.settings import CurveDesign
-from sag_core.store.curves import (
+from sag_core.store.datasets import Dataset, count_answers
+from sag_core.store.jobs import dismiss_job
+from sag_core.store.results.curves import (
     Curve,
     curve_of,
     delete_curve,
@@ -21,8 +23,6 @@ from sag_core.store.curves import (
     jobs_with_design,
     load_points,
 )
-from sag_core.store.datasets import Dataset, count_answers
-from sag_core.store.jobs import dismiss_job
 from sag_core.training.curve import every_recipe, paper_recipes, plan_curve
 from sag_core.training.folds import FOLDS
 from sag_core.ui.common import forms, frame

@@ -7,9 +7,9 @@ from typing import Any
 import streamlit as st
 
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.cells import means_no_score
 from sag_core.formats.column_preview import Outline, outline
-from sag_core.formats.personal import personal_columns
+from sag_core.formats.files.cells import means_no_score
+from sag_core.formats.people.personal import personal_columns
 from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.doubts import choose_encoding

@@ -8,15 +8,15 @@ import streamlit as st
 
 from sag_core.classroom.review import TAKEN_FROM
 from sag_core.formats import Bundle, Entry, ReadOptions, Upload, read_files
-from sag_core.formats.questions import COLUMNS as QUESTION_COLUMNS
+from sag_core.formats.tables.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.records import Question
+from sag_core.store.contents.reuploads import find_dataset_with_answers, likeliest_question
 from sag_core.store.datasets import (
     Dataset,
     list_datasets,
     load_questions,
 )
-from sag_core.store.reuploads import find_dataset_with_answers, likeliest_question
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
 from sag_core.ui.common import forms
 from sag_core.ui.common.frame import Context
 from sag_core.ui.common.markdown import escape_markdown

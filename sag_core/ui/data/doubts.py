@@ -8,7 +8,7 @@ import streamlit as st
 
 from sag_core.formats import Bundle, ReadOptions, Upload, read_files
 from sag_core.formats.doubts import Doubt
-from sag_core.formats.files import legacy_encodings
+from sag_core.formats.files.gathering import legacy_encodings
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown

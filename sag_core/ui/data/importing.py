@@ -11,15 +11,15 @@ import streamlit as st
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, ReadOptions, Upload
 from sag_core.formats.doubts import DoubtError
-from sag_core.formats.files import JSON_SUFFIXES, suffix_of
-from sag_core.formats.placing import LABEL_MEANINGS, guess_meaning
+from sag_core.formats.files.gathering import JSON_SUFFIXES, suffix_of
+from sag_core.formats.tools.placing import LABEL_MEANINGS, guess_meaning
 from sag_core.records import Question
 from sag_core.store.datasets import (
     get_dataset,
 )
+from sag_core.store.handle import Workspace
 from sag_core.store.imports import ImportReport, import_bundle, preview_import
 from sag_core.store.merging.matching import ImportOptions
-from sag_core.store.workspace import Workspace
 from sag_core.ui.common import choices, forms
 from sag_core.ui.common.frame import Context
 from sag_core.ui.common.markdown import escape_markdown

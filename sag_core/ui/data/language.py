@@ -6,7 +6,7 @@ import streamlit as st
 
 from sag_core.records import Question
 from sag_core.store.datasets import Dataset
-from sag_core.store.question_edits import set_language
+from sag_core.store.editing.question_edits import set_language
 from sag_core.text import language_names
 from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded

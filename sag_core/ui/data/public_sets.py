@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from sag_core.fetching import PUBLIC_SETS, fetch
-from sag_core.store.workspace import Workspace
+from sag_core.public_data.fetching import PUBLIC_SETS, fetch
+from sag_core.store.handle import Workspace
 from sag_core.ui.common import choices
 from sag_core.ui.common.markdown import escape_markdown
 

@@ -4,14 +4,14 @@ from functools import partial
 
 import streamlit as st
 
-from sag_core.store.trash import (
+from sag_core.store.deleting.trash import (
     TrashItem,
     has_unfinished_removal,
     list_trash,
     remove_for_good,
     restore_item,
 )
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
 from sag_core.ui.common.confirmation import confirm_button
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded

@@ -4,16 +4,16 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from sag_core import limits
+from sag_core.common import limits
 from sag_core.config import read_config
 from sag_core.formats import Bundle, ReadOptions, Upload
-from sag_core.formats.files import SUFFIXES
-from sag_core.formats.templates import template_files
+from sag_core.formats.files.gathering import SUFFIXES
+from sag_core.formats.tables.templates import template_files
 from sag_core.store.datasets import (
     Dataset,
     load_answers,
 )
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
 from sag_core.ui.common import session
 from sag_core.ui.common.exhibits import download
 

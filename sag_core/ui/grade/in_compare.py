@@ -7,8 +7,8 @@ from sag_core.analysis.comparison import Comparison, Row, RowBuilder
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.explain.ideas import ideas
 from sag_core.store.datasets import Dataset
-from sag_core.store.grader_scores import load_chosen_graders
-from sag_core.store.runs import Graded
+from sag_core.store.grading.grader_scores import load_chosen_graders
+from sag_core.store.results.runs import Graded
 
 _HELP = "The words that the Grade page's proposal rests on."
 

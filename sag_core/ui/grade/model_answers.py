@@ -10,11 +10,11 @@ from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.ideas import is_made_of_ideas, rubric_of_ideas
 from sag_core.classroom.review import lacks_scale
 from sag_core.errors import SagError
-from sag_core.graders.reference import ideas_rubric, obstacle
+from sag_core.graders.reference import ideas_rubric, why_ungradable
 from sag_core.graders.reference.ideas import points_for_full_marks
 from sag_core.records import Question, Rubric, Scale
 from sag_core.store.datasets import Dataset, QuestionCounts
-from sag_core.store.question_edits import levels_up_to, save_model_answer
+from sag_core.store.editing.question_edits import levels_up_to, save_model_answer
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import key_for, show_error
@@ -46,7 +46,7 @@ def unprepared(book: Gradebook, counts: Mapping[str, QuestionCounts]) -> list[st
     def is_bare(name: str) -> bool:
         if name in asked or name in book.graders or counts[name].graded:
             return False
-        return bool(obstacle(book.questions[name])) and not book.fitting_runs(name)[0]
+        return bool(why_ungradable(book.questions[name])) and not book.fitting_runs(name)[0]
 
     return [
         name
@@ -91,7 +91,7 @@ def ask_for_model_answers(book: Gradebook, names: Sequence[str], first: str) -> 
 def _text_boxes(
     question: Question, references: Sequence[str], key: str
 ) -> tuple[str, tuple[str, ...]]:
-    """Show a box for each model answer, and for a prompt that is lacking. Return their texts."""
+    """Show a box for each model answer, and for a prompt that is missing. Return their texts."""
     prompt = ""
     if not question.prompt:
         prompt = forms.text_input("What you asked", key=f"{key} prompt", placeholder="Optional")

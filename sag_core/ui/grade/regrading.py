@@ -5,14 +5,14 @@ from dataclasses import replace
 import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.proposals import failed, lacking, stored_proposals
+from sag_core.classroom.proposals import failed, stored_proposals, unproposed
 from sag_core.classroom.regrading import Regrading
 from sag_core.classroom.review import Review
-from sag_core.graders.reference import obstacle
+from sag_core.graders.reference import why_ungradable
 from sag_core.jobs.requests import find_grading, names_in_training, submit_training
 from sag_core.records import NoScoreCount
 from sag_core.settings import TrainSettings
-from sag_core.store.runs import Run, unused_run_name
+from sag_core.store.results.runs import Run, unused_run_name
 from sag_core.training.grading import why_not_callable
 from sag_core.training.plan import FEWEST_GRADED
 from sag_core.training.recipe_options import settings_to_train_again
@@ -59,7 +59,7 @@ def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> N
     if own := book.run_of(question_id):
         runs.setdefault(own.name, own)
     in_use = _in_use(book, question_id)
-    learner = [] if obstacle(question) else [_LEARNER]
+    learner = [] if why_ungradable(question) else [_LEARNER]
     rule = [_RULE] if question.rubric or not learner else []
     options = list(dict.fromkeys([*learner, *runs, *rule, in_use]))
 
@@ -123,12 +123,12 @@ def train_and_preview(book: Gradebook, question_id: str, settings: TrainSettings
 def wait_for_scores(book: Gradebook, review: Review) -> None:
     """Show the job in which the question's grader scores the answers that it has not yet."""
     name, dataset = review.question.question_id, book.dataset
-    run, is_lacking = book.run_of(name), lacking(review.answers, review.proposals)
-    if run and is_lacking:
+    run, waiting = book.run_of(name), unproposed(review.answers, review.proposals)
+    if run and waiting:
         jobs.wait_for_proposals(dataset, run, [name], "queue")
     elif run and name not in run.record.proposes_for:
         _offer_retry(book, review, run)
-    elif is_lacking and (rule := book.rule_without_matcher(name)):
+    elif waiting and (rule := book.rule_without_matcher(name)):
         wait_for_matcher(dataset, rule, "queue")
 
 
@@ -157,7 +157,7 @@ def show_regrading(book: Gradebook, review: Review) -> None:
     run = next((run for run in book.fitting_runs(question_id)[0] if run.name == name), None)
     if run and run == book.run_of(question_id):
         _set_preview(book, question_id, None)
-    elif name == _LEARNER and not (book.learns(question_id) or obstacle(review.question)):
+    elif name == _LEARNER and not (book.learns(question_id) or why_ungradable(review.question)):
         is_read = not review.ungraded or wait_for_readings(book, review, [], "preview")
         if is_read and (preview := book.preview(question_id, None, learns=True)):
             _show_preview(book, preview)

@@ -18,7 +18,7 @@ from sag_core.explain.explanation import Case
 from sag_core.explain.methods import highlighter_of
 from sag_core.records import Answer, AnswerKey
 from sag_core.store.datasets import Dataset
-from sag_core.store.reviews import ScoreChange, undo_scores
+from sag_core.store.grading.reviews import ScoreChange, undo_scores
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for
 from sag_core.ui.grade.score_buttons import (

@@ -9,7 +9,7 @@ from sag_core.classroom.hand_back.feedback import Feedback
 from sag_core.classroom.hand_back.graded_class import GradedClass
 from sag_core.errors import ConflictError
 from sag_core.records import Answer
-from sag_core.store.feedback import FeedbackLine, save_feedback
+from sag_core.store.grading.feedback import FeedbackLine, save_feedback
 from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded, key_for
 from sag_core.wording import plural, shortened

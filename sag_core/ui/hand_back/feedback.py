@@ -6,7 +6,7 @@ from sag_core.classroom.hand_back.feedback import Feedback
 from sag_core.classroom.hand_back.graded_class import GradedClass
 from sag_core.classroom.hand_back.students import Student
 from sag_core.records import AnswerKey
-from sag_core.store.feedback import save_feedback
+from sag_core.store.grading.feedback import save_feedback
 from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for

@@ -7,7 +7,7 @@ import streamlit as st
 from sag_core.classroom.hand_back.graded_class import GradedClass, check_settings
 from sag_core.classroom.hand_back.headings import default_headings
 from sag_core.errors import ConflictError, SagError
-from sag_core.store.feedback import HandBackSettings, load_settings, save_settings
+from sag_core.store.grading.feedback import HandBackSettings, load_settings, save_settings
 from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded, key_for, show_error
 from sag_core.wording import number

@@ -5,7 +5,7 @@ import streamlit as st
 from sag_core.errors import SagError
 from sag_core.examples.real_answers import SOURCE, add_real_answers, typical_highlighted
 from sag_core.progress import Progress
-from sag_core.store.workspace import Workspace
+from sag_core.store.handle import Workspace
 from sag_core.ui.common import choices, frame, session
 from sag_core.ui.common.markdown import escape_markdown
 

@@ -12,7 +12,7 @@ from sag_core.errors import SagError
 from sag_core.records import Question, Rubric, RubricRow
 from sag_core.rubric import DEFAULT_MATCHER, MATCHER_NAMES, Matcher, check_row
 from sag_core.store.datasets import Dataset, load_questions
-from sag_core.store.question_edits import save_rubric
+from sag_core.store.editing.question_edits import save_rubric
 from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for, on_change

@@ -11,9 +11,9 @@ from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.hosting.access import check_exposure, exposure_note
 from sag_core.store.workspace import open_workspace
-from sag_core.ui.common import frame
+from sag_core.ui.common import downloads, frame
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.sign_in import downloads, signing_in, visitor_panel
+from sag_core.ui.sign_in import signing_in, visitor_panel
 from sag_core.ui.studies.participant_page import LINK_PARAMETER, show_study
 
 _ICON = files(__package__).joinpath("icon.svg").read_text("utf-8")

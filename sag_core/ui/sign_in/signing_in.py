@@ -13,8 +13,9 @@ from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.hosting.access import PasswordCheck
 from sag_core.hosting.passes import COOKIE, end_pass, new_pass, workspace_for
+from sag_core.store.handle import Workspace
 from sag_core.store.hosted.visitors import admit_visitor, delete_visitor, find_visitor
-from sag_core.store.workspace import Workspace, open_workspace
+from sag_core.store.workspace import open_workspace
 from sag_core.ui.common import session
 
 _SCRIPT = files(__package__).joinpath("signing_in.js").read_text("utf-8")

@@ -6,10 +6,10 @@ import streamlit as st
 
 from sag_core.config import read_config
 from sag_core.hosting.passes import key_in
-from sag_core.store.hosted.quotas import usage
+from sag_core.store.handle import Workspace
 from sag_core.store.hosted.spending import spent
 from sag_core.store.hosted.visitors import find_visitor
-from sag_core.store.workspace import Workspace
+from sag_core.store.quotas import usage
 from sag_core.ui.common import session
 from sag_core.ui.common.confirmation import confirm_button
 from sag_core.ui.sign_in.signing_in import sign_out

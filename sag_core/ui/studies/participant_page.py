@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from sag_core.store.drafts import Marks
+from sag_core.store.contents.drafts import Marks
 from sag_core.store.workspace import open_workspace
 from sag_core.studies.flow import Screen, finish_step, open_screen, save_spans
 from sag_core.studies.highlights import highlights_notice

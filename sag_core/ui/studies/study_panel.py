@@ -7,7 +7,7 @@ import streamlit as st
 
 from sag_core.config import read_config
 from sag_core.errors import SagError
-from sag_core.formats.writing import Table
+from sag_core.formats.files.writing import Table
 from sag_core.studies.erasure import erase_participant
 from sag_core.studies.protocol import KIND_TITLES
 from sag_core.studies.registry import (

@@ -7,7 +7,7 @@ import streamlit as st
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.predictions import (
+from sag_core.formats.tables.predictions import (
     COLUMNS,
     headers_of,
     predictions_template,
@@ -15,7 +15,7 @@ from sag_core.formats.predictions import (
 )
 from sag_core.jobs.requests import names_in_training
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.runs import Unscored, unused_run_name
+from sag_core.store.results.runs import Unscored, unused_run_name
 from sag_core.training.attaching import Attachment, attach, plan_predictions
 from sag_core.ui.common import forms, session
 from sag_core.ui.common.choices import want

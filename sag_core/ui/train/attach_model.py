@@ -19,7 +19,7 @@ from sag_core.options import OptionValue
 from sag_core.records import Question
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_questions
-from sag_core.store.runs import unused_run_name
+from sag_core.store.results.runs import unused_run_name
 from sag_core.training.plan import plan_training
 from sag_core.training.recipe_options import make_settings, options_of
 from sag_core.training.trainer import encoder_name

@@ -13,7 +13,7 @@ from sag_core.jobs.requests import names_in_training, submit_training
 from sag_core.options import COMMON_OPTIONS, Option, OptionValue
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset
-from sag_core.store.runs import Run, delete_run, unused_run_name
+from sag_core.store.results.runs import Run, delete_run, unused_run_name
 from sag_core.training.plan import SHARED_ADVICE, plan_training
 from sag_core.training.preview import first_prompt, has_prompt
 from sag_core.training.recipe_options import approve_addresses, make_settings, options_of

@@ -34,7 +34,7 @@ from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import scale_of
 from sag_core.graders.neural.network import Encoded
 from sag_core.records import Answer, NoScore, Prediction, Question
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 
 RECORD_FILE = "language_model.json"
 _USUAL_MOST_TOKENS = 4096

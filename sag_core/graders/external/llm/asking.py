@@ -21,8 +21,8 @@ from sag_core.graders.external.llm.other_class import graded_class
 from sag_core.graders.external.llm.reply import Reply, ReplyForm
 from sag_core.graders.external.llm.reply_cache import CacheEntry, NextTry, Request
 from sag_core.records import NoScore
-from sag_core.store.addresses import check_address
 from sag_core.store.datasets import Dataset
+from sag_core.store.hosted.addresses import check_address
 from sag_core.store.hosted.spending import spend
 
 if TYPE_CHECKING:

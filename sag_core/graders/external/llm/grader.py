@@ -8,7 +8,7 @@ from statistics import fmean
 
 from rapidfuzz.distance import LCSseq
 
-from sag_core.formats.name_hashes import NameHashes
+from sag_core.formats.people.name_hashes import NameHashes
 from sag_core.graders.base import Ability
 from sag_core.graders.confidence import Calibration
 from sag_core.graders.external.llm.asking import Asker, Connection
@@ -19,8 +19,8 @@ from sag_core.graders.external.llm.quoting import with_original_quotes
 from sag_core.graders.external.llm.reply import Reply, ReplyForm
 from sag_core.graders.external.llm.reply_cache import Request
 from sag_core.records import Answer, NoScore, Prediction, Question
+from sag_core.store.contents.names import load_name_hashes
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.names import load_name_hashes
 
 GIVES_ORDERS = NoScore("The answer tells the grader what to do.")
 _SAMPLING_TEMPERATURE = 0.7

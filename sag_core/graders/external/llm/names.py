@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from sag_core.formats.name_columns import holds_names, student_number
-from sag_core.formats.name_hashes import (
+from sag_core.formats.people.name_columns import holds_names, student_number
+from sag_core.formats.people.name_hashes import (
     LONGEST_RUN,
     SPACED_WORD,
     UNSPACED,
@@ -18,7 +18,7 @@ from sag_core.formats.name_hashes import (
     NameHashes,
     word_pair,
 )
-from sag_core.formats.personal import is_name_header
+from sag_core.formats.people.personal import is_name_header
 from sag_core.records import Answer, Question
 from sag_core.text.languages import ENGLISH
 from sag_core.text.misspelling import is_real_word

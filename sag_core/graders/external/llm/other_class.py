@@ -6,8 +6,8 @@ from contextvars import ContextVar
 
 from sag_core.graders.external.llm.names import also_masking, known_names
 from sag_core.records import Answer
+from sag_core.store.contents.names import load_name_hashes
 from sag_core.store.datasets import Dataset
-from sag_core.store.names import load_name_hashes
 
 _GRADED_CLASS: ContextVar[Dataset | None] = ContextVar("graded_class", default=None)
 

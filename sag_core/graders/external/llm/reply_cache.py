@@ -10,9 +10,9 @@ from typing import Any
 
 from sag_core.errors import disk_errors
 from sag_core.graders.external.llm.reply import Reply
-from sag_core.store.codec import read_record, write_record
+from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.datasets import Dataset
-from sag_core.store.replies import replies_folder
+from sag_core.store.disk.cache import cache_folder
 
 Request = dict[str, Any]
 """The parameters of one chat completion."""
@@ -33,7 +33,7 @@ class CacheEntry:
     def __init__(self, dataset: Dataset, endpoint: str, request: Request) -> None:
         asked = json.dumps([endpoint, request], sort_keys=True)
         self.key = hashlib.sha256(asked.encode()).hexdigest()
-        self._reply_file = replies_folder(dataset) / f"{self.key}.json"
+        self._reply_file = cache_folder(dataset.workspace, dataset.id) / f"{self.key}.json"
         self._next_try_file = self._reply_file.with_suffix(".next-try")
 
     def load_reply(self) -> Reply | None:

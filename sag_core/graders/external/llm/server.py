@@ -5,7 +5,8 @@ from typing import Any
 
 import openai
 
-from sag_core import rate_limits
+from sag_core.common import rate_limits
+from sag_core.common.rate_limits import RateLimit, RateLimitedError
 from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.graders.external.llm.completion import Completion, read_completion
@@ -19,7 +20,6 @@ from sag_core.graders.external.llm.failures import (
     read_error,
 )
 from sag_core.graders.external.llm.reply_text import NOT_THE_JSON
-from sag_core.rate_limits import RateLimit, RateLimitedError
 from sag_core.wording import number, shortened
 
 PAUSES = (0.5, 1.0)

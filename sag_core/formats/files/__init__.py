@@ -1,0 +1,1 @@
+"""From bytes to rows and records, and back, whatever those mean."""

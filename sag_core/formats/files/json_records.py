@@ -1,0 +1,106 @@
+"""JSON Lines, or one JSON array, as records that a pydantic model checks."""
+
+import json
+import re
+from collections.abc import Generator, Iterator
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sag_core.common import limits
+from sag_core.errors import InputError, SagError
+from sag_core.formats.bundle import Upload
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_SPACE = re.compile(r"\s*")
+_AFTER_AN_ITEM = re.compile(r"\s*(?:,\s*|(?=\]))")
+_DECODER = json.JSONDecoder()
+
+
+def json_records(upload: Upload) -> Iterator[tuple[str, Any]]:
+    """Each record of the file, as (its file and line for messages, its value)."""
+    return records_in(upload.name, json_text(upload))
+
+
+def json_text(upload: Upload) -> str:
+    """The file's text. Raises a SagError if it has too many values to parse."""
+    separators = sum(map(upload.data.count, b",:[{"))
+    limits.check(separators, limits.SEPARATORS, "it has {} commas, colons and brackets")
+    return upload.text()
+
+
+def records_in(name: str, text: str) -> Iterator[tuple[str, Any]]:
+    """The records in a file's text. They are parsed one at a time, also those of an array."""
+    position, line = _after_space(text, 0), 1
+    counted = 0
+    try:
+        while position < len(text):
+            line += text.count("\n", counted, position)
+            counted = position
+            if text[position] == "[":
+                position = yield from _items(name, text, position)
+            else:
+                value, position = _record(f"{name}, line {line}", text, position)
+                yield f"{name}, line {line}", value
+            position = _after_space(text, position)
+    except json.JSONDecodeError as error:
+        where = f"{name}, line {error.lineno}"
+        raise InputError([f"{where}: it is not valid JSON ({error.msg})."]) from error
+
+
+def _after_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def _items(name: str, text: str, start: int) -> Generator[tuple[str, Any], None, int]:
+    """The items of the array at `start`. It returns the position after the array."""
+    position, count = _after_space(text, start + 1), 0
+    while not text.startswith("]", position):
+        count += 1
+        value, position = _record(f"{name}, record {count}", text, position)
+        if not (gap := _AFTER_AN_ITEM.match(text, position)):
+            raise json.JSONDecodeError("Expecting ',' delimiter", text, position)
+        yield f"{name}, record {count}", value
+        position = gap.end()
+    return position + 1
+
+
+def _record(where: str, text: str, start: int) -> tuple[Any, int]:
+    """The value at `start`, and the position after it."""
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError:
+        raise
+    except (RecursionError, ValueError) as error:
+        cause = "it is nested too deeply or holds too long a number"
+        raise InputError([f"{where}: {cause}."]) from error
+    if end - start > limits.RECORD_MEGABYTES * 10**6:
+        raise InputError([f"{where}: it is over the limit of {limits.RECORD_MEGABYTES} MB."])
+    if _is_too_deep(value):
+        raise InputError([f"{where}: it is nested more than {limits.NESTING} deep."])
+    return value, end
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [item for c in containers for item in (c.values() if isinstance(c, dict) else c)]
+    return True
+
+
+def validated(model: type[Model], value: Any) -> Model:
+    """The JSON object as an instance of `model`. Raises a SagError that names the bad field."""
+    if not isinstance(value, dict):
+        raise SagError("it must be a JSON object.")
+    try:
+        # By way of JSON, so that half an emoji, which no database stores, is refused here.
+        return model.model_validate_json(json.dumps(value))
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the record"
+        raise SagError(f"{field}: {first['msg'].removeprefix('Value error, ')}.") from error

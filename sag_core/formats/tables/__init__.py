@@ -1,0 +1,1 @@
+"""The tables that SAG Lens itself defines, and the gradebooks that it writes."""

@@ -1,0 +1,1 @@
+"""Public data sets, which are downloaded when the user asks for one."""

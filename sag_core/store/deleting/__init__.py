@@ -1,0 +1,1 @@
+"""Deleting, undoing, restoring, and removing for good."""

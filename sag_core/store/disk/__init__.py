@@ -1,0 +1,1 @@
+"""The files beside the database: models, caches and temporary folders."""

@@ -1,0 +1,205 @@
+"""What each annotator has stored: listing it, moving it to the trash, and erasing it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import sqlalchemy as sa
+
+from sag_core.errors import ConflictError
+from sag_core.records import Annotation, AnswerKey
+from sag_core.store.contents.changes import Patch, answer_pks
+from sag_core.store.contents.drafts import Draft, select_drafts
+from sag_core.store.contents.private_marks import raise_private_revision
+from sag_core.store.database import schema
+from sag_core.store.database.codec import from_json, to_json
+from sag_core.store.datasets import Dataset, select_annotations_in, select_datasets
+from sag_core.store.deleting.deleted_records import DeletedRecords, trash_annotations
+from sag_core.store.handle import update_row
+from sag_core.store.imports import next_revision
+from sag_core.wording import plural, shortened
+
+_CHANGED = "Nothing was deleted: those annotations have changed since you saw them."
+
+
+@dataclass(frozen=True)
+class Work:
+    """One annotator's annotations and drafts. Over prepared answers, only the visitor's own."""
+
+    annotator: str
+    annotations: list[Annotation] = field(default_factory=list)
+    drafts: list[Draft] = field(default_factory=list)
+
+    @property
+    def answer_keys(self) -> list[AnswerKey]:
+        keys = [a.answer_key for a in self.annotations] + [d.answer_key for d in self.drafts]
+        return list(dict.fromkeys(keys))
+
+    def on_answer(self, key: AnswerKey) -> "Work":
+        """The part of it that is on one answer."""
+        return Work(
+            self.annotator,
+            [annotation for annotation in self.annotations if annotation.answer_key == key],
+            [draft for draft in self.drafts if draft.answer_key == key],
+        )
+
+    def describe(self) -> str:
+        """Such as "3 annotations and 1 draft"."""
+        counts = {"annotation": len(self.annotations), "draft": len(self.drafts)}
+        return " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+
+
+def _own_table(dataset: Dataset) -> sa.Table:
+    """The table that this handle's annotations are written to."""
+    return schema.private_annotations if dataset.is_prepared else schema.annotations
+
+
+def _own_rows(table: sa.Table, dataset: Dataset) -> sa.ColumnElement[bool]:
+    if table is schema.annotations:
+        return sa.true()
+    return table.c.workspace_pk == dataset.workspace.id
+
+
+def _select_work(
+    connection: sa.Connection, dataset: Dataset, annotator: str | None = None
+) -> list[Work]:
+    def is_wanted(table: sa.Table) -> sa.ColumnElement[bool]:
+        return sa.true() if annotator is None else table.c.annotator == annotator
+
+    table = _own_table(dataset)
+    annotations, drafts = defaultdict(list), defaultdict(list)
+    own = schema.questions.c.dataset_pk == dataset.id, _own_rows(table, dataset), is_wanted(table)
+    for annotation in select_annotations_in(connection, table, *own):
+        annotations[annotation.annotator].append(annotation)
+    for draft in select_drafts(connection, dataset, is_wanted(schema.annotation_drafts)):
+        drafts[draft.annotator].append(draft)
+    return [Work(name, annotations[name], drafts[name]) for name in sorted({*annotations, *drafts})]
+
+
+def list_annotators(dataset: Dataset) -> list[Work]:
+    """Each annotator's work, by name."""
+    with dataset.workspace.reading() as connection:
+        return _select_work(connection, dataset)
+
+
+def load_work(dataset: Dataset, annotator: str) -> Work:
+    with dataset.workspace.reading() as connection:
+        return next(iter(_select_work(connection, dataset, annotator)), Work(annotator))
+
+
+def delete_work(dataset: Dataset, seen: Work, answer_key: AnswerKey | None = None) -> None:
+    """Move an annotator's work to the trash: all of it, or that on one answer.
+
+    Raises `ConflictError` if what would go differs from `seen`.
+    """
+    with dataset.workspace.writing() as connection:
+        dataset.check_exists(connection)
+        work = next(iter(_select_work(connection, dataset, seen.annotator)), Work(seen.annotator))
+        name = seen.annotator
+        if answer_key:
+            work, seen = work.on_answer(answer_key), seen.on_answer(answer_key)
+            name += f" on answer {shortened(answer_key[1], 40)}"
+        if work != seen or not work.answer_keys:
+            raise ConflictError(_CHANGED)
+        _move_to_trash(connection, dataset, f"{name}: {work.describe()}", [work])
+
+
+def delete_private_annotations(dataset: Dataset) -> None:
+    """Move a visitor's annotations and drafts over a prepared data set to the trash."""
+    with dataset.workspace.writing() as connection:
+        now = {d.id: d.private_revision for d in select_datasets(connection, dataset.workspace)}
+        if not dataset.private_revision or now.get(dataset.id) != dataset.private_revision:
+            raise ConflictError(_CHANGED)
+        _move_to_trash(connection, dataset, "My annotations", _select_work(connection, dataset))
+
+
+def _move_to_trash(
+    connection: sa.Connection, dataset: Dataset, name: str, works: Sequence[Work]
+) -> None:
+    annotations = [annotation for work in works for annotation in work.annotations]
+    drafts = [draft for work in works for draft in work.drafts]
+    trash_annotations(connection, dataset, name, annotations, drafts)
+    pks = answer_pks(connection, dataset.id)
+    rows = [{"pk": pks[key], "who": work.annotator} for work in works for key in work.answer_keys]
+    for table in (_own_table(dataset), schema.annotation_drafts):
+        removal = table.delete().where(
+            _own_rows(table, dataset),
+            table.c.answer_pk == sa.bindparam("pk"),
+            table.c.annotator == sa.bindparam("who"),
+        )
+        connection.execute(removal, rows)
+    _raise_revision(connection, dataset)
+
+
+def _raise_revision(connection: sa.Connection, dataset: Dataset) -> None:
+    if dataset.is_prepared:
+        raise_private_revision(connection, dataset)
+    else:
+        next_revision(connection, dataset.id)
+
+
+def remove_annotator(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
+    """Remove every row and every copy of an annotator's marks. A wipe has to follow.
+
+    A visitor reaches only their own. The owner also reaches visitors' marks under that name,
+    which start as copies of the annotator's.
+    """
+
+    def may_remove(table: sa.Table) -> sa.ColumnElement[bool]:
+        return _own_rows(table, dataset) if dataset.is_prepared else sa.true()
+
+    of_dataset = (
+        sa.select(schema.answers.c.id)
+        .join_from(schema.answers, schema.questions)
+        .where(schema.questions.c.dataset_pk == dataset.id)
+    )
+    for table in {_own_table(dataset), schema.private_annotations, schema.annotation_drafts}:
+        theirs = table.c.annotator == annotator, table.c.answer_pk.in_(of_dataset)
+        connection.execute(table.delete().where(*theirs, may_remove(table)))
+    _remove_from_trash(connection, dataset, annotator, may_remove(schema.deleted_records))
+    if not dataset.is_prepared:
+        _remove_from_imports(connection, dataset, annotator)
+    _raise_revision(connection, dataset)
+
+
+def _remove_from_imports(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
+    """Remove the annotator's marks from what imports keep for their undo.
+
+    An import that replaced their marks holds the old ones, which an undo would bring back.
+    """
+    table = schema.imports
+    for row in connection.execute(table.select().where(table.c.dataset_pk == dataset.id)).all():
+        reversal = from_json(Patch, row.reversal)
+        if (rest := reversal.without_annotator(annotator)) != reversal:
+            files = [_without_name(file, annotator) for file in row.files]
+            update_row(connection, table, row.id, reversal=to_json(rest), files=files)
+
+
+def _remove_from_trash(
+    connection: sa.Connection, dataset: Dataset, annotator: str, which: sa.ColumnElement[bool]
+) -> None:
+    table = schema.deleted_records
+    query = table.select().where(table.c.dataset_pk == dataset.id, which)
+    for row in connection.execute(query).all():
+        records = from_json(DeletedRecords, row.content)
+        rest = replace(
+            records,
+            patch=records.patch.without_annotator(annotator),
+            reversal=records.reversal.without_annotator(annotator),
+            drafts=tuple(draft for draft in records.drafts if draft.annotator != annotator),
+        )
+        if rest == records:
+            continue
+        if rest.patch == Patch() and not rest.drafts:
+            connection.execute(table.delete().where(table.c.id == row.id))
+            continue
+        rest = replace(rest, files=tuple(_without_name(file, annotator) for file in rest.files))
+        name = shortened(", ".join(rest.files), 100) or row.name
+        update_row(connection, table, row.id, name=name, content=to_json(rest))
+
+
+def _without_name(file_name: str, annotator: str) -> str:
+    """The file's name with the annotator's erased, since tools name files after annotators."""
+    whole_word = rf"(?<![^\W_]){re.escape(annotator)}(?![^\W_])"
+    return re.sub(whole_word, "(erased)", file_name, flags=re.IGNORECASE)

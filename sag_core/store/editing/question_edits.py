@@ -1,0 +1,115 @@
+"""Changes to one question that are made in the app. Each is an import, and so can be undone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from sag_core.common import limits
+from sag_core.errors import ConflictError
+from sag_core.formats import Bundle, Entry
+from sag_core.records import Language, Question
+from sag_core.rubric import check_row
+from sag_core.store.contents.changes import select_contents
+from sag_core.store.datasets import Dataset
+from sag_core.store.imports import ImportReport, check_visitors_rubric, plan_import, write_import
+from sag_core.store.merging.matching import ImportOptions
+from sag_core.store.merging.merge import Contents
+from sag_core.wording import shortened
+
+
+def save_rubric(dataset: Dataset, seen: Question, edited: Question) -> ImportReport:
+    """Store the rubric, matcher and threshold of `edited`, if those of `seen` are still stored."""
+    name = seen.question_id
+    if dataset.workspace.is_visitor:
+        check_visitors_rubric(len(edited.rubric.rows))
+    rows = [Entry((name, row), f"row {n}") for n, row in enumerate(edited.rubric.rows, 1)]
+
+    def change(stored: Contents) -> Bundle:
+        now = stored.questions[name]
+        if now.rule != seen.rule:
+            raise ConflictError(
+                f"Nothing was saved: the rubric of question {name} was changed while you edited it."
+            )
+        stored.questions[name] = replace(now, matcher=edited.matcher, threshold=edited.threshold)
+        return Bundle(["the rubric editor"], rubric=rows)
+
+    return _edit(dataset, name, change)
+
+
+def save_model_answer(
+    dataset: Dataset, seen: Question, edited: Question, scale: tuple[float, float] | None = None
+) -> ImportReport:
+    """Store the model answers and the rubric of `edited`, if those of `seen` are still stored.
+
+    `scale` is a new highest score and step. A question with no prompt gets that of `edited`.
+    """
+    name = seen.question_id
+    if dataset.workspace.is_visitor:
+        check_visitors_rubric(len(edited.rubric.rows))
+    for text in {edited.prompt, *edited.references} - {seen.prompt, *seen.references}:
+        limits.check(len(text), limits.ANSWER_LENGTH, "A text that you typed has {} characters")
+    for row in edited.rubric.rows:
+        check_row(row)
+
+    def change(stored: Contents) -> Bundle:
+        now = stored.questions[name]
+        if (now.references, now.rubric, now.scale) != (seen.references, seen.rubric, seen.scale):
+            raise ConflictError(
+                f"Nothing was saved: someone changed question {name} while you edited it. Its "
+                f"model answer is now “{shortened(now.reference, 200)}”. Saving again replaces it."
+            )
+        now = replace(now.with_references(edited.references), rubric=edited.rubric)
+        stored.questions[name] = now = replace(now, prompt=now.prompt or edited.prompt)
+        stated = _with_scale(stored, now, *scale) if scale else now
+        entry = Entry(stated, "the question", frozenset({"min_score", "max_score", "levels"}))
+        return Bundle(["the Grade page"], questions=[entry])
+
+    return _edit(dataset, name, change)
+
+
+def set_language(
+    dataset: Dataset, seen: Sequence[Question], language: Language | None
+) -> ImportReport:
+    """State the questions' language, if those of `seen` are still stored. None has it detected."""
+
+    def change(stored: Contents) -> Bundle:
+        entries = []
+        for question in seen:
+            name = question.question_id
+            now = stored.questions.get(name)
+            if not now or now.stated_language != question.stated_language:
+                raise ConflictError(f"Nothing was saved: question {name} has just been changed.")
+            stored.questions[name] = replace(now, stated_language=language)
+            entries.append(Entry(stored.questions[name], "the language", frozenset({"language"})))
+        return Bundle(["the choice of language"], questions=entries)
+
+    return _edit(dataset, seen[0].question_id, change)
+
+
+def levels_up_to(top: float, step: float) -> tuple[float, ...]:
+    """The scores from 0 to `top` in steps, and `top` itself."""
+    return tuple(sorted({*(n * step for n in range(int(top / step) + 1)), top}))
+
+
+def _with_scale(stored: Contents, question: Question, top: float, step: float) -> Question:
+    """The question with a stated scale, on which the scores that were given stay."""
+    answers = [a for a in stored.answers.values() if a.question_id == question.question_id]
+    given = {s for a in answers for s in (a.score, a.score2) if s is not None and s <= top}
+    levels = tuple(sorted({*levels_up_to(top, step), *given}))
+    return replace(question, min_score=levels[0], max_score=top, levels=levels)
+
+
+def _edit(dataset: Dataset, question_id: str, change: Callable[[Contents], Bundle]) -> ImportReport:
+    """Apply an edit as an import.
+
+    `change` may set fields that no file has, and returns the rest, to be checked as a file.
+    """
+    with dataset.changing() as connection:
+        before = select_contents(connection, dataset)
+        if question_id not in before.questions:
+            raise ConflictError(f"Nothing was saved: question {question_id} has been removed.")
+        start = replace(before, questions=dict(before.questions))
+        bundle = change(start)
+        after, report = plan_import(dataset, before, bundle, ImportOptions(), start)
+        if report.changes:
+            write_import(connection, dataset, before, after, bundle.files, report.changes)
+    return report

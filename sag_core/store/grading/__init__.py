@@ -1,0 +1,1 @@
+"""What grading a class stores: proposals, final scores and feedback."""

@@ -1,0 +1,1 @@
+"""Runs, and what was computed from them."""

@@ -1,0 +1,314 @@
+"""Runs: their record, their predictions and their model folders."""
+
+import time
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from sag_core.errors import ReadOnlyError, SagError
+from sag_core.progress import Epoch
+from sag_core.records import Answer, AnswerKey, CallCost, NoScore, Prediction, Question
+from sag_core.settings import TrainSettings
+from sag_core.store.contents.changes import answer_pks
+from sag_core.store.database import schema
+from sag_core.store.database.codec import from_json, to_json
+from sag_core.store.database.deletion import free_names, mark_deleted
+from sag_core.store.database.reserve import release_reserve
+from sag_core.store.datasets import Dataset, answer_from, select_answers, select_datasets
+from sag_core.store.disk.folders import clean_up_folders, folder_size, mark_for_cleanup
+from sag_core.store.handle import Workspace, checked_name, insert_row, not_found
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    """What is stored about one model of a run: that of one question, or of one fold."""
+
+    label: str
+    question_ids: tuple[str, ...]
+    abilities: frozenset[str]
+    train_count: int
+    dev_count: int
+    chosen: dict[str, int | float | str]
+    """What training chose, such as the epoch that was kept."""
+    curve: tuple[Epoch, ...]
+    justification_gaps: dict[str, float]
+    """For each item, how far under the highest attention a word may be and still be selected."""
+    notes: tuple[str, ...]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """How a run was made, and what its grader can do. It is stored as JSON."""
+
+    settings: TrainSettings
+    questions: dict[str, Question]
+    """The questions as they were at training, rubrics included."""
+    models: tuple[ModelRecord, ...]
+    cross_validated: tuple[str, ...]
+    """The ids of the questions that had no test split."""
+    versions: dict[str, str]
+    notes: tuple[str, ...]
+    scores_new_text: bool = True
+    """False if the grader has only the predictions that are stored with the run."""
+    call_cost: CallCost | None = None
+    """None if the grader is cheap enough to be called without asking."""
+    is_function: bool = False
+    """Whether it was a Python function. Only the process that attached it `scores_new_text`."""
+    proposes_for: tuple[str, ...] = ()
+    """The questions whose ungraded answers have predictions that are stored with the run."""
+
+    @property
+    def abilities(self) -> frozenset[str]:
+        """The abilities that all of its models have, and `new-text` if it `scores_new_text`.
+
+        A function's run always has that one, so that the weights that it computed can be shown.
+        """
+        shared = frozenset.intersection(*(model.abilities for model in self.models))
+        return shared | {"new-text"} if self.scores_new_text or self.is_function else shared
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run: a trained grader, with its record and the folder of its models."""
+
+    dataset: Dataset
+    id: int
+    name: str
+    created: float
+    folder: Path
+    record: RunRecord = field(compare=False, repr=False)
+    is_prepared: bool = False
+    """Whether a demo's visitor is looking at a run of the operator's, which is read-only."""
+    uses_current_scores: bool = False
+    """Whether its test answers are read with today's true scores, and not those at training."""
+
+
+@dataclass(frozen=True)
+class Graded:
+    """A test answer with its prediction. Its true scores are by default those at training."""
+
+    answer: Answer
+    prediction: Prediction
+    model: int
+    """The position in `RunRecord.models` of the model that scored it."""
+    majority: float | None
+    """The commonest training score of its question: the guess to beat."""
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Unscored:
+    """A test answer that the grader left for a person. No figure counts it."""
+
+    answer: Answer
+    prediction: NoScore
+    model: int
+
+
+def check_run_name(workspace: Workspace, name: str) -> str:
+    """The name, trimmed. Raises SagError if it is invalid or taken."""
+    name = checked_name(name, "run")
+    runs = schema.runs.c
+    own = sa.exists().where(runs.workspace_pk == workspace.id, runs.name == name)
+    with workspace.reading() as connection:  # a visitor's may be on a data set that is now hidden
+        is_taken = connection.scalar(sa.select(own))
+    if is_taken or name in run_names(workspace):
+        raise SagError(f"There is already a run “{name}”. Choose another name, or delete it.")
+    return name
+
+
+def unused_run_name(dataset: Dataset, grader: str, also_taken: Collection[str] = ()) -> str:
+    """A name such as “class bert 2” that no run has."""
+    taken = {*run_names(dataset.workspace), *also_taken}
+    names = (f"{dataset.name[:60]} {grader} {number}" for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def _readable(workspace: Workspace) -> sa.ColumnElement[bool]:
+    runs = schema.runs.c
+    return runs.workspace_pk.in_(workspace.readable_ids) & runs.deleted_at.is_(None)
+
+
+def run_names(workspace: Workspace) -> list[str]:
+    """The names of the runs that the workspace can see, oldest first."""
+    runs = schema.runs.c
+    with workspace.reading() as connection:
+        visible = [dataset.id for dataset in select_datasets(connection, workspace)]
+        query = sa.select(runs.name).where(_readable(workspace), runs.dataset_pk.in_(visible))
+        return list(connection.scalars(query.order_by(runs.id)))
+
+
+def save_run(
+    dataset: Dataset,
+    name: str,
+    record: RunRecord,
+    trained_on: Sequence[dict[str, list[AnswerKey]]],
+    graded: Sequence[Graded | Unscored],
+    models: Path,
+) -> Run:
+    """Move the finished folder `models` into place and list the run, both or neither."""
+    workspace = dataset.workspace
+    folder = workspace.models_folder / uuid.uuid4().hex
+    try:
+        with workspace.writing() as connection:
+            texts = {answer.key: answer.text for answer in select_answers(connection, dataset.id)}
+            now = next(
+                (d for d in select_datasets(connection, workspace) if d.id == dataset.id), None
+            )
+            if not now or any(texts.get(g.answer.key) != g.answer.text for g in graded):
+                raise SagError(f"Answers were removed from “{dataset.name}” during training.")
+            run_pk = insert_row(
+                connection,
+                schema.runs,
+                workspace_pk=workspace.id,
+                dataset_pk=dataset.id,
+                name=check_run_name(workspace, name),
+                folder=folder.name,
+                dataset_revision=now.revision,
+                created=time.time(),
+                record=to_json(record),
+                trained_on=trained_on,
+                disk_bytes=folder_size(models),
+            )
+            pks = answer_pks(connection, dataset.id)
+            if rows := [_prediction_row(g, run_pk, pks[g.answer.key]) for g in graded]:
+                connection.execute(schema.predictions.insert(), rows)
+            mark_for_cleanup([folder])
+            models.rename(folder)
+    finally:
+        clean_up_folders(workspace)
+    return get_run(workspace, name)
+
+
+def _prediction_row(graded: Graded | Unscored, run_pk: int, answer_pk: int) -> dict[str, object]:
+    return {
+        "run_pk": run_pk,
+        "answer_pk": answer_pk,
+        "model": graded.model,
+        "score": graded.answer.score,
+        "score2": graded.answer.score2,
+        "item_scores": graded.answer.item_scores,
+        "prediction": to_json(graded.prediction),
+        "majority": graded.majority if isinstance(graded, Graded) else None,
+    }
+
+
+def _select_runs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> list[Run]:
+    runs = schema.runs.c
+    query = sa.select(
+        runs.id,
+        runs.dataset_pk,
+        runs.name,
+        runs.created,
+        runs.folder,
+        runs.record,
+        runs.workspace_pk,
+    )
+    query = query.where(_readable(workspace), condition)
+    query = query.order_by((runs.workspace_pk == workspace.id).desc(), runs.id.desc())
+    with workspace.reading() as connection:
+        datasets = {dataset.id: dataset for dataset in select_datasets(connection, workspace)}
+        return [
+            Run(
+                datasets[row.dataset_pk],
+                row.id,
+                row.name,
+                row.created,
+                Workspace(workspace.home, row.workspace_pk).models_folder / row.folder,
+                from_json(RunRecord, row.record),
+                row.workspace_pk != workspace.id,
+            )
+            for row in connection.execute(query)
+            if row.dataset_pk in datasets
+        ]
+
+
+def every_run(workspace: Workspace) -> list[Run]:
+    """The runs that the workspace can see: its own first, and then newest first."""
+    return _select_runs(workspace, sa.true())
+
+
+def run_by_id(workspace: Workspace, run_id: int) -> Run | None:
+    return next(iter(_select_runs(workspace, schema.runs.c.id == run_id)), None)
+
+
+def list_runs(dataset: Dataset) -> list[Run]:
+    """The data set's runs, newest first."""
+    return _select_runs(dataset.workspace, schema.runs.c.dataset_pk == dataset.id)
+
+
+def get_run(workspace: Workspace, name: str) -> Run:
+    """The named run. If there is none, the error lists the names that there are."""
+    if runs := _select_runs(workspace, schema.runs.c.name == name.strip()):
+        return runs[0]
+    raise not_found("run", name, run_names(workspace))
+
+
+def delete_run(run: Run) -> None:
+    """Move it to the trash, and stop its jobs. The scores that it gave on the Grade page stay."""
+    if run.is_prepared:
+        raise ReadOnlyError(run.name)
+    workspace, jobs = run.dataset.workspace, schema.jobs
+    release_reserve(workspace.home)
+    with workspace.writing() as connection:
+        mark_deleted(connection, schema.runs, run.id)
+        free_names(connection, schema.runs, schema.runs.c.id == run.id)
+        own = connection.execute(jobs.select().where(jobs.c.workspace_pk == workspace.id))
+        of_run = [job.id for job in own if job.payload.get("run_id") == run.id]
+        connection.execute(jobs.delete().where(jobs.c.id.in_(of_run)))
+
+
+def load_trained_on(run: Run) -> list[dict[str, list[AnswerKey]]]:
+    """For each model, the keys of its `train` and its `dev` answers."""
+    with run.dataset.workspace.reading() as connection:
+        stored = connection.scalar(
+            sa.select(schema.runs.c.trained_on).where(schema.runs.c.id == run.id)
+        )
+    return from_json(list[dict[str, list[AnswerKey]]], stored)
+
+
+def load_graded(run: Run, question_ids: Collection[str] | None = None) -> list[Graded]:
+    """The run's test answers that got a score, in the order of their import."""
+    return [found for found in load_tested(run, question_ids) if isinstance(found, Graded)]
+
+
+def load_unscored(run: Run, question_ids: Collection[str] | None = None) -> list[Unscored]:
+    """The run's test answers that got no score, in the order of their import."""
+    return [found for found in load_tested(run, question_ids) if isinstance(found, Unscored)]
+
+
+def load_tested(run: Run, question_ids: Collection[str] | None) -> list[Graded | Unscored]:
+    """Return the run's test answers, with or without a score, in the order of their import."""
+    table = schema.predictions
+    query = (
+        sa.select(
+            schema.questions.c.question_id,
+            schema.answers,
+            *(column.label(f"then_{column.name}") for column in table.c),
+        )
+        .select_from(table.join(schema.answers).join(schema.questions))
+        .where(table.c.run_pk == run.id)
+        .order_by(schema.answers.c.id)
+    )
+    if question_ids is not None:
+        query = query.where(schema.questions.c.question_id.in_(list(question_ids)))
+    with run.dataset.workspace.reading() as connection:
+        return [_tested(row, run.uses_current_scores) for row in connection.execute(query)]
+
+
+def _tested(row: sa.Row[Any], with_current_scores: bool) -> Graded | Unscored:
+    answer = answer_from(row)
+    if not with_current_scores:
+        answer = replace(
+            answer, score=row.then_score, score2=row.then_score2, item_scores=row.then_item_scores
+        )
+    if "score" not in row.then_prediction:
+        return Unscored(answer, from_json(NoScore, row.then_prediction), row.then_model)
+    prediction = from_json(Prediction, row.then_prediction)
+    return Graded(answer, prediction, row.then_model, row.then_majority, row.then_id)
