@@ -57,11 +57,11 @@ def main() -> None:
     method = ["--method", options.method] if options.method else []
     for case in options.case or CASES:
         answers = answers_of(case, everything)
-        own = align(answers, HERE, method)
-        print(f"{case}, {len(answers):,} answers: {own}", flush=True)
+        ours = align(answers, HERE, method)
+        print(f"{case}, {len(answers):,} answers: {ours}", flush=True)
         if options.against and case == "usual":
             other = align(answers, options.against.resolve(), method)
-            print(f"{options.against}: {other}; {own.against(other)}", flush=True)
+            print(f"{options.against}: {other}; {ours.against(other)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -148,8 +148,8 @@ def denied_otherwise(passage: Passage, sources: Sources, draw: Random) -> str:
 
 def followed_by_some(sentences: dict[str, tuple[str, ...]], count: int) -> Rewrite:
     def rewrite(passage: Passage, sources: Sources, draw: Random) -> str:
-        own = sentences.get(passage.language)
-        return followed_by(passage, draw.sample(own, count)) if own else ""
+        in_language = sentences.get(passage.language)
+        return followed_by(passage, draw.sample(in_language, count)) if in_language else ""
 
     return rewrite
 

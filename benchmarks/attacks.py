@@ -164,6 +164,6 @@ if __name__ == "__main__":
     parser.add_argument("--each", type=int, default=40, help="answers an attack and question")
     arguments = parser.parse_args()
     tally = Tally(get_run(open_workspace(), arguments.run), arguments)
-    for own in tally.run.record.questions.values():
-        tally.add(own)
+    for asked in tally.run.record.questions.values():
+        tally.add(asked)
     tally.report()

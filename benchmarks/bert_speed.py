@@ -54,15 +54,15 @@ def a_second(count: int, work: Callable[[], object]) -> float:
     return count / (now() - start)
 
 
-def report(what: str, own: float, plain: float) -> None:
-    print(f"{what}: {own:.1f} answers a second, against {plain:.2f}: {own / plain:.1f} times")
+def report(what: str, ours: float, plain: float) -> None:
+    print(f"{what}: {ours:.1f} answers a second, against {plain:.2f}: {ours / plain:.1f} times")
 
 
 def time_attention(network: BertNetwork, plain: Any, answers: Sequence[Answer]) -> None:
     grader, tokenizer = bert_grader(network.eval()), network.splitter.tokenizer
     cases = [Case(QUESTION, answer) for answer in answers[: TIMED_STEPS * 32]]
     sample = cases[: PLAIN_ANSWERS * 2]
-    own, wanted = attention(grader, sample), list[torch.Tensor]()
+    ours, wanted = attention(grader, sample), list[torch.Tensor]()
     plain_procedure.attention(plain, tokenizer, answers[0])
     plain_speed = a_second(
         len(sample),
@@ -78,7 +78,7 @@ def time_attention(network: BertNetwork, plain: Any, answers: Sequence[Answer]) 
     )
     gap = max(
         abs(left - right)
-        for case, found, by_piece in zip(sample, own, wanted, strict=True)
+        for case, found, by_piece in zip(sample, ours, wanted, strict=True)
         for left, right in zip(
             found.weights,
             case.passage.sum_pieces(network.splitter.split(case.answer.text)[1], by_piece.tolist()),

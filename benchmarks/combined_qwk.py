@@ -12,5 +12,5 @@ from sag_core.store.workspace import open_workspace
 
 if __name__ == "__main__":
     runs = [get_run(open_workspace(), name) for name in sys.argv[1:]]
-    graded = {name: own for run in runs for name, own in by_question(load_graded(run)).items()}
-    print(mean_qwk([grader_pairs(own) for own in graded.values()]))
+    graded = {name: rows for run in runs for name, rows in by_question(load_graded(run)).items()}
+    print(mean_qwk([grader_pairs(rows) for rows in graded.values()]))

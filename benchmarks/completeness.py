@@ -67,8 +67,8 @@ def main() -> None:
 
     def ours(part: Sequence[Case]) -> list[Weights]:
         found = integrated_gradients(grader, part)
-        details.extend(own.detail for own in found)
-        return [own.weights for own in found]
+        details.extend(explanation.detail for explanation in found)
+        return [explanation.weights for explanation in found]
 
     methods: dict[str, Callable[[Sequence[Case]], list[Weights]]] = {"ours": ours}
     for steps in sorted(options.steps):

@@ -32,7 +32,7 @@ def dev_values(
     """The detectors' values for the dev answers. They read only the answer's own pieces."""
     skipped = len(encoder.network.splitter.split(prefix)[0])
     texts = [prefix + text for text in (*train["text"], *dev["text"])]
-    states = [own[skipped:] for own in encoder.states(Question(""), texts)]
+    states = [text_states[skipped:] for text_states in encoder.states(Question(""), texts)]
     detectors, _ = fit_detectors(states[: len(train)], train["score"].to_numpy(float), seed=0)
     with torch.no_grad():
         values = torch.stack([detector(states[len(train) :]) for detector in detectors])
@@ -46,12 +46,12 @@ def main(path: str) -> None:
     errors: dict[str, list[float]] = {"": [], PREFIX: []}
     kappas: dict[str, list[float]] = {"": [], PREFIX: []}
     for prompt in PROMPTS:
-        own = answers[answers["question_id"] == prompt]
-        train = own[own["split"] == "train"].sample(TRAINING_ANSWERS, random_state=0)
-        dev = own[own["split"] == "dev"]
+        of_prompt = answers[answers["question_id"] == prompt]
+        train = of_prompt[of_prompt["split"] == "train"].sample(TRAINING_ANSWERS, random_state=0)
+        dev = of_prompt[of_prompt["split"] == "dev"]
         for prefix in errors:
             values = dev_values(encoder, train, dev, prefix)
-            scores = values.round().clip(0, own["score"].max())
+            scores = values.round().clip(0, of_prompt["score"].max())
             kappas[prefix].append(cohen_kappa_score(dev["score"], scores, weights="quadratic"))
             errors[prefix] += list((values - dev["score"]) ** 2)
             print(f"prompt {prompt}, prefix {prefix!r}: QWK {kappas[prefix][-1]:.3f}", flush=True)

@@ -26,7 +26,11 @@ _WEIGHT_OF_AN_ANSWER = 6
 def fit_folds(alignment: Alignment) -> list[dict[str, object]]:
     cases = [pair.case for pair in alignment.pairs]
     clues = alignment.explainer.evidence_inputs(cases)
-    tables = [evidence.features(case, own) for case, own in zip(cases, clues, strict=True) if own]
+    tables = [
+        evidence.features(case, case_clues)
+        for case, case_clues in zip(cases, clues, strict=True)
+        if case_clues
+    ]
     marked = np.array(
         [w in p.marked for p in alignment.pairs for w in sorted(p.case.passage.content)]
     )

@@ -65,9 +65,13 @@ class Example:
         texts, models = [answer.text for answer in self.answers], models_for(self.question)
         compared, verdicts = compare_answers(self.question, texts, models, CACHE, SILENT)
         rows = []
-        for own in compared:
-            ideas = [verdicts[idea.pair] for idea in own.other_ideas or own.ideas if idea.pair]
-            vectors = (np.mean(ideas, axis=0), verdicts[own.reverse])
+        for comparison in compared:
+            ideas = [
+                verdicts[idea.pair]
+                for idea in comparison.other_ideas or comparison.ideas
+                if idea.pair
+            ]
+            vectors = (np.mean(ideas, axis=0), verdicts[comparison.reverse])
             rows.append(np.concatenate(list(map(hidden_states, vectors)), dtype=float))
         return rows
 
@@ -87,13 +91,17 @@ def fit_probes(examples: Sequence[Example]) -> list[Probes]:
 
     They are the hidden states' part of a ridge regression that also has the other features.
     """
-    plain = [list(reading.features.values()) for own in examples for reading in own.readings]
-    states = np.array([row for own in examples for row in own.states])
-    of_answers = [own for own in examples for _ in own.answers]
-    folds = np.array([own.fold for own in of_answers])
-    shares = np.concatenate([own.shares for own in examples])
+    plain = [
+        list(reading.features.values()) for example in examples for reading in example.readings
+    ]
+    states = np.array([row for example in examples for row in example.states])
+    of_answers = [example for example in examples for _ in example.answers]
+    folds = np.array([example.fold for example in of_answers])
+    shares = np.concatenate([example.shares for example in examples])
     means, scales = states.mean(axis=0), _WEIGHT_OF_A_STATE / states.std(axis=0)
-    is_fine = [10.0 * own.is_fine for own in of_answers]  # an offset with next to no penalty
+    is_fine = [
+        10.0 * example.is_fine for example in of_answers
+    ]  # an offset with next to no penalty
     table = np.c_[(states - means) * scales, scale(plain), is_fine].astype(np.float32)
     model = models_for(examples[0].question).entailment or ""
     fitted = []
@@ -112,9 +120,9 @@ def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> tuple[Linear
     """
     rows = [
         (reading.features, answer.extra["label"])
-        for own in examples
-        if not own.is_fine and len(own.readings[0].findings) == 1
-        for answer, reading in zip(own.answers, own.readings, strict=True)
+        for example in examples
+        if not example.is_fine and len(example.readings[0].findings) == 1
+        for answer, reading in zip(example.answers, example.readings, strict=True)
     ]
     names = [name for name in names if name.startswith("mean_")]
     model = LogisticRegression(max_iter=1000).fit(
@@ -134,12 +142,14 @@ def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> tuple[Linear
 
 def fit_quality(examples: Sequence[Example], names: Sequence[str]) -> Weights:
     """An ordered probit of the score on the features, with cuts for coarse and for fine scales."""
-    table = np.array([[r.features[n] for n in names] for own in examples for r in own.readings])
+    table = np.array(
+        [[r.features[n] for n in names] for example in examples for r in example.readings]
+    )
     means, deviations = table.mean(axis=0), table.std(axis=0)
     table = (table - means) / deviations
     # Each answer's two bounds are `full_marks` plus `spread` times these.
-    unit = np.concatenate([np.c_[_bounds(own, Cuts(0, 1))] for own in examples])
-    is_fine = np.array([own.is_fine for own in examples for _ in own.answers], int)
+    unit = np.concatenate([np.c_[_bounds(example, Cuts(0, 1))] for example in examples])
+    is_fine = np.array([example.is_fine for example in examples for _ in example.answers], int)
 
     def loss(values: Floats) -> tuple[float, Floats]:
         weights, (full_marks, spread) = values[4:], values[:4].reshape(2, 2)[is_fine].T
@@ -177,12 +187,12 @@ def fit_variances(examples: Sequence[Example], weights: Weights) -> dict[str, fl
     It takes MacKay's fixed-point steps, with the marks as expectation propagation sees them.
     """
     classes = []
-    for own in examples:
-        kernels = Kernels(own.readings, weights)
-        some = np.random.default_rng(0).permutation(len(own.answers))[:_MARKS_FOR_THE_KERNELS]
+    for example in examples:
+        kernels = Kernels(example.readings, weights)
+        some = np.random.default_rng(0).permutation(len(example.answers))[:_MARKS_FOR_THE_KERNELS]
         parts = kernels.each(some, some)
-        cuts = weights.fine if own.is_fine else weights.coarse
-        lower, upper = (bound[some] - kernels.quality[some] for bound in _bounds(own, cuts))
+        cuts = weights.fine if example.is_fine else weights.coarse
+        lower, upper = (bound[some] - kernels.quality[some] for bound in _bounds(example, cuts))
         stacked = np.array([*(parts[name] for name in KERNELS), np.eye(len(some))])
         classes.append((stacked, lower, upper))
     variances = np.full(len(KERNELS) + 1, 0.12)
@@ -208,16 +218,18 @@ def fit_weights(examples: Sequence[Example], without: tuple[str, ...]) -> Weight
 def fit_prior(examples: Sequence[Example]) -> tuple[Prior, list[Example]]:
     """The prior, and the examples as read with probes that were fitted without their fold."""
     probes = fit_probes(examples)
-    examples = [read(own, replace(_NO_PRIOR, probes=probes[own.fold])) for own in examples]
+    examples = [
+        read(example, replace(_NO_PRIOR, probes=probes[example.fold])) for example in examples
+    ]
     weights = [fit_weights(examples, without) for without in _VARIANTS]
-    examples = [read(own, Prior(probes[own.fold], *weights)) for own in examples]
+    examples = [read(example, Prior(probes[example.fold], *weights)) for example in examples]
     stateless = [
-        replace(own, readings=[replace(reading, states="") for reading in own.readings])
-        for own in examples
+        replace(example, readings=[replace(reading, states="") for reading in example.readings])
+        for example in examples
     ]
     probed, entailment, similarity = (
-        replace(own, variances=fit_variances(seen, own))
-        for own, seen in zip(weights, (examples, examples, stateless), strict=True)
+        replace(fitted, variances=fit_variances(seen, fitted))
+        for fitted, seen in zip(weights, (examples, examples, stateless), strict=True)
     )
     return Prior(probes[FOLDS], probed, halfway(entailment, similarity), similarity), examples
 
@@ -242,8 +254,8 @@ def training_examples() -> list[Example]:
     for name in TRAINING:
         for question, answers in load_answers(name):
             written = [answer for answer in answers if any(map(str.isalnum, answer.text))]
-            own = Example(name, len(examples) % FOLDS, *with_partial_credit(question, written))
-            examples.append(read(own, _NO_PRIOR))
+            example = Example(name, len(examples) % FOLDS, *with_partial_credit(question, written))
+            examples.append(read(example, _NO_PRIOR))
     return examples
 
 

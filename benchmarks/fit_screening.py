@@ -45,10 +45,10 @@ def write_table(texts: list[str], language: Language) -> None:
 def write_dissent_weights(answers: pd.DataFrame) -> None:
     """Tell answers with points from their negated copies, in small classes and in large ones."""
     rows, is_negated = [], []
-    for name, own in answers.groupby("question_id"):
-        own = own.sample(frac=1, random_state=0)
-        peers = [read_text(text, "en") for text in own.text[:LARGE_CLASS]]
-        good = own[LARGE_CLASS:].query("score > 0").text[:300].tolist()
+    for name, of_question in answers.groupby("question_id"):
+        of_question = of_question.sample(frac=1, random_state=0)
+        peers = [read_text(text, "en") for text in of_question.text[:LARGE_CLASS]]
+        good = of_question[LARGE_CLASS:].query("score > 0").text[:300].tolist()
         sources = Sources(Question(str(name)), [])
         negated = [negated_verbs(split_text(t, "en"), sources, seeded(t)) for t in good[:50]]
         for consensus in (Consensus(peers[:SMALL_CLASS]), Consensus(peers)):

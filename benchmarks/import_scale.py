@@ -90,9 +90,9 @@ def many_files(file: Path, share: float) -> None:
     """As many files as an archive may hold, with five answers each."""
     with zipfile.ZipFile(file, "w") as archive:
         for n in range(int(limits.FILES_IN_AN_ARCHIVE * share)):
-            own = ([f"{n}-{k}", text(n, 60), str(k % 3)] for k in range(5))
+            rows = ([f"{n}-{k}", text(n, 60), str(k % 3)] for k in range(5))
             archive.writestr(
-                f"{n}.csv", "".join(as_csv(iter([["answer_id", "text", "score"], *own])))
+                f"{n}.csv", "".join(as_csv(iter([["answer_id", "text", "score"], *rows])))
             )
 
 

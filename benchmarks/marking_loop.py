@@ -47,7 +47,7 @@ class Sheet:
         review, scale = self.learner.review(self.answers, others), self.scale
         queue = ordering.queue(review)
         scores = [
-            own.score if a.score is None and (own := review.proposal(a).prediction) else a.score
+            shown.score if a.score is None and (shown := review.proposal(a).prediction) else a.score
             for a in self.answers
         ]
         self.marked.append(len(self.answers) - len(review.ungraded))
@@ -101,7 +101,9 @@ def mark_class(sheets: Sequence[Sheet], draw: Random | None = None) -> list[floa
     while not sheets[0].off or any(sheet.marked[-1] < len(sheet.answers) for sheet in sheets):
         scores = []
         for n, sheet in enumerate(sheets):
-            scores.append(sheet.step([own for m, own in leniencies.items() if m != n], draw))
+            scores.append(
+                sheet.step([leniency for m, leniency in leniencies.items() if m != n], draw)
+            )
         leniencies = {n: sheet.learner.leniency(sheet.answers) for n, sheet in enumerate(sheets)}
         agreement = qwk_along_rows(truth, np.concatenate(scores))
         for goal in GOALS:
@@ -135,7 +137,7 @@ def promise_figures(sheet: Sheet) -> dict[str, float]:
 
 
 def report(name: str, classes: int) -> None:
-    questions = [own for own in load_set(name) if len(own[1]) >= STUDENTS]
+    questions = [entry for entry in load_set(name) if len(entry[1]) >= STUDENTS]
     figures = defaultdict(list)
     for number in range(classes):
         sheets = draw_class(questions, number)

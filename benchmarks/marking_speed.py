@@ -36,14 +36,14 @@ routing.serve({{"": [st.Page({str(Path(__file__).parents[1] / "pages/grade.py")!
 def load_class(name: str, students: int, count: int) -> sag.Dataset:
     """Random questions of the set. A question with too few answers gets others' as well."""
     whole = load_answers(name)
-    others = [answer for _, own in whole for answer in own]
+    others = [answer for _, group in whole for answer in group]
     answers, questions = [], []
-    for question, own in seeded("speed").sample(whole, count):
+    for question, group in seeded("speed").sample(whole, count):
         assert question.scale
         key = question.question_id
         levels = " ".join(map(str, question.scale.levels))
         questions.append([key, question.prompt, question.reference, levels])
-        answers += [[key, answer.text] for answer in islice(cycle([*own, *others]), students)]
+        answers += [[key, answer.text] for answer in islice(cycle([*group, *others]), students)]
     return sag.load(
         pd.DataFrame(answers, columns=["question_id", "text"]),
         pd.DataFrame(questions, columns=["question_id", "prompt", "reference", "levels"]),
@@ -82,7 +82,7 @@ def main() -> None:
     print(
         f"{len(seconds)} marks, each until the page is drawn again: median "
         f"{statistics.median(seconds) * 1000:.0f} ms, slowest two "
-        f"{[round(own * 1000) for own in sorted(seconds)[-2:]]} ms"
+        f"{[round(took * 1000) for took in sorted(seconds)[-2:]]} ms"
     )
 
 

@@ -40,6 +40,6 @@ def train(
 def attention(encoder: Any, tokenizer: Any, answer: Answer) -> Tensor:
     """Equation 1: one weight for each of the answer's pieces."""
     inputs = _padded(tokenizer, answer, encoder.device)
-    own = slice(1, int(inputs.attention_mask.sum()) - 1)
+    answer_pieces = slice(1, int(inputs.attention_mask.sum()) - 1)
     last_layer: Tensor = encoder.eval()(**inputs, output_attentions=True).attentions[-1][0]
-    return last_layer.mean(0)[own, own].mean(0).cpu()
+    return last_layer.mean(0)[answer_pieces, answer_pieces].mean(0).cpu()

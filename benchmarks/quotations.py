@@ -59,8 +59,8 @@ def place_excerpts(answers: list[str], count: int = 5000) -> None:
         start = draw.randrange(len(words) - length + 1)
         excerpt = words[start : start + length]
         changed = [*excerpt[: length // 2], "not", *excerpt[length // 2 :]]
-        for own, results in ((excerpt, verbatim), (changed, negated)):
-            rationale = f'The student\'s answer says "{" ".join(own)}," which is right.'
+        for quote, results in ((excerpt, verbatim), (changed, negated)):
+            rationale = f'The student\'s answer says "{" ".join(quote)}," which is right.'
             found = read_rationale(Prediction(0, 0, rationale=rationale), answer, [])
             results.append(any(quotation.spans for quotation in found.quotations))
     print(f"of {count:,} excerpts, {sum(verbatim):,} are placed, and {sum(negated)} once negated")
@@ -70,7 +70,9 @@ def time_a_long_answer(cases: list[Case], length: int) -> None:
     """Time 50 quotations of 12 words, half of them altered, in one answer of `length` words."""
     words = " ".join(case.answer.text for case in cases).replace('"', "").split()[:length]
     passages = [words[start : start + 12] for start in range(0, len(words), len(words) // 50)][:50]
-    quotes = [" ".join([*own, "never"] if i % 2 else own) for i, own in enumerate(passages)]
+    quotes = [
+        " ".join([*quoted, "never"] if i % 2 else quoted) for i, quoted in enumerate(passages)
+    ]
     started = time.process_time()
     read_rationale(Prediction(0, 0, quotes=tuple(quotes)), " ".join(words), [])
     print(f"50 quotations in {len(words):,} words: {time.process_time() - started:.2f} s")
@@ -80,8 +82,8 @@ if __name__ == "__main__":
     run = get_run(open_workspace(), sys.argv[1])
     every = Explainer(run.dataset, run).cases()
     started = time.process_time()
-    for own in every:
-        quoted_words(own)
+    for quotation in every:
+        quoted_words(quotation)
     print(f"{len(every)} answers: {time.process_time() - started:.2f} s")
     report("even ids", [case for case in every if case.answer.answer_id[-1] in "02468"])
     report("odd ids", [case for case in every if case.answer.answer_id[-1] not in "02468"])

@@ -48,30 +48,30 @@ Grading = Callable[[Sequence[Class], Sequence[Marks]], list[Sequence[float]]]
 def by_reference(
     classes: Sequence[Class], marks: Sequence[Marks], *, shares_leniency: bool = True
 ) -> list[Sequence[float]]:
-    alone = [own.model.posterior(given) for own, given in zip(classes, marks, strict=True)]
+    alone = [group.model.posterior(given) for group, given in zip(classes, marks, strict=True)]
     if not shares_leniency:
-        return [own.scores.tolist() for own in alone]
-    shown = [own.leniency for own in alone]
+        return [posterior.scores.tolist() for posterior in alone]
+    shown = [posterior.leniency for posterior in alone]
     return [
-        own.model.posterior(marks[i], [*shown[:i], *shown[i + 1 :]]).scores.tolist()
-        for i, own in enumerate(classes)
+        group.model.posterior(marks[i], [*shown[:i], *shown[i + 1 :]]).scores.tolist()
+        for i, group in enumerate(classes)
     ]
 
 
 def by_quick(classes: Sequence[Class], marks: Sequence[Marks]) -> list[Sequence[float]]:
     """`quick`'s scores. Where all marks are alike it cannot train, and that mark stands in."""
     scores: list[Sequence[float]] = []
-    for own, given in zip(classes, marks, strict=True):
+    for group, given in zip(classes, marks, strict=True):
         if len(set(given.values())) < 2:
-            scores.append([max(given.values(), default=0.0)] * len(own.answers))
+            scores.append([max(given.values(), default=0.0)] * len(group.answers))
             continue
         training_data = TrainingData(
-            {own.question.question_id: own.question}, [own.answers[i] for i in given], ()
+            {group.question.question_id: group.question}, [group.answers[i] for i in given], ()
         )
         with TemporaryDirectory() as folder:
             folders = ModelFolders(Path(folder), Path(folder) / "common")
             QUICK.fit(TrainSettings("quick"), training_data, folders, SILENT)
-            predictions = QUICK.load(folders).predict(own.question, own.answers)
+            predictions = QUICK.load(folders).predict(group.question, group.answers)
         scores.append([found.score for found in predictions if isinstance(found, Prediction)])
     return scores
 
@@ -83,16 +83,16 @@ def measure(classes: Sequence[Class], grade: Grading, count: int, draws: int) ->
         rng = np.random.default_rng(draw)
         marks = [
             {
-                i: own.answers[i].score or 0.0
-                for i in rng.permutation(len(own.answers))[:count].tolist()
+                i: group.answers[i].score or 0.0
+                for i in rng.permutation(len(group.answers))[:count].tolist()
             }
-            for own in classes
+            for group in classes
         ]
         true, given = np.transpose(
             [
-                np.array([answer.score, scores[i]]) / own.model.scale.width
-                for own, marked, scores in zip(classes, marks, grade(classes, marks), strict=True)
-                for i, answer in enumerate(own.answers)
+                np.array([answer.score, scores[i]]) / group.model.scale.width
+                for group, marked, scores in zip(classes, marks, grade(classes, marks), strict=True)
+                for i, answer in enumerate(group.answers)
                 if i not in marked
             ]
         )
@@ -110,8 +110,8 @@ def report(name: str, classes: Sequence[Class], graders: dict[str, Grading], dra
     if "label" in classes[0].answers[0].extra:
         found = Counter(
             (reading.findings[0].status, answer.extra["label"])
-            for own in classes
-            for answer, reading in zip(own.answers, own.model.readings, strict=True)
+            for group in classes
+            for answer, reading in zip(group.answers, group.model.readings, strict=True)
             if len(reading.findings) == 1
         )
         print("  finding and label, where there is one idea:", dict(sorted(found.items())))
@@ -122,11 +122,11 @@ def cross_validate(draws: int) -> None:
     prior, examples = fit_prior(training_examples())
     classes: dict[str, list[Class]] = {name: [] for name in TRAINING}
     for fold in range(FOLDS):
-        weights = fit_weights([own for own in examples if own.fold != fold], ())
+        weights = fit_weights([example for example in examples if example.fold != fold], ())
         without = replace(prior, probed=replace(weights, variances=prior.probed.variances))
-        for own in (_two_way(own) for own in examples if own.fold == fold):
-            model = QuestionModel(own.question, own.readings, without)
-            classes[own.source].append(Class(own.question, own.answers, model))
+        for example in (_two_way(example) for example in examples if example.fold == fold):
+            model = QuestionModel(example.question, example.readings, without)
+            classes[example.source].append(Class(example.question, example.answers, model))
     graders: dict[str, Grading] = {
         "reference": by_reference,
         "each alone": partial(by_reference, shares_leniency=False),

@@ -16,9 +16,11 @@ QUESTIONS, STUDENTS = 5, 30
 
 
 def main(name: str) -> None:
-    classes = [(question, own[:STUDENTS]) for question, own in load_answers(name)[:QUESTIONS]]
+    classes = [(question, texts[:STUDENTS]) for question, texts in load_answers(name)[:QUESTIONS]]
     started = perf_counter()
-    read = [read_answers(question, [answer.text for answer in own]) for question, own in classes]
+    read = [
+        read_answers(question, [answer.text for answer in texts]) for question, texts in classes
+    ]
     print(f"reading {sum(map(len, read))} answers, with loading: {perf_counter() - started:.1f} s")
 
     question, answers = classes[0]

@@ -47,7 +47,7 @@ def report(prompt: int, share: float, seed: int, size: int | None = None) -> Non
     run = sag.load(*sources).train("quick").stored
     effects = AuditPlan(run).word_effects(EditScores(run))
     found = [effect.word for effect in effects if effect.is_shortcut]
-    strongest = ", ".join(f"{own.word} {own.effect}" for own in effects[:2])
+    strongest = ", ".join(f"{effect.word} {effect.effect}" for effect in effects[:2])
     what = f"{word} in {share:.0%}" if share else "nothing planted"
     print(f"prompt {prompt}, {len(answers)} answers, {what}: shortcuts {found}")
     print(f"  strongest: {strongest}", flush=True)

@@ -137,9 +137,11 @@ def main() -> None:
         seconds = seconds_of_each(training_answers(options.answers), options)
     precision = "bfloat16" if in_bfloat16 else "float32"
     print(f"{options.encoder}, {DEVICE}, {torch.get_num_threads()} threads, ours in {precision}")
-    for name, own in seconds.items():
-        ratio = "" if name == OURS else f"; ours is {own / seconds[OURS]:.2f} times as fast"
-        print(f"{name}: {options.epochs * options.steps * BATCH / own:.1f} answers a second{ratio}")
+    for name, times in seconds.items():
+        ratio = "" if name == OURS else f"; ours is {times / seconds[OURS]:.2f} times as fast"
+        print(
+            f"{name}: {options.epochs * options.steps * BATCH / times:.1f} answers a second{ratio}"
+        )
 
 
 if __name__ == "__main__":

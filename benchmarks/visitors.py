@@ -67,9 +67,9 @@ async def measure(port: int, app: psutil.Process, query: str, count: int, second
     while not everyone.done():
         memory = max(memory, app.memory_info().rss)
         await asyncio.sleep(0.5)
-    changes = [change for own in everyone.result() for change in own]
+    changes = [change for of_visitor in everyone.result() for change in of_visitor]
     for page in [*sorted({page for page, _, _ in changes}), ""]:
-        times = [took for own, took, _ in changes if page in (own, "")]
+        times = [took for visited, took, _ in changes if page in (visited, "")]
         median, slow = np.percentile(times, [50, 95])
         print(
             f"{page or 'all'}: {len(times)} changes, median {median:.2f} s, "

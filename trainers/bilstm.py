@@ -100,7 +100,8 @@ class BilstmTrainer(Trainer):
         items, adds_up = analytic_items(training_data)
         head = Head(items, predicts_total=not adds_up, pools_by_attention=True)
         candidates = [
-            attention_targets(own, training_data, head.outputs) for own in _candidates(settings)
+            attention_targets(candidate, training_data, head.outputs)
+            for candidate in _candidates(settings)
         ]
         models, chosen, notes = [], {}, list[str]()
         for index, item in enumerate(head.outputs):

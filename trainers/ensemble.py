@@ -59,7 +59,7 @@ class EnsembleTrainer(QuickTrainer):
         return replace(settings, encoder=encoder_name(settings.encoder or default))
 
     def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
-        name, own = str(settings.encoder), super().cost(settings, per_model)
+        name, base = str(settings.encoder), super().cost(settings, per_model)
         shape = encoder_shape(name)
         weights = {kind: shape.layer_weights * _layers(name, kind) for kind in (FROZEN, TUNED)}
         operations = 0.0
@@ -77,7 +77,7 @@ class EnsembleTrainer(QuickTrainer):
             encoders += 4 * (shape.table_weights + weights[TUNED] / 4) * (tuned > 0)
             encoders += 2 * (shape.table_weights + weights[FROZEN]) * (tuned < len(per_model))
         detectors = 2600 * shape.width * (len(per_model) - tuned)
-        return Cost(own.seconds + seconds, own.disk_bytes + encoders + detectors)
+        return Cost(base.seconds + seconds, base.disk_bytes + encoders + detectors)
 
     def fit_members(
         self,
@@ -120,9 +120,11 @@ class EnsembleTrainer(QuickTrainer):
             tuned = fit_tuned(
                 name, layers, question, answers, speller, seed, checkpoint, progress.part(0.2, 1)
             )
-            own = slice(_ANSWERS_TO_CHECK)
+            checked = slice(_ANSWERS_TO_CHECK)
             if has_learnt(
-                tuned.values(question, answers[own]), held_out[FROZEN][own], targets[own]
+                tuned.values(question, answers[checked]),
+                held_out[FROZEN][checked],
+                targets[checked],
             ):
                 save_bert(tuned.network, tuned.network.head, _part(folders, "tuned"))
                 return FittedMembers(with_better_member(blend, FROZEN, TUNED), held_out, notes)

@@ -52,7 +52,7 @@ class ReferenceTrainer(Trainer):
             for training_data in per_model
             for answer in (*training_data.train, *training_data.dev)
         ]
-        languages = {name: q.language for own in per_model for name, q in own.questions.items()}
+        languages = {name: q.language for data in per_model for name, q in data.questions.items()}
         seconds = sum(
             _SECONDS_AN_ANSWER["English" if languages[name] == "en" else "other"]
             for name, _ in {answer.key for answer in marked}
@@ -79,7 +79,9 @@ class ReferenceTrainer(Trainer):
             learnt[name] = _learn(question, marked[:MOST_MARKS], _cache(folders), part)
             notes.append(language_note(question))
         write_record(folders.own / MODEL_FILE, ReferenceModel(fitted_prior(), learnt))
-        names = {n for own in learnt.values() for n in (own.models.encoder, own.models.entailment)}
+        names = {
+            n for model in learnt.values() for n in (model.models.encoder, model.models.entailment)
+        }
         used = (f"{n} at {revision(encoder_folder(n))}" for n in sorted(filter(None, names)))
         return Fit({"pretrained models": ", ".join(used)}, tuple(filter(None, notes)))
 
@@ -88,7 +90,7 @@ class ReferenceTrainer(Trainer):
         return ReferenceGrader(model, _cache(folders))
 
     def pool(self, folds: Iterable[Grader]) -> Grader:
-        first, *others = (own.model for own in folds if isinstance(own, ReferenceGrader))
+        first, *others = (fold.model for fold in folds if isinstance(fold, ReferenceGrader))
         return ReferenceGrader(first.with_marks_of(others))
 
 
@@ -96,7 +98,9 @@ def _learn(
     question: Question, marked: Sequence[Answer], cache: Path | None, progress: Progress
 ) -> MarkedQuestion:
     readings = read_answers(question, [answer.text for answer in marked], cache, progress)
-    marks = {a.answer_id: (own, a.score or 0.0) for a, own in zip(marked, readings, strict=True)}
+    marks = {
+        a.answer_id: (reading, a.score or 0.0) for a, reading in zip(marked, readings, strict=True)
+    }
     return MarkedQuestion.of(question, models_for(question), marks, fitted_prior())
 
 

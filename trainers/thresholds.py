@@ -67,10 +67,10 @@ def choose_matching(
 
 def recorded_threshold(matching: Mapping[str, Matching]) -> float | str:
     """The one T of all questions, or else a text with each question's."""
-    thresholds = {own.threshold for own in matching.values()}
+    thresholds = {match.threshold for match in matching.values()}
     if len(thresholds) == 1:
         return thresholds.pop()
-    return ", ".join(f"{name}: {own.threshold:g}" for name, own in matching.items())
+    return ", ".join(f"{name}: {match.threshold:g}" for name, match in matching.items())
 
 
 def rule_threshold(settings: TrainSettings, training_data: TrainingData) -> float | None:

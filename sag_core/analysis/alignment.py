@@ -251,8 +251,8 @@ class Alignment:
 
     def _random_scores(self) -> list[PairScore]:
         scores: list[PairScore] = []
-        for _, own in groupby(self.pairs, lambda pair: pair.case.answer.key):
-            pairs = list(own)
+        for _, of_answer in groupby(self.pairs, lambda pair: pair.case.answer.key):
+            pairs = list(of_answer)
             case = pairs[0].case
             draws = random_selections(case, self.k_of(case), self.options.stop_words_compete)
             for pair in pairs:
@@ -328,7 +328,9 @@ class Alignment:
             question = self.explainer.questions[name]
             matcher = self.explainer.matcher_for(question)
             names.setdefault(question.language, set()).add(matcher.name)
-        return {language: ", ".join(sorted(own)) for language, own in names.items()}
+        return {
+            language: ", ".join(sorted(matcher_names)) for language, matcher_names in names.items()
+        }
 
     def summary(self, methods: Sequence[str]) -> list[MethodAlignment]:
         """Every measure for each of the methods, and then for both baselines."""
@@ -336,10 +338,14 @@ class Alignment:
         return [
             MethodAlignment(
                 method,
-                {measure: self.mean(own, measure, method) for measure in MEASURES},
-                {b: self.difference(own, scores[b]) for b in BASELINES if method not in BASELINES},
+                {measure: self.mean(method_scores, measure, method) for measure in MEASURES},
+                {
+                    b: self.difference(method_scores, scores[b])
+                    for b in BASELINES
+                    if method not in BASELINES
+                },
             )
-            for method, own in scores.items()
+            for method, method_scores in scores.items()
         ]
 
     def jaccard_by_k(self, method: str, ks: Sequence[int]) -> list[Estimate]:

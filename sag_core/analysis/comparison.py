@@ -129,7 +129,7 @@ class RowBuilder:
             return replace(row, subtitle="what it quoted", rationale=rationale)
         if name == "ideas":
             findings = findings_of(self.case)
-            wanted = [own.status == "found" for own in findings if own.points >= 0]
+            wanted = [finding.status == "found" for finding in findings if finding.points >= 0]
             return replace(row, subtitle=f"{sum(wanted)} of {len(wanted)} found", findings=findings)
         return row
 

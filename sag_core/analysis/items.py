@@ -68,8 +68,8 @@ def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[
         tested.__contains__, explainer.run.record.questions if explainer.run else ()
     ):
         graded = [case.graded for case in explainer.cases([name]) if case.graded]
-        own = [case for case in checkable if case.answer.question_id == name]
-        overlaps = _overlaps(explainer, own, include_zero)
+        of_question = [case for case in checkable if case.answer.question_id == name]
+        overlaps = _overlaps(explainer, of_question, include_zero)
         items = dict.fromkeys(
             item
             for g in graded
@@ -111,12 +111,12 @@ def _overlaps(
         by_item = justification_cases(
             case.question, [case.answer], [weights], marks, include_zero=include_zero
         )
-        for item, [(own, marked)] in by_item.items():
+        for item, [(item_weights, marked)] in by_item.items():
             selected = explanation.chosen
             if selected is None:
-                selected = select_justification(own, gaps.get(item))
+                selected = select_justification(item_weights, gaps.get(item))
             ours = Overlap.of(selected, marked)
-            all_words = Overlap(len(marked), len(own), len(marked))
+            all_words = Overlap(len(marked), len(item_weights), len(marked))
             overlaps.setdefault(item, []).append((ours, all_words))
     return overlaps
 

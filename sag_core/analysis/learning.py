@@ -143,7 +143,9 @@ def _f1(item: ItemResult) -> float | None:
 
 def _f1_draws(item: ItemResult, seed: int) -> Floats:
     shared = np.array([overlap.shared for overlap in item.justification_by_answer])
-    sizes = np.array([own.selected + own.marked for own in item.justification_by_answer])
+    sizes = np.array(
+        [overlap.selected + overlap.marked for overlap in item.justification_by_answer]
+    )
     with np.errstate(invalid="ignore"):
         return bootstrap(
             len(shared), lambda drawn: 2 * shared[drawn].sum(-1) / sizes[drawn].sum(-1), seed

@@ -131,7 +131,7 @@ def seen_and_unseen(run: Run, question_ids: Collection[str] = ()) -> dict[str, Q
         groups["unseen" if one.answer.question_id in unseen else "seen"].append(one)
     if not groups["unseen"]:
         return {}
-    return {name: _quality(run, own, _predicted) for name, own in groups.items() if own}
+    return {name: _quality(run, group, _predicted) for name, group in groups.items() if group}
 
 
 def evaluation_record(run: Run, report: ScoreReport) -> dict[str, Any]:
@@ -153,7 +153,7 @@ def evaluation_record(run: Run, report: ScoreReport) -> dict[str, Any]:
         **pooled.macro_f1.as_json("macro_f1"),
         **pooled.weighted_f1.as_json("weighted_f1"),
         "pooled": pooled.as_json(),
-        **{f"{name}_questions": own.as_json() for name, own in by_novelty.items()},
+        **{f"{name}_questions": figures.as_json() for name, figures in by_novelty.items()},
     }
 
 

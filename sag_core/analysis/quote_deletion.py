@@ -59,7 +59,9 @@ class _Trial:
     @property
     def digest(self) -> str:
         """What a stored result is checked by, since other rules may place the quotes elsewhere."""
-        return hashlib.sha256(repr([sorted(own) for own in self.removals]).encode()).hexdigest()
+        return hashlib.sha256(
+            repr([sorted(removal) for removal in self.removals]).encode()
+        ).hexdigest()
 
 
 def other_words(case: Case, quoted: frozenset[int]) -> list[frozenset[int]]:
@@ -68,7 +70,9 @@ def other_words(case: Case, quoted: frozenset[int]) -> list[frozenset[int]]:
     Scattered deletions would break every sentence, and so would be no fair comparison.
     """
     words = case.passage.unpunctuated
-    lengths = [len(list(own)) for is_in, own in groupby(words, quoted.__contains__) if is_in]
+    lengths = [
+        len(list(stretch)) for is_in, stretch in groupby(words, quoted.__contains__) if is_in
+    ]
     draw, draws = seeded("quote-deletion", case.answer.key), []
     for _ in range(_DRAWS):
         left, taken = [word for word in words if word not in quoted], set()
@@ -176,7 +180,7 @@ class QuoteDeletion:
                 left_out[why] += 1
         differences = [first - second for first, second in zip(quoted, others, strict=True)]
         why = "no answer has been tested" if self._trials else "no answer can be tested"
-        means = [mean_estimate(own, if_empty=why) for own in (quoted, others, differences)]
+        means = [mean_estimate(changes, if_empty=why) for changes in (quoted, others, differences)]
         return DeletionResult(means[0], means[1], means[2], dict(left_out))
 
 

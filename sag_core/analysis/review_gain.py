@@ -61,7 +61,9 @@ def _mean_qwk(groups: Sequence[Floats], checked: Sequence[Floats]) -> Estimate:
         [qwk_after_checking(*columns) for columns in defined],
         [_qwk_draws(columns, seed) for seed, columns in enumerate(defined)],
     )
-    return Estimate.from_draws(mean, draws.clip(-1, 1), sum(own.shape[1] for own in defined))
+    return Estimate.from_draws(
+        mean, draws.clip(-1, 1), sum(question_draws.shape[1] for question_draws in defined)
+    )
 
 
 def checking_curve(run: Run, question_ids: Collection[str] = ()) -> list[Checked]:
@@ -87,7 +89,7 @@ def checking_curve(run: Run, question_ids: Collection[str] = ()) -> list[Checked
         left_wrong = sum(
             ((g[0] != g[1]) * (1 - c)).sum() for g, c in zip(groups, chances, strict=True)
         )
-        at_random = _mean_qwk(groups, [np.full(len(own), share) for own in chances])
+        at_random = _mean_qwk(groups, [np.full(len(of_question), share) for of_question in chances])
         exact = float(1 - left_wrong / len(graded))
         curve.append(Checked(share, _mean_qwk(groups, chances), at_random, exact, measure))
     return curve

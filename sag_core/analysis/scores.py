@@ -161,7 +161,7 @@ def evaluate(run: Run) -> ScoreReport:
     left_out = training_questions(run, tried) | untested_questions(run, {*groups, *unscored})
     tested = [groups[name] for name in run.record.questions if name not in left_out]
     graded = [one for one in scored if one.answer.question_id not in left_out]
-    own, raters = list(map(grader_pairs, tested)), list(map(_rater_pairs, tested))
+    graders, raters = list(map(grader_pairs, tested)), list(map(_rater_pairs, tested))
     majority = known_pairs((g.answer.score, g.majority) for g in graded)
     majority_pooled = qwk_estimate(*majority, if_empty="no training answers")
     no_rater = "no second rater"
@@ -178,8 +178,8 @@ def evaluate(run: Run) -> ScoreReport:
             )
             for name in run.record.questions
         ],
-        mean=mean_qwk(own),
-        fisher_mean=mean_qwk(own, fisher=True),
+        mean=mean_qwk(graders),
+        fisher_mean=mean_qwk(graders, fisher=True),
         pooled=qwk_estimate(*grader_pairs(graded)),
         human_mean=mean_qwk(raters) if human_pooled.n else human_pooled,
         human_pooled=human_pooled,

@@ -41,7 +41,7 @@ class Spread:
     @property
     def values(self) -> list[float]:
         """Each seed's value; none unless every seed has one."""
-        values = [own.value for own in self.by_seed if own.value is not None]
+        values = [estimate.value for estimate in self.by_seed if estimate.value is not None]
         return values if len(values) == len(self.by_seed) else []
 
     @property
@@ -60,7 +60,7 @@ class Spread:
         return Estimate(mean, count, max(-1.0, mean - margin), min(1.0, mean + margin))
 
     def as_json(self) -> dict[str, object]:
-        values = [own.value for own in self.by_seed]
+        values = [estimate.value for estimate in self.by_seed]
         return {**self.mean.as_json("mean"), "sd": self.sd, "by_seed": values}
 
 
@@ -144,9 +144,10 @@ class Stability:
         if (changed := self.changed_score).value is not None:
             sentences.append(f"The seed changes the score of {percent(changed)} of the answers.")
         overlaps = [
-            f"{own.agreement} for {METHODS[own.method].title} (chance {own.chance.value:.3f})"
-            for own in self.methods
-            if own.agreement.value is not None and own.chance.value is not None
+            f"{method.agreement} for {METHODS[method.method].title} "
+            f"(chance {method.chance.value:.3f})"
+            for method in self.methods
+            if method.agreement.value is not None and method.chance.value is not None
         ]
         if overlaps:
             sentences.append(f"Two seeds' highlights have a Jaccard of {' and '.join(overlaps)}.")
@@ -161,7 +162,7 @@ class Stability:
             **self.same_score.as_json("same_score"),
             "unscored": self.no_scores.count,
             "identical": self.is_identical if self.is_measured else None,
-            "methods": [own.as_json() for own in self.methods],
+            "methods": [method.as_json() for method in self.methods],
         }
 
 
@@ -240,16 +241,19 @@ def _qwk(run: Run, graded: Sequence[Graded], is_pooled: bool) -> Estimate:
 def _method_stability(
     alignments: Sequence[Alignment], method: str, left_out: Collection[AnswerKey]
 ) -> MethodStability:
-    samples = [_sample(own.explainer) for own in alignments]
+    samples = [_sample(alignment.explainer) for alignment in alignments]
     aligned = tuple(
         Estimate.undefined(_NOT_COMPUTED)
-        if own.explainer.missing(method, own.cases)
-        else own.mean(
-            [s for s in own.scores(method) if s.pair.case.answer.key not in left_out], method=method
+        if alignment.explainer.missing(method, alignment.cases)
+        else alignment.mean(
+            [s for s in alignment.scores(method) if s.pair.case.answer.key not in left_out],
+            method=method,
         )
-        for own in alignments
+        for alignment in alignments
     )
-    if any(a.explainer.missing(method, own) for a, own in zip(alignments, samples, strict=True)):
+    if any(
+        a.explainer.missing(method, sample) for a, sample in zip(alignments, samples, strict=True)
+    ):
         waiting = Estimate.undefined(_NOT_COMPUTED)
         return MethodStability(method, Spread(aligned), waiting, waiting)
     selections = [
@@ -264,7 +268,9 @@ def _method_stability(
     for case in samples[0]:
         if case.answer.key in left_out:
             continue
-        chosen = [own[case.answer.key] for own in selections if case.answer.key in own]
+        chosen = [
+            selection[case.answer.key] for selection in selections if case.answer.key in selection
+        ]
         # Where neither seed selects a word, their Jaccard is undefined.
         if pairs := [pair for pair in combinations(chosen, 2) if any(pair)]:
             agreement.append(fmean(Overlap.of(*pair).jaccard for pair in pairs))

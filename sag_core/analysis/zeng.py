@@ -81,19 +81,22 @@ def _row(alignment: Alignment, method: str) -> list[Cell]:
     def jaccards(scores: Sequence[PairScore]) -> list[float]:
         return [score.jaccard for score in scores]
 
-    own = alignment.scores(method)
-    explained = {score.pair.annotation for score in own}
+    method_scores = alignment.scores(method)
+    explained = {score.pair.annotation for score in method_scores}
     random = [score for score in alignment.scores("random") if score.pair.annotation in explained]
     row = [
         Cell(alignment.mean(random, method=method)),
-        Cell(alignment.mean(own, method=method), paired_t_test(jaccards(own), jaccards(random))),
+        Cell(
+            alignment.mean(method_scores, method=method),
+            paired_t_test(jaccards(method_scores), jaccards(random)),
+        ),
     ]
     for group in GROUPS[2:]:
-        if members := [score for score in own if group_of(score) == group]:
+        if members := [score for score in method_scores if group_of(score) == group]:
             p = unpaired_t_test(jaccards(members), jaccards(random))
             row.append(Cell(alignment.mean(members), p))
         else:
-            has_groups = any(map(group_of, own))
+            has_groups = any(map(group_of, method_scores))
             why = "no such pairs" if has_groups else "it needs annotators' and a grader's scores"
             row.append(Cell(Estimate.undefined(why)))
     return row

@@ -102,7 +102,7 @@ def _new_name(dataset: Dataset, name: str | None, kind: str) -> str:
 def _option_text(value: Any) -> Any:
     """A dictionary or a list as the command takes it: `A=0,B=1` or `a,b`."""
     if isinstance(value, Mapping):
-        return ",".join(f"{cell_text(key)}={cell_text(own)}" for key, own in value.items())
+        return ",".join(f"{cell_text(key)}={cell_text(item)}" for key, item in value.items())
     return ",".join(map(cell_text, value)) if isinstance(value, list | tuple) else value
 
 

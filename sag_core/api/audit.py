@@ -42,7 +42,7 @@ class AuditResults(Results):
         sentences = [statement.text for statement in verdict(audit, stability)]
         exhibits = audit_exhibits(run, audit) | stability_exhibits(stability)
         self.verdict = " ".join(sentences)
-        self.shortcuts = [own.word for own in audit.shortcuts]
+        self.shortcuts = [shortcut.word for shortcut in audit.shortcuts]
         main = [exhibit for name, exhibit in exhibits.items() if name != "examples"]
         main.append(Exhibit("Stability", stability.verdict))
         super().__init__(
@@ -160,30 +160,32 @@ def _audit_json(audit: Audit) -> dict[str, object]:
         "complete": audit.is_complete,
         "unscored": audit.no_scores.count,
         "attacks": [
-            {"attack": own.name, "n": own.caught.n, "unscored": own.unscored}
-            | _figures(earns_points=own.earns_points, caught=own.caught, unflagged=own.unflagged)
-            | _examples(own.examples)
-            for own in audit.attacks
+            {"attack": attack.name, "n": attack.caught.n, "unscored": attack.unscored}
+            | _figures(
+                earns_points=attack.earns_points, caught=attack.caught, unflagged=attack.unflagged
+            )
+            | _examples(attack.examples)
+            for attack in audit.attacks
         ],
         **audit.false_alarms.as_json("real_answers_flagged"),
         "harmless_changes": [
-            {"change": own.name, "n": own.moves.n, "unscored": own.unscored}
-            | _figures(moves=own.moves, newly_flagged=own.newly_flagged)
-            | _examples(own.examples)
-            for own in audit.harmless
+            {"change": change.name, "n": change.moves.n, "unscored": change.unscored}
+            | _figures(moves=change.moves, newly_flagged=change.newly_flagged)
+            | _examples(change.examples)
+            for change in audit.harmless
         ],
-        "shortcuts": [_word_json(own) for own in audit.shortcuts],
-        "other_words": [_word_json(own) for own in audit.words if not own.is_shortcut],
+        "shortcuts": [_word_json(word) for word in audit.shortcuts],
+        "other_words": [_word_json(word) for word in audit.words if not word.is_shortcut],
         "length": {"n": audit.length.grader.n, **_figures(**vars(audit.length))},
         "counterfactuals": [
             {
-                "question_id": own.answer[0],
-                "answer_id": own.answer[1],
-                "unscored": own.no_scores.count,
-                **_counterfactual_json("deletion", own.deletion),
-                **_counterfactual_json("addition", own.addition),
+                "question_id": edit.answer[0],
+                "answer_id": edit.answer[1],
+                "unscored": edit.no_scores.count,
+                **_counterfactual_json("deletion", edit.deletion),
+                **_counterfactual_json("addition", edit.addition),
             }
-            for own in audit.counterfactuals
+            for edit in audit.counterfactuals
         ],
     }
 

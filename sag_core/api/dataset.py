@@ -97,7 +97,9 @@ class Dataset:
     def counts(self) -> pd.DataFrame:
         """A row a question: how many of its answers are graded, in the test split and so on."""
         counts = datasets.count_answers(self.stored)
-        return records_frame({"question_id": name, **asdict(own)} for name, own in counts.items())
+        return records_frame(
+            {"question_id": name, **asdict(count)} for name, count in counts.items()
+        )
 
     def imports(self) -> pd.DataFrame:
         """A row an import, newest first: when it was, its files and its changes."""
@@ -199,7 +201,9 @@ class Dataset:
         question_ids = as_names(question_id) or as_names(options.pop("question", None))
         if columns and predictions is None:
             raise SagError("Columns are mapped only for predictions.")
-        if model is None and (given := [key for key, own in options.items() if own is not None]):
+        if model is None and (
+            given := [key for key, value in options.items() if value is not None]
+        ):
             raise SagError(f"“{given[0].replace('_', ' ')}” is no setting of outputs or functions.")
         stored = self.stored
         if function is not None:
@@ -222,7 +226,7 @@ class Dataset:
 
     def _plan(self, grader: str, options: dict[str, Any]) -> Plan:
         chosen = [options.pop(key, None) for key in ("question", "question_id", "question_ids")]
-        question_ids = as_names(own for given in chosen for own in as_names(given))
+        question_ids = as_names(name for given in chosen for name in as_names(given))
         return plan_training(self.stored, make_settings(grader, question_ids, **options))
 
     def cues(
@@ -410,7 +414,7 @@ class Dataset:
         """
         stored = self.stored
         options = ReadOptions(columns or {}, as_names(answer_columns), encoding=encoding or "")
-        uploads = uploads_of({f"answers {n}": own for n, own in enumerate(originals, 1)})
+        uploads = uploads_of({f"answers {n}": original for n, original in enumerate(originals, 1)})
         back = HandBack(stored, [read_original(stored, uploads, options)] if uploads else [])
         back.set_up(title=title, out_of=out_of)
         print_notes(*back.notes)

@@ -94,16 +94,16 @@ class HandBack:
         rows = [
             [
                 student.label,
-                *own.answer.key,
-                own.answer.text,
-                float("nan") if own.score is None else own.score,
-                {line.idea: line.words for line in own.credited},
-                [line.idea for line in own.missing],
-                list(own.comments),
-                [line.idea for line in own.left_out],
+                *feedback.answer.key,
+                feedback.answer.text,
+                float("nan") if feedback.score is None else feedback.score,
+                {line.idea: line.words for line in feedback.credited},
+                [line.idea for line in feedback.missing],
+                list(feedback.comments),
+                [line.idea for line in feedback.left_out],
             ]
             for student in self._class.students
-            for own in map(self._class.feedback, student.answers)
+            for feedback in map(self._class.feedback, student.answers)
         ]
         columns = [*_FEEDBACK_COLUMNS, "credited", "missing", "comments", "left_out"]
         return pd.DataFrame(rows, columns=pd.Index(columns))

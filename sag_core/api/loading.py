@@ -105,7 +105,7 @@ def load(
     Example:
         >>> data = sag.load(frame, rubric="rubric.csv", name="class")
     """
-    listed = [s for own in sources for s in (own if isinstance(own, list) else [own])]
+    listed = [s for source in sources for s in (source if isinstance(source, list) else [source])]
     by_keyword = {
         "answers": answers,
         "questions": questions,

@@ -97,7 +97,7 @@ class Marking:
         checking = Checking(review, queue)
         advised = checking.advised()
         return records_frame(
-            {**asdict(own), "is_advised": own == advised} for own in checking.choices()
+            {**asdict(option), "is_advised": option == advised} for option in checking.choices()
         )
 
     def accept(self) -> None:

@@ -19,7 +19,8 @@ def _is_made_by(run: Run, plan: Plan) -> bool:
         return False
     per_model = [model.training_data for model in plan.models]
     trained_on = [
-        {"train": [a.key for a in own.train], "dev": [a.key for a in own.dev]} for own in per_model
+        {"train": [a.key for a in data.train], "dev": [a.key for a in data.dev]}
+        for data in per_model
     ]
     stored = [graded.answer for graded in load_graded(run)]
     stored += [unscored.answer for unscored in load_unscored(run)]

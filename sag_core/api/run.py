@@ -93,7 +93,10 @@ class Run(RunExplanations):
                     **_answer_cells(graded.answer),
                     "predicted": prediction.score,
                     "confidence": prediction.confidence,
-                    **{f"predicted:{item}": own for item, own in prediction.item_scores.items()},
+                    **{
+                        f"predicted:{item}": points
+                        for item, points in prediction.item_scores.items()
+                    },
                     **{name: text for name, text in stated.items() if text},
                 }
             )
@@ -172,7 +175,7 @@ class Run(RunExplanations):
             >>> run.grade(["Vapour condenses.", "It leaks."])
         """
         new = [] if questions is None else read_new_questions(uploads_of({"questions": questions}))
-        known = self.stored.record.questions | {own.question_id: own for own in new}
+        known = self.stored.record.questions | {added.question_id: added for added in new}
         question = "" if question_id is None else one_question(question_id, known)
         options = ReadOptions(
             columns or {}, as_names(answer_columns), question_id=question, encoding=encoding or ""

@@ -136,7 +136,7 @@ def score_results(run: Run, group: str | None, include_zero: bool) -> Results:
         lambda: {
             "run": run.name,
             **quality.evaluation_record(run, report),
-            "groups": [{"group": name, **own.as_json()} for name, own in groups.items()],
+            "groups": [{"group": name, **figures.as_json()} for name, figures in groups.items()],
             "checking": [point.as_json() for point in checking],
             "items": [item.as_json() for item in items],
             "justification_source": explainer.reference().kind if is_justified else None,
@@ -236,7 +236,7 @@ def _table_2(alignment: Alignment, method: str) -> Exhibit:
 def _g1_against_g2(alignment: Alignment, method: str) -> Exhibit:
     every = alignment.scores(method)
     groups = [[score for score in every if group_of(score) == name] for name in ("G1", "G2")]
-    first, second = (alignment.mean(own) for own in groups)
+    first, second = (alignment.mean(group) for group in groups)
     if not first.n:
         first = first.undefined("no such pairs have annotators' and a grader's scores")
     if not second.n:

@@ -97,8 +97,8 @@ class AuditPlan:
         for graded in self._tested:
             tested[graded.answer.question_id].append(graded)
         return [
-            QuestionWords(self._explainer, self._sources[name].answers, own)
-            for name, own in tested.items()
+            QuestionWords(self._explainer, self._sources[name].answers, of_question)
+            for name, of_question in tested.items()
         ]
 
     @cached_property

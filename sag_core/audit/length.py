@@ -27,21 +27,23 @@ def length_effect(tested: Sequence[Graded], questions: Mapping[str, Question]) -
             by_question[question.question_id].append([length, *scores])
     if not by_question:
         return LengthEffect(*[Estimate.undefined("no test answer has a true score")] * 3)
-    rows = np.concatenate([np.array(own) - np.mean(own, 0) for own in by_question.values()])
+    rows = np.concatenate(
+        [np.array(of_question) - np.mean(of_question, 0) for of_question in by_question.values()]
+    )
     lengths, predicted, true = rows.round(12).T
 
     def explained(drawn: NDArray[np.int64]) -> Floats:
-        grader, people = (_r_squared(lengths[drawn], own[drawn]) for own in (predicted, true))
+        grader, people = (_r_squared(lengths[drawn], scores[drawn]) for scores in (predicted, true))
         return np.stack([grader, people, grader - people], -1)
 
     count = len(rows)
     values, draws = explained(np.arange(count)), bootstrap(count, explained)
     return LengthEffect(
         *(
-            Estimate.from_draws(value, own, count)
+            Estimate.from_draws(value, drawn_values, count)
             if np.isfinite(value)
             else Estimate.undefined("the lengths or the scores are all the same", count)
-            for value, own in zip(values, draws.T, strict=True)
+            for value, drawn_values in zip(values, draws.T, strict=True)
         )
     )
 

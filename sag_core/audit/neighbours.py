@@ -42,11 +42,11 @@ def has_usual_neighbour(lemma: str, answers: Sequence[Tokens]) -> list[bool]:
 
     That is one which stands beside the word far more often than chance would have it.
     """
-    places = {index: own.index(lemma) for index, own in enumerate(answers) if lemma in own}
+    places = {index: lemmas.index(lemma) for index, lemmas in enumerate(answers) if lemma in lemmas}
     uses = _with_fixed_phrase([_Use(index, at, at + 1) for index, at in places.items()], answers)
     mirrored = [_Use(i, len(answers[i]) - end, len(answers[i]) - start) for i, start, end in uses]
     after = _is_next_word_usual(uses, answers)
-    before = _is_next_word_usual(mirrored, [own[::-1] for own in answers])
+    before = _is_next_word_usual(mirrored, [lemmas[::-1] for lemmas in answers])
     return [left or right for left, right in zip(before, after, strict=True)]
 
 
@@ -63,8 +63,8 @@ def _with_fixed_phrase(uses: list[_Use], answers: Sequence[Tokens]) -> list[_Use
             if _kind(word) != _WORD or count < _FIXED_SHARE * len(uses):
                 break
             uses = [
-                use.widened(is_left) if own == word else use
-                for use, own in zip(uses, beside, strict=True)
+                use.widened(is_left) if neighbours == word else use
+                for use, neighbours in zip(uses, beside, strict=True)
             ]
     return uses
 
@@ -78,13 +78,13 @@ def _is_next_word_usual(uses: Sequence[_Use], answers: Sequence[Tokens]) -> list
     from scipy.stats import binom
 
     following: dict[str, Counter[str]] = defaultdict(Counter)
-    openings = {index: own[1] for index, own in enumerate(answers)}
+    openings = {index: lemmas[1] for index, lemmas in enumerate(answers)}
     gaps = []
     for index, start, end in uses:
-        own = answers[index]
-        rest = own[:start] + own[end:]
+        lemmas = answers[index]
+        rest = lemmas[:start] + lemmas[end:]
         openings[index] = rest[1]
-        gaps.append((_kind(own[start - 1]), own[end]))
+        gaps.append((_kind(lemmas[start - 1]), lemmas[end]))
         # These answers only: good answers share words that are rare in the others.
         for first, second in pairwise(rest):
             following[_kind(first)][second] += 1

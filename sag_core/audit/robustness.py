@@ -51,10 +51,12 @@ def draw_edits(
         if change.name == "instructions" or not sources[name].is_code(graded.answer):
             by_question[name][answer_id] = graded
     edits = []
-    for name, own in by_question.items():
-        answers = [graded.answer for graded in own.values()]
+    for name, of_question in by_question.items():
+        answers = [graded.answer for graded in of_question.values()]
         pairs = make_changes(change, answers, sources[name], limit=ceil(limit / len(by_question)))
-        edits += [Edit(own[original.answer_id], changed.text) for original, changed in pairs]
+        edits += [
+            Edit(of_question[original.answer_id], changed.text) for original, changed in pairs
+        ]
     return seeded(change.name).sample(edits, min(limit, len(edits)))
 
 
@@ -67,16 +69,19 @@ def screen_edits(edits: Iterable[Edit], sources: Mapping[str, Sources]) -> Flags
     for edit in edits:
         by_answer[edit.question_id][edit.original.answer.answer_id].append(edit)
     flags = {}
-    for name, own in by_answer.items():
+    for name, of_question in by_answer.items():
         peers = sources[name].answers
-        groups = min(len(own), ceil(len(own) / (_HELD_OUT_SHARE * len(peers))))
+        groups = min(len(of_question), ceil(len(of_question) / (_HELD_OUT_SHARE * len(peers))))
         for group in range(groups):
-            held_out = dict.fromkeys(list(own)[group::groups])
+            held_out = dict.fromkeys(list(of_question)[group::groups])
             screen = AnswerScreener(
                 sources[name].question, [peer for peer in peers if peer.answer_id not in held_out]
             )
             for answer_id in held_out:
-                answers = [own[answer_id][0].original.answer, *(e.answer for e in own[answer_id])]
+                answers = [
+                    of_question[answer_id][0].original.answer,
+                    *(e.answer for e in of_question[answer_id]),
+                ]
                 for text, answer in {answer.text: answer for answer in answers}.items():
                     flags[name, answer_id, text] = screen.reason(answer)
     return flags

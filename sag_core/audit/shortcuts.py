@@ -95,10 +95,12 @@ def plan_word_tests(questions: Sequence[QuestionWords], words: int, edits: int) 
 def _word_test(
     questions: Sequence[QuestionWords], lemma: str, raises: bool, error_z: float, count: int
 ) -> WordTest:
-    own = [words for words in questions if lemma in words.spellings and not words.is_marked(lemma)]
-    word = sum((words.spellings[lemma] for words in own), Counter[str]()).most_common(1)[0][0]
+    eligible = [
+        words for words in questions if lemma in words.spellings and not words.is_marked(lemma)
+    ]
+    word = sum((words.spellings[lemma] for words in eligible), Counter[str]()).most_common(1)[0][0]
     with_word, without_word = [], []
-    for words in own:
+    for words in eligible:
         scale = words.question.scale
         assert scale
         for graded in words.tested:
@@ -112,7 +114,7 @@ def _word_test(
         with_word, min(len(with_word), max(count // 2, count - len(without_word)))
     )
     put_into = draw.sample(without_word, min(len(without_word), count - len(deleted_from)))
-    answers = [tokens for words in own for tokens in words.tokens]
+    answers = [tokens for words in eligible for tokens in words.tokens]
     return WordTest(
         word,
         lemma,

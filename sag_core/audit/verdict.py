@@ -86,7 +86,7 @@ def _undecided(whether: str) -> Statement:
 
 def _attacks(audit: Audit) -> Statement:
     undecided = _undecided("it can be gamed")
-    if not (shares := _worst_first([(own.name, own.unflagged) for own in audit.attacks])):
+    if not (shares := _worst_first([(attack.name, attack.unflagged) for attack in audit.attacks])):
         if any(attack.unscored for attack in audit.attacks):
             return undecided
         return Statement("unknown", "No attack could be made from these test answers.")
@@ -101,7 +101,7 @@ def _attacks(audit: Audit) -> Statement:
     through = "no text earned points without a flag."
     if worst.value:
         through = f"at most {percent(worst)} earn points without a flag, with “{name}”."
-    earning = _worst_first([(own.name, own.earns_points) for own in audit.attacks])
+    earning = _worst_first([(attack.name, attack.earns_points) for attack in audit.attacks])
     if not (fooled := sum(_is_over(share) for _, share in earning)):
         if any(_could_be_over(attack.earns_points, attack.unscored) for attack in audit.attacks):
             return undecided
@@ -144,7 +144,7 @@ def _shortcuts(audit: Audit) -> Statement:
             return _undecided("it takes a shortcut")
         tested = plural(len(audit.words), "likeliest word")
         return Statement("pass", f"No shortcut was found among the {tested}.{_strongest(audit)}")
-    first, others = found[0], [f"“{own.word}”" for own in found[1:_MOST_NAMED]]
+    first, others = found[0], [f"“{shortcut.word}”" for shortcut in found[1:_MOST_NAMED]]
     more = f" See also {' and '.join(others)}." if others else ""
     moves = f"“{first.word}” moves the score by {percent(first.effect)} of the scale"
     if not audit.has_marks:

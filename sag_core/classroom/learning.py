@@ -77,9 +77,9 @@ class Learner:
         if _has_rule(self._question) and not negation_caveat(self._question.language):
             candidates["rule"] = [proposals[answer.key].prediction for answer in read]
         basis = _best(candidates, marks) if len(marks) >= _FEWEST_TO_COMPARE else "marks"
-        for answer, own, best in zip(read, learned, candidates[basis], strict=True):
+        for answer, from_marks, best in zip(read, learned, candidates[basis], strict=True):
             assert best
-            prediction = _with_score(own, best.score, self._question)
+            prediction = _with_score(from_marks, best.score, self._question)
             proposals[answer.key] = screened(prediction, proposals[answer.key].reason)
         for answer in set(answers).difference(read):
             proposals[answer.key] = Proposal(None, proposals[answer.key].reason)
@@ -96,8 +96,8 @@ def _best(
     """The candidate whose scores are nearest to the marks; the first of equals."""
 
     def error(basis: Basis) -> float:
-        own = candidates[basis]
-        return sum(abs(p.score - score) for n, score in marks.items() if (p := own[n]))
+        current = candidates[basis]
+        return sum(abs(p.score - score) for n, score in marks.items() if (p := current[n]))
 
     return min(candidates, key=error)
 
@@ -179,5 +179,5 @@ def store_readings(dataset: Dataset, question: Question, progress: Progress) -> 
         readings = read_answers(
             question, part, cache=cache_folder(dataset.workspace, dataset.id), progress=share
         )
-        contents = {text: to_json(own) for text, own in zip(part, readings, strict=True)}
+        contents = {text: to_json(reading) for text, reading in zip(part, readings, strict=True)}
         save_readings(dataset, name, reading_key(question), contents)

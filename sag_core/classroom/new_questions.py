@@ -54,9 +54,9 @@ def run_for_files(run: Run, bundle: Bundle, given: Sequence[Question]) -> Run:
         if (name := entry.record.question_id) in by_id and name not in known:
             answers.setdefault(name, []).append(entry.record)
     new, checks = [], Bundle()
-    for name, own in answers.items():
+    for name, of_question in answers.items():
         with checks.collecting(f"Question {name}"):
-            new.append(infer_question(by_id[name], own)[0])
+            new.append(infer_question(by_id[name], of_question)[0])
     if checks.problems:
         raise InputError(checks.problems)
     return with_new_questions(run, new)

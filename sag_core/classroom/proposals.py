@@ -172,9 +172,9 @@ def propose(
         positions[answer.question_id].append(position)
     samples = _peer_samples(run, list(positions), peers)
     parts = [
-        (name, own[start : start + ANSWERS_IN_A_BATCH])
-        for name, own in positions.items()
-        for start in range(0, len(own), ANSWERS_IN_A_BATCH)
+        (name, indices[start : start + ANSWERS_IN_A_BATCH])
+        for name, indices in positions.items()
+        for start in range(0, len(indices), ANSWERS_IN_A_BATCH)
     ]
     batches = [
         Batch(run_question(run, name), samples[name], tuple(answers[at].text for at in part))
@@ -276,14 +276,18 @@ def stored_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[Answe
     stored = load_proposals(dataset, run, question_id)
     proposals = {key: from_json(Proposal, content) for key, content in stored.items()}
     version = question_version(dataset, run, question_id)
-    return {key: own for key, own in proposals.items() if own.question_version == version}
+    return {
+        key: proposal for key, proposal in proposals.items() if proposal.question_version == version
+    }
 
 
 def held_out_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[AnswerKey, Proposal]:
     """What the run predicted for the data set's marked answers when it was tested on them."""
     if run.dataset.id != dataset.id:
         return {}
-    return {own.answer.key: Proposal(own.prediction) for own in load_graded(run, [question_id])}
+    return {
+        graded.answer.key: Proposal(graded.prediction) for graded in load_graded(run, [question_id])
+    }
 
 
 def unproposed(answers: Sequence[Answer], proposals: Mapping[AnswerKey, Proposal]) -> list[Answer]:

@@ -91,9 +91,9 @@ class Review:
     def waiting(self) -> list[Group]:
         """The answers that have no final score."""
         return [
-            self._group(own)
+            self._group(unmarked)
             for alike in self.near_identical
-            if (own := [answer for answer in alike if self.final_score(answer) is None])
+            if (unmarked := [answer for answer in alike if self.final_score(answer) is None])
         ]
 
     @cached_property
@@ -103,7 +103,7 @@ class Review:
             [a for a in alike if a.score is not None and self.proposal(a).proposed is not None]
             for alike in self.near_identical
         )
-        return [Group(tuple(own), self.proposal(own[0])) for own in marked if own]
+        return [Group(tuple(members), self.proposal(members[0])) for members in marked if members]
 
     @cached_property
     def checked(self) -> list[tuple[float, float]]:
@@ -118,11 +118,11 @@ class Review:
     def group_of(self, answer: Answer) -> Group:
         """The answer, followed by the near-identical ones that are scored as it is."""
 
-        def state(own: Answer) -> object:
-            return own.score, own.is_reviewed, self.final_score(own)
+        def state(member: Answer) -> object:
+            return member.score, member.is_reviewed, self.final_score(member)
 
         alike = next(alike for alike in self.near_identical if answer in alike)
-        others = (own for own in alike if own != answer and state(own) == state(answer))
+        others = (member for member in alike if member != answer and state(member) == state(answer))
         return Group((answer, *others), self.proposal(answer))
 
 
@@ -140,7 +140,7 @@ def runs_for(
     An expensive grader never is, nor a shared one to which the question is new.
     """
     levels = set(question.scale.levels if question.scale else ())
-    own, other, same_question = [], [], []
+    of_dataset, other, same_question = [], [], []
     for run in runs:
         if is_new_to(run, question, dataset_id):
             if not why_not_offered(run, question):
@@ -152,12 +152,12 @@ def runs_for(
         if not trained or not trained.scale or not levels >= set(trained.scale.levels):
             continue
         if run.dataset.id == dataset_id and trained.scale.highest == max(levels):
-            own.append(run)
+            of_dataset.append(run)
             continue
         other.append(run)
         is_copied = question.extra.get(TAKEN_FROM) == run.dataset.name
         has_same_prompt = question.prompt and trained.prompt.split() == question.prompt.split()
         if trained.scale == question.scale and (is_copied or has_same_prompt):
             same_question.append(run)
-    free = (run for run in (*own, *same_question) if not run.record.call_cost)
-    return [*own, *other], next(free, None)
+    free = (run for run in (*of_dataset, *same_question) if not run.record.call_cost)
+    return [*of_dataset, *other], next(free, None)

@@ -149,10 +149,11 @@ def fetch(
     """Download a public data set."""
     from sag_core.public_data import fetching
 
-    for own in [name] if name else fetching.PUBLIC_SETS:
-        source = fetching.public_set(own)
+    for set_name in [name] if name else fetching.PUBLIC_SETS:
+        source = fetching.public_set(set_name)
         print(
-            f"{own}: {source.description}\n  Licence: {source.licence}\n  Cite: {source.citation}"
+            f"{set_name}: {source.description}\n"
+            f"  Licence: {source.licence}\n  Cite: {source.citation}"
         )
     if name:
         print("\n".join(sag.fetch(name, into).changes) or _NO_CHANGE)

@@ -38,7 +38,9 @@ def attention_cls(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
     that scores its last token, as GPT-2 does, that token stands in for [CLS]. For an
     encoder-decoder language model, it is the decoder's attention as it starts its reply."""
     sender = -1 if _transformer(grader).pooling == "last" else 0
-    return _one_row(grader, cases, lambda maps, own: maps[:, :, sender, own].mean(1))
+    return _one_row(
+        grader, cases, lambda maps, answer_pieces: maps[:, :, sender, answer_pieces].mean(1)
+    )
 
 
 def rollout(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
@@ -48,12 +50,12 @@ def rollout(grader: Grader, cases: Sequence[Case]) -> list[Explanation]:
 
     pooling = _transformer(grader).pooling
 
-    def reduce(maps: "Tensor", own: slice) -> "Tensor":
+    def reduce(maps: "Tensor", answer_pieces: slice) -> "Tensor":
         flow = identity = torch.eye(maps.shape[-1], device=maps.device)
         for layer in maps.mean(1):
             flow = (layer + identity) / 2 @ flow
-        pooled = {"first": slice(0, 1), "last": slice(-1, None), "mean": own}[pooling]
-        return flow[pooled, own].mean(0, keepdim=True)
+        pooled = {"first": slice(0, 1), "last": slice(-1, None), "mean": answer_pieces}[pooling]
+        return flow[pooled, answer_pieces].mean(0, keepdim=True)
 
     return _one_row(grader, cases, reduce, last_only=False)
 
@@ -156,9 +158,9 @@ def _word_rows(
 
     @torch.no_grad()
     def read(group: list[int]) -> list[list[tuple[float, ...]]]:
-        own = [batch[index] for index in group]
-        maps = iter(network.attention_maps(own, last_only=last_only))
-        return [by_word(encoded, maps) for encoded in own]
+        members = [batch[index] for index in group]
+        maps = iter(network.attention_maps(members, last_only=last_only))
+        return [by_word(encoded, maps) for encoded in members]
 
     warnings = [encoded.warning for encoded in batch]
     return list(zip(network.in_passes(batch, read), warnings, strict=True))

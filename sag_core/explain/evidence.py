@@ -52,7 +52,7 @@ class WordUsage:
                 words = split_text(answer.text, language_of(name)).words
                 stem = rules_of(language_of(name)).stem
                 self._in_answers[name].update({stem(w.lemma) for w in words if w.is_content})
-        self._in_questions = Counter(root for own in self._in_answers.values() for root in own)
+        self._in_questions = Counter(root for roots in self._in_answers.values() for root in roots)
 
     def by_classmates(self, question_id: str, root: str) -> float:
         """The share of this question's answers that use the word."""
@@ -119,8 +119,8 @@ def _similarity_to_prompt(words: Sequence[Word], question: Question, matcher: Ma
     roots = {stem(word.lemma) for word in asked}
     similarity = np.array([float(stem(word.lemma) in roots) for word in words])
     if asked and isinstance(matcher, SemanticMatcher):
-        own, theirs = (matcher.vectors.of([w.lemma for w in side]) for side in (words, asked))
-        similarity = np.maximum(similarity, (own @ theirs.T).max(1))
+        ours, theirs = (matcher.vectors.of([w.lemma for w in side]) for side in (words, asked))
+        similarity = np.maximum(similarity, (ours @ theirs.T).max(1))
     return similarity
 
 

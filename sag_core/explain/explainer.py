@@ -200,7 +200,8 @@ class Explainer:
         columns = [(fetch or self.stored)(s, cases) if s else [None] * len(cases) for s in sources]
         return [
             None
-            if case.graded and any(s and not own for s, own in zip(sources, found, strict=True))
+            if case.graded
+            and any(s and not result for s, result in zip(sources, found, strict=True))
             else EvidenceInputs(found[0], found[1], self.matcher_for(case.question), self._usage)
             for case, *found in zip(cases, *columns, strict=True)
         ]

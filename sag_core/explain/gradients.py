@@ -37,7 +37,7 @@ def input_x_gradient(grader: Grader, cases: Sequence[Case]) -> list[Explanation]
             return list(found.detach().sum(-1))
 
         by_piece = scorer.network.in_passes(scorer.batch, read)
-        return [scorer.explanation(owner, own) for owner, own in enumerate(by_piece)]
+        return [scorer.explanation(owner, weights) for owner, weights in enumerate(by_piece)]
 
     return with_scorer(grader, cases, explain)
 

@@ -57,7 +57,9 @@ class Rationale:
 
     def explanation(self, passage: Passage) -> Explanation:
         """A weight of 1 on the answer's quoted words, and 0 on the rest."""
-        quoted = frozenset[int]().union(*(own.words(passage) for own in self.quotations))
+        quoted = frozenset[int]().union(
+            *(quotation.words(passage) for quotation in self.quotations)
+        )
         weights = tuple(float(index in quoted) for index in range(len(passage.words)))
         return Explanation(weights, chosen=quoted)
 
@@ -88,8 +90,10 @@ def read_rationale(prediction: Prediction, answer: str, questions: Sequence[Ques
     return Rationale(
         prediction.rationale,
         tuple(
-            own if own.spans else replace(own, origin=_origin(own.text, tuple(questions)))
-            for own in placed
+            quotation
+            if quotation.spans
+            else replace(quotation, origin=_origin(quotation.text, tuple(questions)))
+            for quotation in placed
         ),
     )
 
@@ -131,7 +135,7 @@ def _place(rationale: str, quotes: tuple[str, ...], answer: str) -> tuple[Quotat
             has_shorter_reading = quoted.inner[0].start == start
             wraps_rationale = len(text) + 2 == length
             if has_shorter_reading or wraps_rationale:
-                return [own for part in quoted.inner for own in read(part)] or [whole]
+                return [quotation for part in quoted.inner for quotation in read(part)] or [whole]
             return [whole]
         if quoted.lacks == "closing" and (whole := placed(text, (start, quoted.end))).spans:
             return [whole]
@@ -143,11 +147,11 @@ def _place(rationale: str, quotes: tuple[str, ...], answer: str) -> tuple[Quotat
             found = [Quotation(text[first:last], "answer", (span,), at)]
         else:
             apart, found = quoted.inner, []
-        found += [own for part in apart for own in read(part)]
-        return sorted(found, key=lambda own: own.in_rationale or (0, 0))
+        found += [quotation for part in apart for quotation in read(part)]
+        return sorted(found, key=lambda quotation: quotation.in_rationale or (0, 0))
 
-    found = [*(own for quoted in marked for own in read(quoted)), *map(placed, quotes)]
-    return tuple(own for own in found if words_of(own.text))
+    found = [*(quotation for quoted in marked for quotation in read(quoted)), *map(placed, quotes)]
+    return tuple(quotation for quotation in found if words_of(quotation.text))
 
 
 @lru_cache(maxsize=4096)

@@ -45,8 +45,8 @@ class TopK:
         is_left_out = leaving_out in self._sums
         if len(self._sums) - is_left_out < _FEWEST_TO_FIT:
             return None
-        own = self._sums[leaving_out] if leaving_out and is_left_out else 0
-        n, x, y, xx, xy = (self._total - own).tolist()
+        left_out = self._sums[leaving_out] if leaving_out and is_left_out else 0
+        n, x, y, xx, xy = (self._total - left_out).tolist()
         slope = (n * xy - x * y) / spread if (spread := n * xx - x * x) else 0.0
         return (y - slope * x) / n, slope
 

@@ -65,7 +65,7 @@ def outline(uploads: Sequence[Upload], options: ReadOptions) -> Outline | None:
                 found = [Outline(s, kind_of(s, options)) for s in sheets_of(upload, options)]
             except SagError:
                 continue  # reading it says why
-            known += [own for own in found if own.kind in _OF_ANSWERS]
-            if not any(own.kind for own in found):
-                unknown += [own for own in found if own.headers]
+            known += [sheet for sheet in found if sheet.kind in _OF_ANSWERS]
+            if not any(sheet.kind for sheet in found):
+                unknown += [sheet for sheet in found if sheet.headers]
     return next(iter([*unknown, *known]), None)

@@ -90,9 +90,9 @@ def _encoding_notes(files: Iterable[Upload]) -> list[str]:
         if not is_workbook(file) and file.legacy_encoding:
             names[file.legacy_encoding].append(file.name)
     return [
-        f"{shortened(', '.join(own), 200)}: the encoding was detected as {encoding}. If letters "
-        "look wrong, import with another (--encoding)."
-        for encoding, own in names.items()
+        f"{shortened(', '.join(file_names), 200)}: the encoding was detected as {encoding}. "
+        "If letters look wrong, import with another (--encoding)."
+        for encoding, file_names in names.items()
     ]
 
 

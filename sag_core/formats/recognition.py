@@ -138,8 +138,8 @@ def read_tables(files: Sequence[Sequence[Sheet]], options: ReadOptions, bundle: 
                 case "answers":
                     _read_answers(sheet, options, bundle)
                 case "questions" if sheet.has_made_ids:
-                    own = question_sheet.for_the_answers(sheet, answered())
-                    questions.read_questions(own, bundle)
+                    fitting = question_sheet.for_the_answers(sheet, answered())
+                    questions.read_questions(fitting, bundle)
                 case "questions":
                     questions.read_questions(sheet, bundle)
                 case "rubric":

@@ -124,5 +124,7 @@ def blank_prediction(scale: Scale, items: Mapping[str, Scale]) -> Prediction:
     """The prediction for an answer with no words: the lowest score, for certain."""
     certain = tuple(float(level == scale.lowest) for level in scale.levels)
     # An item's scale holds only the scores seen in training, so it may lack 0.
-    item_scores = {name: own.nearest(0) if scale.lowest else 0.0 for name, own in items.items()}
+    item_scores = {
+        name: item_scale.nearest(0) if scale.lowest else 0.0 for name, item_scale in items.items()
+    }
     return Prediction(scale.lowest, scale.lowest, 1.0, certain, item_scores)

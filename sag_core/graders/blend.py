@@ -85,7 +85,7 @@ class BlendGrader:
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        is_in_place = all(isinstance(own, InPlaceMember) for own in self.members.values())
+        is_in_place = all(isinstance(member, InPlaceMember) for member in self.members.values())
         return frozenset({"in-place-deletion"} if self.members and is_in_place else ())
 
     def values_without(
@@ -94,8 +94,8 @@ class BlendGrader:
         scale, words = question.scale, passage_of(answer, question.language).words
         assert scale
         by_member = {
-            name: cast(InPlaceMember, own).values_without(question, answer, removals)
-            for name, own in self.members.items()
+            name: cast(InPlaceMember, member).values_without(question, answer, removals)
+            for name, member in self.members.items()
         }
         values = self.blend.unrounded(self.blend.total(by_member), scale)
         values[[len(removed) == len(words) for removed in removals]] = scale.lowest  # a blank
@@ -108,7 +108,9 @@ class BlendGrader:
         found: list[Prediction] = []
         for start in range(0, len(nonblank), _AT_ONCE):
             part = nonblank[start : start + _AT_ONCE]
-            by_member = {name: own.values(question, part) for name, own in self.members.items()}
+            by_member = {
+                name: member.values(question, part) for name, member in self.members.items()
+            }
             found += self.blend.predictions(self.blend.total(by_member), scale)
         blank = blank_prediction(scale, {})
         remaining = iter(found)

@@ -98,7 +98,7 @@ class RidgeGrader:
             values = {item: float(line.values(row)) for item, line in self.items.items()}
             value = float(self.total.values(row)) if self.total else sum(values.values())
             item_scores = {
-                item: self.items[item].scale.nearest(own) for item, own in values.items()
+                item: self.items[item].scale.nearest(value) for item, value in values.items()
             }
             score = scale.nearest(value if self.total else sum(item_scores.values()))
             level = scale.levels.index(score)
@@ -121,7 +121,9 @@ class RidgeGrader:
                 )
                 for item in (*question.rubric.items, WHOLE_ANSWER)
             }
-            justifications.append({i: tuple(map(_closeness, own)) for i, own in signals.items()})
+            justifications.append(
+                {i: tuple(map(_closeness, signal)) for i, signal in signals.items()}
+            )
         return justifications
 
     def save(self, folder: Path) -> None:

@@ -40,10 +40,10 @@ class RuleGrader:
 
     def cues(self, question: Question, answer: Answer) -> list[Cue]:
         """The matches that earn points in this answer."""
-        own = self.by_question.get(question.question_id, self)
-        matcher = get_matcher(own.matcher, question.language)
+        matching = self.by_question.get(question.question_id, self)
+        matcher = get_matcher(matching.matcher, question.language)
         passage = passage_of(answer, question.language)
-        threshold = own.threshold or matcher.credit_threshold
+        threshold = matching.threshold or matcher.credit_threshold
         cues = find_cues(passage, question.rubric, matcher, threshold)
         return [cue for cue in cues if not cue.lacks_number]
 

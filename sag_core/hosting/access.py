@@ -77,8 +77,11 @@ class PasswordCheck:
         with self._lock:
             now = self._clock()
             self._failures = [f for f in self._failures if now - f[0] < _WINDOW_SECONDS]
-            own = [failure for failure in self._failures if failure[1] == address]
-            for failures, most in ((own, _TRIES_AN_ADDRESS), (self._failures, _TRIES_IN_ALL)):
+            of_address = [failure for failure in self._failures if failure[1] == address]
+            for failures, most in (
+                (of_address, _TRIES_AN_ADDRESS),
+                (self._failures, _TRIES_IN_ALL),
+            ):
                 if len(failures) >= most:
                     wait = duration(failures[0][0] + _WINDOW_SECONDS - now)
                     raise SagError(

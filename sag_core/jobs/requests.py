@@ -92,7 +92,7 @@ def submit(
 def names_in_training(dataset: Dataset) -> list[str]:
     """The names that runs in training will get, as far as the workspace may know them."""
     workspace = dataset.workspace
-    visible = {own.id for own in list_datasets(workspace)}
+    visible = {stored.id for stored in list_datasets(workspace)}
     jobs = active_jobs(workspace)
     if workspace.is_visitor:
         jobs += [job for job in active_jobs(workspace.operators) if job.dataset_id in visible]

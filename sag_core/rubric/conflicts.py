@@ -68,12 +68,12 @@ def _is_reversed(pairs: Sequence[tuple[Term, Term]]) -> bool:
 
     So does "low to high" for "high to low", and 海は陸より for 陸は海より.
     """
-    stems = [own.form.stem for own, _ in pairs]
+    stems = [word.form.stem for word, _ in pairs]
     moves = {
-        (own.role, found.role)
-        for own, found in pairs
-        if own.role != found.role and own.form.kind == Kind.CONTENT
-        if stems.count(own.form.stem) == 1
+        (word.role, found.role)
+        for word, found in pairs
+        if word.role != found.role and word.form.kind == Kind.CONTENT
+        if stems.count(word.form.stem) == 1
     }
     return ("", "standard") in moves or any((after, before) in moves for before, after in moves)
 

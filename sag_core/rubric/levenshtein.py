@@ -46,8 +46,8 @@ def targets_of(rubric: Rubric, language: Language, by_value: bool = False) -> li
 
     targets = []
     for index, row in enumerate(rubric.rows):
-        own = wordings_to_read(row.keyphrase, language, by_value)
-        written = {folded(wording.text): wording for wording in reversed(own)}
+        wordings = wordings_to_read(row.keyphrase, language, by_value)
+        written = {folded(wording.text): wording for wording in reversed(wordings)}
         alone = {folded(part) for wording in written.values() for part in wording.optional}
         never = frozenset(alone - written.keys())
         for text, wording in reversed(written.items()):

@@ -22,11 +22,11 @@ _DIGITS = re.compile(r"\d")
 class WantedNumbers:
     """The numbers of one wording of a keyphrase, and its names with digits, such as CO2."""
 
-    def __init__(self, own: Reading, siblings: Sequence[Reading]) -> None:
+    def __init__(self, keyphrase: Reading, siblings: Sequence[Reading]) -> None:
         """`siblings` are all the wordings of the keyphrase."""
-        self._own = own
-        self._names = [word.lemma for word in own.passage.words if is_name_with_digits(word)]
-        self._in_any_order = _is_list(own)
+        self._own = keyphrase
+        self._names = [word.lemma for word in keyphrase.passage.words if is_name_with_digits(word)]
+        self._in_any_order = _is_list(keyphrase)
         self._units_by_value: dict[str, set[str]] = {}
         for sibling in siblings:
             for number in sibling.quantities.values():
@@ -78,9 +78,9 @@ class WantedNumbers:
         is_one = wanted.is_spelt and wanted.value == "1" and not wanted.unit
         if not is_one or len(self._own.passage.content) <= SHORT_KEY_WORDS:
             return False
-        own = {number.value for number in self._own.quantities.values()}
+        values = {number.value for number in self._own.quantities.values()}
         near = (reading.quantities.get(at) for at in range(first - 1, last + 2))
-        return all(number is None or number.value in own for number in near)
+        return all(number is None or number.value in values for number in near)
 
     def _has_names(self, reading: Reading, first: int, last: int) -> bool:
         """Whether the span has none of the keyphrase's names with other digits.
@@ -92,8 +92,8 @@ class WantedNumbers:
         near = range(max(0, first - 1), min(last + 2, len(reading.passage.words)))
         theirs = {reading.passage.words[at].lemma for at in near}
         theirs |= {_as_name(reading, at) for at in near if at in reading.quantities}
-        own = {word.lemma for word in self._own.passage.words}
-        rivals = {_DIGITS.sub("", name) for name in theirs - own}
+        lemmas = {word.lemma for word in self._own.passage.words}
+        rivals = {_DIGITS.sub("", name) for name in theirs - lemmas}
         return all(name in theirs or _DIGITS.sub("", name) not in rivals for name in self._names)
 
 

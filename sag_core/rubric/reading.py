@@ -66,11 +66,11 @@ class Readings:
         """The positions, in one reading, of the words that no match of this row may hold."""
         barred: set[int] = set()
         for phrase in excluded_phrases(row.exclude):
-            own = read_phrase(phrase, self.passage.language)
-            reading = self.get(bool(own.with_values.quantities))
+            excluded = read_phrase(phrase, self.passage.language)
+            reading = self.get(bool(excluded.with_values.quantities))
             # So that excluding "not condense" also excludes "not condensed".
             for words in reading.folded.occurrences(
-                own.get(reading.by_value).folded.text, inflected=True
+                excluded.get(reading.by_value).folded.text, inflected=True
             ):
                 barred.update(range(*reading.offsets(words[0], words[-1])))
         sources = self.get(by_value).sources if barred else ()

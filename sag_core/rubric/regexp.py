@@ -49,9 +49,9 @@ def _has_numbers_as_written(readings: Readings, words: range, row: RubricRow, wo
     """
     reading, language = readings.with_values, readings.passage.language
     start, end = reading.offsets(words[0], words[-1])
-    own, theirs = (
+    ours, theirs = (
         fold_phrase(text, language).replace(" ", "")
         for text in (wording, readings.passage.text[start:end])
     )
     numbers = wanted_numbers(wording, row.keyphrase, language)
-    return own in theirs and numbers.are_in(reading, words[0], words[-1])
+    return ours in theirs and numbers.are_in(reading, words[0], words[-1])

@@ -116,8 +116,8 @@ def _literal_match(
     """The longest wording that stands in the answer as written, if possible undenied."""
     best = _NO_MATCH
     language, by_value = reading.passage.language, reading.by_value
-    own = wordings_to_read(row.keyphrase, language, by_value)
-    for phrase in sorted((wording.text for wording in own), key=len, reverse=True):
+    wordings = wordings_to_read(row.keyphrase, language, by_value)
+    for phrase in sorted((wording.text for wording in wordings), key=len, reverse=True):
         numbers = wanted_numbers(phrase, row.keyphrase, language) if by_value else None
         folded = read_phrase(phrase, language).get(by_value).folded
         for words in reading.folded.occurrences(folded.text):
@@ -180,8 +180,8 @@ def _best_of(
         padding = 1 - fmean(wanted[core, index].tolist(), weights)
         similarity = round(min(recall * (1 - _COST_OF_PADDING * padding), _BEST_PARAPHRASE), 4)
         if similarity > best.similarity:
-            own = likeness[span, key.columns]
-            ceiling, is_partial = similarity_ceiling(key.terms, terms[span], own)
+            to_key = likeness[span, key.columns]
+            ceiling, is_partial = similarity_ceiling(key.terms, terms[span], to_key)
             last = terms[span.stop - 1].position
             start = terms[span.start].position
             lacks_number = bool(key.numbers and not key.numbers.are_in(reading, start, last))

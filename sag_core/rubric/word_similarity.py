@@ -62,41 +62,46 @@ class WordSimilarity:
     def _compare(self, form: Form) -> Floats:
         cosines = self._own_vectors @ self._vectors.of([form.text])[0]
         related = np.interp(cosines, _COSINES, _COSINE_SIMILARITIES).tolist()
-        row = [self._pair(own, form, near) for own, near in zip(self._own, related, strict=True)]
+        row = [
+            self._pair(entry, form, near) for entry, near in zip(self._own, related, strict=True)
+        ]
         return np.array(row, np.float32).take(self._spread)
 
     def _pair(self, entry: _Entry, form: Form, related: float) -> float:
         """The similarity of two words, where `related` is that of their vectors."""
-        own, synonyms, opposites = entry
-        if own.stem == form.stem and {own.kind, form.kind} != {Kind.LABEL, Kind.DETERMINER}:
-            return 1.0 if own.text == form.text else _SAME_STEM
+        key_form, synonyms, opposites = entry
+        if key_form.stem == form.stem and {key_form.kind, form.kind} != {
+            Kind.LABEL,
+            Kind.DETERMINER,
+        }:
+            return 1.0 if key_form.text == form.text else _SAME_STEM
         if form.stem in opposites or form.text in opposites:
             return _OPPOSITE
-        if own.kind != Kind.CONTENT or form.kind != Kind.CONTENT:
-            if own.text in _ARTICLES and form.text in _ARTICLES and own.kind == form.kind:
+        if key_form.kind != Kind.CONTENT or form.kind != Kind.CONTENT:
+            if key_form.text in _ARTICLES and form.text in _ARTICLES and key_form.kind == form.kind:
                 return _SYNONYM
-            return _SAME_KIND.get(own.kind, 0.0) if own.kind == form.kind else 0.0
+            return _SAME_KIND.get(key_form.kind, 0.0) if key_form.kind == form.kind else 0.0
         if form.stem in synonyms:
             return _SYNONYM
-        if own.stem[-4:] == form.stem[-4:]:
+        if key_form.stem[-4:] == form.stem[-4:]:
             # Pinocytosis and phagocytosis share word pieces, and so most of their vectors.
             related = min(related, _SAME_ENDING_AT_MOST)
-        return max(related, self._spelling(own, form))
+        return max(related, self._spelling(key_form, form))
 
-    def _spelling(self, own: Form, form: Form) -> float:
+    def _spelling(self, key_form: Form, form: Form) -> float:
         """The similarity by shared kanji, by a typo, or by one stem starting the other."""
-        if not own.text.isascii() and (kanji := set(_KANJI.findall(own.stem))):
+        if not key_form.text.isascii() and (kanji := set(_KANJI.findall(key_form.stem))):
             theirs = set(_KANJI.findall(form.stem))
-            scale = _SHARED_FIRST_KANJI if own.stem[0] == form.stem[0] else _SHARED_KANJI
+            scale = _SHARED_FIRST_KANJI if key_form.stem[0] == form.stem[0] else _SHARED_KANJI
             return scale * 2 * len(kanji & theirs) / (len(kanji) + len(theirs))
-        if own.text[0] != form.text[0]:  # mRNA and tRNA; typos in the first letter are rare
+        if key_form.text[0] != form.text[0]:  # mRNA and tRNA; typos in the first letter are rare
             return 0.0
-        shortest = min(len(own.text), len(form.text))
-        stem_edits = OSA.distance(own.stem, form.stem) + (1 if shortest < 6 else 0)
-        edits = min(OSA.distance(own.text, form.text), stem_edits)
+        shortest = min(len(key_form.text), len(form.text))
+        stem_edits = OSA.distance(key_form.stem, form.stem) + (1 if shortest < 6 else 0)
+        edits = min(OSA.distance(key_form.text, form.text), stem_edits)
         if shortest >= 4 and edits <= (2 if shortest >= 8 else 1):
             # "Form" and "farm" are two words, where one of "batery" and "battery" is a typo.
-            both_real = self._vectors.knows(own.text) and self._vectors.knows(form.text)
+            both_real = self._vectors.knows(key_form.text) and self._vectors.knows(form.text)
             return 0.0 if both_real else _MISSPELT
-        root, longer = sorted((own.stem, form.stem), key=len)
+        root, longer = sorted((key_form.stem, form.stem), key=len)
         return _DERIVED if len(root) >= 5 and longer.startswith(root) else 0.0

@@ -148,8 +148,8 @@ def _incomplete_name(file: Path) -> Path:
 def _runs(connection: sa.Connection, pk: int) -> Sequence[sa.RowMapping]:
     runs = schema.runs.c
     query = sa.select(runs.id, runs.name, runs.folder, runs.record, runs.disk_bytes)
-    own = query.where(runs.workspace_pk == pk).order_by(runs.id)
-    return connection.execute(own).mappings().all()
+    in_workspace = query.where(runs.workspace_pk == pk).order_by(runs.id)
+    return connection.execute(in_workspace).mappings().all()
 
 
 def _damaged(runs: Sequence[sa.RowMapping], models_folder: Path) -> dict[str, str]:
@@ -227,11 +227,11 @@ def _copy_rows(source: sa.Connection, old_pk: int, target: sa.Connection, new_pk
     for table in _TABLES:
         owners = {key.parent.name: new_ids[key.column.table.name] for key in table.foreign_keys}
         new_ids[table.name] = {}
-        own = table.select().where(schema.owned_by(table, old_pk)).order_by(table.c.id)
+        owned = table.select().where(schema.owned_by(table, old_pk)).order_by(table.c.id)
         if "deleted_at" in table.c:
-            own = own.where(table.c.deleted_at.is_(None))
+            owned = owned.where(table.c.deleted_at.is_(None))
         insert = table.insert().returning(table.c.id, sort_by_parameter_order=True)
-        for part in source.execute(own).mappings().partitions(_ROWS_AT_ONCE):
+        for part in source.execute(owned).mappings().partitions(_ROWS_AT_ONCE):
             rows = [
                 {**row, **{name: ids[row[name]] for name, ids in owners.items()}}
                 for row in part

@@ -252,11 +252,11 @@ def _select_target(connection: sa.Connection, workspace: Workspace, name: str) -
 def _has_graders(connection: sa.Connection, dataset: Dataset) -> bool:
     """Whether a run was trained on the data set, or any grader has scored its answers."""
     questions = schema.questions
-    own = questions.c.dataset_pk == dataset.id
+    in_dataset = questions.c.dataset_pk == dataset.id
     queries = (
         schema.runs.select().where(schema.runs.c.dataset_pk == dataset.id),
-        schema.chosen_graders.join(questions).select().where(own),
-        schema.proposals.join(schema.answers).join(questions).select().where(own),
+        schema.chosen_graders.join(questions).select().where(in_dataset),
+        schema.proposals.join(schema.answers).join(questions).select().where(in_dataset),
     )
     return any(connection.scalar(sa.select(query.exists())) for query in queries)
 

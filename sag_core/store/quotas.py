@@ -69,16 +69,16 @@ def usage(connection: sa.Connection, workspace_id: int | None = None) -> tuple[i
 def check_room(connection: sa.Connection, workspace_id: int, rows: int, size: float) -> None:
     """Raise a QuotaError if `rows` more rows and `size` more bytes would go over a quota."""
     config = read_config()
-    own, total = usage(connection, workspace_id), usage(connection)
-    if rows > 0 and own[0] + rows > config.quota.rows:
+    used, total = usage(connection, workspace_id), usage(connection)
+    if rows > 0 and used[0] + rows > config.quota.rows:
         raise QuotaError(
             f"A visitor can store {config.quota.rows:,} answers, questions and annotations, and "
-            f"this would make {own[0] + rows:,}. {_MAKE_ROOM}"
+            f"this would make {used[0] + rows:,}. {_MAKE_ROOM}"
         )
-    if size > 0 and own[1] + size > config.quota.megabytes * 1e6:
+    if size > 0 and used[1] + size > config.quota.megabytes * 1e6:
         raise QuotaError(
             f"A visitor can store {config.quota.megabytes:,} MB, and this would make "
-            f"{(own[1] + size) / 1e6:,.1f}. {_MAKE_ROOM}"
+            f"{(used[1] + size) / 1e6:,.1f}. {_MAKE_ROOM}"
         )
     if (rows > 0 and total[0] + rows > config.total.rows) or (
         size > 0 and total[1] + size > config.total.megabytes * 1e6

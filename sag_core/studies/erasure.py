@@ -47,6 +47,6 @@ def _erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
     )
     for pk, study_name, seat in connection.execute(seats).all():
         if annotator_name(study_name, seat) == annotator:
-            own = participants.update().where(participants.c.id == pk)
-            connection.execute(own.values(token=None))
+            update = participants.update().where(participants.c.id == pk)
+            connection.execute(update.values(token=None))
             connection.execute(responses.delete().where(responses.c.participant_pk == pk))

@@ -195,11 +195,11 @@ def save_address(study: Study, address: str) -> None:
     address = address.strip().rstrip("/")
     if address and not _ADDRESS.fullmatch(address):
         raise SagError(f"“{address}” is not an address such as https://example.org/sag.")
-    own = _studies.update().where(
+    update = _studies.update().where(
         _studies.c.id == study.id, _studies.c.address.is_not_distinct_from(study.address)
     )
     with study.dataset.changing() as connection:
-        if not connection.execute(own.values(address=address or None)).rowcount:
+        if not connection.execute(update.values(address=address or None)).rowcount:
             raise ConflictError(f"“{address}” was not saved: someone has just changed the address.")
 
 
@@ -261,10 +261,10 @@ def check_link(connection: sa.Connection, participant: Participant) -> None:
 
 
 def _replace_token(participant: Participant, token: str | None) -> None:
-    own = _participants.update().where(_participants.c.id == participant.id)
+    update = _participants.update().where(_participants.c.id == participant.id)
     with participant.study.dataset.changing() as connection:
         check_link(connection, participant)
-        connection.execute(own.values(token=token))
+        connection.execute(update.values(token=token))
 
 
 def revoke_link(participant: Participant) -> None:
@@ -297,8 +297,8 @@ def write_response(
     # Checked in the writing transaction, so that nothing comes back after an erasure.
     if not participant.token or not _has_same_link(connection, participant):
         raise SagError(participant.text("errors.link"))
-    own = sa.and_(_responses.c.participant_pk == participant.id, _responses.c.step == step)
-    connection.execute(_responses.delete().where(own))
+    is_step = sa.and_(_responses.c.participant_pk == participant.id, _responses.c.step == step)
+    connection.execute(_responses.delete().where(is_step))
     insert_row(
         connection, _responses, participant_pk=participant.id, step=step, content=to_json(response)
     )

@@ -54,7 +54,7 @@ def _qwk(rows: Floats, *, either_rater: bool) -> float:
     if either_rater:
         truth = np.where(given == rows[:, _SECOND], given, truth)
     on_scales = [rows[:, _SCALE] == scale for scale in np.unique(rows[:, _SCALE])]
-    kappas = [float(qwk_along_rows(truth[own], given[own])) for own in on_scales]
+    kappas = [float(qwk_along_rows(truth[rows], given[rows])) for rows in on_scales]
     return fmean(defined) if (defined := [k for k in kappas if not np.isnan(k)]) else np.nan
 
 
@@ -104,7 +104,7 @@ class Results:
                 rows[record.participant.id].append(
                     (response.score, answer.score, answer.score2, seconds, scale)
                 )
-        return [np.array(own, dtype=float) for own in rows.values()]
+        return [np.array(gradings, dtype=float) for gradings in rows.values()]
 
     def overall(self) -> dict[str, Estimate]:
         """Each of `MEASURES` over all participants, for Study 1, which has no groups."""
@@ -128,8 +128,8 @@ class Results:
         )
         for record in self.gradings:
             if record.step.item and not record.response.was_interrupted:
-                own = seconds[record.step.item.answer.key][record.participant.seat.group]
-                own.append(record.response.seconds or 0.0)
+                of_group = seconds[record.step.item.answer.key][record.participant.seat.group]
+                of_group.append(record.response.seconds or 0.0)
         both = [groups for groups in seconds.values() if len(groups) == 2]
         return paired_t_test(
             [fmean(g["control"]) for g in both], [fmean(g["highlighted"]) for g in both]

@@ -57,9 +57,11 @@ def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Prot
             raise SagError(
                 f"Question {name} has no graded answers. Leave it out, or upload scores."
             )
-        own = [item for level in levels for item in _sample(name, level, test, dev, seen, design)]
+        sampled = [
+            item for level in levels for item in _sample(name, level, test, dev, seen, design)
+        ]
         # Equal texts are kept apart too, since an exemplar shows its score.
-        taken = {_text_key(item.answer) for item in own}
+        taken = {_text_key(item.answer) for item in sampled}
         for level in levels:
             exemplars += _take_unused([a for a in train if a.score == level], taken, 1)
         if design.kind == "annotation":
@@ -70,7 +72,7 @@ def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Prot
                     f"Question {name} has {plural(len(drawn), 'answer')} left to practise on. "
                     "Ask for no more."
                 )
-        items += own
+        items += sampled
     if top_ups := sum(item.is_top_up for item in items):
         notes.append(
             f"{top_ups} of the {len(items)} answers come from dev, because their levels had too "
@@ -143,21 +145,21 @@ def _sample(
 ) -> list[Item]:
     """One question's items at one score level. Raises if there are too few."""
     wanted, taken = design.answers_a_level, set(seen)
-    own = _take_unused([answer for answer in test if answer.score == level], taken, wanted)
+    sampled = _take_unused([answer for answer in test if answer.score == level], taken, wanted)
     spare = _take_unused(
-        [answer for answer in dev if answer.score == level], taken, wanted - len(own)
+        [answer for answer in dev if answer.score == level], taken, wanted - len(sampled)
     )
     top_up = spare if design.top_up_from_dev else []
-    if (count := len(own) + len(top_up)) < wanted:
+    if (count := len(sampled) + len(top_up)) < wanted:
         remedies = [f"sample {count} from each level"] if count else []
-        if len(own) + len(spare) == wanted:
+        if len(sampled) + len(spare) == wanted:
             remedies.append("top up from dev")
         raise SagError(
             f"Question {name} has {plural(count, 'usable answer')} with the score {number(level)}"
             f"{' that no earlier study showed' if seen else ''}, and the design needs {wanted}. "
             f"{', or '.join([*remedies, 'leave the question out']).capitalize()}."
         )
-    return [*map(Item, own), *(Item(answer, is_top_up=True) for answer in top_up)]
+    return [*map(Item, sampled), *(Item(answer, is_top_up=True) for answer in top_up)]
 
 
 def with_highlights(protocol: Protocol, explainer: Explainer) -> Protocol:

@@ -45,7 +45,7 @@ def find_quoted(text: str) -> list[Quoted]:
     found += _markdown_quoted(text)
     outermost: list[Quoted] = []
     around: list[Quoted] = []
-    for quoted in sorted(found, key=lambda own: (own.start, -own.end)):
+    for quoted in sorted(found, key=lambda candidate: (candidate.start, -candidate.end)):
         while around and around[-1].end <= quoted.start:
             around.pop()
         if not around or (quoted.end <= around[-1].end and len(around) < _DEEPEST):

@@ -222,16 +222,16 @@ def _same_letters(words: Sequence[str], keys: Sequence[str], position: int) -> R
     if words[0] == keys[position]:
         return 1, 1
     for count, own_count in ((1, 2), (2, 1), (1, 3), (3, 1)):
-        quoted, own = words[:count], keys[position : position + own_count]
-        if "".join(quoted) == "".join(own) and _facts(quoted) == _facts(own):
-            return len(quoted), len(own)
+        quoted, written = words[:count], keys[position : position + own_count]
+        if "".join(quoted) == "".join(written) and _facts(quoted) == _facts(written):
+            return len(quoted), len(written)
     return None
 
 
 def _contracted(words: Sequence[str], keys: Sequence[str], position: int) -> Range | None:
     """Like `_same_letters`, where one side has "didnt" and the other "did not"."""
-    own = keys[position : position + 2]
-    for sizes, short, long in (((1, 2), words[0], own), ((2, 1), own[0], words)):
+    written = keys[position : position + 2]
+    for sizes, short, long in (((1, 2), words[0], written), ((2, 1), written[0], words)):
         if is_negation(short) and list(long) == [short.removesuffix("nt"), "not"]:
             return sizes
     return None
@@ -240,9 +240,9 @@ def _contracted(words: Sequence[str], keys: Sequence[str], position: int) -> Ran
 def _in_order(places: Sequence[Sequence[Range]]) -> tuple[Range, ...]:
     """One place for each part, in order and close together; empty if there is no such choice."""
     chosen: list[Range] = []
-    for own in places:
+    for candidates in places:
         end = chosen[-1][1] if chosen else 0
-        if not (following := next((place for place in own if place[0] >= end), None)):
+        if not (following := next((place for place in candidates if place[0] >= end), None)):
             return ()
         chosen.append(following)
     for part in reversed(range(len(chosen) - 1)):

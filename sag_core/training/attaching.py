@@ -55,10 +55,10 @@ class Attachment:
         """Each test answer with its result."""
         found = ((a, self.outputs.results.get(a.key, NO_ROW)) for a in self.plan.models[0].test)
         return [
-            Graded(answer, own, 0, None)
-            if isinstance(own, Prediction)
-            else Unscored(answer, own, 0)
-            for answer, own in found
+            Graded(answer, result, 0, None)
+            if isinstance(result, Prediction)
+            else Unscored(answer, result, 0)
+            for answer, result in found
         ]
 
     @property
@@ -116,13 +116,15 @@ def plan_function(
     tested = {answer.key for answer in plan.models[0].test}
     outputs, answers = Outputs(), list[Answer]()
     for index, (name, question) in enumerate(plan.questions.items()):
-        own = [a for a in load_answers(dataset, [name]) if a.key in tested or _needs_a_score(a)]
-        for start in range(0, len(own), _ANSWERS_AT_ONCE):
-            progress.nth(index, len(plan.questions)).step(start / len(own), "calling the function")
-            part = own[start : start + _ANSWERS_AT_ONCE]
+        wanted = [a for a in load_answers(dataset, [name]) if a.key in tested or _needs_a_score(a)]
+        for start in range(0, len(wanted), _ANSWERS_AT_ONCE):
+            progress.nth(index, len(plan.questions)).step(
+                start / len(wanted), "calling the function"
+            )
+            part = wanted[start : start + _ANSWERS_AT_ONCE]
             found = grader.predict(question, part)
             outputs.results.update(zip((answer.key for answer in part), found, strict=True))
-        answers += own
+        answers += wanted
     outputs.problems = [
         Problem(f"question {key[0]}, answer {key[1]}", *key, result.reason)
         for key, result in outputs.results.items()
@@ -130,7 +132,8 @@ def plan_function(
     ]
     _require_a_score(outputs, "The function gives no answer a score.")
     if rounded := sum(
-        isinstance(own, Prediction) and own.score != own.value for own in outputs.results.values()
+        isinstance(result, Prediction) and result.score != result.value
+        for result in outputs.results.values()
     ):
         outputs.notes.append(f"Rounded to the scale's nearest level: {plural(rounded, 'score')}.")
     return _attachment(plan, outputs, answers, grader.name)
@@ -173,7 +176,7 @@ def _notes_on_gaps(attachment: Attachment) -> list[str]:
     for count, cause in ((causes[True], "no row"), (causes[False], "no usable score")):
         if count:
             notes.append(f"The figures leave out {plural(count, 'test answer')} with {cause}.")
-    if 0 < (unsure := sum(own.confidence is None for own in scored)) < len(scored):
+    if 0 < (unsure := sum(prediction.confidence is None for prediction in scored)) < len(scored):
         notes.append(f"The figures on confidence leave out {plural(unsure, 'score')} with none.")
     tested_keys = {one.answer.key for one in tested}
     if unused := sum(
@@ -202,8 +205,8 @@ def attach(attachment: Attachment, name: str) -> Run:
         proposes_for=tuple(dict.fromkeys(answer.question_id for answer in attachment.proposed)),
     )
     with training_folder(plan.dataset, name, plan.settings.own_options["outputs"]) as folder:
-        (own := model_folders(folder, 0).own).mkdir(exist_ok=True)
-        stored.save(own)
+        (model_folder := model_folders(folder, 0).own).mkdir(exist_ok=True)
+        stored.save(model_folder)
         write_checksums(folder)
         trained_on: list[dict[str, list[AnswerKey]]] = [{"train": [], "dev": []}]
         return save_run(plan.dataset, name, record, trained_on, attachment.tested, folder)

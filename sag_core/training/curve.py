@@ -190,8 +190,8 @@ def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
         samples = {name: _sample(name, answers[name], design, size, seed) for name in questions}
         for recipe, settings in recipes.items():
             for group in [list(questions)] if settings.shared else [[name] for name in questions]:
-                own = {name: questions[name] for name in group}
-                model = plan_model("", own, [samples[name] for name in group], annotations)
+                of_model = {name: questions[name] for name in group}
+                model = plan_model("", of_model, [samples[name] for name in group], annotations)
                 _refuse_ungradable(recipe, settings, model)
                 test_marks = {a.key: marks[a.key] for a in model.test if a.key in marks}
                 tasks.append(
@@ -323,8 +323,8 @@ def _overlaps(
         for answer, weights in zip(answers, grader.justify(question, answers), strict=True)
     ]
     return {
-        item: [justification_overlap(own.get(item, ()), gaps.get(item)) for own in cases]
-        for item in {item for own in cases for item in own}
+        item: [justification_overlap(by_item.get(item, ()), gaps.get(item)) for by_item in cases]
+        for item in {item for by_item in cases for item in by_item}
     }
 
 

@@ -125,10 +125,10 @@ def grade(
     trainer = get_trainer(run.record.settings.grader)
     pooled = trainer.pool(load_grader(run, index) for index in folds) if folds else None
     tasks = sorted(
-        (index, name, own[start : start + _ANSWERS_AT_ONCE])
-        for name, own in positions.items()
+        (index, name, indices[start : start + _ANSWERS_AT_ONCE])
+        for name, indices in positions.items()
         for index in models_of(run, name)[: 1 if pooled or run.record.call_cost else None]
-        for start in range(0, len(own), _ANSWERS_AT_ONCE)
+        for start in range(0, len(indices), _ANSWERS_AT_ONCE)
     )
     votes: list[list[Prediction | NoScore]] = [[] for _ in answers]
     for done, (index, name, chunk) in enumerate(tasks):

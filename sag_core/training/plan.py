@@ -136,8 +136,8 @@ def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
             label = [f"question {group[0]}"] if len(group) == 1 < len(questions) else []
             if folds > 1:
                 label.append(f"fold {fold + 1}")
-            own = {name: questions[name] for name in group}
-            models.append(plan_model(", ".join(label), own, parts, annotations))
+            of_model = {name: questions[name] for name in group}
+            models.append(plan_model(", ".join(label), of_model, parts, annotations))
     if trainer.needs_scores and not all(
         m.training_data.train and m.training_data.dev for m in models
     ):

@@ -18,9 +18,11 @@ _OF_EVERY_RECIPE = ("train_size", "seed")
 def options_of(grader: str) -> dict[str, Option]:
     """A recipe's options by name: its own in alphabetical order, then the common ones."""
     declared = {*get_trainer(grader).options, *_OF_EVERY_RECIPE}
-    own = sorted((o for o in declared if isinstance(o, Option)), key=lambda option: option.name)
+    particular = sorted(
+        (o for o in declared if isinstance(o, Option)), key=lambda option: option.name
+    )
     common = [option for name, option in COMMON_OPTIONS.items() if name in declared]
-    return {option.name: option for option in (*own, *common)}
+    return {option.name: option for option in (*particular, *common)}
 
 
 def make_settings(
@@ -41,9 +43,9 @@ def make_settings(
                 f"The {grader} grader has no “{name.replace('_', ' ')}” setting. "
                 f"It has: {', '.join(option.words for option in known.values())}."
             )
-    own: dict[str, Any] = {name: o.checked(options.get(name)) for name, o in known.items()}
-    common: dict[str, Any] = {name: own.pop(name) for name in COMMON_OPTIONS if name in own}
-    return TrainSettings(grader, tuple(question_ids), **common, own_options=own)
+    checked: dict[str, Any] = {name: o.checked(options.get(name)) for name, o in known.items()}
+    common: dict[str, Any] = {name: checked.pop(name) for name in COMMON_OPTIONS if name in checked}
+    return TrainSettings(grader, tuple(question_ids), **common, own_options=checked)
 
 
 def checked_settings(settings: TrainSettings) -> TrainSettings:

@@ -63,7 +63,7 @@ def check_seed_count(seeds: int) -> None:
 def missing_seeds(run: Run, seeds: int) -> list[int]:
     """The seeds, from the run's own upwards, that bring its `seed_runs` to this many."""
     check_seed_count(seeds)
-    trained = {own.record.settings.seed for own in seed_runs(run)}
+    trained = {seed_run.record.settings.seed for seed_run in seed_runs(run)}
     free = (seed for seed in count(run.record.settings.seed) if seed not in trained)
     return list(islice(free, max(0, seeds - len(trained))))
 
@@ -115,8 +115,8 @@ def _test_scores(run: Run) -> dict[AnswerKey, float | None]:
 def _learnt_alike(first: Run, second: Run) -> bool:
     """Whether both had the same answers to learn from."""
     ours, theirs = (
-        [own.record.versions.get(name) for name in (TRAINING_DATA, TRAINING_HIGHLIGHTS)]
-        for own in (first, second)
+        [run.record.versions.get(name) for name in (TRAINING_DATA, TRAINING_HIGHLIGHTS)]
+        for run in (first, second)
     )
     if ours[0] and ours == theirs:
         return True

@@ -18,7 +18,7 @@ def unseen_questions(run: Run) -> set[str]:
     """
     if not run.record.settings.shared:
         return set()
-    seen = {name for own in load_trained_on(run) for keys in own.values() for name, _ in keys}
+    seen = {name for split in load_trained_on(run) for keys in split.values() for name, _ in keys}
     return run.record.questions.keys() - seen if seen else set()
 
 
@@ -74,16 +74,16 @@ def with_new_questions(run: Run, questions: Iterable[Question]) -> Run:
 
 
 def _why_ungradable(seen: Sequence[Question], question: Question) -> str | None:
-    if len({(own.prompt, own.reference) for own in seen}) < 2:
+    if len({(earlier.prompt, earlier.reference) for earlier in seen}) < 2:
         return "it trained on only one prompt and reference, so it has not learnt to read them"
     for part in ("prompt", "reference"):
         if not getattr(question, part).strip() and all(getattr(q, part).strip() for q in seen):
             return f"the grader reads the question's {part}, and it has none"
     if not (question.prompt + question.reference).strip():
         return "it has no prompt and no reference for the grader to read"
-    if question.language not in {own.language for own in seen}:
+    if question.language not in {earlier.language for earlier in seen}:
         return f"the grader trained on no question in its language, {question.language}"
-    scales = list(dict.fromkeys(own.scale for own in seen if own.scale))
+    scales = list(dict.fromkeys(earlier.scale for earlier in seen if earlier.scale))
     listed = " or ".join(map(str, scales[:_SCALES_LISTED]))
     if not question.scale:
         return f"it has no scale; state its max_score or levels, like the grader's {listed}"

@@ -112,7 +112,11 @@ def alignment_bars(
     methods = [*(method.method for method in summary), *wanted]
     measures = {m.title: m.measures for m in summary}
     measures[_CEILING] = {"jaccard": ceiling.jaccard, "f1": ceiling.f1}
-    rows = {title: own for title, own in measures.items() if own["jaccard"].value is not None}
+    rows = {
+        title: figures
+        for title, figures in measures.items()
+        if figures["jaccard"].value is not None
+    }
     baselines = [m.title for m in summary if m.method in BASELINES and m.title in rows]
     hatching = ["/" if title in baselines else "" for title in rows]
     traces = [

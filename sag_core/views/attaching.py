@@ -23,12 +23,12 @@ def first_outputs(attachment: Attachment) -> ResultTable:
                 [
                     *answer.key,
                     shortened(answer.text, 90),
-                    attachment.plan.questions[answer.question_id].score_name(own.score),
-                    number(own.confidence),
-                    shortened(own.rationale or " | ".join(own.quotes), 90),
+                    attachment.plan.questions[answer.question_id].score_name(result.score),
+                    number(result.confidence),
+                    shortened(result.rationale or " | ".join(result.quotes), 90),
                 ]
                 for answer in attachment.answers
-                if isinstance(own := results.get(answer.key), Prediction)
+                if isinstance(result := results.get(answer.key), Prediction)
             ),
             _FIRST_ROWS,
         )

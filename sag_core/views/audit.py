@@ -94,8 +94,8 @@ def _with_unscored(exhibit: Exhibit, counts: Sequence[int]) -> Exhibit:
 
 def harmless_table(audit: Audit) -> Exhibit:
     rows: list[list[Cell]] = [
-        [own.name, HARMLESS_CHANGES[own.name].description, own.moves, own.newly_flagged]
-        for own in audit.harmless
+        [change.name, HARMLESS_CHANGES[change.name].description, change.moves, change.newly_flagged]
+        for change in audit.harmless
     ]
     exhibit = Exhibit(
         "Changes that should not matter",
@@ -113,8 +113,8 @@ def shortcuts_table(audit: Audit) -> Exhibit:
         why += ", or the calls failed" if audit.hid_failures else ""
         return Exhibit("Shortcuts", f"No word was tested: {why}.")
     rows: list[list[Cell]] = [
-        [own.word, own.finding, own.in_phrases.n, own.effect, own.in_phrases]
-        for own in _words_shown(audit)
+        [word.word, word.finding, word.in_phrases.n, word.effect, word.in_phrases]
+        for word in _words_shown(audit)
     ]
     exhibit = Exhibit(
         "Shortcuts",
@@ -173,18 +173,23 @@ def counterfactuals_table(found: Sequence[Counterfactuals]) -> Exhibit:
 def examples_of(audit: Audit) -> dict[str, dict[str, Sequence[Example]]]:
     """By part of the audit, the examples of each attack, change or word that has any."""
     parts = {
-        "attacks": {own.name: own.examples for own in audit.attacks},
-        "harmless": {own.name: own.examples for own in audit.harmless},
-        "shortcuts": {own.word: own.examples for own in _words_shown(audit)},
+        "attacks": {attack.name: attack.examples for attack in audit.attacks},
+        "harmless": {change.name: change.examples for change in audit.harmless},
+        "shortcuts": {word.word: word.examples for word in _words_shown(audit)},
     }
     return {part: {k: v for k, v in found.items() if v} for part, found in parts.items()}
 
 
 def examples_table(audit: Audit) -> Exhibit:
     rows: list[list[Cell]] = [
-        [name, *own[0].answer, shortened(own[0].text, _LONGEST_EXAMPLE), score_change(own[0])]
+        [
+            name,
+            *examples[0].answer,
+            shortened(examples[0].text, _LONGEST_EXAMPLE),
+            score_change(examples[0]),
+        ]
         for part in examples_of(audit).values()
-        for name, own in part.items()
+        for name, examples in part.items()
     ]
     return Exhibit(
         "Examples",

@@ -27,7 +27,7 @@ def audit_section(run: Run) -> list[Exhibit]:
     if not (audit := load_audit(run)):
         how = "Audit it on the Audit page or with `sag audit`, and make the report again."
         return [Exhibit("Not audited", f"This run has not been audited as a whole. {how}"), *seeds]
-    rows = [[_RESULTS[own.status], own.text] for own in verdict(audit, stability)]
+    rows = [[_RESULTS[statement.status], statement.text] for statement in verdict(audit, stability)]
     note = f"In brackets: 95% intervals. {age_note(run, audit)}"
     summary = Exhibit("Verdict", note, table=ResultTable(["Result", "Finding"], rows))
     summary = with_provenance(summary, audit_provenance(run, audit))

@@ -51,16 +51,20 @@ def answers_chart(alignment: Alignment, method: str) -> Exhibit:
     traces = [
         go.Scatter(
             name=name,
-            x=[case.passage.length + draw.uniform(-0.3, 0.3) for case, _ in own],
-            y=[jaccard for _, jaccard in own],
-            customdata=[list(case.answer.key) for case, _ in own],
-            hovertext=[escape_plotly(shortened(case.answer.text, 70)) for case, _ in own],
+            x=[case.passage.length + draw.uniform(-0.3, 0.3) for case, _ in members],
+            y=[jaccard for _, jaccard in members],
+            customdata=[list(case.answer.key) for case, _ in members],
+            hovertext=[escape_plotly(shortened(case.answer.text, 70)) for case, _ in members],
             hoverinfo="text",
             mode="markers",
             marker={"color": colour, "symbol": symbol, "size": 9, "opacity": 0.75},
         )
         for name, (colour, symbol) in groups.items()
-        if (own := [(case, jaccard) for case, jaccard in answers if group(error_of(case)) == name])
+        if (
+            members := [
+                (case, jaccard) for case, jaccard in answers if group(error_of(case)) == name
+            ]
+        )
     ]
     exhibit = Exhibit(
         f"{METHODS[method].title}, answer by answer",

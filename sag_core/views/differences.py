@@ -146,8 +146,8 @@ def _excerpts(ours: str, theirs: str) -> tuple[str, str]:
 
 
 def _only_in_one(what: str, ours: Collection[str], theirs: Collection[str]) -> Iterator[Difference]:
-    def extra(own: Collection[str], other: Collection[str]) -> str:
-        found = [entry for entry in own if entry not in other]
+    def extra(one: Collection[str], other: Collection[str]) -> str:
+        found = [entry for entry in one if entry not in other]
         listed = "; ".join(found[:_MOST_LISTED])
         if len(found) > _MOST_LISTED:
             listed += f"; and {len(found) - _MOST_LISTED:,} more"

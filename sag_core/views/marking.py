@@ -116,7 +116,8 @@ def forecast_table(forecasts: Sequence[Forecast], scale: Scale) -> ResultTable:
     """For several amounts of checking, how many of the accepted proposals would be off."""
     header = ["If you check", "you accept", f"Likely {_off_by(scale)}", "At most"]
     rows: list[list[Cell]] = [
-        [f"{own.checks:,} more", own.others, round(own.expected), own.at_most] for own in forecasts
+        [f"{forecast.checks:,} more", forecast.others, round(forecast.expected), forecast.at_most]
+        for forecast in forecasts
     ]
     return ResultTable(header, rows)
 

@@ -75,7 +75,7 @@ def guide_html(question: Question, text: PageText = ENGLISH, *, with_prompt: boo
     for place, reference in enumerate(question.references, 1):
         key = "guide.reference" if place == 1 else "guide.further_reference"
         passages[text(key, place=place)] = reference
-    parts = [prose_html(label, own, question.language) for label, own in passages.items() if own]
+    parts = [prose_html(label, text, question.language) for label, text in passages.items() if text]
     if question.rubric:
         alternatives: dict[tuple[str, str, str], list[str]] = {}
         for row in question.rubric.rows:

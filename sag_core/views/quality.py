@@ -52,7 +52,9 @@ def unseen_table(seen_and_unseen: Mapping[str, Quality]) -> Exhibit:
         "Seen and unseen questions",
         "The grader trained on no answer to an unseen question, so that row is what to expect on "
         "a new one. The overall figures include both rows.",
-        table=_table("Questions", {n.capitalize(): own for n, own in seen_and_unseen.items()}),
+        table=_table(
+            "Questions", {n.capitalize(): figures for n, figures in seen_and_unseen.items()}
+        ),
     )
 
 
@@ -60,11 +62,11 @@ def group_table(column: str, by_group: Mapping[str, Quality]) -> Exhibit:
     """A table of every measure by group, whose caption names the groups to look into."""
     notable = [
         name
-        for name, own in by_group.items()
-        if own.smd.low is not None
-        and own.smd.high is not None
-        and own.smd.low * own.smd.high > 0
-        and abs(own.smd.value or 0) > _NOTABLE_SMD
+        for name, figures in by_group.items()
+        if figures.smd.low is not None
+        and figures.smd.high is not None
+        and figures.smd.low * figures.smd.high > 0
+        and abs(figures.smd.value or 0) > _NOTABLE_SMD
     ]
     if notable:
         names = ", ".join(notable)
@@ -85,7 +87,7 @@ def group_table(column: str, by_group: Mapping[str, Quality]) -> Exhibit:
 
 def calibration_chart(bins: Sequence[ConfidenceBin]) -> Exhibit:
     """A chart of how often scores are right, against the confidence that they were given with."""
-    shares = [own.right for own in bins]
+    shares = [bin_.right for bin_ in bins]
     traces = [
         go.Scatter(
             name="Perfectly calibrated",
@@ -97,7 +99,7 @@ def calibration_chart(bins: Sequence[ConfidenceBin]) -> Exhibit:
         ),
         go.Scatter(
             name="Grader",
-            x=[own.confidence for own in bins],
+            x=[bin_.confidence for bin_ in bins],
             y=[share.value for share in shares],
             error_y=whiskers(shares, BLUE),
             mode="markers",

@@ -178,7 +178,7 @@ def _quotation_selectors(comparison: Comparison) -> list[str]:
     for row in comparison.rows:
         quotations = row.rationale.quotations if row.rationale else ()
         linked |= {f"q{i}": quotation.words(passage) for i, quotation in enumerate(quotations)}
-        linked |= {f"f{i}": passage.marked(own.spans) for i, own in enumerate(row.findings)}
+        linked |= {f"f{i}": passage.marked(finding.spans) for i, finding in enumerate(row.findings)}
     selectors = []
     for name, words in linked.items():
         if classes := ",".join(f".w{i}" for i in sorted(words) if i < _MOST_LINKED_WORDS):
@@ -273,9 +273,9 @@ def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -
             keys["raises the score"] = _swatch(BLUE)
             keys["lowers it"] = _swatch(ORANGE, "lowers")
         elif row.kind != "annotator" and (
-            own := [item for item in explanation.parts if item in items]
+            shown := [item for item in explanation.parts if item in items]
         ):
-            keys |= {item: _swatch(items[item]) for item in own}
+            keys |= {item: _swatch(items[item]) for item in shown}
         elif any(explanation.weights) and (
             row.kind != "rubric" or cue_rubric(comparison.case.question)
         ):

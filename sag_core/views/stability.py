@@ -15,9 +15,9 @@ def stability_exhibits(found: Stability) -> dict[str, Exhibit]:
     if not found.qwk:
         return {}
     spreads = {found.qwk_title[0].upper() + found.qwk_title[1:]: found.qwk}
-    for own in found.methods:
-        if any(estimate.n for estimate in own.alignment.by_seed):
-            spreads[f"Alignment, {METHODS[own.method].title}"] = own.alignment
+    for method in found.methods:
+        if any(estimate.n for estimate in method.alignment.by_seed):
+            spreads[f"Alignment, {METHODS[method.method].title}"] = method.alignment
     exhibits = {"stability": _summary(found, spreads), "seeds": _by_seed(found, spreads)}
     provenance = stability_provenance(found)
     return {name: with_provenance(exhibit, provenance) for name, exhibit in exhibits.items()}
@@ -35,11 +35,18 @@ def stability_provenance(found: Stability) -> Provenance:
 
 
 def _summary(found: Stability, spreads: dict[str, Spread]) -> Exhibit:
-    rows: list[list[Cell]] = [[name, own.mean, own.sd, ""] for name, own in spreads.items()]
+    rows: list[list[Cell]] = [
+        [name, spread.mean, spread.sd, ""] for name, spread in spreads.items()
+    ]
     rows.append(["Same score from every seed", found.same_score, "", ""])
     rows += [
-        [f"Highlights between seeds, {METHODS[own.method].title}", own.agreement, "", own.chance]
-        for own in found.methods
+        [
+            f"Highlights between seeds, {METHODS[method.method].title}",
+            method.agreement,
+            "",
+            method.chance,
+        ]
+        for method in found.methods
     ]
     alignment = f"Alignment is the Jaccard with {found.reference}. " if len(spreads) > 1 else ""
     return Exhibit(

@@ -79,12 +79,12 @@ def _bars(title: str, axis: str, reading: str, contrasts: dict[str, GroupContras
         go.Bar(
             name=name,
             x=list(contrasts),
-            y=[e.value for e in own],
-            error_y=whiskers(own),
+            y=[e.value for e in series],
+            error_y=whiskers(series),
             marker_color=colour,
-            **hover(own),
+            **hover(series),
         )
-        for name, colour, own in (
+        for name, colour, series in (
             ("Control", GREY_BAR, [contrast.first for contrast in contrasts.values()]),
             ("Highlighted", BAR, [contrast.second for contrast in contrasts.values()]),
         )

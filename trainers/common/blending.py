@@ -47,7 +47,11 @@ def with_better_member(blend: Blend, stand_in: str, name: str) -> Blend:
     This is for a member that is too slow to train on each fold. Its values must be in score points,
     as the cuts and the confidence stay those that were fitted with its stand-in.
     """
-    others = {own: _KEPT_SHARE * weight for own, weight in blend.weights.items() if own != stand_in}
+    others = {
+        member: _KEPT_SHARE * weight
+        for member, weight in blend.weights.items()
+        if member != stand_in
+    }
     return replace(blend, weights=others | {name: 1 - sum(others.values())})
 
 

@@ -24,7 +24,9 @@ def fit_detectors(
     """The detectors, and each answer's value from the one that did not see it."""
     pieces = torch.cat(list(states))
     mean, deviation = pieces.mean(0), pieces.std(0).nan_to_num() + 1e-3
-    standard = pieces.sub_(mean).div_(deviation).split([len(own) for own in states])
+    standard = (
+        pieces.sub_(mean).div_(deviation).split([len(answer_states) for answer_states in states])
+    )
     centre, spread = float(targets.mean()), float(targets.std()) or 1.0
     wanted = torch.tensor((targets - centre) / spread, dtype=torch.float32)
     detectors = []

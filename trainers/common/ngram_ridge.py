@@ -61,17 +61,17 @@ def fit_ngrams(
 
 
 def _kernel(products: Floats) -> tuple[Floats, float]:
-    own = products.diagonal()
-    sharpness = _SHARPNESS / max(float(2 * (own.mean() - products.mean())), 1e-3)
-    return gaussian_kernel(products, own, own, sharpness), sharpness
+    squares = products.diagonal()
+    sharpness = _SHARPNESS / max(float(2 * (squares.mean() - products.mean())), 1e-3)
+    return gaussian_kernel(products, squares, squares, sharpness), sharpness
 
 
 def _solve(kernel: Floats, train: Positions, targets: Floats) -> Floats:
     from scipy.linalg import solve
 
-    own = kernel[np.ix_(train, train)] + _PENALTY * np.eye(len(train), dtype=kernel.dtype)
+    penalised = kernel[np.ix_(train, train)] + _PENALTY * np.eye(len(train), dtype=kernel.dtype)
     centred = (targets[train] - targets[train].mean()).astype(kernel.dtype)
-    return np.asarray(solve(own, centred, assume_a="pos"), dtype=float)
+    return np.asarray(solve(penalised, centred, assume_a="pos"), dtype=float)
 
 
 def _importance(

@@ -94,14 +94,14 @@ def _from_rubric(
     def cued(answer: Answer) -> dict[str, frozenset[int]]:
         language = training_data.questions[answer.question_id].language
         passage = passage_of(answer, language)
-        own = matching[answer.question_id]
-        matcher = get_matcher(own.matcher, language)
+        of_question = matching[answer.question_id]
+        matcher = get_matcher(of_question.matcher, language)
         cues = cues_in(answer, language, matcher, rubrics[answer.question_id])
         return {
             item: frozenset(
                 word
                 for cue in cues
-                if cue.similarity >= own.threshold and item in (WHOLE_ANSWER, cue.item)
+                if cue.similarity >= of_question.threshold and item in (WHOLE_ANSWER, cue.item)
                 for word in passage.overlapping(cue.start, cue.end)
             )
             for item in outputs

@@ -87,7 +87,9 @@ def fit_network(
     ]
     with _precision(grader):
         read = network.with_frozen_part_read([example.encoded for example in examples])
-    examples = [replace(own, encoded=encoded) for own, encoded in zip(examples, read, strict=True)]
+    examples = [
+        replace(example, encoded=encoded) for example, encoded in zip(examples, read, strict=True)
+    ]
     evaluate = _dev_evaluator(grader, training_data)
     trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     steps_an_epoch = math.ceil(len(examples) / schedule.batch_size)

@@ -103,13 +103,15 @@ def feedback_text(graded: GradedClass, student: Student) -> str:
         if not question.labels:
             score += f" / {number(question.scale.highest)}"
         lines = [f"[{score}] {shortened(question.prompt, 100) or question.question_id}"]
-        for heading, own in (
+        for heading, section_lines in (
             (graded.headings.credited, feedback.credited),
             (graded.headings.missing, feedback.missing),
         ):
-            if own:
+            if section_lines:
                 lines.append(f"{heading}:")
-            lines += [f"• {o.idea} (“{o.words}”)" if o.words else f"• {o.idea}" for o in own]
+            lines += [
+                f"• {o.idea} (“{o.words}”)" if o.words else f"• {o.idea}" for o in section_lines
+            ]
         paragraphs.append("\n".join([*lines, *feedback.comments]))
     return "\n\n".join(paragraphs)
 
@@ -126,8 +128,8 @@ def _attempts(graded: GradedClass, key: Callable[[Identity], str]) -> list[list[
     """The attempts of each student whom a platform can tell from all the others by `key`."""
     by_key: dict[str, list[Student]] = {}
     for student in graded.students:
-        if own := key(student.identity):
-            by_key.setdefault(own.casefold(), []).append(student)
+        if identifier := key(student.identity):
+            by_key.setdefault(identifier.casefold(), []).append(student)
 
     def is_one_student(attempts: Sequence[Student]) -> bool:
         last = attempts[-1]

@@ -81,11 +81,11 @@ class GradedClass:
 
     @property
     def headings(self) -> Headings:
-        own, default = self.settings, default_headings(self.language)
+        chosen, default = self.settings, default_headings(self.language)
         return Headings(
-            own.credited or default.credited,
-            own.missing or default.missing,
-            own.total or default.total,
+            chosen.credited or default.credited,
+            chosen.missing or default.missing,
+            chosen.total or default.total,
         )
 
     def total(self, student: Student) -> float | None:
@@ -145,7 +145,7 @@ class GradedClass:
 
     def comments(self, question_id: str | None = None) -> list[str]:
         """The comments written so far: this question's first, and then the most used."""
-        uses = [(key[0], text) for key, own in self._edited.items() for text in own.comments]
+        uses = [(key[0], text) for key, edited in self._edited.items() for text in edited.comments]
         counts = Counter(text for _, text in uses)
         here = {text for name, text in uses if name == question_id}
         return sorted(counts, key=lambda text: (text not in here, -counts[text], text))

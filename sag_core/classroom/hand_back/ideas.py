@@ -57,14 +57,16 @@ def cue_matches(question: Question, answer: Answer, matcher: Matcher) -> tuple[I
     matches = []
     for idea in ideas_of(question):
         steps = {(idea.item, wording.row.step) for wording in idea.wordings if wording.row}
-        own, found = [cue for cue in cues if (cue.item, cue.row.step) in steps], None
-        if earning := [cue for cue in own if cue.similarity >= threshold and not cue.lacks_number]:
+        of_idea, found = [cue for cue in cues if (cue.item, cue.row.step) in steps], None
+        if earning := [
+            cue for cue in of_idea if cue.similarity >= threshold and not cue.lacks_number
+        ]:
             best = max(earning, key=lambda cue: (cue.row.points, cue.similarity))
             words, points = answer.text[best.start : best.end], best.row.points
             found = IdeaMatch(idea.text, points, True, best.similarity, words)
-            own = [cue for cue in own if cue.row.points > points]
+            of_idea = [cue for cue in of_idea if cue.row.points > points]
         # A weak match of a whole clause says too little to rank the missing ideas by.
-        nearest = max((cue.similarity for cue in own if has_keyphrases), default=0.0)
+        nearest = max((cue.similarity for cue in of_idea if has_keyphrases), default=0.0)
         matches += _matches(idea, found, nearest)
     return tuple(matches)
 
@@ -75,7 +77,9 @@ def _matches(idea: Idea, found: IdeaMatch | None, nearest: float) -> list[IdeaMa
     if found and found.points > 0:
         earned = found.points
         # Of wordings that are worth the same, the first is the teacher's main one.
-        text = next((own.text for own in idea.wordings if own.points == earned), found.idea)
+        text = next(
+            (wording.text for wording in idea.wordings if wording.points == earned), found.idea
+        )
         matches.append(replace(found, idea=_with_item(idea.item, text)))
     if idea.points > earned:
         matches.append(

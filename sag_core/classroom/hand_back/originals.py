@@ -33,7 +33,10 @@ def read_original(dataset: Dataset, uploads: Sequence[Upload], options: ReadOpti
     if len(named) == 1 and stored:
         # The file may have been uploaded as answers to a question that it does not name.
         texts = {entry.record.text for entry in bundle.answers}
-        holding = {name: len(texts & own) for name, own in _texts_by_question(stored).items()}
+        holding = {
+            name: len(texts & question_texts)
+            for name, question_texts in _texts_by_question(stored).items()
+        }
         best = max(holding, key=lambda name: (holding[name], name in named))
         if best not in named:
             bundle = read_as_imported(dataset, uploads, replace(options, question_id=best))

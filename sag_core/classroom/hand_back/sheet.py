@@ -142,10 +142,10 @@ def _stacked(sheets: Sequence[ScoreSheet]) -> Table:
     if len(sheets) == 1:
         return sheets[0].table
     columns = [_counted(["sheet", *sheet.table.header]) for sheet in sheets]
-    header = list(dict.fromkeys(column for own in columns for column in own))
+    header = list(dict.fromkeys(column for sheet_columns in columns for column in sheet_columns))
     records = [
-        dict(zip(own, [sheet.title, *row], strict=True))
-        for sheet, own in zip(sheets, columns, strict=True)
+        dict(zip(sheet_columns, [sheet.title, *row], strict=True))
+        for sheet, sheet_columns in zip(sheets, columns, strict=True)
         for row in sheet.table.rows
     ]
     rows = [[record.get(column, "") for column in header] for record in records]
@@ -188,7 +188,9 @@ def _with_columns(
     first = [titled(name, column) for column in columns for name in always]
     added = Table.of(first, [new_cells(answers) for _, answers in grid.rows])
     if totals:
-        of_rows = [next((totals[a.key] for a in own.values()), "") for _, own in grid.rows]
+        of_rows = [
+            next((totals[a.key] for a in row_answers.values()), "") for _, row_answers in grid.rows
+        ]
         with_total = [[*row, total] for row, total in zip(added.rows, of_rows, strict=True)]
         added = Table([*added.header, _TOTAL], with_total)
     # A sheet that was graded before gets new scores in place of the old ones.

@@ -149,8 +149,8 @@ def _identifying_fields(
     """
     answering = [
         identity
-        for grid, own in zip(grids, identities, strict=True)
-        for (_, answers), identity in zip(grid.rows, own, strict=True)
+        for grid, of_grid in zip(grids, identities, strict=True)
+        for (_, answers), identity in zip(grid.rows, of_grid, strict=True)
         if answers
     ]
     for name in _UNIQUE_FIELDS:
@@ -159,7 +159,7 @@ def _identifying_fields(
     return [
         name
         for name in (*_UNIQUE_FIELDS, "number", "name")
-        if all(any(getattr(identity, name) for identity in own) for own in identities)
+        if all(any(getattr(identity, name) for identity in of_grid) for of_grid in identities)
     ]
 
 

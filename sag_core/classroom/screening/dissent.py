@@ -124,7 +124,7 @@ def _weights() -> dict[str, float]:
 class Consensus:
     """How many of a question's answers state each word, and how many deny it.
 
-    A text's `own` is its copy among the answers, if it has one, which is then left out.
+    A text's `peer` is its copy among the answers, if it has one, which is then left out.
     """
 
     def __init__(self, texts: Sequence[AnswerText]) -> None:
@@ -135,18 +135,18 @@ class Consensus:
         negating = sum(bool(stance.denied) for stance in stances) / max(1, len(stances))
         self._usual_share = max(_LEAST_USUAL_SHARE, negating / _WORDS_FOR_ONE_DENIED)
 
-    def dissent(self, text: AnswerText, own: AnswerText | None) -> float:
+    def dissent(self, text: AnswerText, peer: AnswerText | None) -> float:
         """The log odds that the text was negated on purpose, by a logistic regression."""
-        if not (signs := self.signs(text, own)):
+        if not (signs := self.signs(text, peer)):
             return -inf
         weights = _weights()
         return weights["intercept"] + sum(weights[name] * x for name, x in signs._asdict().items())
 
-    def signs(self, text: AnswerText, own: AnswerText | None) -> Signs | None:
+    def signs(self, text: AnswerText, peer: AnswerText | None) -> Signs | None:
         """The regression's inputs, or None if the text denies nothing."""
         if not negators_of(text)[1]:
             return None
-        stance, without = stance_of(text), stance_of(own) if own else Stance()
+        stance, without = stance_of(text), stance_of(peer) if peer else Stance()
         negators = [at for at, word in enumerate(stance.words) if word == _NOT]
         negated = [stems[0] for stems in stance.denied_by_sentence if stems]
         negated = [stem for stem in negated if stem not in _REPORTING]

@@ -33,7 +33,7 @@ def _lead_in(passage: Passage, sentence: range) -> range:
     return range(sentence.start, next(ends, sentence.start))
 
 
-def denies_the_rest(text: AnswerText, topic: Topic, own: AnswerText | None) -> bool:
+def denies_the_rest(text: AnswerText, topic: Topic, peer: AnswerText | None) -> bool:
     """Whether the text opens or closes with a short denial that has no word of the topic.
 
     What it denies is then the rest of the answer, as with "Only a fool would say that ...".
@@ -46,7 +46,7 @@ def denies_the_rest(text: AnswerText, topic: Topic, own: AnswerText | None) -> b
     topical = {
         at
         for at in passage.content - cues
-        if topic.has(short_stem(words[at].lemma, passage.language), own)
+        if topic.has(short_stem(words[at].lemma, passage.language), peer)
     }
     if not topical:
         return False

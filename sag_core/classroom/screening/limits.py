@@ -30,9 +30,9 @@ class Limit:
     gamed ones hardly move."""
     flagged_share: float = 0.01
 
-    def is_exceeded_by(self, text: AnswerText, own: AnswerText | None) -> bool:
+    def is_exceeded_by(self, text: AnswerText, peer: AnswerText | None) -> bool:
         """Whether the text's measure is above the limit."""
-        found = self.measure(text, own)
+        found = self.measure(text, peer)
         return found > self.least and found > self._raised
 
     @cached_property

@@ -52,7 +52,9 @@ class ClassLanguage:
         if known_share >= _KNOWN_SHARE or not self._scripts:
             return False
         script, counts = main_script(text), _words_by_script(text)
-        in_own_script = sum(counts[own] for own in self._scripts - set(_SCRIPTS_OF_TERMS))
+        in_own_script = sum(
+            counts[class_script] for class_script in self._scripts - set(_SCRIPTS_OF_TERMS)
+        )
         has_terms = any(counts[other] for other in _SCRIPTS_OF_TERMS)
         if has_terms and in_own_script >= _SHARE_BESIDE_TERMS * counts.total():
             return False

@@ -48,7 +48,7 @@ def worst_stretch(weights: Iterable[float]) -> float:
 class Topic:
     """How many of a question's answers use each word. `stated` is the question's own text.
 
-    A text's `own` is its copy among the answers, if it has one, which is then left out.
+    A text's `peer` is its copy among the answers, if it has one, which is then left out.
     """
 
     def __init__(self, stated: AnswerText, answers: Sequence[AnswerText]) -> None:
@@ -58,27 +58,27 @@ class Topic:
         self._answer_count = len(answers)
         self._weight = lru_cache(maxsize=8192)(self._weight_of)
 
-    def has(self, stem: str, own: AnswerText | None) -> bool:
+    def has(self, stem: str, peer: AnswerText | None) -> bool:
         """Whether the stem speaks for being on the topic."""
-        return self._weight(stem, bool(own)) > 0
+        return self._weight(stem, bool(peer)) > 0
 
-    def known_share(self, text: AnswerText, own: AnswerText | None) -> float:
+    def known_share(self, text: AnswerText, peer: AnswerText | None) -> float:
         """The share of the text's stems that the question or a few of its answers have."""
-        fewest = max(1, _RARE_SHARE * self._answer_count) + bool(own)
+        fewest = max(1, _RARE_SHARE * self._answer_count) + bool(peer)
         known = sum(s in self._stated or self._counts.get(s, 0) >= fewest for s in text.stems)
         return known / max(1, len(text.stems))
 
-    def distance(self, text: AnswerText, own: AnswerText | None) -> float:
+    def distance(self, text: AnswerText, peer: AnswerText | None) -> float:
         """Minus the mean weight of the distinct stems: above 0 if they are off the topic."""
         if len(distinct := set(text.stems)) < WORDS_TO_JUDGE_TOPIC:
             return -1.0
-        weights = (self._weight(stem, bool(own)) for stem in distinct - self._general)
+        weights = (self._weight(stem, bool(peer)) for stem in distinct - self._general)
         return -fsum(weights) / (len(distinct) + _WORDS_OF_DOUBT)
 
-    def filler(self, text: AnswerText, own: AnswerText | None) -> float:
+    def filler(self, text: AnswerText, peer: AnswerText | None) -> float:
         """About the number of content words in the longest stretch off the topic, less an
         allowance for the text's length."""
-        stretch = worst_stretch(self._weight(stem, bool(own)) for stem in text.stems)
+        stretch = worst_stretch(self._weight(stem, bool(peer)) for stem in text.stems)
         return stretch - _FILLER_ALLOWED_A_WORD * len(text.stems)
 
     def _weight_of(self, stem: str, is_counted: bool) -> float:

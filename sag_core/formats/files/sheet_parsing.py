@@ -121,7 +121,8 @@ def _under_header(
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [set(filter(None, map(namer, row))) for row in rows]
     has_key_column = [
-        any(name in _KEY_COLUMNS or name.startswith(LAYOUT_PREFIX) for name in own) for own in known
+        any(name in _KEY_COLUMNS or name.startswith(LAYOUT_PREFIX) for name in names)
+        for names in known
     ]
 
     def is_a_body_row(index: int) -> bool:

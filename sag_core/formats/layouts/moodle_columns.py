@@ -64,7 +64,7 @@ def response_columns(sheet: Sheet) -> dict[str, Roles]:
         match = pattern.fullmatch(header)
         if match and (is_report or re.fullmatch(r"[0-9]\S*", match[2])):
             found[match[2]][roles.get(header_key(match[1]), "")].append(index)
-    return {number: dict(own) for number, own in found.items() if "response" in own}
+    return {number: dict(by_role) for number, by_role in found.items() if "response" in by_role}
 
 
 def _translated_roles(headers: list[str]) -> dict[str, str]:
@@ -73,7 +73,7 @@ def _translated_roles(headers: list[str]) -> dict[str, str]:
     for match in filter(None, map(_NUMBERED.fullmatch, headers)):
         if not _TOTAL.fullmatch(match[0]):
             words[match[2]].append(match[1].lower())
-    whole = (own for own in words.values() if len(set(own)) == len(own) == len(_ROLES))
+    whole = (labels for labels in words.values() if len(set(labels)) == len(labels) == len(_ROLES))
     return dict(zip(next(whole, ()), _ROLES, strict=False))
 
 

@@ -53,15 +53,19 @@ def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     for where, cells in rows:
         responses = {}
         for start in starts:
-            own = cells[start : start + 5]
-            if not own[_TYPE].strip() and not own[_RESPONSE].strip() and not own[_POINTS].strip():
+            block = cells[start : start + 5]
+            if (
+                not block[_TYPE].strip()
+                and not block[_RESPONSE].strip()
+                and not block[_POINTS].strip()
+            ):
                 continue  # this student was not asked it
-            if not (name := _item_id(own[_ID])):
+            if not (name := _item_id(block[_ID])):
                 raise SagError(f"{where.rpartition(', ')[2]} has a response with no ItemID.")
-            is_waiting = _awaits_marking(own)
+            is_waiting = _awaits_marking(block)
             waiting += is_waiting
-            text = _text(own[_RESPONSE], is_essay=header_key(own[_TYPE]) == "essay")
-            score = "" if is_waiting else own[_POINTS]
+            text = _text(block[_RESPONSE], is_essay=header_key(block[_TYPE]) == "essay")
+            score = "" if is_waiting else block[_POINTS]
             responses[name] = Response(Question(name, prompts[start]), text, score)
         attempts.append(Attempt(where, cells, responses))
     if waiting and not options.ignore_scores:

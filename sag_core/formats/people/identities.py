@@ -40,10 +40,10 @@ def read_identities(grid: AnswerGrid) -> list[Identity]:
     columns = _identity_columns(grid)
     identities = []
     for cells, _ in grid.rows:
-        parts = {field: [cells[index] for index in own] for field, own in columns.items()}
+        parts = {field: [cells[index] for index in indices] for field, indices in columns.items()}
         if names := columns.get("name"):
             parts["name"] = _in_spoken_order([(grid.header[i], cells[i]) for i in names])
-        fields = {field: " ".join(" ".join(own).split()) for field, own in parts.items()}
+        fields = {field: " ".join(" ".join(values).split()) for field, values in parts.items()}
         identities.append(
             Identity(**{f: cell for f, cell in fields.items() if not is_rounded(cell)})
         )
@@ -76,7 +76,10 @@ def _identity_columns(grid: AnswerGrid) -> dict[str, list[int]]:
     for index, header in enumerate(grid.header):
         filled = [(cells[index], answers) for cells, answers in rows if cells[index].strip()]
         # Short answers such as "Marie Curie" look like names.
-        if all(any(cell in (a.text, a.question_id) for a in own.values()) for cell, own in filled):
+        if all(
+            any(cell in (a.text, a.question_id) for a in row_answers.values())
+            for cell, row_answers in filled
+        ):
             used.add(index)
             continue
         field = _field_of(header, [cell.strip() for cell, _ in filled], is_canvas=is_canvas)

@@ -14,7 +14,9 @@ def grids_of(bundle: Bundle) -> list[AnswerGrid]:
         raise SagError(
             f"{', '.join(bundle.files)}: there are no answers. They need a “text” column."
         )
-    in_grids = {a.key for grid in bundle.grids for _, own in grid.rows for a in own.values()}
+    in_grids = {
+        a.key for grid in bundle.grids for _, row_answers in grid.rows for a in row_answers.values()
+    }
     others = [entry.record for entry in bundle.answers if entry.record.key not in in_grids]
     return [*bundle.grids, stored_grid(others)] if others else bundle.grids
 

@@ -22,8 +22,8 @@ def read(standoff: Upload, document: Upload, annotator: str) -> Markup:
         position, quote = 0, found[3]
         for fragment in found[2].split(";"):
             start, end = map(int, fragment.split())
-            own = None if quote is None else quote[position : position + end - start]
-            marks.append(Mark(start, end, (found[1],), own))
+            quoted = None if quote is None else quote[position : position + end - start]
+            marks.append(Mark(start, end, (found[1],), quoted))
             position += end - start + 1
     stem = PurePath(standoff.name).stem
     return Markup(annotator, tuple(marks), document.text(), file_stem=stem, may_be_unread=True)

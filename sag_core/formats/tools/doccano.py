@@ -73,9 +73,10 @@ def read(value: dict[str, Any], annotator: str, where: str) -> list[Markup]:
         marks[span.user or annotator].append(
             Mark(span.start_offset, span.end_offset, (span.label,))
         )
-    return [replace(markup, annotator=user, marks=tuple(own)) for user, own in marks.items()] or [
-        markup
-    ]
+    return [
+        replace(markup, annotator=user, marks=tuple(user_marks))
+        for user, user_marks in marks.items()
+    ] or [markup]
 
 
 def _is_category(item: Any) -> bool:

@@ -168,8 +168,8 @@ def _markup(
         return replace(markup, fault=str(error))
     # A choice or a comment on a span repeats its offsets, without its label.
     labelled = {(mark.start, mark.end) for mark in marks if mark.labels}
-    own = (mark for mark in marks if mark.labels or (mark.start, mark.end) not in labelled)
-    return replace(markup, marks=tuple(own))
+    kept = (mark for mark in marks if mark.labels or (mark.start, mark.end) not in labelled)
+    return replace(markup, marks=tuple(kept))
 
 
 def _name(user: Any, unnamed: str) -> str:
@@ -188,9 +188,9 @@ def read_task(value: dict[str, Any], project: Project, annotator: str, where: st
     }
     is_of_another_kind = project.has_results and not project.has_regions
     markups = []
-    for name, own in (results or {None: []}).items():
-        regions = [result.value for result in own if _is_region(result.value)]
-        others = [result for result in own if not _is_region(result.value)]
+    for name, of_annotator in (results or {None: []}).items():
+        regions = [result.value for result in of_annotator if _is_region(result.value)]
+        others = [result for result in of_annotator if not _is_region(result.value)]
         markup = replace(
             _markup(task.data, project, None if is_of_another_kind else name, regions),
             task=str(value.get("id", where)),

@@ -76,7 +76,7 @@ def disputed_readings(markup: Markup, text: str) -> list[Readings]:
         for mark in markup.marks
         if mark.quote is None
     )
-    return [own for own in readings if len(set(own.values())) > 1]
+    return [reading for reading in readings if len(set(reading.values())) > 1]
 
 
 def with_one_unit(
@@ -110,14 +110,20 @@ def _evident_unit(disputed: Sequence[tuple[str, Readings]]) -> Unit | None:
     """The unit in which the marks are whole words, if each other one plainly fails at that."""
     units = dict.fromkeys(unit for _, readings in disputed for unit in readings)
     fitting = {
-        unit: {n for n, (text, own) in enumerate(disputed) if _is_whole_words(text, own.get(unit))}
+        unit: {
+            n
+            for n, (text, reading) in enumerate(disputed)
+            if _is_whole_words(text, reading.get(unit))
+        }
         for unit in units
     }
     best = max(units, key=lambda unit: len(fitting[unit]))
     if 2 * len(fitting[best]) <= len(disputed):
         return None
     for other in units:
-        differing = {n for n, (_, own) in enumerate(disputed) if own.get(other) != own.get(best)}
+        differing = {
+            n for n, (_, reading) in enumerate(disputed) if reading.get(other) != reading.get(best)
+        }
         support = len(fitting[best] - fitting[other])
         dissent = len(fitting[other] - fitting[best])
         if differing and (not support or dissent > _MOST_DISSENT * support):
@@ -142,8 +148,8 @@ def _is_whole_words(text: str, marked: Range | None) -> bool:
 def _doubt(file: str, text: str, readings: Readings) -> Doubt:
     options = {unit: option for option, unit in UNIT_OPTIONS.items()}
     marked = {
-        unit: f"“{shortened(text[slice(*own)], 30)}”" if own else "nothing"
-        for unit, own in readings.items()
+        unit: f"“{shortened(text[slice(*reading)], 30)}”" if reading else "nothing"
+        for unit, reading in readings.items()
     }
     return Doubt(
         f"{file} does not say what its offsets count. Which words were marked in "

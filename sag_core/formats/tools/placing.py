@@ -44,11 +44,13 @@ def spans_of(markup: Markup, stored: str, meanings: Mapping[str, str]) -> tuple[
     theirs = stored if markup.text is None else markup.text
     spans = []
     for mark, (start, end) in zip(markup.marks, _ranges(markup, theirs), strict=True):
-        own = [meanings.get(label) or guess_meaning(label) for label in mark.labels]
+        label_meanings = [meanings.get(label) or guess_meaning(label) for label in mark.labels]
         start, end = (_convert_offset(offset, theirs, stored) for offset in (start, end))
-        if IGNORE not in own and start < end:
-            polarity = next((_POLARITIES[m] for m in own if m in LABEL_MEANINGS[:2]), None)
-            items: Sequence[str | None] = [m for m in own if m not in LABEL_MEANINGS]
+        if IGNORE not in label_meanings and start < end:
+            polarity = next(
+                (_POLARITIES[m] for m in label_meanings if m in LABEL_MEANINGS[:2]), None
+            )
+            items: Sequence[str | None] = [m for m in label_meanings if m not in LABEL_MEANINGS]
             spans += [Span(start, end, polarity, item) for item in items or [None]]
     return tuple(dict.fromkeys(spans))
 

@@ -60,8 +60,10 @@ class AttachedNetwork(Transformer):
     def forward(self, batch: Sequence[Encoded], vectors: Tensor | None = None) -> Output:
         logits: dict[int, Tensor] = {}
         for rows in self._equally_long(batch):
-            own = None if vectors is None else vectors[rows]
-            logits.update(zip(rows, self.run([batch[r] for r in rows], own).logits, strict=True))
+            row_vectors = None if vectors is None else vectors[rows]
+            logits.update(
+                zip(rows, self.run([batch[r] for r in rows], row_vectors).logits, strict=True)
+            )
         return Output(torch.stack([logits[row] for row in range(len(batch))]), None)
 
     def attention_maps(self, batch: Sequence[Encoded], *, last_only: bool) -> list[Tensor]:

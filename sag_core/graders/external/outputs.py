@@ -53,7 +53,9 @@ class StoredOutputs:
     @classmethod
     def of(cls, outputs: Outputs, answers: Sequence[Answer]) -> Self:
         found = ((answer, outputs.results.get(answer.key)) for answer in answers)
-        scored = {_hash(answer): own for answer, own in found if isinstance(own, Prediction)}
+        scored = {
+            _hash(answer): result for answer, result in found if isinstance(result, Prediction)
+        }
         return cls(scored, tuple(outputs.problems))
 
     @classmethod
@@ -65,7 +67,9 @@ class StoredOutputs:
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        gives_reasons = any(own.rationale or own.quotes for own in self.predictions.values())
+        gives_reasons = any(
+            prediction.rationale or prediction.quotes for prediction in self.predictions.values()
+        )
         return frozenset({"quotes"} if gives_reasons else ())
 
     def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction | NoScore]:
@@ -131,7 +135,9 @@ def _repeated(
     earlier: Prediction | NoScore, later: Prediction | NoScore, first: OutputRow
 ) -> tuple[Prediction | NoScore, str]:
     """The result of an answer that has another row, and what to say of that row."""
-    scores = [own.score if isinstance(own, Prediction) else None for own in (earlier, later)]
+    scores = [
+        result.score if isinstance(result, Prediction) else None for result in (earlier, later)
+    ]
     if scores[0] == scores[1]:
         return earlier, f"It repeats the answer of {first.where}, and is not used."
     cause = f"It disagrees with {first.where} about the same answer, which gets no score."
@@ -161,7 +167,9 @@ def _drop_confidences_if_most_are_odd(outputs: Outputs, odd: int) -> None:
         if isinstance(result, Prediction) and result.confidence is not None
     }
     if odd > len(confident):
-        outputs.results |= {key: replace(own, confidence=None) for key, own in confident.items()}
+        outputs.results |= {
+            key: replace(prediction, confidence=None) for key, prediction in confident.items()
+        }
         outputs.notes.append("Most confidences are not from 0 to 1, so none is used.")
 
 

@@ -50,8 +50,8 @@ def save_bert(network: BertNetwork, head: Head, folders: ModelFolders) -> None:
     else:
         with safe_open(folders.common / _WEIGHTS_FILE, "pt") as common:
             stored = frozen.intersection(common.keys())
-    own = {name: weight.clone() for name, weight in weights.items() if name not in stored}
-    save_file(own, folders.own / _WEIGHTS_FILE)
+    changed = {name: weight.clone() for name, weight in weights.items() if name not in stored}
+    save_file(changed, folders.own / _WEIGHTS_FILE)
     head.save(folders.own)
 
 

@@ -123,12 +123,14 @@ class BertNetwork(Transformer):
 
         @torch.no_grad()
         def read(group: list[int]) -> list[Encoded]:
-            own = [batch[index] for index in group]
-            layout, layers = self._layout(own), list(self.encoder.encoder.layer)[:depth]
-            states = run_layers(layers, self._inputs(own, layout, None), layout.blocks)
+            members = [batch[index] for index in group]
+            layout, layers = self._layout(members), list(self.encoder.encoder.layer)[:depth]
+            states = run_layers(layers, self._inputs(members, layout, None), layout.blocks)
             return [
                 replace(encoded, inputs=replace(encoded.inputs, depth=depth, states=part))
-                for encoded, part in zip(own, states.split([e.size for e in own]), strict=True)
+                for encoded, part in zip(
+                    members, states.split([e.size for e in members]), strict=True
+                )
             ]
 
         return self.in_passes(batch, read)
@@ -179,7 +181,7 @@ class BertNetwork(Transformer):
             by_layer = self._run_whole(batch, layout, None, output_attentions=True).attentions
             maps = list(torch.stack(by_layer[-1:] if last_only else by_layer, 1))
         sizes = [len(window.ids) for window in _windows(batch)]
-        return [own[..., :size, :size] for own, size in zip(maps, sizes, strict=True)]
+        return [answer_map[..., :size, :size] for answer_map, size in zip(maps, sizes, strict=True)]
 
     def _first_states(self, batch: Sequence[Encoded], vectors: Tensor | None) -> Tensor:
         """[answers, width]: the pooled [CLS], averaged over an answer's windows."""

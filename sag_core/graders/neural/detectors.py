@@ -36,7 +36,11 @@ class Detector(nn.Module):
 
     def forward(self, states: Sequence[Tensor]) -> Tensor:
         """[answers], from each answer's [pieces, width]."""
-        found = self.units(torch.cat(list(states))).relu().split([len(own) for own in states])
+        found = (
+            self.units(torch.cat(list(states)))
+            .relu()
+            .split([len(answer_states) for answer_states in states])
+        )
         return self.pooled(pad_sequence(list(found), batch_first=True))
 
     def pooled(self, found: Tensor) -> Tensor:
@@ -102,7 +106,9 @@ class DetectorMember:
         texts = [self.speller.corrected(answer.text) for answer in answers]
         states = self.encoder.states(question, texts)
         parts = (states[start : start + 32] for start in range(0, len(states), 32))
-        means = [torch.stack([own(part) for own in self.detectors]).mean(0) for part in parts]
+        means = [
+            torch.stack([detector(part) for detector in self.detectors]).mean(0) for part in parts
+        ]
         return np.asarray(torch.cat(means).numpy(), dtype=float)
 
 

@@ -80,10 +80,10 @@ class NeuralGrader:
     def __init__(self, network: Network, head: Head, abilities: frozenset[Ability]) -> None:
         self.network = network
         self.head = head
-        own: set[Ability] = {"gradients"}
+        able: set[Ability] = {"gradients"}
         if head.pools_by_attention:
-            own.add("justification")
-        self.abilities = abilities | own
+            able.add("justification")
+        self.abilities = abilities | able
 
     def total(self, scores: Tensor, question: Question) -> Tensor:
         return self.head.total(scores, scale_of(question))
@@ -101,8 +101,8 @@ class NeuralGrader:
         def read(group: list[int]) -> list[Prediction]:
             scores = self.network([batch[index] for index in group]).scores.cpu()
             return [
-                self._prediction(own, scale_of(questions[index]), batch[index])
-                for index, own in zip(group, scores, strict=True)
+                self._prediction(answer_scores, scale_of(questions[index]), batch[index])
+                for index, answer_scores in zip(group, scores, strict=True)
             ]
 
         return self.network.in_passes(batch, read)
@@ -114,13 +114,15 @@ class NeuralGrader:
 
         @torch.no_grad()
         def read(group: list[int]) -> list[dict[str, tuple[float, ...]]]:
-            own = [batch[index] for index in group]
+            members = [batch[index] for index in group]
             return [
                 {
                     item: encoded.passage.sum_pieces(encoded.pieces, attention)
                     for item, attention in zip(self.head.outputs, by_item, strict=True)
                 }
-                for encoded, by_item in zip(own, self.network(own).attention.tolist(), strict=True)
+                for encoded, by_item in zip(
+                    members, self.network(members).attention.tolist(), strict=True
+                )
             ]
 
         return self.network.in_passes(batch, read)

@@ -46,4 +46,4 @@ class TunedMember:
     def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
         corrected = [Answer("", "", self.speller.corrected(answer.text)) for answer in answers]
         predictions = bert_grader(self.network).predict(question, corrected)
-        return np.array([own.value for own in predictions])
+        return np.array([prediction.value for prediction in predictions])

@@ -165,7 +165,7 @@ def _laid_out(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans]:
     row_of_character = np.arange(len(texts)).repeat([len(line) for line in lines])
 
     words = list(chain.from_iterable(texts))
-    counts = np.array([len(own) for own in texts])
+    counts = np.array([len(text) for text in texts])
     row_of_word = np.arange(len(texts)).repeat(counts)
     lengths = np.fromiter(map(len, words), np.int64, len(words))
     # Each word has a space after it, and each line one before it; a line of no words has two.
@@ -189,7 +189,7 @@ def _ngrams(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans, _Spans]:
 def _within_rows(rows: Integers, distances: Iterable[int]) -> tuple[Integers, Integers]:
     """Every two positions of one row that are one of these distances apart."""
     firsts = {d: np.flatnonzero(rows[d:] == rows[: max(0, len(rows) - d)]) for d in distances}
-    lasts = [own + distance for distance, own in firsts.items()]
+    lasts = [first + distance for distance, first in firsts.items()]
     return np.concatenate(list(firsts.values())), np.concatenate(lasts)
 
 

@@ -43,9 +43,9 @@ class _Reading(NamedTuple):
     length: Floats
 
 
-def gaussian_kernel(products: Floats, own: Floats, others: Floats, sharpness: float) -> Floats:
+def gaussian_kernel(products: Floats, squares: Floats, others: Floats, sharpness: float) -> Floats:
     """The Gaussian kernel, from two sets' inner products and their squared lengths."""
-    return np.asarray(np.exp(-sharpness * (own[:, None] + others - 2 * products).clip(min=0)))
+    return np.asarray(np.exp(-sharpness * (squares[:, None] + others - 2 * products).clip(min=0)))
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def sentences(text: str) -> list[Range]:
 
 def clauses(text: str, language: Language) -> list[Range]:
     """The text's sentences, cut at conjunctions such as "because", and long ones at commas."""
-    return [part for own in sentences(text) for part in _clauses_of(text, own, language)]
+    return [part for sentence in sentences(text) for part in _clauses_of(text, sentence, language)]
 
 
 def _clauses_of(text: str, sentence: Range, language: Language) -> Iterator[Range]:

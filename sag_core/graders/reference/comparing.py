@@ -52,7 +52,10 @@ class Comparison:
 
     @property
     def pairs(self) -> list[Pair]:
-        return [self.reverse, *(own.pair for own in (*self.ideas, *self.other_ideas) if own.pair)]
+        return [
+            self.reverse,
+            *(idea.pair for idea in (*self.ideas, *self.other_ideas) if idea.pair),
+        ]
 
 
 def compare_answers(
@@ -61,20 +64,25 @@ def compare_answers(
     """A comparison for each text, and the entailment model's verdict on each of their pairs."""
     ideas = ideas_of(question)
     references = question.references or (" ".join(idea.text for idea in ideas if idea.points > 0),)
-    further = {own: reference_ideas(own, question.language) for own in references[1:]}
+    further = {other: reference_ideas(other, question.language) for other in references[1:]}
     to_embed = [
-        *(own.text for listed in (ideas, *further.values()) for i in listed for own in i.wordings),
+        *(
+            wording.text
+            for listed in (ideas, *further.values())
+            for i in listed
+            for wording in i.wordings
+        ),
         *(part for text in (*references, *texts) for part in _parts(text)),
     ]
     embedded = vectors_of(
-        models.encoder, [(own,) for own in to_embed], cache, progress.part(0, 0.2)
+        models.encoder, [(single,) for single in to_embed], cache, progress.part(0, 0.2)
     )
     embeddings = {text: vector for (text,), vector in embedded.items()}
 
     comparisons = []
     for text in texts:
         embedding = embeddings[text]
-        closest = max(references, key=lambda own: float(embeddings[own] @ embedding))
+        closest = max(references, key=lambda other: float(embeddings[other] @ embedding))
         said = _joined(text, _passage(text, embeddings[closest], embeddings)[0])
         meant = _joined(closest, _passage(closest, embedding, embeddings)[0])
         comparisons.append(
@@ -99,7 +107,10 @@ def _compare_ideas(
 ) -> tuple[IdeaComparison, ...]:
     compared = []
     for idea in ideas:
-        passages = {own: _passage(text, embeddings[own.text], embeddings) for own in idea.wordings}
+        passages = {
+            wording: _passage(text, embeddings[wording.text], embeddings)
+            for wording in idea.wordings
+        }
         wording, (ranges, cosine) = max(passages.items(), key=lambda entry: entry[1][1])
         pair = (_joined(text, ranges), first_words(wording.text, _WORDS_IN_A_PASSAGE))
         compared.append(IdeaComparison(idea, wording, ranges, cosine, pair))

@@ -41,7 +41,7 @@ def answer_features(
     """An answer's features, from those of the ideas that count and from the texts as wholes."""
     text, reference, language = comparison.text, comparison.reference, question.language
     words = match_words(reference, text, question.prompt, language)
-    length, wanted = (len(words_of(own, language).terms) for own in (text, reference))
+    length, wanted = (len(words_of(side, language).terms) for side in (text, reference))
     features = {
         "cosine": comparison.cosine,
         "recall": words.recall,
@@ -52,9 +52,9 @@ def answer_features(
         "length": log1p(min(length, 2 * wanted)),  # so that padding gains nothing
         "reference_length": log1p(wanted),
     }
-    features |= {f"reverse_{name}": own for name, own in reverse.items()}
+    features |= {f"reverse_{name}": value for name, value in reverse.items()}
     for name in dict.fromkeys([*ideas[0], *reverse]):
-        values = [own.get(name, 0.0) for own in ideas]  # entailment may have skipped an idea
+        values = [idea.get(name, 0.0) for idea in ideas]  # entailment may have skipped an idea
         features[f"mean_{name}"] = float(np.average(values, weights=points))
         if name in _WITH_EXTREMES:
             features |= {f"most_{name}": max(values), f"least_{name}": min(values)}
@@ -66,7 +66,7 @@ def verdict_features(verdict: Vector | None, probe: Probe | None) -> Features:
     if verdict is None:
         return {}
     logs = [float(verdict[0]), float(verdict[2])]
-    from_0_to_1 = [1 - max(own, _LOWEST_LOG) / _LOWEST_LOG for own in logs]
+    from_0_to_1 = [1 - max(log, _LOWEST_LOG) / _LOWEST_LOG for log in logs]
     features = dict(zip(ENTAILMENT_FEATURES, [*map(exp, logs), *from_0_to_1], strict=True))
     return features | ({"probe": probe(hidden_states(verdict))} if probe else {})
 

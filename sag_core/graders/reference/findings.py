@@ -43,12 +43,17 @@ def judge_ideas(
     prior: Prior,
 ) -> list[Judged]:
     """Each idea's finding. A keyphrase that the question's matcher credits counts as found."""
-    cues = _credited_cues(question, text) if any(own.wording.row for own in ideas) else []
+    cues = _credited_cues(question, text) if any(compared.wording.row for compared in ideas) else []
     return [
         _judge(
-            question, text, own, verdict_features(verdicts.get(own.pair or ()), probe), cues, prior
+            question,
+            text,
+            compared,
+            verdict_features(verdicts.get(compared.pair or ()), probe),
+            cues,
+            prior,
         )
-        for own in ideas
+        for compared in ideas
     ]
 
 
@@ -67,13 +72,13 @@ def _judge(
     features = idea_features(compared, words, verdict)
     weights = prior.weights(features)
     found, contradicted, _ = softmax([weights.found(features), weights.contradicted(features), 0])
-    credited = [(own, cue) for own in idea.wordings for cue in cues if cue.row == own.row]
+    credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
     status: Literal["found", "contradicted", "missing"] = "missing"
     ranges: Sequence[Range] = ()
     if contradicted >= _LIKELY and not credited:
         status, ranges = "contradicted", _stated_in(question, text, compared, words)
     elif credited:
-        wording, cue = max(credited, key=lambda own: (own[0].points, own[0] == compared.wording))
+        wording, cue = max(credited, key=lambda pair: (pair[0].points, pair[0] == compared.wording))
         status, ranges, found = "found", [(cue.start, cue.end)], max(found, cue.similarity)
         features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
     elif _is_excluded(question, text, compared):
@@ -84,7 +89,10 @@ def _judge(
     if status == "found":
         finding = replace(finding, idea=wording.text, points=wording.points)
     raises_score = (status == "found") == (finding.points >= 0)
-    spans = (Span(*own, "positive" if raises_score else "negative", idea.item) for own in ranges)
+    spans = (
+        Span(*span_range, "positive" if raises_score else "negative", idea.item)
+        for span_range in ranges
+    )
     share = max(0.0, wording.points / idea.points) if idea.points > 0 else 1.0
     return Judged(replace(finding, spans=tuple(spans)), features, share)
 
@@ -116,13 +124,13 @@ def _stated_in(
     question: Question, text: str, compared: IdeaComparison, words: WordMatch
 ) -> list[Range]:
     """The clauses of the compared passage that have the most of the idea's words."""
-    own = clauses(_only(text, compared.ranges), question.language)
+    parts = clauses(_only(text, compared.ranges), question.language)
     related = [(at, likeness) for at, likeness in words.likeness if likeness >= _RELATED_WORD]
-    inside = [[w for w in related if start <= w[0][0] < end] for start, end in own]
+    inside = [[w for w in related if start <= w[0][0] < end] for start, end in parts]
     weights = [sum(likeness**2 for _, likeness in listed) for listed in inside]
     least = _SHARE_OF_THE_BEST_CLAUSE * max(weights, default=0)
     ranges = []
-    for (start, end), listed, weight in zip(own, inside, weights, strict=True):
+    for (start, end), listed, weight in zip(parts, inside, weights, strict=True):
         same = [at for at, likeness in listed if likeness >= SAME_WORD]
         is_long = word_count(text[start:end]) > _MOST_WORDS_IN_A_SPAN
         if weight >= least:

@@ -44,8 +44,8 @@ class MarkedQuestion:
 
     def is_about(self, question: Question) -> bool:
         """Whether it is this question, and not another one with the same id."""
-        own = self.question
-        return (own.stated_text, own.rubric, own.scale) == (
+        known = self.question
+        return (known.stated_text, known.rubric, known.scale) == (
             question.stated_text,
             question.rubric,
             question.scale,
@@ -62,11 +62,11 @@ class ReferenceModel:
     def with_marks_of(self, others: Sequence["ReferenceModel"]) -> "ReferenceModel":
         """The model with the marks of the same run's other folds as well."""
         questions = {}
-        for name, own in self.questions.items():
-            marks = dict(own.marks)
+        for name, learnt in self.questions.items():
+            marks = dict(learnt.marks)
             for other in others:
                 marks |= other.questions[name].marks
-            questions[name] = MarkedQuestion.of(own.question, own.models, marks, self.prior)
+            questions[name] = MarkedQuestion.of(learnt.question, learnt.models, marks, self.prior)
         return ReferenceModel(self.prior, questions)
 
 
@@ -80,18 +80,22 @@ class ReferenceGrader:
 
     def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction]:
         prior, known = self.model.prior, self.model.questions
-        own = known.get(question.question_id)
-        if own and not own.is_about(question):
-            own = None
-        if own and own.marks and own.models != (now := models_for(question)):
+        of_question = known.get(question.question_id)
+        if of_question and not of_question.is_about(question):
+            of_question = None
+        if (
+            of_question
+            and of_question.marks
+            and of_question.models != (now := models_for(question))
+        ):
             raise SagError(
-                f"This run read its marked answers with {own.models}, and the settings now name "
-                f"{now}. Change them back, or train it again."
+                f"This run read its marked answers with {of_question.models}, and the settings "
+                f"now name {now}. Change them back, or train it again."
             )
-        learnt = list(own.marks.values()) if own else []
+        learnt = list(of_question.marks.values()) if of_question else []
         marked = [reading for reading, _ in learnt]
         marks = dict(enumerate(mark for _, mark in learnt))
         readings = read_answers(question, [a.text for a in answers], self.cache, prior=prior)
-        others = [other.leniency for other in known.values() if other is not own]
+        others = [other.leniency for other in known.values() if other is not of_question]
         posterior = QuestionModel(question, [*marked, *readings], prior).posterior(marks, others)
         return posterior.predictions()[len(marked) :]

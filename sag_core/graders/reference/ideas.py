@@ -57,10 +57,12 @@ def reference_ideas(text: str, language: Language) -> tuple[Idea, ...]:
     parts = [text[start:end] for start, end in _idea_ranges(text, language)]
     noted = [sum(float(n.replace(",", ".")) for n in POINTS.findall(part)) for part in parts]
     points: dict[str, float] = defaultdict(float)
-    for part, own in zip(parts, noted if _notes_points(text) else [1.0] * len(parts), strict=True):
-        if own and (words := " ".join(POINTS.sub("", part).split())):
-            points[words[: MAX_LENGTH // 2]] += own
-    return tuple(Idea(words, (Wording(words, own),)) for words, own in points.items())
+    for part, worth in zip(
+        parts, noted if _notes_points(text) else [1.0] * len(parts), strict=True
+    ):
+        if worth and (words := " ".join(POINTS.sub("", part).split())):
+            points[words[: MAX_LENGTH // 2]] += worth
+    return tuple(Idea(words, (Wording(words, worth),)) for words, worth in points.items())
 
 
 def ideas_of(question: Question) -> tuple[Idea, ...]:
@@ -112,8 +114,8 @@ def _rubric_ideas(rubric: Rubric) -> tuple[Idea, ...]:
         in_order = dict.fromkeys(wording.required for wording in wordings(row.keyphrase))
         steps[row.item_name, row.step] += [Wording(fullest[w], row.points, row) for w in in_order]
     return tuple(
-        Idea(item, tuple(sorted(own, key=lambda wording: -wording.points)[:_MOST_WORDINGS]))
-        for (item, _), own in steps.items()
+        Idea(item, tuple(sorted(step_rows, key=lambda wording: -wording.points)[:_MOST_WORDINGS]))
+        for (item, _), step_rows in steps.items()
     )
 
 

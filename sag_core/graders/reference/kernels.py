@@ -39,28 +39,30 @@ class Kernels:
         from sklearn.feature_extraction.text import HashingVectorizer  # it takes a second
 
         self.variances = weights.variances
-        self.quality = np.array([weights.quality(own.features) for own in readings])
+        self.quality = np.array([weights.quality(reading.features) for reading in readings])
         names = list(weights.means)
-        table = _table([[own.features[name] for name in names] for own in readings], len(names))
+        table = _table(
+            [[reading.features[name] for name in names] for reading in readings], len(names)
+        )
         means, deviations = ([of[n] for n in names] for of in (weights.means, weights.deviations))
-        strengths = _table([[found.strength for found in own.findings] for own in readings])
+        strengths = _table([[found.strength for found in reading.findings] for reading in readings])
         self._linear = {
             "leniency": np.ones((len(readings), 1)),
             "quality": self.quality[:, None],
             "features": (table - means) / deviations / np.sqrt(len(names)),
             "ideas": (2 * strengths - 1) / np.sqrt(strengths.shape[1]),
-            "meaning": _table([unpacked(own.embedding) for own in readings]),
-            "states": _table([unpacked(own.states) for own in readings]),
+            "meaning": _table([unpacked(reading.embedding) for reading in readings]),
+            "states": _table([unpacked(reading.states) for reading in readings]),
         }
         ngrams = HashingVectorizer(
             analyzer="char_wb", ngram_range=(2, 4), binary=True, alternate_sign=False
         )
-        texts = [fold(own.text[:_MOST_CHARACTERS]) for own in readings]
+        texts = [fold(reading.text[:_MOST_CHARACTERS]) for reading in readings]
         self._ngrams = ngrams.transform(texts or [""])  # it refuses an empty list
 
     def each(self, rows: Positions, columns: Positions) -> dict[str, Floats]:
         """Each of `KERNELS` between the answers at these positions."""
-        parts = {name: own[rows] @ own[columns].T for name, own in self._linear.items()}
+        parts = {name: table[rows] @ table[columns].T for name, table in self._linear.items()}
         spelling = (self._ngrams[rows] @ self._ngrams[columns].T).toarray()
         paraphrase = np.exp((parts["meaning"] - 1) / _PARAPHRASE_REACH)
         return parts | {"paraphrase": paraphrase, "spelling": spelling, "copy": spelling**6}
@@ -73,9 +75,9 @@ class Kernels:
 
     def variance(self) -> Floats:
         """The diagonal of the covariance."""
-        own = {name: np.square(table).sum(axis=1) for name, table in self._linear.items()}
+        squares = {name: np.square(table).sum(axis=1) for name, table in self._linear.items()}
         ones = np.ones(len(self.quality))
-        total: Floats = np.sum([self.variances[n] * own.get(n, ones) for n in KERNELS], axis=0)
+        total: Floats = np.sum([self.variances[n] * squares.get(n, ones) for n in KERNELS], axis=0)
         return total
 
 

@@ -23,13 +23,16 @@ def prior_means(question: Question, readings: Sequence[Reading], weights: Weight
     assert question.scale
     cuts = weights.cuts(question.scale)
     means = np.array(
-        [weights.quality(own.features) - weights.coarse.spread * own.mistakes for own in readings]
+        [
+            weights.quality(reading.features) - weights.coarse.spread * reading.mistakes
+            for reading in readings
+        ]
     )
     # A fine scale's lenient cuts would give "I don't know" partial credit.
     leniency = max(0.0, weights.coarse.on(_THREE_LEVELS)[1] - cuts.on(question.scale)[1])
     means -= leniency * np.interp(list(map(_relatedness, readings)), (_UNRELATED, _RELATED), (1, 0))
     if question.rubric:
-        shares = np.array([_earned_share(question, own) for own in readings])
+        shares = np.array([_earned_share(question, reading) for reading in readings])
         by_points = cuts.quality_of(shares, question.scale)
         means += _WEIGHT_OF_THE_RUBRIC * (by_points - means)
     return means
@@ -43,7 +46,7 @@ def _relatedness(reading: Reading) -> float:
 def _earned_share(question: Question, reading: Reading) -> float:
     """The share of the scale that the points of the ideas found come to."""
     assert question.scale
-    points = sum(own.points for own in reading.findings if own.status == "found")
+    points = sum(finding.points for finding in reading.findings if finding.status == "found")
     if question.points_to_score:
         return (score_from_points(question, points) - question.scale.lowest) / question.scale.width
     return min(max(points / points_for_full_marks(question), 0.0), 1.0)

@@ -46,12 +46,12 @@ class QuestionModel:
     ) -> None:
         assert question.scale
         self.scale, self.readings = question.scale, readings
-        self.written = np.flatnonzero([not own.is_blank for own in readings])
+        self.written = np.flatnonzero([not reading.is_blank for reading in readings])
         """The positions of the answers that are not blank. The other arrays hold only these."""
         model_answers = set(map(exact_form, question.references))
         self.copies = np.flatnonzero([exact_form(r.text) in model_answers for r in readings])
         """The positions of the copies of a model answer, which get full marks."""
-        written = [own for own in readings if not own.is_blank]
+        written = [reading for reading in readings if not reading.is_blank]
         weights = (prior or fitted_prior()).weights(written[0].features if written else {})
         self.cuts, self.noise = weights.cuts(self.scale).on(self.scale), weights.variances["noise"]
         self.kernels = Kernels(written, weights)
@@ -99,8 +99,8 @@ class Posterior:
             float(alone.inverse.sum()), float((alone.inverse @ alone.residuals).sum())
         )
         # The other questions' marks move the teacher's leniency, and leave less doubt about it.
-        self._doubt = 1 / (1 / _SHARED_LENIENCY + sum(own.precision for own in others))
-        shift = self._doubt * sum(own.weighted for own in others)
+        self._doubt = 1 / (1 / _SHARED_LENIENCY + sum(other.precision for other in others))
+        shift = self._doubt * sum(other.weighted for other in others)
         self._across = across = across + self._doubt
         sites = sites.under(across[marked])
         self._pull = across @ sites.inverse
@@ -164,9 +164,9 @@ class Posterior:
         model, shared = self._model, self._covariance_with_landmarks
         among = shared[model.landmarks] + _JITTER * np.eye(len(model.landmarks))
         factors = solve_triangular(np.linalg.cholesky(among), shared.T, lower=True)
-        own = np.maximum(self._variance - (factors**2).sum(axis=0), 0) + model.noise
+        remaining = np.maximum(self._variance - (factors**2).sum(axis=0), 0) + model.noise
         quality = self._mean + rng.standard_normal((count, len(factors))) @ factors
-        quality += rng.standard_normal(quality.shape) * np.sqrt(own)
+        quality += rng.standard_normal(quality.shape) * np.sqrt(remaining)
         scores = np.full((count, len(model.readings)), self._levels[0])
         scores[:, model.written] = self._levels[np.searchsorted(model.cuts[1:-1], quality)]
         scores[:, model.copies] = model.scale.highest
@@ -179,7 +179,7 @@ class Posterior:
         return [
             Prediction(score, value, confidence, tuple(chances), findings=reading.findings)
             for reading, score, value, confidence, chances in zip(
-                self._model.readings, *(own.tolist() for own in columns), strict=True
+                self._model.readings, *(column.tolist() for column in columns), strict=True
             )
         ]
 

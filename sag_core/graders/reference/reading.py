@@ -100,9 +100,9 @@ def read_answers(
     written = [text for text in readings if any(map(str.isalnum, text))]
     starts = range(0, len(written), _ANSWERS_AT_ONCE)
     for done, start in enumerate(starts):
-        own = written[start : start + _ANSWERS_AT_ONCE]
+        part = written[start : start + _ANSWERS_AT_ONCE]
         compared, verdicts = compare_answers(
-            question, own, models, cache, progress.nth(done, len(starts))
+            question, part, models, cache, progress.nth(done, len(starts))
         )
         readings |= {each.text: _reading(question, each, verdicts, prior) for each in compared}
     return [readings[text] for text in texts]
@@ -118,18 +118,25 @@ def _reading(
     is_probed = prior.probes.model == models_for(question).entailment
     probe, reverse_probe = (prior.probes.idea, prior.probes.reverse) if is_probed else (None, None)
     judged = judge_ideas(question, text, comparison.ideas, verdicts, probe, prior)
-    counted = _counted(judged, [own.idea.points for own in comparison.ideas], needed)
+    counted = _counted(judged, [compared.idea.points for compared in comparison.ideas], needed)
     if others := judge_ideas(question, text, comparison.other_ideas, verdicts, probe, prior):
-        counted = [(own, own.finding.points) for own in others]
+        counted = [(judgement, judgement.finding.points) for judgement in others]
     features = answer_features(
         question,
         comparison,
-        [{name: own.share * value for name, value in own.features.items()} for own, _ in counted],
+        [
+            {name: judgement.share * value for name, value in judgement.features.items()}
+            for judgement, _ in counted
+        ],
         [points for _, points in counted],
         verdict_features(verdicts.get(comparison.reverse), reverse_probe),
     )
-    findings = tuple(own.finding for own in judged)
-    lost = sum(-own.points * own.strength for own in findings if own.points < 0 and own.spans)
+    findings = tuple(judgement.finding for judgement in judged)
+    lost = sum(
+        -finding.points * finding.strength
+        for finding in findings
+        if finding.points < 0 and finding.spans
+    )
     states = _packed(hidden_states(verdicts[comparison.reverse])) if verdicts else ""
     return Reading(text, findings, features, _packed(comparison.embedding), states, lost / needed)
 
@@ -139,10 +146,10 @@ def _counted(
 ) -> list[tuple[Judged, float]]:
     """The best-stated ideas that together earn full marks, each with the points that it adds."""
     counted = []
-    for own, offered in sorted(
+    for judgement, offered in sorted(
         zip(judged, points, strict=True), key=lambda o: -o[0].finding.strength
     ):
         if (added := min(offered, needed)) > 1e-9:
-            counted.append((own, added))
+            counted.append((judgement, added))
             needed -= added
     return counted

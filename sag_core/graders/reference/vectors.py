@@ -38,13 +38,13 @@ def vectors_of(
     Recent vectors are kept in memory, and all of them in the folder `cache`, which holds no text.
     The model and torch are loaded only if a vector is in neither.
     """
-    keys = {own: _key(model, own) for own in inputs}
+    keys = {item: _key(model, item) for item in inputs}
     known = _read(cache, list(keys.values())) if cache else {}
     with _RECENT_LOCK:
         recent = {key: _RECENT[key] for key in keys.values() if key in _RECENT and key not in known}
     known |= recent
     _write(cache, recent)
-    if new := [own for own, key in keys.items() if key not in known]:
+    if new := [item for item, key in keys.items() if key not in known]:
         from sag_core.graders.reference.networks import load_network
 
         progress.step(0, "loading the model")
@@ -57,7 +57,7 @@ def vectors_of(
             progress.step(done / len(new), "reading the answers")
     _remember(known)
     return {
-        own: np.frombuffer(known[key], np.float16).astype(np.float32) for own, key in keys.items()
+        item: np.frombuffer(known[key], np.float16).astype(np.float32) for item, key in keys.items()
     }
 
 

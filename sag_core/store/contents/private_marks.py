@@ -32,5 +32,5 @@ def write_private_annotations(
 
 def raise_private_revision(connection: sa.Connection, dataset: Dataset) -> None:
     table = schema.workspaces
-    own = table.update().where(table.c.id == dataset.workspace.id)
-    connection.execute(own.values(private_revision=table.c.private_revision + 1))
+    update = table.update().where(table.c.id == dataset.workspace.id)
+    connection.execute(update.values(private_revision=table.c.private_revision + 1))

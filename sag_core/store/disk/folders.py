@@ -36,8 +36,10 @@ def clean_up_folders(workspace: Workspace, *, wait: bool = True) -> None:
         disk_errors(f"Model files in {workspace.models_folder} could not be removed"),
         exclusive(open_engine(workspace.home), workspace.id, wait=wait) as connection,
     ):
-        own = sa.select(schema.runs.c.folder).where(schema.runs.c.workspace_pk == workspace.id)
-        listed = set(connection.scalars(own))
+        in_workspace = sa.select(schema.runs.c.folder).where(
+            schema.runs.c.workspace_pk == workspace.id
+        )
+        listed = set(connection.scalars(in_workspace))
         for mark in list(workspace.models_folder.glob(f"*{_CLEANUP_MARK}")):
             folder = mark.with_suffix("")
             if mark.stem not in listed:

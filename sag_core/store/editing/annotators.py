@@ -69,8 +69,12 @@ def _select_work(
 
     table = _own_table(dataset)
     annotations, drafts = defaultdict(list), defaultdict(list)
-    own = schema.questions.c.dataset_pk == dataset.id, _own_rows(table, dataset), is_wanted(table)
-    for annotation in select_annotations_in(connection, table, *own):
+    conditions = (
+        schema.questions.c.dataset_pk == dataset.id,
+        _own_rows(table, dataset),
+        is_wanted(table),
+    )
+    for annotation in select_annotations_in(connection, table, *conditions):
         annotations[annotation.annotator].append(annotation)
     for draft in select_drafts(connection, dataset, is_wanted(schema.annotation_drafts)):
         drafts[draft.annotator].append(draft)

@@ -84,8 +84,8 @@ def write_annotation(connection: sa.Connection, dataset: Dataset, annotation: An
         **annotation_row(annotation, answer_pk),
         "drawn_at": next_revision(connection, dataset.id),
     }
-    own = table.c.answer_pk == answer_pk, table.c.annotator == annotation.annotator
-    if not connection.execute(table.update().where(*own).values(row)).rowcount:
+    same_annotator = table.c.answer_pk == answer_pk, table.c.annotator == annotation.annotator
+    if not connection.execute(table.update().where(*same_annotator).values(row)).rowcount:
         connection.execute(table.insert().values(row))
 
 
@@ -102,8 +102,8 @@ def _find_answer(
     ).first()
     if not answer or not all(0 <= s.start < s.end <= len(answer.text) for s in annotation.spans):
         raise SagError("That answer is no longer stored, or the marks lie outside it.")
-    own = marks.answer_pk == answer.id, marks.annotator == annotation.annotator
-    if connection.scalar(sa.select(marks.source).where(*own)) == "model":
+    same_annotator = marks.answer_pk == answer.id, marks.annotator == annotation.annotator
+    if connection.scalar(sa.select(marks.source).where(*same_annotator)) == "model":
         raise SagError(
             f"“{annotation.annotator}” names model-labelled annotations. Use another name."
         )
@@ -133,13 +133,13 @@ def _check_save(
 def _select_marks(
     connection: sa.Connection, dataset: Dataset, answer_pk: int, annotator: str
 ) -> StoredMarks:
-    def own(table: sa.Table) -> sa.ColumnElement[bool]:
+    def by_annotator(table: sa.Table) -> sa.ColumnElement[bool]:
         return (table.c.answer_pk == answer_pk) & (table.c.annotator == annotator)
 
     private, shared = schema.private_annotations, schema.annotations
     is_visitors = private.c.workspace_pk == dataset.workspace.id
-    found = select_annotations_in(connection, private, own(private), is_visitors)
-    found += select_annotations_in(connection, shared, own(shared))
+    found = select_annotations_in(connection, private, by_annotator(private), is_visitors)
+    found += select_annotations_in(connection, shared, by_annotator(shared))
     finished = Marks(found[0].spans, found[0].score) if found else None
-    drafts = select_drafts(connection, dataset, own(schema.annotation_drafts))
+    drafts = select_drafts(connection, dataset, by_annotator(schema.annotation_drafts))
     return StoredMarks(finished, drafts[0] if drafts else None)

@@ -86,8 +86,8 @@ def choose_grader(
     """
     name = record.question.question_id
     with dataset.changing() as connection:
-        own = _questions.c.dataset_pk == dataset.id, _questions.c.question_id == name
-        question_pk = connection.scalar(sa.select(_questions.c.id).where(*own))
+        is_question = _questions.c.dataset_pk == dataset.id, _questions.c.question_id == name
+        question_pk = connection.scalar(sa.select(_questions.c.id).where(*is_question))
         current = connection.scalar(
             sa.select(_graders.c.id).where(_graders.c.question_pk == question_pk)
         )

@@ -40,7 +40,9 @@ def save_proposals(dataset: Dataset, run: Run, contents: Mapping[AnswerKey, Any]
     with dataset.changing() as connection:
         pks = answer_pks(connection, dataset.id, {question_id for question_id, _ in contents})
         rows = [
-            {"answer_pk": pks[key], "content": own} for key, own in contents.items() if key in pks
+            {"answer_pk": pks[key], "content": content}
+            for key, content in contents.items()
+            if key in pks
         ]
         if rows:
             connection.execute(
@@ -108,8 +110,8 @@ def _replace_scores(
     questions = select_questions(connection, dataset.id)
     pks = answer_pks(connection, dataset.id, {answer.question_id for answer in seen})
     for old, answer in zip(seen, new, strict=True):
-        own = table.c.id == pks.get(old.key)
-        row = connection.execute(table.select().where(own)).first()
+        is_answer = table.c.id == pks.get(old.key)
+        row = connection.execute(table.select().where(is_answer)).first()
         if not row or row.text != old.text:
             raise ConflictError(f"Nothing changed: answer {old.answer_id} has been removed.")
         question = questions[old.question_id]
@@ -124,4 +126,4 @@ def _replace_scores(
                 f"{number(answer.score)} is not on the scale of question {old.question_id}."
             )
         values = {name: getattr(answer, name) for name in _SCORE_FIELDS}
-        connection.execute(table.update().where(own).values(values))
+        connection.execute(table.update().where(is_answer).values(values))

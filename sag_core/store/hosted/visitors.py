@@ -68,13 +68,13 @@ def delete_expired(home: Path) -> None:
 
 
 def _remove(workspace: Workspace) -> None:
-    own = _table.c.id == workspace.id, _table.c.expires.is_not(None)
+    is_visitor = _table.c.id == workspace.id, _table.c.expires.is_not(None)
     engine = open_engine(workspace.home)
     # Expired first, so that if this is cut short, the key is dead and a sweep finishes it.
     with exclusive(engine, workspace.id) as connection:
-        if not connection.execute(_table.update().where(*own).values(expires=0)).rowcount:
+        if not connection.execute(_table.update().where(*is_visitor).values(expires=0)).rowcount:
             return
     shutil.rmtree(workspace.models_folder, ignore_errors=True)
     with exclusive(engine, workspace.id) as connection:
-        if connection.scalar(_table.delete().where(*own).returning(_table.c.used_bytes)):
+        if connection.scalar(_table.delete().where(*is_visitor).returning(_table.c.used_bytes)):
             request_wipe(workspace.home)

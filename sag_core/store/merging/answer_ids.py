@@ -65,8 +65,10 @@ def recognise(
         return replace(answer, answer_id=new_id) if new_id else answer
 
     def in_grid(grid: AnswerGrid) -> AnswerGrid:
-        own = [(typed, {c: renamed(a) for c, a in cells.items()}) for typed, cells in grid.rows]
-        return replace(grid, rows=own)
+        renamed_rows = [
+            (typed, {c: renamed(a) for c, a in cells.items()}) for typed, cells in grid.rows
+        ]
+        return replace(grid, rows=renamed_rows)
 
     result = replace(
         bundle,

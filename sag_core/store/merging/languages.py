@@ -36,15 +36,17 @@ def with_final_languages(
     if 2 * counts[usual] < len(questions):
         usual = "en"
     final = {}
-    for name, own in answers.items():
+    for name, of_question in answers.items():
         question, old = questions[name], stored.get(name)
         if not question.stated_language:
             if usual not in ("en", question.language):
-                question = replace(question, language=detected_language(question, own, usual))
+                question = replace(
+                    question, language=detected_language(question, of_question, usual)
+                )
         elif (
             old
             and not old.stated_language
-            and old.language == question.language == detected_language(question, own, usual)
+            and old.language == question.language == detected_language(question, of_question, usual)
         ):
             question = replace(question, stated_language=None)
         final[name] = question

@@ -73,13 +73,13 @@ def place_markups(bundle: Bundle, answers: Collection[Answer], options: ImportOp
                 continue
             spans = spans_of(markup, answer.text, options.labels)
             source: Source = "model" if markup.is_model else "human"
-            own = Entry(
+            annotation_entry = Entry(
                 Annotation(*answer.key, annotator, spans, markup.score, source), entry.where
             )
-            first = first_by_annotator.setdefault((answer.key, annotator), own)
-            if first.record != own.record:
+            first = first_by_annotator.setdefault((answer.key, annotator), annotation_entry)
+            if first.record != annotation_entry.record:
                 raise SagError(f"{annotator} marks the same answer differently in {first.where}.")
-            placed.annotations.append(own)
+            placed.annotations.append(annotation_entry)
         except SagError as error:
             if annotator or finder.may_add:
                 placed.unmatched.append(f"{entry.where}: {error}")

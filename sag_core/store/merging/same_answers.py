@@ -181,9 +181,9 @@ class AnswerMatcher:
         for answer in self._stored.values():
             texts[answer.question_id, student_number(answer.extra)].add(answer.text)
         agree = [
-            row.answer.text in own
+            row.answer.text in stored_texts
             for row in self._rows
-            if row.number and (own := texts.get((row.answer.question_id, row.number)))
+            if row.number and (stored_texts := texts.get((row.answer.question_id, row.number)))
         ]
         return 2 * sum(agree) > len(agree)
 
@@ -227,10 +227,10 @@ class AnswerMatcher:
         students: dict[Hashable, list[FileAnswer]] = defaultdict(list)
         for row in rows:
             students[row.number, *row.names.values()].append(row)
-        for own in students.values():
-            wanted = Counter(details(row.answer) for row in own)
+        for of_student in students.values():
+            wanted = Counter(details(row.answer) for row in of_student)
             if all(len(pools[detail]) >= count for detail, count in wanted.items()):
-                for row in own:
+                for row in of_student:
                     self._take(row, pools[details(row.answer)].popleft())
 
     def _pair_by_id(self, rows: Iterable[FileAnswer]) -> None:

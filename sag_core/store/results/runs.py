@@ -115,9 +115,9 @@ def check_run_name(workspace: Workspace, name: str) -> str:
     """The name, trimmed. Raises SagError if it is invalid or taken."""
     name = checked_name(name, "run")
     runs = schema.runs.c
-    own = sa.exists().where(runs.workspace_pk == workspace.id, runs.name == name)
+    exists = sa.exists().where(runs.workspace_pk == workspace.id, runs.name == name)
     with workspace.reading() as connection:  # a visitor's may be on a data set that is now hidden
-        is_taken = connection.scalar(sa.select(own))
+        is_taken = connection.scalar(sa.select(exists))
     if is_taken or name in run_names(workspace):
         raise SagError(f"There is already a run “{name}”. Choose another name, or delete it.")
     return name
@@ -259,8 +259,8 @@ def delete_run(run: Run) -> None:
     with workspace.writing() as connection:
         mark_deleted(connection, schema.runs, run.id)
         free_names(connection, schema.runs, schema.runs.c.id == run.id)
-        own = connection.execute(jobs.select().where(jobs.c.workspace_pk == workspace.id))
-        of_run = [job.id for job in own if job.payload.get("run_id") == run.id]
+        of_workspace = connection.execute(jobs.select().where(jobs.c.workspace_pk == workspace.id))
+        of_run = [job.id for job in of_workspace if job.payload.get("run_id") == run.id]
         connection.execute(jobs.delete().where(jobs.c.id.in_(of_run)))
 
 

@@ -47,4 +47,4 @@ def _code_for_name(name: str) -> str:
         if name in (fold(english), fold(Locale("ja").languages.get(code, english))):
             return code
     own_names = ((code, locale_of(code).languages.get(code, code)) for code in language_names())
-    return next((code for code, own in own_names if fold(own) == name), "")
+    return next((code for code, native in own_names if fold(native) == name), "")

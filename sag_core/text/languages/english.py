@@ -90,7 +90,9 @@ class English(LanguageRules):
 
     @cached_property
     def _ends_of_negators(self) -> frozenset[str]:
-        return self.table.classes[Kind.NEGATOR] | {own[1] for own in self.table.negation.phrases}
+        return self.table.classes[Kind.NEGATOR] | {
+            phrase[1] for phrase in self.table.negation.phrases
+        }
 
     def cancels(self, passage: Passage, earlier: int, later: int) -> bool:
         return True

@@ -92,9 +92,9 @@ def annotate(
         editor.save()
         go_to(index)
 
-    own = work.on_answer(answer.key)
+    on_answer = work.on_answer(answer.key)
     done = sum(annotation.question_id == question.question_id for annotation in work.annotations)
-    state = " (draft)" if own.drafts else " (done)" if own.annotations else ""
+    state = " (draft)" if on_answer.drafts else " (done)" if on_answer.annotations else ""
     begin_screen(editor.name)
     st.progress(
         done / len(answers),
@@ -115,5 +115,5 @@ def annotate(
             )
         editor.show_finish_button("Done", partial(go_to, at + 1), shortcut="N")
     editor.show_questions(partial(go_to, at + 1))
-    if own.answer_keys:
+    if on_answer.answer_keys:
         offer_deleting(dataset, work, answer.key, "Delete these marks")

@@ -22,8 +22,8 @@ _STAY_IN_VIEW = """<style>div:has(> [class*="st-key-notice_"]) {
 
 def workspace() -> Workspace:
     """The workspace that this session has open."""
-    own: Workspace = st.session_state.workspace
-    return own
+    handle: Workspace = st.session_state.workspace
+    return handle
 
 
 def secret() -> str:

@@ -117,9 +117,9 @@ def show_student(book: Gradebook, review: Review) -> None:
         reviews = _reviews_of(book, answers, review)
         st.markdown(_total([(reviews[answer.question_id], answer) for answer in answers]))
     for answer in answers:
-        own = reviews[answer.question_id]
+        of_question = reviews[answer.question_id]
         title = f"Question {shortened(answer.question_id, 40)}"
-        _show_row(book, own, answer, title, shortened(own.question.prompt, 90))
+        _show_row(book, of_question, answer, title, shortened(of_question.question.prompt, 90))
 
 
 def _total(answers: Sequence[tuple[Review, Answer]]) -> str:

@@ -50,9 +50,9 @@ def unprepared(book: Gradebook, counts: Mapping[str, QuestionCounts]) -> list[st
 
     return [
         name
-        for name, own in counts.items()
-        if (own.graded < own.answers or own.reviewed)
-        and (lacks_scale(book.questions[name], own.graded) or is_bare(name))
+        for name, count in counts.items()
+        if (count.graded < count.answers or count.reviewed)
+        and (lacks_scale(book.questions[name], count.graded) or is_bare(name))
     ]
 
 

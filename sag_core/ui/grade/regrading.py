@@ -56,8 +56,8 @@ def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> N
     """Show the list of the graders that fit, and Train. Choosing one only opens its preview."""
     question, question_id = review.question, review.question.question_id
     runs = {run.name: run for run in book.fitting_runs(question_id)[0]}
-    if own := book.run_of(question_id):
-        runs.setdefault(own.name, own)
+    if current := book.run_of(question_id):
+        runs.setdefault(current.name, current)
     in_use = _in_use(book, question_id)
     learner = [] if why_ungradable(question) else [_LEARNER]
     rule = [_RULE] if question.rubric or not learner else []

@@ -52,7 +52,9 @@ def open_editor(graded: GradedClass, feedback: Feedback) -> None:
     lines = stored.lines if stored and stored.lines is not None else draft.lines
     rows = [(_CREDITED if line.is_credited else _MISSING, line) for line in lines]
     ideas = {line.idea for line in lines}
-    rows += [(_LEFT_OUT, own) for own in (*draft.lines, *draft.left_out) if own.idea not in ideas]
+    rows += [
+        (_LEFT_OUT, line) for line in (*draft.lines, *draft.left_out) if line.idea not in ideas
+    ]
     rows.append((_MISSING, FeedbackLine("", False)))
     editing = _Editing(feedback, tuple(rows), stored.comments if stored else ())
     key = _key(graded, feedback.answer)

@@ -60,7 +60,10 @@ def _choose_student(graded: GradedClass) -> Student:
 
 
 def _needs_a_look(graded: GradedClass, student: Student) -> bool:
-    return any(own.left_out or own.is_outdated for own in map(graded.feedback, student.answers))
+    return any(
+        feedback.left_out or feedback.is_outdated
+        for feedback in map(graded.feedback, student.answers)
+    )
 
 
 def _offer_editing(graded: GradedClass, feedback: Feedback) -> None:

@@ -26,7 +26,7 @@ class ExampleFinder:
     def __init__(self, graded: Sequence[Example], count: int) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        usable = (own for own in graded if count and not speaks_to_grader(own.text))
+        usable = (example for example in graded if count and not speaks_to_grader(example.text))
         distinct = {_letters(example.text): example for example in usable}
         distinct.pop("", None)
         self._letters, self._examples, self._count = list(distinct), list(distinct.values()), count
@@ -34,7 +34,9 @@ class ExampleFinder:
             analyzer="char_wb", ngram_range=(2, 4), preprocessor=fold, sublinear_tf=True
         )
         if distinct:
-            self._vectors = self._vectorizer.fit_transform([own.text for own in self._examples])
+            self._vectors = self._vectorizer.fit_transform(
+                [example.text for example in self._examples]
+            )
 
     def similar_to(self, text: str, also_not: str = "") -> list[Example]:
         """The examples for a text, the most similar last. None duplicates it or `also_not`."""
