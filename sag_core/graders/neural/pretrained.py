@@ -210,6 +210,7 @@ def _local_file(name: str, file: str) -> Path:
 
 def _has_file(name: str, file: str) -> bool:
     from huggingface_hub import file_exists
+    from huggingface_hub.errors import HfHubHTTPError
 
     if Path(name).is_dir():
         return (Path(name) / file).is_file()
@@ -218,6 +219,9 @@ def _has_file(name: str, file: str) -> bool:
     try:
         return file_exists(name, file)
     except Exception as error:
+        # The hub's client knows a missing file only by a header, which mirrors leave out.
+        if isinstance(error, HfHubHTTPError) and error.response.status_code == 404:
+            return False
         raise _failure(name, error) from error
 
 
