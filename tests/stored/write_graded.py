@@ -13,15 +13,15 @@ import pandas as pd
 
 sys.path.append(str(Path(__file__).parents[1]))
 
+from sag_core.store.annotators import delete_work, load_work
+from sag_core.store.curves import delete_curve, list_curves
+from sag_core.store.trash import list_trash, restore_item
+from sag_core.store.undo import undo_import
 from stored_contents import contents, rows, trash
 from write import write_encoder
 
 import sag_core as sag
-from sag_core.store.annotators import delete_work, load_work
 from sag_core.store.backup import back_up
-from sag_core.store.curves import delete_curve, list_curves
-from sag_core.store.trash import list_trash, restore_item
-from sag_core.store.undo import undo_import
 from sag_core.store.workspace import open_workspace
 from sag_core.studies.protocol import Design
 from sag_core.studies.registry import create_study, delete_study
