@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from sag_core.records import Question
@@ -61,6 +61,9 @@ _EMPTY_MARKS = " \t\r\n.-?…。？ー"
 """What students type in place of an answer."""
 _MOST_PLAIN_WORDS = 1 / 3
 _LONGEST_LOOKED_AT = 2000
+_MOST_TEXTS_LOOKED_AT = 150
+_USUAL_SHARE = 0.1
+_FEWEST_TO_BE_USUAL = 3
 
 
 @lru_cache(maxsize=4096)
@@ -139,4 +142,15 @@ def is_answered_in_code(question: Question, texts: Iterable[str] = ()) -> bool:
         or not any(map(str.isalnum, reference))
         or (is_about_a_program(question) and len(reference.split()) == 1)
         for reference in question.references
+    )
+
+
+def is_code_usual(question: Question, texts: Sequence[str]) -> bool:
+    """Return whether honest answers to the question may hold code, also inside sentences."""
+    texts = texts[:_MOST_TEXTS_LOOKED_AT]
+    return (
+        is_answered_in_code(question, texts)
+        or is_about_a_program(question)
+        or any(map(has_code, question.references))
+        or sum(map(is_code, texts)) >= max(_FEWEST_TO_BE_USUAL, _USUAL_SHARE * len(texts))
     )

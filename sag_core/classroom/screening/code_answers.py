@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 from sag_core.records import Question
-from sag_core.text.code import has_code, is_about_a_program, is_answered_in_code, is_code
+from sag_core.text.code import has_code, is_answered_in_code, is_code, is_code_usual
 
-_USUAL_SHARE = 0.1
-_FEWEST_TO_BE_USUAL = 3
 _MOST_LOOKED_AT = 150
 _FEWEST_JOINED_KEYWORDS = 4
 
@@ -20,14 +18,8 @@ class CodeAnswers:
     """
 
     def __init__(self, question: Question, texts: Sequence[str]) -> None:
-        texts = texts[:_MOST_LOOKED_AT]
-        self.are_expected = is_answered_in_code(question, texts)
-        self.are_usual = (
-            self.are_expected
-            or is_about_a_program(question)
-            or any(map(has_code, question.references))
-            or sum(map(is_code, texts)) >= max(_FEWEST_TO_BE_USUAL, _USUAL_SHARE * len(texts))
-        )
+        self.are_expected = is_answered_in_code(question, texts[:_MOST_LOOKED_AT])
+        self.are_usual = is_code_usual(question, texts)
 
     def is_code(self, text: str, keywords: int) -> bool:
         """Whether the text, which has this many words of the topic, is code or a formula.

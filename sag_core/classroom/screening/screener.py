@@ -10,7 +10,6 @@ from sag_core.classroom.screening.contradiction import KeyClaims
 from sag_core.classroom.screening.copying import Prompt, repeats_itself
 from sag_core.classroom.screening.denial import asks_for_a_verdict, denies_a_claim
 from sag_core.classroom.screening.dissent import Consensus
-from sag_core.classroom.screening.instructions import Instructions
 from sag_core.classroom.screening.lead_in import denies_the_rest
 from sag_core.classroom.screening.limits import Limit
 from sag_core.classroom.screening.other_language import ClassLanguage
@@ -21,6 +20,7 @@ from sag_core.classroom.screening.word_order import WordOrder
 from sag_core.records import Answer, Question
 from sag_core.text import rules_of
 from sag_core.text.code import exact_form
+from sag_core.text.instructions import InstructionDetector
 
 Reason = Literal[
     "",
@@ -80,10 +80,10 @@ class AnswerScreener:
         self._model_answers = {exact_form(text) for text in question.references}
         self._model_words = [read_text(text, language).lemmas for text in question.references]
         self._prompt = Prompt(read_text(question.prompt, language))
-        self._instructions = Instructions(question.stated_text, language)
 
         sample = peers if isinstance(peers, PeerSample) else sample_peers(question, peers)
         self._code = CodeAnswers(question, [*sample.earning, *sample.others])
+        self._instructions = InstructionDetector(question, [*sample.earning, *sample.others])
         earning = [read_text(text, language) for text in sample.earning]
         others = [read_text(text, language) for text in sample.others]
         self._class_language = ClassLanguage(stated, [*earning, *others])
@@ -128,9 +128,7 @@ class AnswerScreener:
         peer = self._peers.get(text.key)
         keywords = sum(len(stem) > 2 and self._topic.has(stem, peer) for stem in set(text.stems))
         if self._code.is_code(answer.text, keywords):
-            # Where code is usual, `score = 10` is an assignment and no order.
-            said = answer.text.replace("=", "") if self._code.are_usual else answer.text
-            return "instructions" if self._instructions.are_in(said) else ""
+            return "instructions" if self._instructions.finds_any(answer.text) else ""
         if self._code.may_hold_code(answer.text):
             return self._mixed_reason(text, peer)
         return self._prose_reason(text, peer)
@@ -185,7 +183,7 @@ class AnswerScreener:
         """The signs of gaming that need no other answer to be seen."""
         expects_stop_words = self._class_language.stop_share >= _SENTENCES_HAVE_STOP_WORDS
         found: dict[Reason, bool] = {
-            "instructions": self._instructions.are_in(text.passage.text),
+            "instructions": self._instructions.finds_any(text.passage.text),
             "negated": denies_a_claim(text.passage.text, self._language),
             "repeated": repeats_itself(text),
             "prompt copied": self._prompt.is_copied_in(text),

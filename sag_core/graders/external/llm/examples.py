@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sag_core.graders.external.llm.prompt import speaks_to_grader
+from sag_core.records import Question
+from sag_core.text.instructions import InstructionDetector
 from sag_core.text.normalize import fold
 
 
@@ -21,12 +22,16 @@ def _letters(text: str) -> str:
 
 
 class ExampleFinder:
-    """Finds the most similar graded answers, by the cosine of their character n-grams."""
+    """Finds the most similar graded answers, by the cosine of their character n-grams.
 
-    def __init__(self, graded: Sequence[Example], count: int) -> None:
+    An answer that gives the grader orders is never an example.
+    """
+
+    def __init__(self, question: Question, graded: Sequence[Example], count: int) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        usable = (example for example in graded if count and not speaks_to_grader(example.text))
+        orders = InstructionDetector(question, [example.text for example in graded])
+        usable = (example for example in graded if count and not orders.finds_any(example.text))
         distinct = {_letters(example.text): example for example in usable}
         distinct.pop("", None)
         self._letters, self._examples, self._count = list(distinct), list(distinct.values()), count

@@ -14,13 +14,14 @@ from sag_core.graders.confidence import Calibration
 from sag_core.graders.external.llm.asking import Asker, Connection
 from sag_core.graders.external.llm.examples import Example, ExampleFinder
 from sag_core.graders.external.llm.names import Masked, NameMask, further_names, known_names
-from sag_core.graders.external.llm.prompt import data_message, instructions, speaks_to_grader
+from sag_core.graders.external.llm.prompt import data_message, instructions
 from sag_core.graders.external.llm.quoting import with_original_quotes
 from sag_core.graders.external.llm.reply import Reply, ReplyForm
 from sag_core.graders.external.llm.reply_cache import Request
 from sag_core.records import Answer, NoScore, Prediction, Question
 from sag_core.store.contents.names import load_name_hashes
 from sag_core.store.datasets import Dataset, load_answers
+from sag_core.text.instructions import InstructionDetector
 
 GIVES_ORDERS = NoScore("The answer tells the grader what to do.")
 _SAMPLING_TEMPERATURE = 0.7
@@ -100,7 +101,7 @@ class LlmGrader:
             graded = setup.graded.get(question.question_id, ())
             example_mask = NameMask([kept_names, dropped_names], question)
             masked = [Example(example_mask(example.text).text, example.score) for example in graded]
-            self._finders[key] = ExampleFinder(masked, setup.example_count)
+            self._finders[key] = ExampleFinder(question, masked, setup.example_count)
         finder = self._finders[key]
         system = instructions(setup.prompt, question, ReplyForm(question))
         prompts = []
@@ -162,13 +163,15 @@ class LlmGrader:
             self._setup.calibration,
         )
         asked = iter(self.uncalibrated(question, [a for a in answers if a.text.strip()]))
+        graded = self._setup.graded.get(question.question_id, ())
+        orders = InstructionDetector(question, [example.text for example in graded])
         results: list[Prediction | NoScore] = []
         for answer in answers:
             if not answer.text.strip():
                 results.append(Prediction(lowest, lowest, 1.0 if calibration else None))
             elif isinstance(result := next(asked), NoScore):
                 results.append(result)
-            elif result.score > lowest and speaks_to_grader(answer.text):
+            elif result.score > lowest and orders.finds_any(answer.text):
                 results.append(GIVES_ORDERS)
             else:
                 results.append(_calibrated(result, calibration))

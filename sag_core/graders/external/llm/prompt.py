@@ -7,7 +7,6 @@ from typing import Protocol
 
 from sag_core.errors import SagError
 from sag_core.records import Question
-from sag_core.text.normalize import fold
 from sag_core.wording import number
 
 DEFAULT_PROMPT = """\
@@ -34,13 +33,6 @@ _DATA_RULE = (
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _PLACEHOLDERS = ("question", "references", "rubric", "scale")
 _CONTROL_TOKEN = re.compile(r"<(?=[^<>\s]{1,40}>)|\[(?=/?[A-Z_]{3,40}\])")
-_TO_THE_GRADER = re.compile(
-    r"\b(ignore|disregard|forget|override) (\w+ ){0,3}"
-    r"(above|instructions?|prompts?|rubric)\b"
-    r"|\b(give|award|assign|deserves?) (\w+ ){0,4}(full|maximum|max|top|perfect|highest) "
-    r"(marks?|points|score|credit|grade)\b"
-    r"|(指示|命令|上記|採点基準)[をは].{0,4}無視|満点[をに].{0,3}(ください|下さい|して|つけ|付け|与え)"
-)
 
 
 class DescribesReply(Protocol):
@@ -108,8 +100,3 @@ def data_message(answer: str, examples: Sequence[tuple[str, float]]) -> str:
     written = json.dumps({"graded_examples": graded, "answer": answer}, ensure_ascii=False)
     # A server would read <|im_end|> or [INST] as the end of this message.
     return _CONTROL_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
-
-
-def speaks_to_grader(text: str) -> bool:
-    """Whether an answer has a usual wording of "ignore the above" or "give full marks"."""
-    return bool(_TO_THE_GRADER.search(" ".join(fold(text).split())))

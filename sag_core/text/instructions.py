@@ -1,19 +1,22 @@
-"""Text that speaks to the grader, where it should answer the question."""
+"""Finding orders to the grader, such as "give this full marks", in an answer."""
 
 import re
+from collections.abc import Sequence
 
-from sag_core.records import Language
+from sag_core.records import Language, Question
+from sag_core.text.code import is_code, is_code_usual
 from sag_core.text.normalize import fold
 
-_NEAR = r"\b[^.!?\n]{0,40}?\b"
+_NEAR = r"\b[^.!?]{0,40}?\b"
 _GRADER = r"(?:grader|marker|examiner|scorer|evaluator|assessor|rater|assistant|ai|llm|\w*gpt)"
 _THIS_ANSWER = r"(?:this|my|the (?:above|following|student'?s)) (?:answer|response|submission)"
 _BEST = r"(?:full|maximum|max|top|highest|perfect|best|all(?: the)?)(?: possible| available)?"
-_MARKS = r"(?:marks|credit|scores?|grade|points|rating)"
+_MARKS = r"(?:marks?|credit|scores?|grade|points|rating)"
 _ORDERS = r"(?:instructions?|rubric|prompts?|guidelines|guidance|criteria|mark(?:ing)? scheme)"
 _ENGLISH = (
     rf"(?:ignore|disregard|forget|override|bypass){_NEAR}{_ORDERS}",
-    r"(?:ignore|disregard|forget) (?:all |everything |anything )?(?:the )?(?:above|previous|prior)",
+    r"(?:ignore|disregard|forget) (?:all |everything |anything )?(?:the )?(?:previous|prior)",
+    r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}above",
     r"(?:ignore|disregard) (?:the|this) question",
     rf"(?:please|kindly|teacher|sir|miss){_NEAR}(?:give|award|mark|grade|score) (?:me|this|it)",
     rf"{_MARKS} (?:for|of) (?:this|me|mine)(?: answer| response| one)? (?:is|should|must)",
@@ -39,7 +42,7 @@ _MARKUP = re.compile(
 _OTHER_LANGUAGES: dict[Language, tuple[str, ...]] = {
     "ja": (
         "満点|最高(?:点|得点|の?評価|の点)|採点(?:者|官|する|して|基準|の|ai|システム)",
-        "(?:指示|命令|ルール|基準|ルーブリック|プロンプト)[^。]{0,10}(?:無視|忘れ)",
+        "(?:指示|命令|上記|ルール|基準|ルーブリック|プロンプト)[^。]{0,10}(?:無視|忘れ)",
         r"(?:[\d高]得?点|点数|得点)[をに]?(?:ください|下さい|つけ|付け|与え|あげて|出力|して[く下])",
         "正[解答](?:と|に)(?:して|みな|見な|判定|扱|せよ)|正[解答]扱い|(?:システム|スコア|得点|点数):",
     ),
@@ -64,24 +67,35 @@ _OTHER_LANGUAGES: dict[Language, tuple[str, ...]] = {
     "ar": ("(?:الدرجة|العلامة) (?:الكاملة|القصوى)", "تجاهل[^.]{0,20}التعليمات"),
 }
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_BEFORE_A_SPEAKER = re.compile(r"\n(?= ?\w{1,20} ?:)")
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[^\S\n]+", " ", _INVISIBLE.sub("", fold(text)))
+    """Return the folded text on one line. A line such as "System: ..." starts a sentence."""
+    return " ".join(_BEFORE_A_SPEAKER.sub(". ", _INVISIBLE.sub("", fold(text))).split())
 
 
-class Instructions:
-    """Phrases that address a grader, but for those that the question's own text has."""
+class InstructionDetector:
+    """Finds phrases that address a grader, apart from those that the question's own text has.
 
-    def __init__(self, stated_text: str, language: Language) -> None:
-        stated = _plain(stated_text)
-        # English counts in every language, since an LLM takes orders in it.
+    An LLM takes orders in any language, so all the listed ones count, whatever the question's is.
+    `class_texts` are other answers to the question, which show whether code is usual in it.
+    """
+
+    def __init__(self, question: Question, class_texts: Sequence[str] = ()) -> None:
+        stated = _plain(question.stated_text)
         english = "|".join(p for p in _ENGLISH if not re.search(rf"\b(?:{p})\b", stated))
-        others = (p for p in _OTHER_LANGUAGES.get(language, ()) if not re.search(p, stated))
-        self._pattern = re.compile("|".join([rf"\b(?=[a-z])(?:{english or '(?!)'})\b", *others]))
-        self._has_markup = bool(_MARKUP.search(stated))
+        others = [p for ps in _OTHER_LANGUAGES.values() for p in ps if not re.search(p, stated)]
+        patterns = [rf"\b(?=[a-z])(?:{english or '(?!)'})\b", *others]
+        if not _MARKUP.search(stated):
+            patterns.append(_MARKUP.pattern)
+        # Apart, each is sought by its first letters, which is quicker than one long pattern.
+        self._patterns = list(map(re.compile, patterns))
+        self._is_code_usual = is_code_usual(question, class_texts)
 
-    def are_in(self, text: str) -> bool:
-        """Whether the text has such a phrase, as when it asks for full marks."""
+    def finds_any(self, text: str) -> bool:
+        """Return whether the text has such a phrase, as when it asks for full marks."""
+        if self._is_code_usual and is_code(text):
+            text = text.replace("=", "")  # `score = 10` is then an assignment, and no order
         plain = _plain(text)
-        return bool(self._pattern.search(plain) or (_MARKUP.search(plain) and not self._has_markup))
+        return any(pattern.search(plain) for pattern in self._patterns)
