@@ -82,9 +82,10 @@ def check_against_the_cpu(run, monkeypatch):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_a_trained_grader(dataset, monkeypatch, recipe):
+def test_a_trained_grader(dataset, monkeypatch, tiny_encoder, recipe):
     grader, options = RECIPES[recipe]
-    run = train(plan_training(dataset, make_settings(grader, **options)), "run")
+    settings = make_settings(grader, encoder=tiny_encoder, **options)
+    run = train(plan_training(dataset, settings), "run")
     check_against_the_cpu(run, monkeypatch)
 
 

@@ -70,7 +70,7 @@ def test_grade_keeps_the_files_rows_and_agrees_with_evaluate(planted, sag, tmp_p
     file = tmp_path / "all.csv"
     file.write_text(sag("export", "planted", "answers"), newline="")
     graded = rows(sag("grade", "bert", file))
-    assert [dict(list(row.items())[:-2]) for row in graded] == rows(file.read_text())
+    assert [dict(list(row.items())[:-3]) for row in graded] == rows(file.read_text())
     assert all(0 <= float(row["confidence"]) <= 1 for row in graded)
     test = [row for row in graded if row["split"] == "test"]
     [question] = json.loads(sag("evaluate", "bert", "--json"))["questions"]

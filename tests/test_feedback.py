@@ -161,6 +161,7 @@ def tab():
     from sag_core.ui.hand_back import show_hand_back
 
     workspace = st.session_state.workspace = open_workspace()
+    st.session_state.deletions = workspace.count_deletions()
     dataset = get_dataset(workspace, "quiz")
     st.session_state.context = Context(workspace, dataset, [], None)
     show_hand_back(st.session_state.context, Gradebook(dataset))

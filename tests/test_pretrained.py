@@ -2,16 +2,20 @@
 
 import datetime
 import json
+from contextlib import nullcontext
 
+import httpx2
 import pytest
 import torch
 from conftest import add, planted_files, trained
+from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
 from test_attached_model import answers, attach, edit_config
 from tiny_models import japanese_bert, saved_classifier
 from torch.torch_version import TorchVersion
 
-from sag_core.errors import SagError
+from sag_core.errors import DownloadError, SagError
+from sag_core.graders.neural import pretrained
 from sag_core.graders.neural.pretrained import has_safetensors, load_pretrained
 from sag_core.settings import TrainSettings
 from sag_core.store.hosted.visitors import admit_visitor
@@ -114,3 +118,15 @@ def test_a_missing_folder_or_tokenizer_is_named(folder):
         file.unlink()
     with pytest.raises(SagError, match="has no tokenizer"):
         load_pretrained(str(folder))
+
+
+@pytest.mark.parametrize(("status", "is_reached"), [(404, True), (500, False)])
+def test_a_mirrors_plain_404_means_that_a_file_is_missing(monkeypatch, status, is_reached):
+    def file_exists(name, file):
+        request = httpx2.Request("HEAD", f"http://mirror.test/{name}/{file}")
+        raise HfHubHTTPError("", response=httpx2.Response(status, request=request))
+
+    monkeypatch.setattr("huggingface_hub.file_exists", file_exists)
+    monkeypatch.setattr(pretrained, "read_encoder_config", lambda name: {})
+    with nullcontext() if is_reached else pytest.raises(DownloadError):
+        assert not pretrained.has_safetensors("some/model")

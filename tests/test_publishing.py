@@ -55,12 +55,19 @@ def sent(test):
     return " ".join(str(node.proto) for node in (*test.main, *test.sidebar))
 
 
+def sent_beside_the_notice(test):
+    """The notice of a missing data set repeats a name that the visitor gave or has seen."""
+    [notice] = [w for w in test.warning if "This page shows “mine” instead" in w.value]
+    assert notice.value.count(MARK) == 1
+    return sent(test).replace(str(notice.proto), "")
+
+
 def test_no_page_shows_it_whatever_the_address_asks_for(hidden, secret):
     run_curve(plan_curve(hidden, CurveDesign(("regexp-rule",), (5,))))
     for page in PAGES:
         test = opened(page, {"secret": secret}, dataset=hidden.name, question="q1", answer="a1")
         assert test.selectbox(key="choice_dataset").options == ["mine"]
-        assert MARK not in sent(test), page
+        assert MARK not in sent_beside_the_notice(test), page
 
 
 @pytest.mark.parametrize("page", ["compare", "grade"])
@@ -70,7 +77,7 @@ def test_an_open_tab_loses_it_when_it_is_unpublished(hidden, secret, page):
     assert f"{MARK} run" in sent(test)
     publish_dataset(hidden, False)
     test.run()
-    assert not test.exception and MARK not in sent(test)
+    assert not test.exception and MARK not in sent_beside_the_notice(test)
 
 
 def test_no_listing_or_message_names_it(hidden, secret):
