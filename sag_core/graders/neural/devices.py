@@ -120,12 +120,12 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 
 
 def free_memory(device: torch.device) -> None:
-    """Give back the memory of tensors that are no longer used.
+    """Give a GPU back the memory of tensors that are no longer used.
 
     Call it outside an `except` block, whose traceback keeps the failed work's tensors alive.
     """
-    gc.collect()
     if device.type in ("cuda", "mps"):
+        gc.collect()
         torch.get_device_module(device).empty_cache()
 
 
