@@ -17,7 +17,7 @@ from reference_sets import load_set
 
 from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, Forecast, checks_before_forecast, is_off
-from sag_core.classroom.learning import Learner
+from sag_core.classroom.live_grader import LiveGrader
 from sag_core.common.sampling import seeded
 from sag_core.graders.reference import Leniency, Reading
 from sag_core.metrics.agreement import qwk_along_rows
@@ -33,7 +33,7 @@ class Sheet:
     """One question of a class, and what happened while it was marked."""
 
     scale: Scale
-    learner: Learner
+    grader: LiveGrader
     truth: dict[AnswerKey, float]
     answers: list[Answer]
     promises: list[tuple[Forecast, Forecast] | None] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Sheet:
 
     def step(self, others: Sequence[Leniency], draw: Random | None) -> Floats:
         """Review the question and mark its next answer. Returns its scores before that mark."""
-        review, scale = self.learner.review(self.answers, others), self.scale
+        review, scale = self.grader.review(self.answers, others), self.scale
         queue = ordering.queue(review)
         scores = [
             shown.score if a.score is None and (shown := review.proposal(a).prediction) else a.score
@@ -84,11 +84,11 @@ def draw_class(
     for question, answers, readings in draw.sample(questions, min(QUESTIONS, len(questions))):
         taken = draw.sample(range(len(answers)), min(STUDENTS, len(answers)))
         texts = [answers[n].text for n in taken]
-        learner = Learner(question, texts, {answers[n].text: readings[n] for n in taken})
+        grader = LiveGrader(question, texts, {answers[n].text: readings[n] for n in taken})
         truth = {answers[n].key: answers[n].score or 0.0 for n in taken}
         assert question.scale
         sheets.append(
-            Sheet(question.scale, learner, truth, [replace(answers[n], score=None) for n in taken])
+            Sheet(question.scale, grader, truth, [replace(answers[n], score=None) for n in taken])
         )
     return sheets
 
@@ -104,7 +104,7 @@ def mark_class(sheets: Sequence[Sheet], draw: Random | None = None) -> list[floa
             scores.append(
                 sheet.step([leniency for m, leniency in leniencies.items() if m != n], draw)
             )
-        leniencies = {n: sheet.learner.leniency(sheet.answers) for n, sheet in enumerate(sheets)}
+        leniencies = {n: sheet.grader.leniency(sheet.answers) for n, sheet in enumerate(sheets)}
         agreement = qwk_along_rows(truth, np.concatenate(scores))
         for goal in GOALS:
             if agreement >= goal:

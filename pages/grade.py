@@ -45,7 +45,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.button("Add answers", icon=":material/upload:", on_click=start.begin_adding)
 with st.container():
     regrading.show_regrading(book, review)
-    if not book.learns(name):
+    if not book.proposer(name).follows_marks:
         regrading.wait_for_scores(book, review)
     elif review.ungraded and st.session_state.get(sections.TAB_KEY) != sections.HAND_BACK:
         sections.wait_for_readings(book, review, [q for q in names if q not in unprepared], "queue")

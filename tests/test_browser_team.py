@@ -39,7 +39,7 @@ def a_class(workspace, name):
     question = load_questions(dataset)["q1"]
     save_rubric(dataset, question, replace(question, matcher="regexp"))
     book = Gradebook(dataset)
-    book.apply(book.preview("q1", None))
+    book.apply(book.preview(book.proposers("q1")["rule"]))
     return dataset
 
 

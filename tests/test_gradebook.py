@@ -3,15 +3,15 @@
 import json
 import zipfile
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
-from conftest import KEYWORD, ROOT, add, current, on_both, planted_files, score, trained
+from conftest import FILLERS, KEYWORD, ROOT, add, current, on_both, planted_files, score, trained
 
-from sag_core.classroom import gradebook
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.sheet import class_sheet
 from sag_core.classroom.proposals import store_proposals
-from sag_core.errors import ConflictError
+from sag_core.errors import ConflictError, SagError
 from sag_core.progress import SILENT
 from sag_core.records import Rubric, RubricRow
 from sag_core.store.backup import restore
@@ -24,6 +24,9 @@ from sag_core.store.workspace import open_workspace
 
 QUESTION = "question_id,prompt,max_score\nq1,The cell?,2\n"
 CLASS = f"answer_id,text\n1,The {KEYWORD}\n2,The salt\n3,The osmoses\n"
+# Classmates whom the teacher marks by hand, as nothing can be accepted without such evidence.
+CHECKED = {f"c{n}": f"The {a} {b}" for n, (a, b) in enumerate(permutations(FILLERS[:6], 2))}
+CLASS += "".join(f"{name},{text}\n" for name, text in CHECKED.items())
 
 
 def final_scores(dataset):
@@ -35,13 +38,16 @@ def final_scores(dataset):
             store_proposals(dataset, run, name, SILENT)
     table = class_sheet({name: book.review(name) for name in book.questions})
     rows = [dict(zip(table.header, row, strict=True)) for row in table.rows]
-    return {row["answer_id"]: row["final_score"] for row in rows}
+    return {row["answer_id"]: row["final_score"] for row in rows if row["answer_id"] not in CHECKED}
 
 
-@pytest.fixture(autouse=True)
-def no_evidence_needed(monkeypatch):
-    """These classes are too small for it. tests/test_marking.py tests that it is required."""
-    monkeypatch.setattr(gradebook, "require_evidence", lambda *_: None)
+def check_classmates(dataset):
+    """Mark the classmates, without which accepting is refused."""
+    with pytest.raises(SagError, match="Nothing shows yet"):
+        accepted(dataset)
+    book = Gradebook(dataset)
+    review = book.review("q1")
+    book.mark(review, [answer for answer in review.answers if answer.answer_id in CHECKED], 0.0)
 
 
 def accepted(dataset):
@@ -63,8 +69,9 @@ def by_rule(workspace):
     dataset, _ = add(workspace, a_csv=CLASS, q_csv=QUESTION, r_csv=rubric)
     edit_rule(dataset, matcher="regexp")
     book = Gradebook(dataset)
-    book.apply(book.preview("q1", None))
+    book.apply(book.preview(book.proposers("q1")["rule"]))
     assert set(final_scores(dataset).values()) == {""}
+    check_classmates(dataset)
     assert accepted(dataset) == {"1": "2", "2": "0", "3": "0"}
     return dataset
 
@@ -74,13 +81,14 @@ def test_scores_outlive_a_newer_run_and_the_removal_of_their_own(workspace):
     last_term, _ = add(workspace, "last term", **planted_files(30, 6))
     run = trained(last_term, grader="regexp-rule")
     dataset, _ = add(workspace, a_csv=CLASS, q_csv=QUESTION)
+    check_classmates(dataset)
     seen = accepted(dataset)
     assert seen == {"1": "2", "2": "0", "3": "0"}
 
     edit_rule(last_term, rubric=Rubric((RubricRow("salt", "A", points=2),)))
     newer = trained(current(last_term), "newer", grader="regexp-rule")
     assert final_scores(dataset) == seen
-    assert Gradebook(dataset).newer_run("q1").name == newer.name
+    assert Gradebook(dataset).newer_run("q1").run.name == newer.name
 
     delete_run(run)
     delete_dataset(last_term)
@@ -101,7 +109,7 @@ def test_a_changed_rubric_moves_scores_only_through_its_preview(workspace, by_ru
 
     book = Gradebook(by_rule)
     assert book.outdated_parts("q1") == ["rubric"]
-    preview = book.preview("q1", None)
+    preview = book.preview(book.proposers("q1")["rule"])
     assert [answer.answer_id for answer in preview.changed] == ["1", "2", "late"]
     assert final_scores(by_rule)["1"] == "2"
     book.apply(preview)
@@ -118,7 +126,7 @@ def test_the_saved_matcher_threshold_and_scale_are_the_ones_used(by_rule):
         edit_rule(by_rule, matcher="levenshtein", threshold=threshold)
         book = Gradebook(by_rule)
         assert "threshold" in book.outdated_parts("q1")
-        book.apply(book.preview("q1", None))
+        book.apply(book.preview(book.proposers("q1")["rule"]))
         assert accepted(by_rule)["3"] == expected
     seen = load_questions(by_rule)["q1"]
     save_model_answer(by_rule, seen, seen, (1, 1))
@@ -128,7 +136,7 @@ def test_the_saved_matcher_threshold_and_scale_are_the_ones_used(by_rule):
 
 def test_a_preview_is_refused_once_it_would_change_a_score_that_it_did_not_show(workspace, by_rule):
     edit_rule(by_rule, rubric=Rubric((RubricRow("salt", points=2),)))
-    preview = Gradebook(by_rule).preview("q1", None)
+    preview = Gradebook(by_rule).preview(Gradebook(by_rule).proposers("q1")["rule"])
     add(workspace, a_csv=f"answer_id,text\nlate,The {KEYWORD}\n")
     seen = final_scores(by_rule)
     with pytest.raises(ConflictError):

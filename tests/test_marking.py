@@ -116,7 +116,8 @@ def test_a_run_that_does_worse_on_the_marks_does_not_take_over(data):
     wrong = data.attach("wrong", function=lambda texts: [2 - TRUTH[text] for text in texts])
     assert data.marking().queue().equals(before)
     store_proposals(data.stored, wrong.stored, "q1", SILENT)
-    preview = Gradebook(data.stored).preview("q1", wrong.stored)
+    book = Gradebook(data.stored)
+    preview = book.preview(book.proposers("q1")["run wrong"])
     assert preview.is_worse and preview.errors[2] == 12
 
 

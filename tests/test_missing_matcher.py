@@ -11,6 +11,7 @@ import sag_core
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.graded_class import GradedClass
 from sag_core.errors import DownloadError
+from sag_core.progress import SILENT
 from sag_core.rubric import matchers
 from sag_core.store.jobs import list_jobs
 
@@ -51,17 +52,22 @@ def test_nothing_is_proposed_until_the_model_is_there(data, hub):
     hub["is_online"] = False
     book = Gradebook(data.stored)
     assert proposed(book.review("q1")) == [None, None]
-    for call in (data.marking().queue, lambda: book.preview("q1", None)):
+    rule = book.proposers("q1")["rule"]
+    assert book.preview(rule) is None
+    for call in (data.marking().queue, lambda: rule.prepare(SILENT)):
         with pytest.raises(DownloadError):
             call()
     hub["is_online"] = True
-    preview = book.preview("q1", None)
-    assert preview.record.question.matcher == "semantic" and proposed(preview.after) == [0, 2]
+    rule.prepare(SILENT)
+    preview = book.preview(rule)
+    assert rule.record.question.matcher == "semantic" and proposed(preview.after) == [0, 2]
 
 
 def test_the_page_downloads_in_a_job_for_a_late_answer(data, hub):
     book = Gradebook(data.stored)
-    book.apply(book.preview("q1", None))
+    rule = book.proposers("q1")["rule"]
+    rule.prepare(SILENT)
+    book.apply(book.preview(rule))
     hub["is_cached"] = False
     matchers._BY_ENCODER.clear()
     late = pd.DataFrame({"answer_id": ["c"], "text": ["It never uses energy"]})

@@ -9,6 +9,7 @@ from test_pages import click, keep_main_module, opened  # noqa: F401
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.errors import DiskError, DownloadError
 from sag_core.hosting.passes import end_pass, new_pass
+from sag_core.progress import SILENT
 from sag_core.rubric import matchers
 from sag_core.store.datasets import list_datasets, load_answers, load_questions
 from sag_core.store.editing.question_edits import save_rubric
@@ -63,10 +64,12 @@ def test_a_rule_whose_matcher_cannot_be_had_does_not_become_the_grader(workspace
     dataset, _ = add(workspace, **CLASS)
     choose_matcher("semantic")
     book = Gradebook(current(dataset))
+    rule = book.proposers("q")["rule"]
+    assert book.preview(rule) is None
     with pytest.raises(DownloadError):
-        book.preview("q", None)
+        rule.prepare(SILENT)
     choose_matcher("levenshtein")
     book = Gradebook(current(dataset))
-    book.apply(book.preview("q", None))
+    book.apply(book.preview(book.proposers("q")["rule"]))
     review = book.review("q")
     assert [review.shown_score(answer) for answer in review.answers] == [1, 0]

@@ -59,7 +59,7 @@ class TwoWriters(RuleBasedStateMachine):
         self.imports = []  # (id, the answer that it added, the keyphrase that it replaced)
         self.pages = {}
         book = Gradebook(self.dataset())
-        book.apply(book.preview("q1", None))
+        book.apply(book.preview(book.proposers("q1")["rule"]))
         self.reload(0)
         self.reload(1)
 
@@ -85,7 +85,7 @@ class TwoWriters(RuleBasedStateMachine):
             load_questions(dataset)["q1"],
             load_answers(dataset),
             list_imports(dataset)[0].id,
-            Gradebook(dataset).preview("q1", None),
+            Gradebook(dataset).preview(Gradebook(dataset).proposers("q1")["rule"]),
             dict(self.by_person),
             self.pages[writer].history if writer in self.pages else [],
         )

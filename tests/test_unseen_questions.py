@@ -127,7 +127,7 @@ def test_the_grade_page_scores_a_new_question_once_asked_to(run, name):
     # Scores that were made under an earlier reference must not be offered.
     add(workspace, name, q_csv=f"{QUESTIONS}{name},the plant?,salt,1\n")
     page = opened("grade", dataset=name)
-    next(box for box in page.selectbox if box.label == "Grader").select("shared").run()
+    next(box for box in page.selectbox if box.label == "Grader").select("run shared").run()
     assert not do_jobs(dataset)
     click(page.run(), next(b.label for b in page.button if str(b.key).startswith("regrade")))
     assert "never saw this question" in str([caption.value for caption in page.caption])

@@ -16,7 +16,7 @@ from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.gradebook_files import GradebookFile, canvas_file, moodle_file
 from sag_core.classroom.hand_back.graded_class import GradedClass, check_settings
 from sag_core.classroom.hand_back.totals import totals_sheet
-from sag_core.classroom.learning import store_readings
+from sag_core.classroom.live_grader import store_readings
 from sag_core.errors import SagError, disk_errors
 from sag_core.formats import Bundle
 from sag_core.formats.files.writing import Table
@@ -45,11 +45,13 @@ class HandBack:
         self._originals = originals
         reviews, book = final_reviews(dataset), Gradebook(dataset)
         # With no rubric, only the reference grader can say which ideas an answer has.
-        questions = [reviews[name].question for name in book.graders if book.learns(name)]
-        learning = [question for question in questions if not question.rubric]
+        questions = [
+            reviews[name].question for name in book.graders if book.proposer(name).follows_marks
+        ]
+        live = [question for question in questions if not question.rubric]
         with progress_bar() as progress:
-            for index, question in enumerate(learning):
-                store_readings(dataset, question, progress.nth(index, len(learning)))
+            for index, question in enumerate(live):
+                store_readings(dataset, question, progress.nth(index, len(live)))
         self._class = GradedClass(dataset, reviews, originals)
 
     def __repr__(self) -> str:

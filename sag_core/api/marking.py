@@ -11,8 +11,7 @@ from sag_core.api.messages import progress_bar
 from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, require_evidence
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.learning import store_readings
-from sag_core.classroom.proposals import matcher_of, store_proposals, unproposed
+from sag_core.classroom.proposals import store_proposals
 from sag_core.classroom.review import Review
 from sag_core.errors import SagError
 from sag_core.store.datasets import Dataset
@@ -38,16 +37,10 @@ class Marking:
         """The question as it is stored now, once every answer has its proposal."""
         dataset, name = self._load_dataset(), self.question_id
         book = Gradebook(dataset)
-        review = book.review(name)
-        if not review.question.scale:
+        if not book.questions[name].scale:
             raise SagError(f"Question {name} has no scale. Load its max_score first.")
         with progress_bar() as progress:
-            if book.learns(name):
-                store_readings(dataset, review.question, progress)
-            elif (run := book.run_of(name)) and unproposed(review.answers, review.proposals):
-                store_proposals(dataset, run, name, progress)
-            elif rule := book.rule_without_matcher(name):
-                matcher_of(rule, download=True)
+            book.prepare(name, progress)
         return book, book.review(name)
 
     def queue(self) -> pd.DataFrame:

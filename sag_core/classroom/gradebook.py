@@ -3,33 +3,28 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sag_core.classroom.checking import require_evidence
-from sag_core.classroom.learning import review_before_reading, stored_learner
+from sag_core.classroom.live_grader import is_read, stored_grader
 from sag_core.classroom.ordering import queue
 from sag_core.classroom.proposals import (
     Proposal,
-    as_pending,
     held_out_proposals,
     lacks_matcher,
-    reads_code,
     rule_proposals,
     screening_only,
-    stored_proposals,
     unproposed,
     with_exact_matches,
+    without_imported_score,
 )
-from sag_core.classroom.regrading import (
-    Regrading,
-    as_rule,
-    differences,
-    grader_record,
-    learner_differences,
-)
-from sag_core.classroom.review import Basis, Review, lacks_scale, runs_for
+from sag_core.classroom.proposers import LiveProposer, Proposer, RuleProposer, RunProposer
+from sag_core.classroom.regrading import Regrading
+from sag_core.classroom.review import Review, lacks_scale, runs_for
 from sag_core.errors import ConflictError, DiskError, QuotaError, SagError
 from sag_core.graders.reference import Leniency, why_ungradable
+from sag_core.progress import Progress
 from sag_core.records import Answer, AnswerKey, Prediction, Question
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, count_answers, load_answers, load_questions
@@ -45,15 +40,14 @@ from sag_core.store.grading.reviews import ScoreChange, give_scores, save_shown_
 from sag_core.store.results.runs import Run, every_run
 
 REFERENCE_RECIPE = "reference"
-_RULE_RECIPES = ("span-rule", "regexp-rule")
 _MOST_OTHER_QUESTIONS = 8
 
 
 class Gradebook:
     """The graders and scores of a data set's questions.
 
-    A question gets its grader when it is first reviewed: the newest run that fits, else the one
-    that learns from the model answer and each mark. Another takes over only through `apply`.
+    A question gets its grader when it is first reviewed: the newest run that fits, else the live
+    grader, which follows each mark. Another takes over only through `apply`.
     A grader's scores are proposals until `accept` makes them final, and then they stay.
     """
 
@@ -63,31 +57,52 @@ class Gradebook:
         self.runs = every_run(dataset.workspace)
         self.graders = load_chosen_graders(dataset)
 
+    def proposer(self, question_id: str) -> Proposer:
+        """Return the source of the question's proposals."""
+        question, grader = self.questions[question_id], self.graders.get(question_id)
+        if not grader:
+            is_live = not (why_ungradable(question) or self._suggested_run(question))
+            return self._live(question) if is_live else RuleProposer.of(self.dataset, question)
+        record = grader.record
+        if record.learns:
+            return self._live(question)
+        if not record.run:
+            return RuleProposer.of(self.dataset, record.question)
+        if run := self.run_of(question_id):
+            return replace(RunProposer.of(self.dataset, question, run), record=record)
+        return RunProposer(self.dataset, record, "deleted", f"{record.run} (deleted)")
+
+    def proposers(self, question_id: str) -> dict[str, Proposer]:
+        """Return all that could propose the question's scores as it is now, by their ids."""
+        question = self.questions[question_id]
+        live = [] if why_ungradable(question) else [self._live(question)]
+        runs = (
+            RunProposer.of(self.dataset, question, r) for r in self.fitting_runs(question_id)[0]
+        )
+        rule = [RuleProposer.of(self.dataset, question)] if question.rubric or not live else []
+        return {proposer.id: proposer for proposer in (*live, *runs, *rule)}
+
+    def _live(self, question: Question) -> LiveProposer:
+        record, title = GraderRecord(question, learns=True), "The model answer and your marks"
+        leniencies = partial(self._leniencies, question.question_id)
+        return LiveProposer(self.dataset, record, "live", title, leniencies=leniencies)
+
     def run_of(self, question_id: str) -> Run | None:
-        """The run that grades the question. None if that is no run, or a deleted one."""
+        """Return the run that grades the question. None if that is no run, or a deleted one."""
         grader = self.graders.get(question_id)
         return next((run for run in self.runs if grader and run.id == grader.run_id), None)
 
     def fitting_runs(self, question_id: str) -> tuple[list[Run], Run | None]:
-        """The runs that could grade the question, and the one to suggest."""
+        """Return the runs that could grade the question, and the one to suggest."""
         return runs_for(self.questions[question_id], self.dataset.id, self.runs)
 
-    def learns(self, question_id: str) -> bool:
-        """Whether the question's proposals follow the teacher's marks, or will when reviewed."""
-        if grader := self.graders.get(question_id):
-            return grader.record.learns
-        question = self.questions[question_id]
-        return not (why_ungradable(question) or self._suggested_run(question))
-
     def review(self, question_id: str) -> Review:
-        """The question's answers with their proposals and final scores.
+        """Return the question's answers with their proposals and final scores.
 
-        A run's proposals come from `store_proposals`, and a learning grader's need
-        `store_readings`. A job calls those for the answers that lack them.
+        It does no slow work, so proposals are missing until `prepare` or a job has made them.
         """
         question, answers = self.questions[question_id], load_answers(self.dataset, [question_id])
-        is_being_graded = any(answer.score is None or answer.is_reviewed for answer in answers)
-        if not is_being_graded:
+        if not without_imported_score(answers):
             return Review(question, answers, {})
         if not lacks_scale(question, sum(answer.score is not None for answer in answers)):
             self._choose_first_grader(question, answers)
@@ -95,17 +110,24 @@ class Gradebook:
             return Review(question, answers, {})
         if not (grader := self.graders.get(question_id)):
             return Review(question, answers, screening_only(question, answers))
-        if grader.record.learns:
-            review = self._learned(question, answers) or review_before_reading(question, answers)
-            stored = _from_stored(load_grader_scores(self.dataset, grader))
-            review = replace(review, proposals={**review.proposals, **_accepted(stored)})
+        proposer, stored = self.proposer(question_id), self._stored(grader)
+        review = proposer.propose(answers, stored)
+        if proposer.follows_marks:
+            proposals = {**review.proposals, **_accepted(stored)}
         else:
-            stored = self._stored_scores(grader, answers)
-            review = Review(question, answers, stored, basis=_basis(grader.record))
-        review = _compared_exactly(review, grader.record, self.run_of(question_id))
-        known = stored if grader.record.learns else review.proposals
+            proposals = self._made_once(grader, review, stored)
+        review = _compared_exactly(
+            replace(review, question=question, proposals=proposals), proposer
+        )
+        known = stored if proposer.follows_marks else review.proposals
         marked = (answer.key for answer in answers if answer.is_reviewed)
         return replace(review, shown={key: known[key] for key in marked if key in known})
+
+    def prepare(self, question_id: str, progress: Progress) -> None:
+        """Do the slow work that the question's proposals wait for, as a page's job would."""
+        review, proposer = self.review(question_id), self.proposer(question_id)
+        if proposer.follows_marks or unproposed(review.answers, review.proposals):
+            proposer.prepare(progress)
 
     def count_accepted(self, question_id: str) -> int:
         """Return how many of the question's answers have a grader's score as their final one."""
@@ -113,54 +135,41 @@ class Gradebook:
             return 0
         if _is_from_format_4(grader):
             return len(self.review(question_id).accepted)
-        accepted = _accepted(_from_stored(load_grader_scores(self.dataset, grader)))
+        accepted = _accepted(self._stored(grader))
         answers = load_answers(self.dataset, [question_id])
         return sum(answer.score is None and answer.key in accepted for answer in answers)
 
-    def rule_without_matcher(self, question_id: str) -> Question | None:
-        """Return the question as its rule has it, if the rule grades it and lacks its model."""
-        record = grader.record if (grader := self.graders.get(question_id)) else None
-        is_rule = record and not (record.run or record.learns)
-        return record.question if record and is_rule and lacks_matcher(record.question) else None
-
-    def _learned(self, question: Question, answers: Sequence[Answer]) -> Review | None:
-        learner = stored_learner(self.dataset, question, answers)
-        return learner.review(answers, self._leniencies(question.question_id)) if learner else None
-
     def _leniencies(self, question_id: str) -> list[Leniency]:
-        """What the marks that were given here to other questions say of the teacher."""
+        """Return what the marks that were given here to other questions say of the teacher."""
         counts = count_answers(self.dataset)
-        marked = [q for q in counts if counts[q].reviewed and q != question_id and self.learns(q)]
+        marked = (q for q in counts if counts[q].reviewed and q != question_id)
         found = []
-        for name in marked[:_MOST_OTHER_QUESTIONS]:
+        for name in [q for q in marked if self.proposer(q).follows_marks][:_MOST_OTHER_QUESTIONS]:
             answers = load_answers(self.dataset, [name])
-            if learner := stored_learner(self.dataset, self.questions[name], answers):
-                found.append(learner.leniency(answers))
+            if grader := stored_grader(self.dataset, self.questions[name], answers):
+                found.append(grader.leniency(answers))
         return found
 
-    def _stored_scores(
-        self, grader: ChosenGrader, answers: Sequence[Answer]
-    ) -> dict[AnswerKey, Proposal]:
-        """A run's or the rule's scores. Answers with none get theirs now, and it is stored."""
-        then = grader.record.question
-        run = self.run_of(then.question_id)
-        from_run = stored_proposals(self.dataset, run, then.question_id) if run else {}
+    def _stored(self, grader: ChosenGrader) -> dict[AnswerKey, Proposal]:
         stored = load_grader_scores(self.dataset, grader)
-        pending = as_pending(from_run, then, by_cues=_goes_by_cues(run))
-        unscored = [a for a in _without_imported_score(answers) if a.key not in stored]
-        if unscored and not grader.record.run and not lacks_matcher(then):
-            pending = as_pending(rule_proposals(then, answers), then, by_cues=True)
+        return {key: from_json(Proposal, content) for key, content in stored.items()}
+
+    def _made_once(
+        self, grader: ChosenGrader, fresh: Review, stored: Mapping[AnswerKey, Proposal]
+    ) -> dict[AnswerKey, Proposal]:
+        """Return the stored proposals, after storing those of `fresh` for answers with none."""
+        answers = without_imported_score(fresh.answers)
         # A call that failed is not the grader's score, as asking again may bring one.
-        scored = {key: p for key, p in pending.items() if p.prediction or not grader.record.run}
-        if new := _as_stored(unscored, scored):
+        scored = {k: p for k, p in fresh.proposals.items() if p.prediction or not grader.record.run}
+        if new := _as_stored([answer for answer in answers if answer.key not in stored], scored):
             add_grader_scores(self.dataset, grader, new)
-            stored = load_grader_scores(self.dataset, grader)
-        proposals = _from_stored(stored)
-        for answer in _without_imported_score(answers):
-            if answer.key in pending and not proposals.get(answer.key, Proposal(None)).prediction:
-                proposals[answer.key] = pending[answer.key]
-        for key in proposals.keys() & from_run.keys():
-            proposals[key] = replace(proposals[key], highlights=from_run[key].highlights)
+            stored = self._stored(grader)
+        proposals = dict(stored)
+        for key in fresh.proposals.keys() & {answer.key for answer in answers}:
+            kept, latest = stored.get(key), fresh.proposals[key]
+            if kept and kept.prediction:
+                latest = replace(kept, highlights=latest.highlights)
+            proposals[key] = latest
         return proposals
 
     def _choose_first_grader(self, question: Question, answers: Sequence[Answer]) -> None:
@@ -171,84 +180,74 @@ class Gradebook:
                 return
             # Its final scores have to stay, and it used Levenshtein where the model was missing.
             then = grader.record.question
-            then = replace(then, matcher="levenshtein") if lacks_matcher(then) else as_rule(then)
-            record = GraderRecord(then)
+            then = replace(then, matcher="levenshtein") if lacks_matcher(then) else then
+            record = RuleProposer.of(self.dataset, then).record
             proposals = rule_proposals(record.question, answers)
-            scores = _as_stored(_without_imported_score(answers), proposals)
+            scores = _as_stored(without_imported_score(answers), proposals)
         elif run := self._suggested_run(question):
-            record = grader_record(question, run, self.dataset.id)
+            record = RunProposer.of(self.dataset, question, run).record
         elif why_ungradable(question):
             return
         else:
-            record = GraderRecord(question, learns=True)
+            record = self._live(question).record
         with suppress(ConflictError):  # another tab was first, and its choice stands
             choose_grader(self.dataset, record, run.id if run else None, scores, replacing=grader)
         self.graders = load_chosen_graders(self.dataset)
 
     def _suggested_run(self, question: Question) -> Run | None:
-        """The run to use unasked. The data set's reference run is only the learner, held still."""
+        """Return the run to use unasked. Its own reference run is the live grader, held still."""
         run = self.fitting_runs(question.question_id)[1]
         is_own = run and run.dataset.id == self.dataset.id
         return None if run and is_own and run.record.settings.grader == REFERENCE_RECIPE else run
 
     def outdated_parts(self, question_id: str) -> list[str]:
-        """What has changed since the question's grader was made, such as `rubric` or `scale`."""
+        """Return what has changed since the question's grader was made, such as `rubric`."""
         if not (grader := self.graders.get(question_id)):
             return []
-        then, now = grader.record.question, self.questions[question_id]
-        if grader.record.learns:  # its proposals follow the question, but accepted scores do not
-            parts = learner_differences(then, now)
-            return parts if parts and self.count_accepted(question_id) else []
-        return differences(then, now if grader.record.run else as_rule(now))
+        proposer = self.proposer(question_id)
+        parts = proposer.differences(grader.record.question, self.questions[question_id])
+        # Proposals that follow the marks follow the question too, but accepted scores do not.
+        is_current = parts and proposer.follows_marks and not self.count_accepted(question_id)
+        return [] if is_current else parts
 
-    def newer_run(self, question_id: str) -> Run | None:
-        """An up-to-date run that is newer than the question's grader, or than its choice."""
-        grader, run = (
-            self.graders.get(question_id),
-            self._suggested_run(self.questions[question_id]),
+    def newer_run(self, question_id: str) -> Proposer | None:
+        """Return an up-to-date run that is newer than the question's grader, or than its choice."""
+        question, grader = self.questions[question_id], self.graders.get(question_id)
+        if not grader or not (run := self._suggested_run(question)) or run.id == grader.run_id:
+            return None
+        newer = RunProposer.of(self.dataset, question, run)
+        if newer.differences(newer.record.question, question):
+            return None
+        return newer if run.created > grader.created or self.outdated_parts(question_id) else None
+
+    def preview(self, proposer: Proposer) -> Regrading | None:
+        """Return its question as the proposer would grade it. None while it has work to do."""
+        name = proposer.record.question.question_id
+        before = self.review(name)
+        after = proposer.propose(before.answers, {})
+        tested = held_out_proposals(self.dataset, proposer.run, name) if proposer.run else {}
+        after = replace(after, question=before.question, proposals={**tested, **after.proposals})
+        is_unread = proposer.follows_marks and not is_read(
+            self.dataset, before.question, before.ungraded
         )
-        if not grader or not run or run.id == grader.run_id:
+        if is_unread or unproposed(after.answers, after.proposals):
             return None
-        if differences(run.record.questions[question_id], self.questions[question_id]):
-            return None
-        return run if run.created > grader.created or self.outdated_parts(question_id) else None
-
-    def preview(
-        self, question_id: str, run: Run | None, *, learns: bool = False
-    ) -> Regrading | None:
-        """The question as `run` would grade it; with None, as today's rule or learner would.
-
-        Returns None until `store_proposals` or `store_readings` has been called for it.
-        """
-        before = self.review(question_id)
-        question, answers = before.question, before.answers
-        if learns:
-            record, after = GraderRecord(question, learns=True), self._learned(question, answers)
-        else:
-            record = grader_record(question, run, self.dataset.id)
-            if run:
-                found = held_out_proposals(self.dataset, run, question_id)
-                found |= stored_proposals(self.dataset, run, question_id)
-            else:
-                found = rule_proposals(record.question, answers)
-            proposals = as_pending(found, question, by_cues=_goes_by_cues(run))
-            after = Review(question, answers, proposals, basis=_basis(record))
-        if not after or unproposed(answers, after.proposals):
-            return None
-        after = _compared_exactly(after, record, run)
-        return Regrading(self.graders.get(question_id), record, run, before, after)
+        return Regrading(
+            self.graders.get(name), proposer, before, _compared_exactly(after, proposer)
+        )
 
     def apply(self, preview: Regrading) -> None:
         """Store the previewed grader. Its scores are proposals, also in place of accepted ones.
 
         Raises ConflictError if the preview is stale.
         """
-        answers = [] if preview.record.learns else _without_imported_score(preview.after.answers)
+        proposer, after = preview.proposer, preview.after
+        answers = [] if proposer.follows_marks else without_imported_score(after.answers)
         choose_grader(
             self.dataset,
-            preview.record,
-            preview.run.id if preview.run else None,
-            _as_stored(answers, preview.after.proposals),
+            proposer.record,
+            proposer.run.id if proposer.run else None,
+            _as_stored(answers, after.proposals),
             replacing=preview.replacing,
             previewed=[answer.answer_id for answer in preview.before.ungraded],
         )
@@ -257,8 +256,9 @@ class Gradebook:
     def mark(self, review: Review, answers: Sequence[Answer], score: float | None) -> ScoreChange:
         """Give answers of the review a person's score, or take theirs back with None."""
         change = give_scores(self.dataset, answers, score)
-        grader = self.graders.get(review.question.question_id)
-        if grader and grader.record.learns:  # the next mark would change what it proposed
+        name = review.question.question_id
+        if (grader := self.graders.get(name)) and self.proposer(name).follows_marks:
+            # The next mark would change what was proposed.
             unscored = [answer for answer in answers if review.final_score(answer) is None]
             shown = {
                 answer.key: to_json(_score_only(review.proposal(answer))) for answer in unscored
@@ -277,7 +277,7 @@ class Gradebook:
         """
         name = review.question.question_id
         require_evidence(review, queue(review))
-        if review.accepted and self.learns(name) and self.outdated_parts(name):
+        if review.accepted and self.proposer(name).follows_marks and self.outdated_parts(name):
             raise SagError(
                 f"Question {name} has changed since its other scores were accepted. "
                 "Reopen those first, so that all are graded alike."
@@ -296,15 +296,14 @@ class Gradebook:
         for answer in answers:
             if proposals.get(answer.key, Proposal(None)).proposed is not None:
                 proposals[answer.key] = replace(proposals[answer.key], is_pending=is_pending)
-        record = grader.record
-        if record.learns:
-            record = replace(record, question=review.question)
+        proposer = self.proposer(review.question.question_id)
+        if proposer.follows_marks:
             proposals = {key: proposals[key] for key in (*_accepted(proposals), *review.shown)}
         choose_grader(
             self.dataset,
-            record,
+            proposer.record,
             grader.run_id,
-            _as_stored(_without_imported_score(review.answers), proposals),
+            _as_stored(without_imported_score(review.answers), proposals),
             replacing=grader,
             previewed=[answer.answer_id for answer in review.ungraded],
         )
@@ -316,10 +315,9 @@ def _is_from_format_4(grader: ChosenGrader) -> bool:
     return not (grader.record.run or grader.record.learns or grader.record.question.matcher)
 
 
-def _compared_exactly(review: Review, record: GraderRecord, run: Run | None) -> Review:
-    trusts_code = not record.learns and reads_code(run, record.question)
+def _compared_exactly(review: Review, proposer: Proposer) -> Review:
     proposals = with_exact_matches(
-        review.proposals, review.question, review.answers, trusts_code=trusts_code
+        review.proposals, review.question, review.answers, trusts_code=proposer.reads_code
     )
     return replace(review, proposals=proposals)
 
@@ -331,23 +329,6 @@ def _accepted(proposals: Mapping[AnswerKey, Proposal]) -> dict[AnswerKey, Propos
 def _score_only(proposal: Proposal) -> Proposal:
     score = proposal.proposed
     return Proposal(None if score is None else Prediction(score, score), is_pending=True)
-
-
-def _basis(record: GraderRecord) -> Basis:
-    return "run" if record.run else "rule"
-
-
-def _goes_by_cues(run: Run | None) -> bool:
-    """Whether the run, or the rubric's rule for None, only adds up the rubric's matches."""
-    return not run or run.record.settings.grader in _RULE_RECIPES
-
-
-def _from_stored(stored: Mapping[AnswerKey, Any]) -> dict[AnswerKey, Proposal]:
-    return {key: from_json(Proposal, content) for key, content in stored.items()}
-
-
-def _without_imported_score(answers: Sequence[Answer]) -> list[Answer]:
-    return [answer for answer in answers if answer.score is None or answer.is_reviewed]
 
 
 def _as_stored(

@@ -286,8 +286,14 @@ def held_out_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[Ans
     if run.dataset.id != dataset.id:
         return {}
     return {
-        graded.answer.key: Proposal(graded.prediction) for graded in load_graded(run, [question_id])
+        graded.answer.key: Proposal(graded.prediction, is_pending=True)
+        for graded in load_graded(run, [question_id])
     }
+
+
+def without_imported_score(answers: Sequence[Answer]) -> list[Answer]:
+    """Return the answers that are graded here: with no score, or with a mark given here."""
+    return [answer for answer in answers if answer.score is None or answer.is_reviewed]
 
 
 def unproposed(answers: Sequence[Answer], proposals: Mapping[AnswerKey, Proposal]) -> list[Answer]:

@@ -1,14 +1,12 @@
-"""What differs when a question gets another grader, or has changed since it got its own."""
+"""What differs when a question gets another grader."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sag_core.classroom.checking import is_off
-from sag_core.classroom.new_questions import question_as_graded
+from sag_core.classroom.proposers import Proposer
 from sag_core.classroom.review import Review
-from sag_core.records import Answer, Question
-from sag_core.rubric import DEFAULT_MATCHER
-from sag_core.store.grading.grader_scores import ChosenGrader, GraderRecord
-from sag_core.store.results.runs import Run
+from sag_core.records import Answer
+from sag_core.store.grading.grader_scores import ChosenGrader
 
 
 @dataclass(frozen=True)
@@ -16,8 +14,7 @@ class Regrading:
     """A preview of a question under another grader. `Gradebook.apply` stores just this."""
 
     replacing: ChosenGrader | None
-    record: GraderRecord
-    run: Run | None
+    proposer: Proposer
     before: Review
     after: Review
 
@@ -49,42 +46,3 @@ class Regrading:
         """Whether the new grader is off on more of the teacher's marks than the one in use."""
         _, before, after = self.errors
         return after > before
-
-
-def grader_record(question: Question, run: Run | None, dataset_id: int) -> GraderRecord:
-    """The description of the run as the question's grader, or of the rule if there is no run."""
-    if run:
-        return GraderRecord(
-            question_as_graded(run, question, dataset_id), run.name, run.dataset.name
-        )
-    return GraderRecord(as_rule(question))
-
-
-def as_rule(question: Question) -> Question:
-    """Return the question with its saved matcher, or else the default one."""
-    return replace(question, matcher=question.matcher or DEFAULT_MATCHER)
-
-
-def differences(then: Question, now: Question) -> list[str]:
-    """The names of the parts in which a question differs from its grader's copy of it.
-
-    A question without a rubric or a matcher of its own leaves them to its grader.
-    """
-    has_changed = {
-        "rubric": bool(now.rubric)
-        and (now.rubric, now.points_to_score) != (then.rubric, then.points_to_score),
-        "scale": now.scale != then.scale,
-        "matcher": now.matcher not in (None, then.matcher),
-        "threshold": now.matcher is not None and now.threshold != then.threshold,
-    }
-    return [part for part, is_changed in has_changed.items() if is_changed]
-
-
-def learner_differences(then: Question, now: Question) -> list[str]:
-    """The names of the parts that differ, of those that a learning grader goes by."""
-    has_changed = {
-        "model answer": now.references != then.references,
-        "rubric": now.rubric != then.rubric,
-        "scale": now.scale != then.scale,
-    }
-    return [part for part, is_changed in has_changed.items() if is_changed]

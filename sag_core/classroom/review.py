@@ -38,7 +38,7 @@ class Review:
     answers: Sequence[Answer]
     proposals: Mapping[AnswerKey, Proposal]
     gains: Mapping[AnswerKey, float] = field(default_factory=dict)
-    """How much marking each answer would teach, if the grader learns from marks."""
+    """How much marking each answer would teach, if the proposals follow the marks."""
     basis: Basis = "rule"
     shown: Mapping[AnswerKey, Proposal] = field(default_factory=dict)
     """For marked answers, the proposal as it stood when the mark was given."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sag_core.classroom.learning import store_readings
+from sag_core.classroom.live_grader import store_readings
 from sag_core.classroom.proposals import matcher_of
 from sag_core.jobs.requests import submit
 from sag_core.progress import Progress

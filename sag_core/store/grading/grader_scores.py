@@ -25,7 +25,7 @@ class GraderRecord:
     question: Question
     """The question as the grader knows it, with its rubric, scale, matcher and threshold."""
     run: str = ""
-    """The run's name. Empty for the rubric's rule, and for a grader that learns."""
+    """The run's name. Empty for the rubric's rule, and for the live grader."""
     dataset: str = ""
     """The name of the data set that the run was trained on."""
     learns: bool = False

@@ -54,7 +54,7 @@ def save_proposals(dataset: Dataset, run: Run, contents: Mapping[AnswerKey, Any]
 def save_shown_proposals(
     dataset: Dataset, grader: ChosenGrader, contents: Mapping[AnswerKey, Any]
 ) -> None:
-    """Store a learning grader's proposals for answers that are being marked, as they were shown.
+    """Store the live grader's proposals for answers that are being marked, as they were shown.
 
     A grader whose scores have been accepted or reopened since has another id, and stores nothing.
     """

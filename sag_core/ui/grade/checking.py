@@ -7,7 +7,7 @@ import streamlit as st
 from sag_core.analysis.review_gain import checking_curve
 from sag_core.classroom.checking import Checking, checks_before_forecast
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.learning import is_read
+from sag_core.classroom.live_grader import is_read
 from sag_core.classroom.ordering import FEWEST_MARKS, FEWEST_RANDOM, Turn
 from sag_core.classroom.review import Review
 from sag_core.graders.reference import language_note
@@ -50,7 +50,7 @@ def show_progress(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
         note = f"Your last mark changed {plural(moved, 'proposal')}."
     else:
         note = _BASES[review.basis]
-    weaker = language_note(review.question) if book.learns(name) else ""
+    weaker = language_note(review.question) if book.proposer(name).follows_marks else ""
     st.caption(escape_markdown(f"{note} {weaker}"))
 
 
@@ -59,12 +59,13 @@ def _show_advice(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Chec
     scale, checks = review.question.scale, checks_before_forecast(queue)
     assert scale
     name = review.question.question_id
-    if book.learns(name) and not is_read(book.dataset, review.question, review.ungraded):
+    is_live = book.proposer(name).follows_marks
+    if is_live and not is_read(book.dataset, review.question, review.ungraded):
         st.markdown("Proposals come once the answers are read. You can start marking meanwhile.")
         return None
     if checks == len(queue):
         st.markdown(f"**{checks:,} more to mark.**")
-        if not (book.learns(name) or name in book.graders):
+        if not (is_live or name in book.graders):
             st.button("Add a model answer, for proposals", on_click=open_tab, args=(MODEL_ANSWER,))
         return None
     if checks:

@@ -6,9 +6,9 @@ import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.proposals import failed, stored_proposals, unproposed
+from sag_core.classroom.proposers import Proposer, RunProposer
 from sag_core.classroom.regrading import Regrading
 from sag_core.classroom.review import Review
-from sag_core.graders.reference import why_ungradable
 from sag_core.jobs.requests import find_grading, names_in_training, submit_training
 from sag_core.records import NoScoreCount
 from sag_core.settings import TrainSettings
@@ -27,63 +27,39 @@ from sag_core.ui.grade.sections import wait_for_matcher, wait_for_readings
 from sag_core.views.grading import describe_grader, regrading_table
 from sag_core.wording import plural
 
-_RULE = ""
-_DELETED = "\n"
-_LEARNER = "\t"
-"""Graders go by their runs' names, and no run can have any of these."""
-
 
 def _preview_key(book: Gradebook, question_id: str) -> str:
     return f"previewed grader {book.dataset.id} {question_id}"
 
 
-def _set_preview(book: Gradebook, question_id: str, name: str | None) -> None:
-    """Open the preview of the grader `name`, or close it with None."""
-    st.session_state[_preview_key(book, question_id)] = name
+def _set_preview(book: Gradebook, question_id: str, proposer_id: str | None) -> None:
+    """Open the preview of a proposer, or close it with None."""
+    st.session_state[_preview_key(book, question_id)] = proposer_id
 
 
-def _in_use(book: Gradebook, question_id: str) -> str:
-    """The name of the question's run, or `_LEARNER`, `_RULE` or `_DELETED`."""
-    if run := book.run_of(question_id):
-        return run.name
-    if book.learns(question_id):
-        return _LEARNER
-    grader = book.graders.get(question_id)
-    return _DELETED if grader and grader.record.run else _RULE
+def _is_awaiting_training(book: Gradebook, question_id: str) -> bool:
+    """Return whether the preview that was asked for is of a run that is still being trained."""
+    in_training = [RunProposer.id_of(name) for name in names_in_training(book.dataset)]
+    return st.session_state.get(_preview_key(book, question_id)) in in_training
 
 
 def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> None:
     """Show the list of the graders that fit, and Train. Choosing one only opens its preview."""
-    question, question_id = review.question, review.question.question_id
-    runs = {run.name: run for run in book.fitting_runs(question_id)[0]}
-    if current := book.run_of(question_id):
-        runs.setdefault(current.name, current)
-    in_use = _in_use(book, question_id)
-    learner = [] if why_ungradable(question) else [_LEARNER]
-    rule = [_RULE] if question.rubric or not learner else []
-    options = list(dict.fromkeys([*learner, *runs, *rule, in_use]))
+    question_id = review.question.question_id
+    in_use, options = book.proposer(question_id), book.proposers(question_id)
+    options.setdefault(in_use.id, in_use)
 
-    def describe(name: str) -> str:
-        if name == _DELETED:
-            return f"{book.graders[question_id].record.run} (deleted)"
-        if name == _LEARNER:
-            return "The model answer and your marks"
-        if name == _RULE:
-            return "The rubric's rule" if book.questions[question_id].rubric else "No grader"
-        dataset = runs[name].dataset
-        return name if dataset.id == book.dataset.id else f"{name}, of {dataset.name}"
-
-    def choose(name: str) -> None:
-        _set_preview(book, question_id, None if name == in_use else name)
+    def choose(chosen: str) -> None:
+        _set_preview(book, question_id, None if chosen == in_use.id else chosen)
 
     key = f"grader {book.dataset.id} {question_id}"
     previewed = st.session_state.get(_preview_key(book, question_id))
-    st.session_state[key] = previewed if previewed in options else in_use
+    st.session_state[key] = previewed if previewed in options else in_use.id
     grader = book.graders.get(question_id)
     st.selectbox(
         "Grader",
-        options,
-        format_func=forms.distinct_labels(options, describe),
+        list(options),
+        format_func=forms.distinct_labels(list(options), lambda option: options[option].title),
         key=key,
         on_change=on_change(key, choose),
         help=escape_markdown(describe_grader(grader)) if grader else None,
@@ -92,7 +68,7 @@ def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> N
     reason = sidebar_run and why_not_callable(sidebar_run)
     if sidebar_run and reason and question_id not in sidebar_run.record.proposes_for:
         st.caption(escape_markdown(f"{reason} It has no score for these ungraded answers."))
-    if in_use != _LEARNER:
+    if not in_use.follows_marks:
         _offer_training(book, review)
 
 
@@ -112,24 +88,31 @@ def _offer_training(book: Gradebook, review: Review) -> None:
 def train_and_preview(book: Gradebook, question_id: str, settings: TrainSettings) -> None:
     """Start a training whose scores are previewed, not used, when it ends."""
     dataset = book.dataset
-    training = names_in_training(dataset)
-    if st.session_state.get(_preview_key(book, question_id)) not in training:  # a second click
-        name = unused_run_name(dataset, settings.grader, training)
+    if not _is_awaiting_training(book, question_id):  # a second click
+        name = unused_run_name(dataset, settings.grader, names_in_training(dataset))
         choices.want(run=name)
         submit_training(dataset, settings, name)
-        _set_preview(book, question_id, name)
+        _set_preview(book, question_id, RunProposer.id_of(name))
 
 
 def wait_for_scores(book: Gradebook, review: Review) -> None:
     """Show the job in which the question's grader scores the answers that it has not yet."""
-    name, dataset = review.question.question_id, book.dataset
-    run, waiting = book.run_of(name), unproposed(review.answers, review.proposals)
-    if run and waiting:
-        jobs.wait_for_proposals(dataset, run, [name], "queue")
-    elif run and name not in run.record.proposes_for:
-        _offer_retry(book, review, run)
-    elif waiting and (rule := book.rule_without_matcher(name)):
-        wait_for_matcher(dataset, rule, "queue")
+    proposer = book.proposer(review.question.question_id)
+    if unproposed(review.answers, review.proposals):
+        _wait_for(book, review, proposer, "queue")
+    elif proposer.run and review.question.question_id not in proposer.run.record.proposes_for:
+        _offer_retry(book, review, proposer.run)
+
+
+def _wait_for(book: Gradebook, review: Review, proposer: Proposer, place: str) -> None:
+    """Show the job that does the proposer's slow work."""
+    question = proposer.record.question
+    if proposer.run:
+        jobs.wait_for_proposals(book.dataset, proposer.run, [question.question_id], place)
+    elif proposer.follows_marks:
+        wait_for_readings(book, review, [], place)
+    elif question.rubric and not proposer.record.run:
+        wait_for_matcher(book.dataset, question, place)
 
 
 def _offer_retry(book: Gradebook, review: Review, run: Run) -> None:
@@ -153,29 +136,22 @@ def _offer_retry(book: Gradebook, review: Review, run: Run) -> None:
 def show_regrading(book: Gradebook, review: Review) -> None:
     """The preview that was asked for, or else why the question's grader needs a look."""
     question_id = review.question.question_id
-    name = st.session_state.get(_preview_key(book, question_id))
-    run = next((run for run in book.fitting_runs(question_id)[0] if run.name == name), None)
-    if run and run == book.run_of(question_id):
+    chosen = st.session_state.get(_preview_key(book, question_id), "")
+    proposer = book.proposers(question_id).get(chosen) if chosen else None
+    in_use = book.proposer(question_id)
+    if proposer and proposer.id == in_use.id and (proposer.run or proposer.follows_marks):
         _set_preview(book, question_id, None)
-    elif name == _LEARNER and not (book.learns(question_id) or why_ungradable(review.question)):
-        is_read = not review.ungraded or wait_for_readings(book, review, [], "preview")
-        if is_read and (preview := book.preview(question_id, None, learns=True)):
+    elif proposer:
+        if preview := book.preview(proposer):
             _show_preview(book, preview)
+        else:
+            _wait_for(book, review, proposer, "preview")
         return
-    elif run or name == _RULE:
-        question = review.question
-        if not run and question.rubric and not wait_for_matcher(book.dataset, question, "preview"):
-            return
-        if preview := book.preview(question_id, run):
-            _show_preview(book, preview)
-        elif run:
-            jobs.wait_for_proposals(book.dataset, run, [question_id], "preview")
-        return
-    elif name in names_in_training(book.dataset):
+    elif _is_awaiting_training(book, question_id):
         st.caption("You will see what the new grader would change when its training ends.")
         jobs.show_training(book.dataset)
         return
-    elif name:
+    elif chosen:
         jobs.show_training(book.dataset)  # says why it failed
     show_shared_grader_notes(book, review.question)
     _show_notice(book, review)
@@ -183,9 +159,8 @@ def show_regrading(book: Gradebook, review: Review) -> None:
 
 def _show_preview(book: Gradebook, preview: Regrading) -> None:
     question_id, changed = preview.before.question.question_id, len(preview.changed)
-    name = preview.run.name if preview.run else "the rubric's rule"
-    if preview.record.learns:
-        name = "the model answer and your marks"
+    run, title = preview.proposer.run, preview.proposer.title
+    name = run.name if run else title.lower()
     compared, off_now, off_then = preview.errors
 
     def apply() -> None:
@@ -230,7 +205,8 @@ def _show_notice(book: Gradebook, review: Review) -> None:
     """Say if the grader is out of date, deleted or has a successor, and offer the next step."""
     question_id = review.question.question_id
     parts, newer = book.outdated_parts(question_id), book.newer_run(question_id)
-    if book.learns(question_id):
+    proposer = book.proposer(question_id)
+    if proposer.follows_marks:
         if parts and review.accepted:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.info(
@@ -240,7 +216,7 @@ def _show_notice(book: Gradebook, review: Review) -> None:
                 )
                 offer_reopening(book, review, "notice")
         parts = []
-    is_deleted = _in_use(book, question_id) == _DELETED
+    is_deleted = proposer.record.run and not proposer.run
     if not (parts or newer or is_deleted):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -258,13 +234,14 @@ def _show_notice(book: Gradebook, review: Review) -> None:
             )
         elif newer:
             st.info(
-                f"A newer grader is ready: {escape_markdown(newer.name)}.", icon=":material/update:"
+                f"A newer grader is ready: {escape_markdown(newer.record.run)}.",
+                icon=":material/update:",
             )
         if parts or newer:
             _offer_update(book, review, newer)
 
 
-def _offer_update(book: Gradebook, review: Review, newer: Run | None) -> None:
+def _offer_update(book: Gradebook, review: Review, newer: Proposer | None) -> None:
     question, run = review.question, book.run_of(review.question.question_id)
     name = question.question_id
     if not newer and run and is_attached(run.record.settings.grader):
@@ -288,5 +265,5 @@ def _offer_update(book: Gradebook, review: Review, newer: Run | None) -> None:
         st.button(
             "See what would change",
             on_click=_set_preview,
-            args=(book, name, newer.name if newer else _RULE),
+            args=(book, name, newer.id if newer else "rule"),
         )

@@ -167,7 +167,7 @@ def _show_answer(book: Gradebook, review: Review, turn: Turn, student: str) -> N
         reasons = findings_html(findings, case.passage)
     elif proposal.is_exact or proposal.caveat == UNJUDGED_CODE:
         reasons = ""  # no word decides the score
-    elif book.learns(question.question_id) and not proposal.prediction:
+    elif book.proposer(question.question_id).follows_marks and not proposal.prediction:
         reasons = ""  # its ideas are still being looked for
     else:
         run = book.run_of(question.question_id)

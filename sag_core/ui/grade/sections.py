@@ -6,7 +6,7 @@ from importlib.resources import files
 import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.learning import is_read
+from sag_core.classroom.live_grader import is_read
 from sag_core.classroom.proposals import matcher_of
 from sag_core.classroom.review import Review
 from sag_core.errors import QuotaError
@@ -45,7 +45,7 @@ def wait_for_readings(book: Gradebook, review: Review, following: list[str], pla
     dataset, question = book.dataset, review.question
 
     def start() -> Job:
-        ahead = filter(book.learns, following[:_READ_AHEAD])
+        ahead = (q for q in following[:_READ_AHEAD] if book.proposer(q).follows_marks)
         return ensure_reading(dataset, [question.question_id, *ahead])
 
     return _wait(dataset, start, lambda: is_read(dataset, question, review.answers), place)

@@ -49,8 +49,8 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
 
 def _wait_for_ideas(book: Gradebook, graded: GradedClass) -> None:
     """Show the job that the feedback's ideas wait for, if any: reading answers, or a download."""
-    learning = [name for name in book.graders if book.learns(name)]
-    names = [q for q in learning if graded.reviews[q].ungraded or not book.questions[q].rubric]
+    live = [name for name in book.graders if book.proposer(name).follows_marks]
+    names = [q for q in live if graded.reviews[q].ungraded or not book.questions[q].rubric]
     for place, name in enumerate(names):
         if not wait_for_readings(book, graded.reviews[name], names[place + 1 :], "hand back"):
             return

@@ -37,7 +37,7 @@ _FEWEST_TO_COMPARE = 5
 """With fewer marks, luck decides which grader fits them best, so none takes over."""
 
 
-class Learner:
+class LiveGrader:
     """The reference grader for one question's answers, whatever marks they get.
 
     `readings` are by the answer's text. An answer with none gets no proposal from it.
@@ -62,22 +62,22 @@ class Learner:
         return {position: score for (_, score), position in first.items()}
 
     def leniency(self, answers: Sequence[Answer]) -> Leniency:
-        """What these answers' marks say of the teacher, for the learners of other questions."""
+        """What these answers' marks say of the teacher, for the live graders of other questions."""
         return self._model.posterior(self._marks(answers)).leniency
 
     def review(self, answers: Sequence[Answer], others: Sequence[Leniency] = ()) -> Review:
         """The answers with proposals. A marked one's is made without its own mark."""
         marks, read = self._marks(answers), [answers[n] for n in self._read]
         posterior = self._model.posterior(marks, others)
-        learned, proposals = posterior.predictions(), _by_rule(self._question, answers)
+        followed, proposals = posterior.predictions(), _by_rule(self._question, answers)
         candidates: dict[Basis, Sequence[Prediction | None]] = {
-            "marks": learned,
+            "marks": followed,
             "model answer": self._unmarked,
         }
         if _has_rule(self._question) and not negation_caveat(self._question.language):
             candidates["rule"] = [proposals[answer.key].prediction for answer in read]
         basis = _best(candidates, marks) if len(marks) >= _FEWEST_TO_COMPARE else "marks"
-        for answer, from_marks, best in zip(read, learned, candidates[basis], strict=True):
+        for answer, from_marks, best in zip(read, followed, candidates[basis], strict=True):
             assert best
             prediction = _with_score(from_marks, best.score, self._question)
             proposals[answer.key] = screened(prediction, proposals[answer.key].reason)
@@ -125,27 +125,27 @@ def _by_rule(question: Question, answers: Sequence[Answer]) -> dict[AnswerKey, P
     return (rule_proposals if _has_rule(question) else screening_only)(question, answers)
 
 
-def stored_learner(
+def stored_grader(
     dataset: Dataset, question: Question, answers: Sequence[Answer]
-) -> Learner | None:
-    """The learner of the answers' stored readings. None until `store_readings` has made some."""
+) -> LiveGrader | None:
+    """Return the live grader of the stored readings. None until `store_readings` has made some."""
     if why_ungradable(question):
         return None
     known = read_texts(dataset, question.question_id, reading_key(question))
     if not known:
         return None
-    # A mark raises the revision, and changes nothing that a learner holds.
+    # A mark raises the revision, and changes nothing that a live grader holds.
     texts = tuple(answer.text for answer in answers)
-    return _learner(replace(dataset, revision=0), question, texts, frozenset(known))
+    return _grader(replace(dataset, revision=0), question, texts, frozenset(known))
 
 
 @lru_cache(maxsize=32)
-def _learner(
+def _grader(
     dataset: Dataset, question: Question, texts: tuple[str, ...], known: frozenset[str]
-) -> Learner:
+) -> LiveGrader:
     stored = load_readings(dataset, question.question_id, reading_key(question))
     readings = {text: from_json(Reading, stored[text]) for text in known & stored.keys()}
-    return Learner(question, texts, readings)
+    return LiveGrader(question, texts, readings)
 
 
 def review_before_reading(question: Question, answers: Sequence[Answer]) -> Review:
