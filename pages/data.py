@@ -26,6 +26,6 @@ if dataset := context.chosen_dataset:
     stored_data.show_dataset(dataset)
     stored_data.show_imports(dataset)
 trash.show_trash(context.workspace)
-if not context.workspace.is_visitor:
+if context.workspace.may_download_data:
     with st.card("Public data", border=True):
         public_sets.show_public_sets(context.workspace)

@@ -7,7 +7,7 @@ from sag_core.ui.studies import study_panel, study_setup
 context = frame.begin(
     "Studies", "Collect scores and highlights from participants, who need only a link."
 )
-if context.dataset.is_prepared:
+if context.dataset.is_read_only:
     frame.empty("A study needs a data set of your own.", "data", "Upload answers")
 stored = list_studies(context.dataset)
 

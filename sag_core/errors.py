@@ -63,11 +63,11 @@ class QuotaError(SagError):
 
 
 class ReadOnlyError(SagError):
-    """A demo's visitor tried to change a data set or run of the demo's operator."""
+    """Someone tried to change a data set or a run that `is_read_only` for them."""
 
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"“{name}” is prepared for every visitor and cannot be changed. You can annotate its "
+            f"“{name}” is shared with every visitor and cannot be changed. You can annotate its "
             "answers, or upload a data set of your own."
         )
 

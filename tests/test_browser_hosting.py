@@ -104,9 +104,9 @@ def grade_a_class(page, tmp_path):
 def test_a_class_is_graded_from_a_moodle_export_unseen_by_another_visitor(
     browser, workspace, tmp_path
 ):
-    prepared, _ = add(workspace, "prepared", **planted_files(30, 6))
-    trained(prepared, "ready", grader="regexp-rule")
-    publish_dataset(prepared)
+    published, _ = add(workspace, "published", **planted_files(30, 6))
+    trained(published, "ready", grader="regexp-rule")
+    publish_dataset(published)
     with server({"SAG_MODE": "demo"}) as address:
         teacher = visit(browser, address)
         stranger, received = browser.new_page(), []
@@ -119,7 +119,7 @@ def test_a_class_is_graded_from_a_moodle_export_unseen_by_another_visitor(
         teacher.set_viewport_size({"width": 1400, "height": 1300})
 
         stranger.goto(teacher.url)
-        expect(stranger).to_have_url(re.compile("dataset=prepared"))
+        expect(stranger).to_have_url(re.compile("dataset=published"))
         settle(stranger)
         open_page(teacher, "Data")
         # A template, since Streamlit soon forgets a file that was made on the click.
@@ -134,8 +134,8 @@ def test_a_class_is_graded_from_a_moodle_export_unseen_by_another_visitor(
         press(stranger, "Save")
         stranger.goto(f"{address}/compare?answer=a1")
         expect(stranger.locator(".sag-label b").last).to_have_text("visitor two")
-        assert b"prepared" in b"".join(received) and b"swells" not in b"".join(received)
-        assert len(load_annotations(prepared)) == 60
+        assert b"published" in b"".join(received) and b"swells" not in b"".join(received)
+        assert len(load_annotations(published)) == 60
 
         key = key_of(teacher)
         assert key not in teacher.url and key != key_of(stranger)
@@ -144,7 +144,7 @@ def test_a_class_is_graded_from_a_moodle_export_unseen_by_another_visitor(
         stranger.goto(f"{address}/compare?answer=a1")
         expect(stranger.locator(".sag-label b").last).to_have_text("p2")
         own = find_visitor(workspace.home, key)
-        assert [dataset.name for dataset in list_datasets(own)] == ["prepared", "secret"]
+        assert [dataset.name for dataset in list_datasets(own)] == ["published", "secret"]
         assert len(load_annotations(list_datasets(own)[0])) == 60
 
         press(stranger, "Your workspace")

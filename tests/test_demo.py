@@ -32,7 +32,6 @@ from sag_core.store.editing.annotators import delete_private_annotations
 from sag_core.store.editing.question_edits import save_rubric
 from sag_core.store.grading.reviews import give_scores
 from sag_core.store.hosted import visitors
-from sag_core.store.hosted.spending import spend
 from sag_core.store.hosted.visitors import (
     admit_visitor,
     delete_expired,
@@ -64,8 +63,8 @@ DESIGN = Design("annotation", ("q1",), 1, 1, "Yes?", graders_an_answer=1, practi
 
 
 @pytest.fixture
-def prepared(workspace):
-    dataset, _ = add(workspace, "prepared", **planted_files(30, 6))
+def published(workspace):
+    dataset, _ = add(workspace, "published", **planted_files(30, 6))
     trained(dataset, "ready", grader="regexp-rule")
     publish_dataset(dataset)
     return dataset
@@ -82,17 +81,20 @@ def second(workspace):
 
 
 def annotators(workspace):
-    return {a.annotator for a in load_annotations(get_dataset(workspace, "prepared"))}
+    return {a.annotator for a in load_annotations(get_dataset(workspace, "published"))}
 
 
-def test_visitors_see_the_prepared_and_nothing_of_each_other(workspace, prepared, first, second):
+def test_visitors_see_the_published_and_nothing_of_each_other(workspace, published, first, second):
     own, _ = add(first, "mine", **OWN)
     runs = [
         trained(own, "on mine", grader="regexp-rule"),
-        trained(get_dataset(first, "prepared"), "on theirs", grader="regexp-rule"),
+        trained(get_dataset(first, "published"), "on theirs", grader="regexp-rule"),
     ]
-    job = submit_training(get_dataset(first, "prepared"), RULE, "later")
-    assert [run.name for run in list_runs(get_dataset(first, "prepared"))] == ["on theirs", "ready"]
+    job = submit_training(get_dataset(first, "published"), RULE, "later")
+    assert [run.name for run in list_runs(get_dataset(first, "published"))] == [
+        "on theirs",
+        "ready",
+    ]
     for other in (second, workspace, first.anonymous):
         [dataset] = list_datasets(other)
         assert ([run.name for run in list_runs(dataset)], list_jobs(dataset)) == (["ready"], [])
@@ -103,17 +105,17 @@ def test_visitors_see_the_prepared_and_nothing_of_each_other(workspace, prepared
         add(first.anonymous, "anything", **OWN)
 
 
-def test_nothing_prepared_can_be_changed_and_its_studies_are_hidden(prepared, first):
-    study = create_study(prepared, "Study A", protocol := plan_study(prepared, DESIGN))
+def test_nothing_published_can_be_changed_and_its_studies_are_hidden(published, first):
+    study = create_study(published, "Study A", protocol := plan_study(published, DESIGN))
     assert list_datasets(first) == []
     revoke_link(*list_participants(study))
-    seen = get_dataset(first, "prepared")
+    seen = get_dataset(first, "published")
     for change in (
         lambda: delete_dataset(seen),
         lambda: undo_import(seen),
         lambda: delete_run(get_run(first, "ready")),
         lambda: save_rubric(seen, Question("q1"), Question("q1")),
-        lambda: add(first, "prepared", a_csv="text\nnew\n"),
+        lambda: add(first, "published", a_csv="text\nnew\n"),
         lambda: give_scores(seen, [], 0.0),
         lambda: create_study(seen, "Mine", protocol),
         lambda: plan_curve(seen, CurveDesign(("regexp-rule",), (5,))),
@@ -123,21 +125,21 @@ def test_nothing_prepared_can_be_changed_and_its_studies_are_hidden(prepared, fi
     assert (list_studies(seen), list_imports(seen)) == ([], [])
 
 
-def test_annotations_over_prepared_answers_are_private_and_compared_at_once(
-    workspace, prepared, first, second
+def test_annotations_over_published_answers_are_private_and_compared_at_once(
+    workspace, published, first, second
 ):
     line = {"answer_id": "a1", "annotator": "uploaded", "spans": [{"start": 4, "end": 6}]}
-    shared_before = get_dataset(first, "prepared").shareable
-    add(first, "prepared", h_jsonl=json.dumps(line))
-    save_annotation(get_dataset(first, "prepared"), Annotation("q1", "a1", "p1", (Span(0, 3),)))
-    seen = get_dataset(first, "prepared")
+    shared_before = get_dataset(first, "published").shareable
+    add(first, "published", h_jsonl=json.dumps(line))
+    save_annotation(get_dataset(first, "published"), Annotation("q1", "a1", "p1", (Span(0, 3),)))
+    seen = get_dataset(first, "published")
     assert (annotators(first), annotators(second), annotators(workspace)) == (
         {"p1", "p2", "uploaded"},
         *[{"p1", "p2"}] * 2,
     )
-    assert len(load_annotations(seen)) == len(load_annotations(prepared)) + 1
-    assert Annotation("q1", "a1", "p1", (Span(0, 3),)) not in load_annotations(prepared)
-    assert seen.shareable != shared_before == get_dataset(second, "prepared").shareable
+    assert len(load_annotations(seen)) == len(load_annotations(published)) + 1
+    assert Annotation("q1", "a1", "p1", (Span(0, 3),)) not in load_annotations(published)
+    assert seen.shareable != shared_before == get_dataset(second, "published").shareable
     assert count_answers(seen)["q1"].annotated == 30
     assert (
         Alignment(Explainer(seen, get_run(first, "ready")))
@@ -146,13 +148,13 @@ def test_annotations_over_prepared_answers_are_private_and_compared_at_once(
         .n
     )
     delete_private_annotations(seen)
-    assert get_dataset(first, "prepared").shareable == shared_before
+    assert get_dataset(first, "published").shareable == shared_before
 
 
 def test_a_visitors_run_does_not_hold_up_the_operators_undo(workspace, first):
-    dataset, _ = add(workspace, "prepared", **OWN)
+    dataset, _ = add(workspace, "published", **OWN)
     publish_dataset(dataset)
-    run = trained(get_dataset(first, "prepared"), grader="regexp-rule")
+    run = trained(get_dataset(first, "published"), grader="regexp-rule")
     undo_import(current(dataset))
     assert (run_by_id(first, run.id), run.folder.exists()) == (None, False)
 
@@ -166,11 +168,11 @@ def rows_left(workspace, owner):
 
 
 @pytest.mark.parametrize("how", ["deleted", "expired"])
-def test_a_key_opens_its_workspace_until_that_is_gone_whole(workspace, prepared, monkeypatch, how):
+def test_a_key_opens_its_workspace_until_that_is_gone_whole(workspace, published, monkeypatch, how):
     key, own = admit_visitor(workspace.home)
     dataset, _ = add(own, "mine", **OWN)
     trained(dataset, grader="regexp-rule")
-    save_annotation(get_dataset(own, "prepared"), Annotation("q1", "a1", "me"))
+    save_annotation(get_dataset(own, "published"), Annotation("q1", "a1", "me"))
     [participant] = list_participants(create_study(dataset, "S", plan_study(dataset, DESIGN)))
     assert find_participant(workspace.home, participant.token).study.dataset.workspace == own
     assert (find_visitor(workspace.home, f" {key}\n"), find_visitor(workspace.home, key[1:])) == (
@@ -223,12 +225,12 @@ def test_rows_and_storage_are_bounded_for_each_and_for_all(first, second, monkey
 
 
 def test_jobs_time_and_edits_are_bounded_and_a_new_workspace_resets_no_total(
-    prepared, first, second, monkeypatch
+    published, first, second, monkeypatch
 ):
     limits = {"QUOTA_JOBS": 1, "QUOTA_WHAT_IFS": 1, "QUOTA_JOB_MINUTES": 2, "TOTAL_JOB_MINUTES": 3}
     for name, value in limits.items():
         monkeypatch.setenv(f"SAG_{name}", str(value))
-    seen = get_dataset(first, "prepared")
+    seen = get_dataset(first, "published")
     submit_training(seen, RULE, "one")
     with pytest.raises(QuotaError, match="1 job at once"):
         submit_training(seen, RULE, "two")
@@ -239,10 +241,10 @@ def test_jobs_time_and_edits_are_bounded_and_a_new_workspace_resets_no_total(
     what_if(alignment, case, "osmosis", [], first)
     with pytest.raises(QuotaError, match="1 edited"):
         what_if(alignment, case, "salt", [], first)
-    spend(first, "job_minutes", 2)
+    first.spend("job_minutes", 2)
     delete_visitor(first)
     with pytest.raises(QuotaError, match="used up today's"):
-        spend(second, "job_minutes", 1.5)
+        second.spend("job_minutes", 1.5)
 
 
 @pytest.mark.parametrize(
@@ -254,19 +256,19 @@ def test_jobs_time_and_edits_are_bounded_and_a_new_workspace_resets_no_total(
         {"grader": "bilstm", "word_vectors": "vectors.txt"},
     ],
 )
-def test_a_visitor_names_no_path_and_no_unlisted_encoder(prepared, first, tiny_encoder, settings):
-    seen = get_dataset(first, "prepared")
+def test_a_visitor_names_no_path_and_no_unlisted_encoder(published, first, tiny_encoder, settings):
+    seen = get_dataset(first, "published")
     with pytest.raises(SagError, match="his demo"):
         plan_training(seen, TrainSettings(**settings))
     assert plan_training(seen, TrainSettings(encoder=tiny_encoder)).models
 
 
 def test_a_heavy_visitor_waits_for_and_gives_way_to_a_light_one(
-    workspace, prepared, first, second, monkeypatch
+    workspace, published, first, second, monkeypatch
 ):
-    spend(first, "job_minutes", 3)
+    first.spend("job_minutes", 3)
     heavy, light = (
-        submit_training(get_dataset(own, "prepared"), RULE, "run") for own in (first, second)
+        submit_training(get_dataset(own, "published"), RULE, "run") for own in (first, second)
     )
     assert [open_queue(workspace.home).take().id for _ in range(2)] == [light.id, heavy.id]
     monkeypatch.setattr(supervision, "POLL_SECONDS", 0)

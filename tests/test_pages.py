@@ -72,13 +72,13 @@ def test_every_page_has_an_empty_state_and_copes_with_bare_data(workspace, page)
 @pytest.mark.parametrize("page", PAGES)
 def test_every_page_is_guarded_as_a_first_request(workspace, monkeypatch, page):
     add(admit_visitor(workspace.home)[1], "a stranger's", a_csv="text\nprivate\n")
-    prepared, _ = add(workspace, "prepared", **planted_files(30, 5))
-    trained(prepared, grader="regexp-rule")
-    publish_dataset(prepared)
+    published, _ = add(workspace, "published", **planted_files(30, 5))
+    trained(published, grader="regexp-rule")
+    publish_dataset(published)
     monkeypatch.setenv("SAG_MODE", "demo")
     test = opened(page, {"secret": ""}, dataset="a stranger's")
     assert not test.error
-    assert test.selectbox(key="choice_dataset").options == ["prepared"]
+    assert test.selectbox(key="choice_dataset").options == ["published"]
     assert opened(page, participant="unknown").title[0].value == "This link does not work"
     monkeypatch.setenv("SAG_MODE", "team")
     assert opened(page, {"secret": ""}).title[0].value == "Sign in"

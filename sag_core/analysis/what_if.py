@@ -13,13 +13,11 @@ from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import GraderMethod, stored_sources
 from sag_core.records import Answer, NoScore
 from sag_core.store.handle import Workspace
-from sag_core.store.hosted.spending import spend
 from sag_core.store.results.runs import Graded
 from sag_core.training.grading import check_callable, load_grader
 
-_LONGEST_EDIT = 3000
-"""In characters. The page waits for the result, and attributions of a long text take minutes."""
-_LONGEST_EDIT_OF_A_VISITOR = 600
+_CHARACTERS_A_CHARGE = 600
+"""A longer text is charged as more than one what-if."""
 _MODEL_SLOTS = threading.Semaphore(2)
 _SECONDS_TO_WAIT = 20
 
@@ -28,14 +26,12 @@ _SECONDS_TO_WAIT = 20
 def limit_model_use(asker: Workspace, texts: Sequence[str]) -> Iterator[None]:
     """Limit and meter the use of a model in the server's process, which every page shares.
 
-    Waits for a free slot, and charges `texts` to the asker's quota.
+    Waits for a free slot, and charges the asker for `texts`.
     """
     if not _MODEL_SLOTS.acquire(timeout=_SECONDS_TO_WAIT):
         raise SagError("The model is busy with other requests. Try again in a moment.")
     try:
-        spend(
-            asker, "what_ifs", sum(max(1, len(text) / _LONGEST_EDIT_OF_A_VISITOR) for text in texts)
-        )
+        asker.spend("what_ifs", sum(max(1, len(text) / _CHARACTERS_A_CHARGE) for text in texts))
         yield
     finally:
         _MODEL_SLOTS.release()
@@ -45,9 +41,8 @@ def what_if(
     alignment: Alignment, case: Case, text: str, methods: Sequence[str], asker: Workspace
 ) -> Comparison:
     """The prediction and each method's highlights for `text` in place of the case's answer."""
-    longest = _LONGEST_EDIT_OF_A_VISITOR if asker.is_visitor else _LONGEST_EDIT
-    if len(text) > longest:
-        raise SagError(f"An edited answer can have at most {longest:,} characters.")
+    if len(text) > asker.longest_edit:
+        raise SagError(f"An edited answer can have at most {asker.longest_edit:,} characters.")
     with limit_model_use(asker, [text]):
         return _compare_edit(alignment, case, text, methods)
 

@@ -26,11 +26,6 @@ KEYPHRASES = 1_000
 NESTING = 50
 """The depth of lists and objects in a JSON record."""
 
-# A demo's pages work in one process for everyone, so its visitors get less.
-DEMO_FILE_MEGABYTES = 5
-DEMO_ANSWER_LENGTH = 6_000
-DEMO_KEYPHRASES = 100
-
 
 def check(count: int, most: int, what: str) -> None:
     """Raise a SagError if `count` is above `most`.

@@ -54,7 +54,7 @@ def _owner_tag(secret: str) -> str:
 
 
 def _source_tag(dataset: Dataset | None) -> str:
-    return _signed(f"source {dataset.id if dataset and dataset.is_prepared else 'own'}")[:10]
+    return _signed(f"source {dataset.id if dataset and dataset.is_read_only else 'own'}")[:10]
 
 
 def _deletions_tag(deletions: int | None) -> str:

@@ -14,12 +14,10 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from sag_core.common import limits
 from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.hosting.downloads import is_owned_by, is_still_offered, is_up_to_date
 from sag_core.hosting.passes import COOKIE, anonymous_visitor, workspace_for
-from sag_core.store.hosted.spending import spend
 
 _PAGE = r"(/[\w-]+)?"
 _PUBLIC = re.compile(
@@ -94,9 +92,10 @@ def _check_request(secret: str, method: str, headers: Headers) -> None:
         raise SagError("An upload must state its length.")
     if method in ("GET", "HEAD", "DELETE") and int(length) <= _FORM_OVERHEAD:
         return  # taking a file back must work with no quota left
-    if int(length) > limits.DEMO_FILE_MEGABYTES * 10**6 + _FORM_OVERHEAD:
-        raise SagError(f"A file can have at most {limits.DEMO_FILE_MEGABYTES} MB.")
-    spend(workspace or anonymous_visitor(), "upload_megabytes", int(length) / 1e6)
+    sender = workspace or anonymous_visitor()
+    if int(length) > sender.read_options.megabytes * 10**6 + _FORM_OVERHEAD:
+        raise SagError(f"A file can have at most {sender.read_options.megabytes} MB.")
+    sender.spend("upload_megabytes", int(length) / 1e6)
 
 
 def _may_download(secret: str, file_name: str) -> bool:

@@ -12,6 +12,7 @@ from sag_core.errors import SagError
 from sag_core.store.handle import Workspace
 from sag_core.store.hosted.passes import add_pass, has_pass, remove_pass
 from sag_core.store.hosted.visitors import find_visitor
+from sag_core.store.visitor import NOBODY, VisitorWorkspace
 from sag_core.store.workspace import open_workspace
 
 COOKIE = "sag_lens"
@@ -56,7 +57,7 @@ def workspace_for(secret: str) -> Workspace | None:
 def anonymous_visitor() -> Workspace:
     """A visitor with no workspace of their own, who sees only what is published."""
     shared = open_workspace()
-    return Workspace(shared.home, shared.id, shared.id).anonymous
+    return VisitorWorkspace(shared.home, NOBODY, shared.id)
 
 
 def check_pass(secret: str) -> None:

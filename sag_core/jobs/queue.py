@@ -14,9 +14,8 @@ from huey.serializer import Serializer
 from sag_core.errors import DiskError
 from sag_core.store.database.engine import WHOLE_STORE, exclusive, open_engine
 from sag_core.store.database.failures import database_cause
-from sag_core.store.handle import workspace_by_id
-from sag_core.store.hosted.spending import spent
 from sag_core.store.jobs import Job, get_job
+from sag_core.store.visitor import workspace_by_id
 
 _HEAD_START_MINUTES = 5
 """What a job that somebody is waiting for has over one in the background."""
@@ -45,7 +44,7 @@ def priority(job: Job) -> float:
     head_start = urgency * _HEAD_START_MINUTES
     if job.in_background and job.kind == "explain":
         head_start += _EXPLAINING_FIRST_MINUTES
-    return head_start - spent(job.workspace, "job_minutes")
+    return head_start - job.workspace.spent("job_minutes")
 
 
 class Queue:

@@ -10,7 +10,6 @@ from sag_core.records import AnswerKey
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
-from sag_core.store.hosted.spending import spend
 from sag_core.store.jobs import (
     Job,
     active_jobs,
@@ -82,7 +81,7 @@ def submit(
     """Store a job and put it in the queue."""
     if allowed_calls:
         payload = {**payload, "allowed_calls": allowed_calls}
-    spend(dataset.workspace, "job_minutes", _SHORTEST_JOB_MINUTES, only_ask=True)
+    dataset.workspace.spend("job_minutes", _SHORTEST_JOB_MINUTES, only_ask=True)
     job = get_job(dataset.workspace, add_job(dataset, kind, title, payload, in_background))
     assert job
     open_queue(dataset.workspace.home).put(job)
@@ -90,13 +89,12 @@ def submit(
 
 
 def names_in_training(dataset: Dataset) -> list[str]:
-    """The names that runs in training will get, as far as the workspace may know them."""
+    """Return the names that runs in training will get, as far as the workspace may know them."""
     workspace = dataset.workspace
     visible = {stored.id for stored in list_datasets(workspace)}
     jobs = active_jobs(workspace)
-    if workspace.is_visitor:
-        jobs += [job for job in active_jobs(workspace.operators) if job.dataset_id in visible]
-    return [job.payload["name"] for job in jobs if job.kind == "train"]
+    jobs += [job for job in active_jobs(workspace.operators) if job.dataset_id in visible]
+    return sorted({job.payload["name"] for job in jobs if job.kind == "train"})
 
 
 def submit_training(

@@ -8,7 +8,6 @@ from sag_core.errors import DiskError, QuotaError
 from sag_core.jobs.processes import DISK_FAILED, Child
 from sag_core.jobs.queue import open_queue, priority
 from sag_core.store.disk.leftovers import remove_leftovers
-from sag_core.store.hosted.spending import spend
 from sag_core.store.jobs import Job, all_active_jobs, get_job, take_job, update_job
 from sag_core.training.staging import discard_unfinished
 
@@ -65,7 +64,7 @@ def _watch(job: Job, child: Child, stopping: threading.Event, as_helper: bool) -
                 update_job(job, only_if="running")
             if (unbilled := time.monotonic() - billed) > _SECONDS_BETWEEN_BILLS:
                 billed += unbilled
-                spend(job.workspace, "job_minutes", unbilled / 60)
+                job.workspace.spend("job_minutes", unbilled / 60)
 
 
 def _take_following(job: Job, child: Child) -> Job | None:

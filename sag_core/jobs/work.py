@@ -33,10 +33,10 @@ from sag_core.records import NoScoreCount
 from sag_core.settings import CurveDesign
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
-from sag_core.store.handle import workspace_by_id
 from sag_core.store.jobs import Job, get_job, update_job
 from sag_core.store.results.curves import link_job
 from sag_core.store.results.runs import list_runs, run_by_id
+from sag_core.store.visitor import workspace_by_id
 from sag_core.training.calls import allow_calls
 from sag_core.training.curve import help_with_curve, plan_curve, run_curve
 from sag_core.training.pipeline import help_train, train
@@ -52,7 +52,7 @@ def _train(job: Job, dataset: Dataset, progress: Progress) -> None:
     stored = [
         run
         for run in list_runs(dataset)
-        if run.name == request.name and run.created > job.created and not run.is_prepared
+        if run.name == request.name and run.created > job.created and not run.is_read_only
     ]
     run = (
         stored[0]

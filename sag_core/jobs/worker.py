@@ -13,9 +13,10 @@ from sag_core.jobs.processes import Child, stop_with_parent
 from sag_core.jobs.queue import open_queue, priority
 from sag_core.jobs.supervision import POLL_SECONDS, end_interrupted, supervise
 from sag_core.store.disk.leftovers import remove_leftovers
-from sag_core.store.handle import Workspace, workspace_by_id, workspaces_with_models
+from sag_core.store.handle import Workspace, workspaces_with_models
 from sag_core.store.hosted.visitors import delete_expired
 from sag_core.store.jobs import Job, active_jobs, all_active_jobs, get_job, take_job, update_job
+from sag_core.store.visitor import workspace_by_id
 from sag_core.store.workspace import open_workspace
 from sag_core.training.staging import discard_all_unfinished
 
@@ -74,13 +75,13 @@ def sweep(home: Path) -> None:
     """Remove the files that interrupted work left behind, and expired visitors' workspaces."""
     for workspace in {open_workspace(home), *workspaces_with_models(home)}:
         remove_leftovers(workspace)
-        _drop_visitors_checkpoints(workspace_by_id(home, workspace.id))
+        _drop_checkpoints(workspace_by_id(home, workspace.id))
     delete_expired(home)  # last, since it needs room to write and the rest makes room
 
 
-def _drop_visitors_checkpoints(workspace: Workspace | None) -> None:
-    """Remove a visitor's checkpoints, which no quota counts, but for those of active jobs."""
-    if workspace and workspace.is_visitor:
+def _drop_checkpoints(workspace: Workspace | None) -> None:
+    """Remove the checkpoints that the workspace may not keep, but for those of active jobs."""
+    if workspace and not workspace.may_keep_checkpoints:
         jobs = active_jobs(workspace)
         if all(job.kind != "curve" for job in jobs):
             discard_all_unfinished(
@@ -115,7 +116,7 @@ def _work_once(home: Path, stopping: threading.Event) -> None:
             queue.put(waiting)
         if taken := take_job(first):
             supervise(taken, stopping)
-            _drop_visitors_checkpoints(taken.workspace)
+            _drop_checkpoints(taken.workspace)
         return
     active = all_active_jobs(home)
     if lost := [job for job in active if job.state == "queued"]:

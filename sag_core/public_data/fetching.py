@@ -175,7 +175,7 @@ def fetch(
     After an interruption, the same call downloads only what is still missing. No stored value is
     ever replaced, and a data set that has the public set already is left as it is.
     """
-    if workspace.is_visitor:
+    if not workspace.may_download_data:
         raise SagError("A demo's visitors cannot download data sets to its server.")
     source, into = public_set(name), checked_name(into or name, "data set")
     existing = next((d for d in list_datasets(workspace) if d.name == into), None)

@@ -5,6 +5,7 @@ function that takes a connection, such as `select_answers`, works in its caller'
 without, such as `load_answers`, opens its own. A `pk` is a row's primary key, unlike the
 `question_id` and `answer_id` that users give.
 
-In a demo, the "operator" runs the server and owns the "prepared" data sets, which every "visitor"
-may read. Each visitor has a workspace of their own.
+In a demo, the "operator" runs the server and may publish data sets, which every "visitor" reads
+through a workspace of their own. Other code need not know of that: it asks the `Workspace` what it
+may do, and a `Dataset` or a `Run` whether it `is_read_only`.
 """

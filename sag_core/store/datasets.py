@@ -1,6 +1,6 @@
 """Reading, publishing and deleting data sets."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,17 +27,17 @@ class Dataset:
     revision: int
     """Rises with every change, so a handle is also a cache key."""
     is_example: bool
-    is_prepared: bool = False
-    """Whether it is a demo operator's data set, seen by a visitor, who cannot change it."""
+    is_read_only: bool = False
+    """Whether another workspace has published it. Annotations on it are then kept privately."""
     private_revision: int = 0
-    """Rises with the visitor's own annotations over it; 0 while they have none."""
+    """Rises with the handle's private annotations; 0 while it has none."""
     is_published: bool = False
     """Whether a demo's visitors see it."""
 
     @contextmanager
     def changing(self) -> Iterator[sa.Connection]:
         """A transaction that may change the data set. It fails if that has been deleted."""
-        if self.is_prepared:
+        if self.is_read_only:
             raise ReadOnlyError(self.name)
         with self.workspace.writing() as connection:
             self.check_exists(connection)
@@ -50,11 +50,19 @@ class Dataset:
             raise ConflictError(f"Nothing changed: the data set “{self.name}” has been deleted.")
 
     @property
+    def is_prepared(self) -> bool:
+        """The former name of `is_read_only`."""
+        return self.is_read_only
+
+    @property
+    def as_published(self) -> "Dataset":
+        """A read-only data set as everyone sees it, with no private annotations."""
+        return replace(self, workspace=self.workspace.anonymous, private_revision=0)
+
+    @property
     def shareable(self) -> "Dataset":
-        """A handle that is equal for all visitors who see the same, so that they share caches."""
-        if self.is_prepared and not self.private_revision:
-            return replace(self, workspace=self.workspace.anonymous)
-        return self
+        """A handle that is equal for all who see the same, so that they share caches."""
+        return self.as_published if self.is_read_only and not self.private_revision else self
 
 
 @dataclass(frozen=True)
@@ -70,15 +78,16 @@ class QuestionCounts:
 
 
 def select_datasets(connection: sa.Connection, workspace: Workspace) -> list[Dataset]:
-    """The data sets that the workspace sees, the prepared ones first.
+    """Return the data sets that the workspace sees, the read-only ones first.
 
-    One of the workspace's own hides a prepared one of the same name.
+    One of the workspace's own hides a read-only one of the same name.
     """
     table = schema.datasets
     query = table.select().where(
         table.c.workspace_pk.in_(workspace.readable_ids), table.c.deleted_at.is_(None)
     )
-    if workspace.is_visitor:
+    private = {}
+    if workspace != workspace.operators:
         # A study's participants could otherwise look up the true scores.
         in_a_study = (
             sa.select(schema.studies.c.dataset_pk)
@@ -87,7 +96,7 @@ def select_datasets(connection: sa.Connection, workspace: Workspace) -> list[Dat
         )
         is_public = table.c.is_published & table.c.id.not_in(in_a_study)
         query = query.where((table.c.workspace_pk == workspace.id) | is_public)
-    private = _private_revisions(connection, workspace) if workspace.is_visitor else {}
+        private = _private_revisions(connection, workspace)
     by_name = {
         row.name: Dataset(
             workspace,
@@ -130,6 +139,13 @@ def get_dataset(workspace: Workspace, name: str) -> Dataset:
     return known[name.strip()]
 
 
+def next_revision(connection: sa.Connection, dataset_pk: int) -> int:
+    """Raise the data set's revision by one, and return it."""
+    table = schema.datasets
+    raised = table.update().where(table.c.id == dataset_pk).values(revision=table.c.revision + 1)
+    return int(connection.execute(raised.returning(table.c.revision)).scalar_one())
+
+
 def publish_dataset(dataset: Dataset, is_published: bool = True) -> None:
     """Show it, with its runs, to a demo's visitors, or hide it again."""
     with dataset.changing() as connection:
@@ -153,7 +169,7 @@ def remove_runs(
 ) -> set[Workspace]:
     """Remove runs for good, and return their workspaces, for `clean_up_folders`.
 
-    There may be several, as visitors can have runs on a prepared data set.
+    There may be several, as visitors can have runs on a published data set.
     """
     runs = schema.runs
     removal = runs.delete().where(*which)
@@ -210,12 +226,22 @@ def select_answers(
 def select_annotations(
     connection: sa.Connection, dataset: Dataset, question_ids: Collection[str] | None = None
 ) -> list[Annotation]:
-    """The annotations, with a visitor's own in place of prepared ones by the same annotator."""
-    wanted, private = _in_questions(dataset.id, question_ids), schema.private_annotations
-    found = select_annotations_in(connection, schema.annotations, wanted)
-    if dataset.is_prepared:
-        is_visitors = private.c.workspace_pk == dataset.workspace.id
-        found += select_annotations_in(connection, private, wanted, is_visitors)
+    return select_annotations_where(
+        connection, dataset, lambda _table: _in_questions(dataset.id, question_ids)
+    )
+
+
+def select_annotations_where(
+    connection: sa.Connection,
+    dataset: Dataset,
+    condition: Callable[[sa.Table], sa.ColumnElement[bool]],
+) -> list[Annotation]:
+    """Return the annotations that the handle sees. A private one hides its annotator's other."""
+    found = select_annotations_in(connection, schema.annotations, condition(schema.annotations))
+    if dataset.is_read_only:
+        private = schema.private_annotations
+        is_visible = private.c.workspace_pk == dataset.workspace.id
+        found += select_annotations_in(connection, private, condition(private), is_visible)
     return list({(a.answer_key, a.annotator): a for a in found}.values())
 
 

@@ -1,70 +1,106 @@
 """The workspace, through which everything stored is reached, and helpers for rows and names."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar, Protocol
 
 import sqlalchemy as sa
 
 from sag_core.errors import SagError
+from sag_core.formats import Bundle
+from sag_core.formats.options import ReadOptions
 from sag_core.store.database import schema
 from sag_core.store.database.engine import WHOLE_STORE, exclusive, open_engine
-from sag_core.store.quotas import record_usage
+from sag_core.store.quotas import DailyQuota
 
 DEFAULT_NAME = "default"
 _LONGEST_NAME = 100
-_NOBODY = -1
+
+
+class Cost(Protocol):
+    """The time and the disk space that some work is expected to take."""
+
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def disk_bytes(self) -> float: ...
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """One owner's data sets, runs and jobs in the data folder `home`."""
+    """One owner's data sets, runs and jobs in the data folder `home`, and what the owner may do.
+
+    This one may do everything, and its checks refuse nothing. `VisitorWorkspace` restricts it.
+    """
 
     home: Path
     id: int
-    prepared_id: int | None = None
-    """For a demo's visitor, the operator's workspace, which they may read."""
 
-    @property
-    def is_visitor(self) -> bool:
-        return self.prepared_id is not None
-
-    @property
-    def readable_ids(self) -> list[int]:
-        """The workspaces whose data sets it sees: the operator's first, if it is a visitor's."""
-        return [self.id] if self.prepared_id is None else [self.prepared_id, self.id]
+    may_download_data: ClassVar[bool] = True
+    may_attach_models: ClassVar[bool] = True
+    may_set_any_option: ClassVar[bool] = True
+    """Otherwise it has only the options, encoders and LLMs that the operator has listed."""
+    may_keep_checkpoints: ClassVar[bool] = True
+    """Whether a training that has ended early keeps its files, to be resumed."""
+    may_wipe_at_once: ClassVar[bool] = True
+    """Whether it may hold up every writer to have what it erased overwritten."""
+    longest_edit: ClassVar[int] = 3000
+    """In characters. The page waits for a what-if, and attributions of a long text take minutes."""
 
     @property
     def operators(self) -> "Workspace":
-        """The operator's workspace, which is this one unless it is a visitor's."""
-        return Workspace(self.home, self.readable_ids[0])
+        """The operator's workspace, whose published data sets this one reads."""
+        return self
 
     @property
     def anonymous(self) -> "Workspace":
-        """A visitor who owns nothing and can store nothing. What they see, all visitors may."""
-        return replace(self, id=_NOBODY)
+        """A handle that is equal for all who read the operator's data sets as this one does."""
+        return self
+
+    @property
+    def readable_ids(self) -> list[int]:
+        """The workspaces whose rows it may read, the operator's first."""
+        return list(dict.fromkeys([self.operators.id, self.id]))
+
+    @property
+    def read_options(self) -> ReadOptions:
+        """The options for reading its uploads, with the limits on their size."""
+        return ReadOptions()
 
     def reading(self) -> sa.Connection:
-        """A connection that sees one consistent state of the store. Use it in a `with` block."""
+        """Return a connection that sees one state of the store. Use it in a `with` block."""
         return open_engine(self.home).connect()
 
-    @contextmanager
-    def writing(self, *, metered: bool = True) -> Iterator[sa.Connection]:
-        """A transaction that holds the workspace's write lock, and is rolled back on an error.
+    def writing(self, *, metered: bool = True) -> AbstractContextManager[sa.Connection]:
+        """Return a transaction that holds the workspace's write lock. An error rolls it back.
 
-        With `metered`, a visitor's write fails if their workspace has expired or would go over its
-        quota.
+        With `metered`, it fails if the workspace has expired or would hold more than it may.
         """
-        table = schema.workspaces
-        is_alive = table.c.id == self.id, table.c.expires > time.time()
-        with exclusive(open_engine(self.home), self.id) as connection:
-            if self.is_visitor and metered and not any_row(connection, *is_alive):
-                raise SagError("This workspace was deleted, or has expired.")
-            yield connection
-            if self.is_visitor and metered:
-                record_usage(connection, self.id)
+        return exclusive(open_engine(self.home), self.id)
+
+    def spend(self, kind: DailyQuota, amount: float, *, only_ask: bool = False) -> None:
+        """Charge it for some use, or with `only_ask` only check. A QuotaError says it may not."""
+
+    def spent(self, kind: DailyQuota) -> float:
+        """Return what it was charged in the last 24 hours."""
+        return 0.0
+
+    def measure_usage(self) -> None:
+        """Bring what it is charged for storage up to date, after rows were removed."""
+
+    def check_cost(self, estimate: Callable[[], Cost]) -> None:
+        """Raise a QuotaError if it cannot afford the work."""
+
+    def check_queue(self, connection: sa.Connection) -> None:
+        """Raise a QuotaError if it may not queue another job."""
+
+    def check_import(self, bundle: Bundle) -> None:
+        """Raise a SagError if it may not import this much. This takes no lock."""
+
+    def check_rubric(self, keyphrases: int) -> None:
+        """Raise a SagError if it may not give a question this many keyphrases."""
 
     def count_deletions(self) -> int:
         """Return a number that rises whenever something that it can see is deleted or erased."""
@@ -89,21 +125,6 @@ def find_or_add_workspace(engine: sa.Engine, name: str) -> int:
                 connection, schema.workspaces, name=name, examples_added=False
             )
     return int(found)
-
-
-def workspace_by_id(home: Path, workspace_id: int) -> Workspace | None:
-    """The workspace of a job or a study link; None if it is gone or has expired.
-
-    A visitor's workspace comes with a visitor's limits.
-    """
-    table = schema.workspaces
-    with open_engine(home).connect() as connection:
-        row = connection.execute(table.select().where(table.c.id == workspace_id)).first()
-    if not row or (row.expires is not None and row.expires < time.time()):
-        return None
-    if row.expires is None:
-        return Workspace(home, row.id)
-    return Workspace(home, row.id, find_or_add_workspace(open_engine(home), DEFAULT_NAME))
 
 
 def insert_row(connection: sa.Connection, table: sa.Table, /, **values: object) -> int:
@@ -136,6 +157,6 @@ def not_found(what: str, name: str, known: list[str]) -> SagError:
 
 
 def workspaces_with_models(home: Path) -> list[Workspace]:
-    """Every workspace that has a models folder, without visitors' limits, for cleaning up."""
+    """Return an unrestricted handle to each workspace that has a models folder, to clean it up."""
     folders = (home / "models").glob("*/")
     return [Workspace(home, int(folder.name)) for folder in folders if folder.name.isdecimal()]

@@ -3,26 +3,23 @@
 import hashlib
 import json
 import time
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
-from sag_core.common import limits
-from sag_core.config import read_config
 from sag_core.errors import ConflictError, ReadOnlyError, SagError, UnmatchedError
 from sag_core.formats import Bundle
 from sag_core.formats.doubts import require_replies
 from sag_core.formats.people.name_hashes import NameHashes
 from sag_core.records import Annotation, Answer, Question
+from sag_core.store.contents.annotations import write_annotations
 from sag_core.store.contents.changes import Patch, describe, select_contents
 from sag_core.store.contents.names import add_to_earlier_import
-from sag_core.store.contents.private_marks import write_private_annotations
 from sag_core.store.contents.reuploads import select_id_key
 from sag_core.store.database import schema
 from sag_core.store.database.codec import to_json
-from sag_core.store.datasets import Dataset, select_datasets
+from sag_core.store.datasets import Dataset, next_revision, select_datasets
 from sag_core.store.handle import Workspace, checked_name, insert_row, update_row
 from sag_core.store.merging.answer_ids import recognise
 from sag_core.store.merging.matching import ImportOptions
@@ -89,7 +86,7 @@ def preview_import(
     workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions | None = None
 ) -> ImportReport:
     """What `import_bundle` would do if it skipped the unmatched, or the error it would raise."""
-    _check_visitors_bundle(workspace, bundle)
+    workspace.check_import(bundle)
     with workspace.reading() as connection:
         target = _select_target(connection, workspace, name)
     return target.plan(bundle, replace(options or ImportOptions(), skip_unmatched=True))[1]
@@ -108,14 +105,14 @@ def import_bundle(
 
     With `previewed`, nothing changes unless the import does just what that report said.
     """
-    _check_visitors_bundle(workspace, bundle)
+    workspace.check_import(bundle)
     with workspace.writing() as connection:
         target = _select_target(connection, workspace, name)
         dataset, before = target.dataset, target.contents
         after, report = target.plan(bundle, options or ImportOptions())
         hashes = NameHashes(target.id_key).with_names(bundle.names).hashes
         if not report.changes:
-            if hashes and dataset and not dataset.is_prepared:
+            if hashes and dataset and not dataset.is_read_only:
                 update_row(connection, schema.datasets, dataset.id, id_key=target.id_key)
                 answers = {entry.record.key for entry in report.bundle.answers}
                 add_to_earlier_import(connection, dataset.id, answers, hashes)
@@ -125,8 +122,8 @@ def import_bundle(
                 f"Nothing was saved: “{name.strip()}” has changed since the preview. "
                 "Check what the files would change now, and save again."
             )
-        if dataset and dataset.is_prepared:
-            write_private_annotations(connection, dataset, Patch.between(before, after).annotations)
+        if dataset and dataset.is_read_only:
+            write_annotations(connection, dataset, Patch.between(before, after).annotations)
             return report
         if not dataset:
             pk = insert_row(
@@ -190,37 +187,12 @@ def note_changed_imports(connection: sa.Connection, dataset_pk: int) -> int:
     return revision
 
 
-def _check_visitors_bundle(workspace: Workspace, bundle: Bundle) -> None:
-    """Refuse a visitor's import that is over a demo's limits.
-
-    This comes before the write lock, which a large import would hold only to be refused.
-    """
-    if not workspace.is_visitor:
-        return
-    rows = len([*bundle.answers, *bundle.questions, *bundle.annotations, *bundle.markups])
-    texts = [e.record.text for e in bundle.answers] + [e.record.text or "" for e in bundle.markups]
-    keyphrases = Counter(entry.record[0] for entry in bundle.rubric)
-    limits.check(rows, read_config().quota.rows, "This demo cannot take {} rows at once")
-    longest = max(map(len, texts), default=0)
-    limits.check(
-        longest, limits.DEMO_ANSWER_LENGTH, "This demo cannot take an answer of {} characters"
-    )
-    check_visitors_rubric(max(keyphrases.values(), default=0))
-
-
-def check_visitors_rubric(keyphrases: int) -> None:
-    """Refuse a rubric with more keyphrases than a demo allows."""
-    limits.check(
-        keyphrases, limits.DEMO_KEYPHRASES, "This demo cannot take {} keyphrases for a question"
-    )
-
-
 def list_imports(dataset: Dataset) -> list[PastImport]:
     """The data set's imports, newest first.
 
-    Visitors get none: the operator's file names are private.
+    A read-only data set shows none, since its owner's file names are private.
     """
-    if dataset.is_prepared:
+    if dataset.is_read_only:
         return []
     columns = schema.imports.c
     query = sa.select(columns.id, columns.created, columns.files, columns.changes)
@@ -229,13 +201,6 @@ def list_imports(dataset: Dataset) -> list[PastImport]:
             query.where(columns.dataset_pk == dataset.id).order_by(columns.id.desc())
         )
         return [PastImport(*row) for row in rows]
-
-
-def next_revision(connection: sa.Connection, dataset_pk: int) -> int:
-    """Raise the data set's revision by one, and return it."""
-    table = schema.datasets
-    raised = table.update().where(table.c.id == dataset_pk).values(revision=table.c.revision + 1)
-    return int(connection.execute(raised.returning(table.c.revision)).scalar_one())
 
 
 def _select_target(connection: sa.Connection, workspace: Workspace, name: str) -> _Target:
@@ -279,7 +244,7 @@ def plan_import(
         causes = "".join(f"\n{doubt}" for doubt in bundle.doubts)
         raise SagError(f"{', '.join(bundle.files)}: there are no rows to import.{causes}")
     patch = Patch.between(before, after)
-    if dataset and dataset.is_prepared and (patch.questions or patch.answers):
+    if dataset and dataset.is_read_only and (patch.questions or patch.answers):
         raise ReadOnlyError(dataset.name)
     notes += _inference_notes(before, patch.questions)
     if merged.clearable and not options.clear_empty:

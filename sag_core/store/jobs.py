@@ -7,19 +7,16 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from sag_core.config import read_config
-from sag_core.errors import QuotaError
 from sag_core.progress import Epoch
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json
 from sag_core.store.database.engine import open_engine
 from sag_core.store.database.failures import is_disk_full
 from sag_core.store.datasets import Dataset
-from sag_core.store.handle import Workspace, insert_row, workspace_by_id
-from sag_core.wording import plural
+from sag_core.store.handle import Workspace, insert_row
+from sag_core.store.visitor import workspace_by_id
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
-ACTIVE = ("queued", "running")
 _SECONDS_UNTIL_STALLED = 10
 _jobs = schema.jobs
 
@@ -52,7 +49,7 @@ class Job:
 
     @property
     def is_active(self) -> bool:
-        return self.state in ACTIVE
+        return self.state in schema.ACTIVE_STATES
 
 
 def _of_workspace(workspace: Workspace) -> sa.ColumnElement[bool]:
@@ -90,12 +87,14 @@ def list_jobs(dataset: Dataset) -> list[Job]:
 
 
 def active_jobs(workspace: Workspace) -> list[Job]:
-    return _select(workspace, _jobs.c.state.in_(ACTIVE))
+    return _select(workspace, _jobs.c.state.in_(schema.ACTIVE_STATES))
 
 
 def all_active_jobs(home: Path) -> list[Job]:
     """The queued and running jobs of every workspace, for the worker."""
-    query = sa.select(_jobs.c.workspace_pk).where(_jobs.c.state.in_(ACTIVE)).distinct()
+    query = (
+        sa.select(_jobs.c.workspace_pk).where(_jobs.c.state.in_(schema.ACTIVE_STATES)).distinct()
+    )
     with open_engine(home).connect() as connection:
         workspace_ids = connection.scalars(query).all()
     workspaces = filter(None, (workspace_by_id(home, pk) for pk in workspace_ids))
@@ -109,11 +108,10 @@ def get_job(workspace: Workspace, job_id: int) -> Job | None:
 def add_job(
     dataset: Dataset, kind: str, title: str, payload: dict[str, Any], in_background: bool
 ) -> int:
-    """Store a queued job, and return its id. Raises a QuotaError if a visitor has too many."""
+    """Store a queued job, and return its id. Raises a QuotaError if there are too many."""
     with dataset.workspace.writing() as connection:
         dataset.check_exists(connection)
-        if dataset.workspace.is_visitor:
-            _check_queue(connection, dataset.workspace)
+        dataset.workspace.check_queue(connection)
         return insert_row(
             connection,
             _jobs,
@@ -132,19 +130,6 @@ def add_job(
             created=time.time(),
             heartbeat=time.time(),
         )
-
-
-def _check_queue(connection: sa.Connection, workspace: Workspace) -> None:
-    config = read_config()
-    query = sa.select(_jobs.c.workspace_pk).where(_jobs.c.state.in_(ACTIVE))
-    owners = connection.scalars(query.where(_jobs.c.workspace_pk != workspace.prepared_id)).all()
-    if owners.count(workspace.id) >= config.quota.jobs:
-        raise QuotaError(
-            f"A visitor can have {plural(config.quota.jobs, 'job')} at once. Wait for one, "
-            "or cancel it."
-        )
-    if len(owners) >= config.total.jobs:
-        raise QuotaError("This demo's queue is full. Try again in a few minutes.")
 
 
 def take_job(job: Job) -> Job | None:
@@ -177,7 +162,7 @@ def cancel_job(job: Job) -> None:
 
 def dismiss_job(job: Job) -> None:
     """Forget a job that has ended."""
-    ended = _jobs.c.state.not_in(ACTIVE)
+    ended = _jobs.c.state.not_in(schema.ACTIVE_STATES)
     with job.workspace.writing() as connection:
         connection.execute(
             _jobs.delete().where(_of_workspace(job.workspace), _jobs.c.id == job.id, ended)

@@ -1,14 +1,27 @@
-"""How much a visitor stores, measured inside the transaction that would store more."""
+"""What a demo's visitors use, and their quotas, checked in the transaction that would use more."""
 
+import time
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from sag_core.config import read_config
 from sag_core.errors import QuotaError
 from sag_core.store.database import schema
+from sag_core.wording import plural
 
+DailyQuota = Literal["job_minutes", "what_ifs", "upload_megabytes", "llm_calls"]
+"""A quota for 24 hours, named as its field of `Quota`."""
+
+_DAY = 24 * 3600
+_WORDS_FOR = {
+    "job_minutes": "minutes of training and explaining",
+    "what_ifs": "edited or highlighted answers",
+    "upload_megabytes": "MB of uploads",
+    "llm_calls": "calls to an LLM",
+}
+_spending = schema.spending
 _COUNTED_AS_ROWS = (
     schema.questions,
     schema.answers,
@@ -25,7 +38,7 @@ _MAKE_ROOM = (
 
 @cache
 def _measuring() -> sa.CompoundSelect[Any]:
-    """A query for the (counted rows, bytes) that a workspace has in each table."""
+    """Return a query for the (counted rows, bytes) that a workspace has in each table."""
 
     def measure(table: sa.Table) -> sa.Select[int, Any]:
         sizes: list[sa.ColumnElement[Any]] = [
@@ -57,7 +70,7 @@ def record_usage(connection: sa.Connection, workspace_id: int) -> None:
 
 
 def usage(connection: sa.Connection, workspace_id: int | None = None) -> tuple[int, int]:
-    """(rows, bytes) of one visitor, or of them all."""
+    """Return the rows and the bytes of one visitor, or of them all."""
     columns = schema.workspaces.c
     query = sa.select(sa.func.sum(columns.used_rows), sa.func.sum(columns.used_bytes))
     if workspace_id is not None:
@@ -84,3 +97,50 @@ def check_room(connection: sa.Connection, workspace_id: int, rows: int, size: fl
         size > 0 and total[1] + size > config.total.megabytes * 1e6
     ):
         raise QuotaError("This demo is full. Try again when other visitors' data has expired.")
+
+
+def check_queue(connection: sa.Connection, workspace_id: int, operator_id: int) -> None:
+    """Raise a QuotaError if the visitor, or all visitors together, have too many jobs."""
+    config, jobs = read_config(), schema.jobs.c
+    is_counted = jobs.state.in_(schema.ACTIVE_STATES), jobs.workspace_pk != operator_id
+    owners = connection.scalars(sa.select(jobs.workspace_pk).where(*is_counted)).all()
+    if owners.count(workspace_id) >= config.quota.jobs:
+        raise QuotaError(
+            f"A visitor can have {plural(config.quota.jobs, 'job')} at once. Wait for one, "
+            "or cancel it."
+        )
+    if len(owners) >= config.total.jobs:
+        raise QuotaError("This demo's queue is full. Try again in a few minutes.")
+
+
+def spent(connection: sa.Connection, kind: DailyQuota, spender: int | None = None) -> float:
+    """Return how much one visitor, or all of them, used in the last 24 hours."""
+    query = sa.select(sa.func.sum(_spending.c.amount))
+    query = query.where(_spending.c.kind == kind, _spending.c.created > time.time() - _DAY)
+    if spender is not None:
+        query = query.where(_spending.c.spender == spender)
+    return float(connection.scalar(query) or 0)
+
+
+def check_spending(
+    connection: sa.Connection, spender: int | None, kind: DailyQuota, amount: float
+) -> None:
+    """Raise a QuotaError if the spender, or all visitors together, would go over a daily quota."""
+    config = read_config()
+    most = getattr(config.quota, kind)
+    if spender is not None and spent(connection, kind, spender) + amount > most:
+        raise QuotaError(f"A visitor gets {most:g} {_WORDS_FOR[kind]} a day, and this is more.")
+    if spent(connection, kind) + amount > getattr(config.total, kind):
+        raise QuotaError(f"This demo has used up today's {_WORDS_FOR[kind]}. Try again later.")
+
+
+def record_spending(
+    connection: sa.Connection, spender: int, kind: DailyQuota, amount: float
+) -> None:
+    """Note a visitor's use of a daily quota. It counts even after their workspace is gone."""
+    values = {"spender": spender, "kind": kind, "amount": amount, "created": time.time()}
+    connection.execute(_spending.insert().values(values))
+
+
+def forget_old_spending(connection: sa.Connection) -> None:
+    connection.execute(_spending.delete().where(_spending.c.created < time.time() - _DAY))

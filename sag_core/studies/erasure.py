@@ -21,7 +21,7 @@ def erase_participant(participant: Participant) -> None:
     with dataset.changing() as connection:
         check_link(connection, participant)
         _erase(connection, dataset, participant.annotator)
-    wipe(dataset.workspace.home, for_visitor=dataset.workspace.is_visitor)
+    wipe(dataset.workspace)
 
 
 def erase_annotator(dataset: Dataset, annotator: str) -> None:
@@ -30,14 +30,14 @@ def erase_annotator(dataset: Dataset, annotator: str) -> None:
     with dataset.workspace.writing() as connection:
         dataset.check_exists(connection)
         _erase(connection, dataset, annotator)
-    wipe(dataset.workspace.home, for_visitor=dataset.workspace.is_visitor)
+    wipe(dataset.workspace)
 
 
 def _erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
     remove_annotator(connection, dataset, annotator)
     note_deletion(connection, dataset.workspace.id)
     request_wipe(dataset.workspace.home)
-    if dataset.is_prepared:
+    if dataset.is_read_only:
         return
     participants, responses = schema.participants, schema.responses
     seats = (  # also of studies in the trash

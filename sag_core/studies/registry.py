@@ -16,7 +16,8 @@ from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.database.deletion import mark_deleted
 from sag_core.store.database.engine import open_engine
 from sag_core.store.datasets import Dataset, list_datasets, select_answers
-from sag_core.store.handle import checked_name, insert_row, workspace_by_id
+from sag_core.store.handle import checked_name, insert_row
+from sag_core.store.visitor import workspace_by_id
 from sag_core.studies.page_text import PageText, page_text
 from sag_core.studies.protocol import Protocol, Seat
 
@@ -167,11 +168,11 @@ def _new_token() -> str:
 
 
 def list_studies(dataset: Dataset) -> list[Study]:
-    """The data set's studies, newest first. A visitor gets none of the operator's.
+    """The data set's studies, newest first. A read-only data set shows none.
 
     Those would give away their participants' links.
     """
-    if dataset.is_prepared:
+    if dataset.is_read_only:
         return []
     query = _studies.select().where(
         _studies.c.dataset_pk == dataset.id, _studies.c.deleted_at.is_(None)

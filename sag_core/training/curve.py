@@ -171,7 +171,7 @@ def paper_recipes(dataset: Dataset, question_ids: Sequence[str] = ()) -> list[st
 
 def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
     """Check the design, and draw the answers of each of its models. Nothing is trained yet."""
-    if dataset.is_prepared:
+    if dataset.is_read_only:
         raise ReadOnlyError(dataset.name)
     _refuse_unused_options(design)
     questions = chosen_questions(dataset, design.question_ids)

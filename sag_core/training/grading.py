@@ -16,7 +16,7 @@ from sag_core.store.disk.model_files import find_damage
 from sag_core.store.results.runs import Run
 from sag_core.training.calls import MeteredGrader, require_calls
 from sag_core.training.pipeline import model_folders
-from sag_core.training.recipe_options import visitors_may_call
+from sag_core.training.recipe_options import may_call
 from sag_core.training.trainer import get_trainer, is_attached
 from sag_core.training.unseen import reads_question
 
@@ -66,8 +66,7 @@ def check_callable(run: Run, calls: int = 0) -> None:
     """Raise SagError unless the run's grader may now score this many texts."""
     if reason := why_not_callable(run):
         raise SagError(reason)
-    is_visitor = run.dataset.workspace.is_visitor
-    if run.record.call_cost and is_visitor and not visitors_may_call(run.record.settings):
+    if run.record.call_cost and not may_call(run.dataset.workspace, run.record.settings):
         raise SagError(f"The grader of “{run.name}” cannot be called in this demo.")
     require_calls(run.record.call_cost, calls)
 

@@ -15,8 +15,6 @@ from sag_core.settings import TrainSettings
 from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.datasets import Dataset
 from sag_core.store.disk.model_files import write_checksums
-from sag_core.store.hosted.spending import spend
-from sag_core.store.quotas import check_room
 from sag_core.store.results.runs import (
     Graded,
     ModelRecord,
@@ -63,11 +61,8 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
     name = check_run_name(workspace, name)
     require_calls(plan.call_cost, plan.calls)
     fingerprint = plan.fingerprint
-    if workspace.is_visitor and not is_staged(unfinished_folder(workspace, name), fingerprint):
-        cost = plan.cost()
-        spend(workspace, "job_minutes", cost.seconds / 60, only_ask=True)
-        with workspace.reading() as connection:
-            check_room(connection, workspace.id, 0, cost.disk_bytes)
+    if not is_staged(unfinished_folder(workspace, name), fingerprint):
+        workspace.check_cost(plan.cost)
     with training_folder(plan.dataset, name, fingerprint) as folder:
         _fit_models(plan, folder, progress, waits=True)
         if plan.fingerprint != fingerprint:

@@ -169,7 +169,8 @@ def _plan_attaching(
     A question with none is tested on its graded answers, or with none of those on all.
     """
     trainer = get_trainer(settings.grader)
-    if dataset.workspace.is_visitor and trainer.scores_new_text:  # before any path is looked at
+    # This comes before any path is looked at.
+    if trainer.scores_new_text and not dataset.workspace.may_attach_models:
         raise SagError("A model cannot be attached in this demo. Upload its outputs instead.")
     reasons = {
         name: why

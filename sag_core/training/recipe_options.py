@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.graders.neural.pretrained import require_safetensors
 from sag_core.options import COMMON_OPTIONS, Option
@@ -10,7 +11,7 @@ from sag_core.records import Question
 from sag_core.settings import TrainSettings
 from sag_core.store.handle import Workspace
 from sag_core.store.hosted.addresses import approve_address
-from sag_core.training.trainer import encoder_name, get_trainer
+from sag_core.training.trainer import encoder_name, get_trainer, trainer_names
 
 _OF_EVERY_RECIPE = ("train_size", "seed")
 
@@ -23,6 +24,33 @@ def options_of(grader: str) -> dict[str, Option]:
     )
     common = [option for name, option in COMMON_OPTIONS.items() if name in declared]
     return {option.name: option for option in (*particular, *common)}
+
+
+def graders_for(workspace: Workspace) -> list[str]:
+    """Return the recipes for which the workspace may set every option that is required."""
+
+    def is_open(grader: str) -> bool:
+        try:
+            required = [option for option in options_of(grader).values() if option.is_required]
+        except SagError:
+            return False
+        return all(o.for_visitors and listed_choices(workspace, o) != [] for o in required)
+
+    return [name for name in trainer_names() if workspace.may_set_any_option or is_open(name)]
+
+
+def options_for(workspace: Workspace, grader: str) -> list[Option]:
+    """Return the recipe's options that the workspace may set."""
+    options = options_of(grader).values()
+    return [option for option in options if option.for_visitors or workspace.may_set_any_option]
+
+
+def listed_choices(workspace: Workspace, option: Option) -> Sequence[str] | None:
+    """Return the values that the operator has listed, or None if a page's user may type one."""
+    if option.visitor_choices and not workspace.may_set_any_option:
+        return list(option.visitor_choices())
+    config = read_config()
+    return config.allowed_endpoints if option.is_address and config.mode != "local" else None
 
 
 def make_settings(
@@ -63,13 +91,13 @@ def settings_to_train_again(settings: TrainSettings) -> TrainSettings:
 def completed_settings(
     workspace: Workspace, settings: TrainSettings, questions: Iterable[Question]
 ) -> TrainSettings:
-    """The settings with the recipe's own choices filled in. Refuses what a visitor may not set."""
+    """Return the settings with the recipe's choices filled in. Refuse what may not be set."""
     trainer = get_trainer(settings.grader)
     required = [o for o in options_of(settings.grader).values() if o.is_required]
     if missing := [option for option in required if not settings.values[option.name]]:
         wanted = " ".join(f"{option.words.capitalize()}: {option.help}" for option in missing)
         raise SagError(f"The {settings.grader} grader needs more settings. {wanted}")
-    if not workspace.is_visitor:
+    if workspace.may_set_any_option:
         return trainer.complete(settings, list(questions))
     # Before the recipe sees them, so that it never looks at a path that a visitor gave.
     for name, option in options_of(settings.grader).items():
@@ -78,15 +106,17 @@ def completed_settings(
     _refuse_unlisted(settings)
     settings = trainer.complete(settings, list(questions))
     _refuse_unlisted(settings)
-    if trainer.call_cost(settings) and not visitors_may_call(settings):
+    if trainer.call_cost(settings) and not may_call(workspace, settings):
         raise SagError(f"The {settings.grader} grader cannot be used in this demo.")
     if settings.encoder:
         require_safetensors(settings.encoder)
     return settings
 
 
-def visitors_may_call(settings: TrainSettings) -> bool:
-    """Whether the operator has opened this expensive grader's server and model to visitors."""
+def may_call(workspace: Workspace, settings: TrainSettings) -> bool:
+    """Return whether this expensive grader's server and model are open to the workspace."""
+    if workspace.may_set_any_option:
+        return True
     options = options_of(settings.grader).values()
     return any(option.is_address for option in options) and all(
         option.visitor_choices and settings.values.get(option.name) in option.visitor_choices()
@@ -98,7 +128,7 @@ def visitors_may_call(settings: TrainSettings) -> bool:
 def approve_addresses(workspace: Workspace, settings: TrainSettings) -> None:
     """Let graders call the servers in these settings. Only for what the operator has just typed."""
     for name, option in options_of(settings.grader).items():
-        if option.is_address and settings.values[name] and not workspace.is_visitor:
+        if option.is_address and settings.values[name] and workspace.may_set_any_option:
             approve_address(workspace.home, str(settings.values[name]))
 
 

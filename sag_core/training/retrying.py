@@ -23,7 +23,7 @@ from sag_core.training.pipeline import CALLS_BETWEEN_REPORTS, commonest_scores, 
 
 def retriable_answers(run: Run) -> list[Unscored]:
     """Return the test answers without a score, if asking the run's grader again may bring one."""
-    if run.is_prepared or not run.record.call_cost:
+    if run.is_read_only or not run.record.call_cost:
         return []
     return [one for one in load_unscored(run) if one.prediction != GIVES_ORDERS]
 
@@ -33,7 +33,7 @@ def retry_run(run: Run, progress: Progress = SILENT) -> NoScoreCount:
 
     Returns how many of them still have none. Raises NoScoreError if that is all of them.
     """
-    if run.is_prepared:
+    if run.is_read_only:
         raise ReadOnlyError(run.name)
     if not run.record.call_cost:
         raise SagError(f"The grader of “{run.name}” makes no calls, so it has none to retry.")

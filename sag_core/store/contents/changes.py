@@ -83,10 +83,10 @@ class Patch:
             removed_annotations=tuple(k for k in self.removed_annotations if k[2] != annotator),
         )
 
-    def apply(self, connection: sa.Connection, dataset_pk: int, **annotation_columns: int) -> None:
-        """Write it to the data set. `annotation_columns` are set on each annotation written."""
+    def apply(self, connection: sa.Connection, dataset_pk: int) -> None:
+        """Write it to the data set."""
         question_pks = select_question_pks(connection, dataset_pk)
-        _write(
+        write_rows(
             connection,
             schema.questions,
             (
@@ -96,7 +96,7 @@ class Patch:
         )
         question_pks = select_question_pks(connection, dataset_pk)
         pks = answer_pks(connection, dataset_pk)
-        _write(
+        write_rows(
             connection,
             schema.answers,
             ((pks.get(a.key), _answer_row(a, question_pks[a.question_id])) for a in self.answers),
@@ -104,14 +104,11 @@ class Patch:
         if self.annotations:
             pks = answer_pks(connection, dataset_pk)
         annotation_pks = _annotation_pks(connection, dataset_pk)
-        _write(
+        write_rows(
             connection,
             schema.annotations,
             (
-                (
-                    annotation_pks.get(annotation_key(a)),
-                    {**annotation_row(a, pks[a.answer_key]), **annotation_columns},
-                )
+                (annotation_pks.get(annotation_key(a)), annotation_row(a, pks[a.answer_key]))
                 for a in self.annotations
             ),
         )
@@ -195,9 +192,12 @@ def select_question_pks(connection: sa.Connection, dataset_pk: int) -> dict[str,
 
 
 def answer_pks(
-    connection: sa.Connection, dataset_pk: int, question_ids: Collection[str] = ()
+    connection: sa.Connection,
+    dataset_pk: int,
+    question_ids: Collection[str] = (),
+    answer_ids: Collection[str] = (),
 ) -> dict[AnswerKey, int]:
-    """The primary key of each answer to these questions or, if none are given, to any."""
+    """Return the answers' primary keys, narrowed to the questions and ids that are given."""
     query = (
         sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, schema.answers.c.id)
         .join_from(schema.answers, schema.questions)
@@ -205,6 +205,8 @@ def answer_pks(
     )
     if question_ids:
         query = query.where(schema.questions.c.question_id.in_(list(question_ids)))
+    if answer_ids:
+        query = query.where(schema.answers.c.answer_id.in_(list(answer_ids)))
     return {(row.question_id, row.answer_id): row.id for row in connection.execute(query)}
 
 
@@ -218,7 +220,7 @@ def _annotation_pks(connection: sa.Connection, dataset_pk: int) -> dict[Annotati
     return {(r.question_id, r.answer_id, r.annotator): r.id for r in connection.execute(query)}
 
 
-def _write(
+def write_rows(
     connection: sa.Connection, table: sa.Table, rows: Iterator[tuple[int | None, dict[str, object]]]
 ) -> None:
     """Update each row that comes with a primary key, and insert the others."""

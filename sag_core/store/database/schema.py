@@ -261,6 +261,8 @@ jobs = _table(
     _counter("attempt"),
     _counter("open_parts"),
 )
+ACTIVE_STATES = ("queued", "running")
+"""The states of a job that has not ended."""
 curves = _table(
     "curves",
     _owner("dataset_pk", "datasets"),

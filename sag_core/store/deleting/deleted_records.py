@@ -9,16 +9,16 @@ import sqlalchemy as sa
 
 from sag_core.errors import ConflictError
 from sag_core.records import Annotation, Answer, AnswerKey
+from sag_core.store.contents.annotations import select_writable_annotations, write_annotations
 from sag_core.store.contents.changes import Patch, answer_pks, select_contents
 from sag_core.store.contents.drafts import Draft, insert_draft, select_drafts
-from sag_core.store.contents.private_marks import write_private_annotations
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.database.deletion import note_deletion, set_aside_for, set_aside_kind
-from sag_core.store.datasets import Dataset, select_answers
+from sag_core.store.datasets import Dataset, next_revision, select_answers
 from sag_core.store.deleting.set_aside import SetAsideRows, put_back
 from sag_core.store.handle import insert_row, update_row
-from sag_core.store.imports import next_revision, record_import
+from sag_core.store.imports import record_import
 from sag_core.store.merging.merge import annotation_key
 from sag_core.wording import plural
 
@@ -132,9 +132,9 @@ def restore_records(connection: sa.Connection, dataset: Dataset, pk: int) -> Non
     row = connection.execute(_table.select().where(_table.c.id == pk)).one()
     records = from_json(DeletedRecords, row.content)
     patch, now = records.patch, select_contents(connection, dataset)
-    if dataset.is_prepared:  # a visitor's annotations may lie over the operator's
-        prepared = select_contents(connection, replace(dataset, is_prepared=False)).annotations
-        now.annotations = {k: a for k, a in now.annotations.items() if a != prepared.get(k)}
+    now.annotations = {
+        annotation_key(a): a for a in select_writable_annotations(connection, dataset)
+    }
     has_same_texts = all(
         key in now.answers and _checksum(now.answers[key]) == checksum
         for key, checksum in records.checksums
@@ -152,12 +152,10 @@ def restore_records(connection: sa.Connection, dataset: Dataset, pk: int) -> Non
     pks = answer_pks(connection, dataset.id)
     for draft in records.drafts:
         insert_draft(connection, dataset, pks[draft.answer_key], draft)
-    if dataset.is_prepared:
-        write_private_annotations(connection, dataset, patch.annotations)
-    elif row.kind == "import":
+    if row.kind == "import":
         _restore_import(connection, dataset, records)
     else:
-        patch.apply(connection, dataset.id, drawn_at=next_revision(connection, dataset.id))
+        write_annotations(connection, dataset, patch.annotations)
 
 
 def _restore_import(connection: sa.Connection, dataset: Dataset, records: DeletedRecords) -> None:

@@ -144,14 +144,12 @@ def remove_for_good(workspace: Workspace, items: Sequence[TrashItem]) -> None:
         for item in set(items).intersection(list_trash(workspace)):
             item.removal.note_in(home).touch()
     carry_out_removals(workspace)
-    if workspace.is_visitor:
-        with workspace.writing():  # which measures what they still store
-            pass
-    wipe(home, for_visitor=workspace.is_visitor)
+    workspace.measure_usage()
+    wipe(workspace)
     keep_reserve(home)
 
 
 def has_unfinished_removal(workspace: Workspace) -> bool:
-    """Return whether a removal or an erasure was cut short. A visitor's wipe is the app's job."""
+    """Return whether a removal or an erasure was cut short. The app does postponed wipes."""
     is_noted = any(noted.workspace_id == workspace.id for noted in noted_removals(workspace.home))
-    return is_noted or (not workspace.is_visitor and is_wipe_pending(workspace.home))
+    return is_noted or (workspace.may_wipe_at_once and is_wipe_pending(workspace.home))

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from sag_core.errors import SagError, disk_errors
 from sag_core.store.database.reserve import REQUESTS_FOLDER
 from sag_core.store.database.wiping import wipe_deleted
+from sag_core.store.handle import Workspace
 
 PAUSE_FACTOR = 19
 """A wipe is followed by a pause this many times as long, so wiping takes at most 5% of the time."""
@@ -35,9 +36,10 @@ def is_wipe_pending(home: Path) -> bool:
     return any((home / REQUESTS_FOLDER).glob("*.request"))
 
 
-def wipe(home: Path, *, for_visitor: bool) -> None:
-    """Serve the requests now, or raise why that failed. A visitor's may wait for their turn."""
-    if for_visitor:
+def wipe(workspace: Workspace) -> None:
+    """Serve the requests now, or raise why that failed, unless the workspace must wait its turn."""
+    home = workspace.home
+    if not workspace.may_wipe_at_once:
         wipe_if_due(home)
         return
     with disk_errors(), FileLock(home / REQUESTS_FOLDER / "lock"):

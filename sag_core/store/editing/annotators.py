@@ -9,15 +9,19 @@ import sqlalchemy as sa
 
 from sag_core.errors import ConflictError
 from sag_core.records import Annotation, AnswerKey
-from sag_core.store.contents.changes import Patch, answer_pks
+from sag_core.store.contents.annotations import (
+    erase_annotations,
+    is_erasable,
+    remove_annotations,
+    select_writable_annotations,
+)
+from sag_core.store.contents.changes import Patch
 from sag_core.store.contents.drafts import Draft, select_drafts
-from sag_core.store.contents.private_marks import raise_private_revision
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
-from sag_core.store.datasets import Dataset, select_annotations_in, select_datasets
+from sag_core.store.datasets import Dataset, select_datasets
 from sag_core.store.deleting.deleted_records import DeletedRecords, trash_annotations
 from sag_core.store.handle import update_row
-from sag_core.store.imports import next_revision
 from sag_core.wording import plural, shortened
 
 _CHANGED = "Nothing was deleted: those annotations have changed since you saw them."
@@ -25,7 +29,7 @@ _CHANGED = "Nothing was deleted: those annotations have changed since you saw th
 
 @dataclass(frozen=True)
 class Work:
-    """One annotator's annotations and drafts. Over prepared answers, only the visitor's own."""
+    """One annotator's annotations and drafts, as far as the handle may change them."""
 
     annotator: str
     annotations: list[Annotation] = field(default_factory=list)
@@ -50,33 +54,16 @@ class Work:
         return " and ".join(plural(count, noun) for noun, count in counts.items() if count)
 
 
-def _own_table(dataset: Dataset) -> sa.Table:
-    """The table that this handle's annotations are written to."""
-    return schema.private_annotations if dataset.is_prepared else schema.annotations
-
-
-def _own_rows(table: sa.Table, dataset: Dataset) -> sa.ColumnElement[bool]:
-    if table is schema.annotations:
-        return sa.true()
-    return table.c.workspace_pk == dataset.workspace.id
-
-
 def _select_work(
     connection: sa.Connection, dataset: Dataset, annotator: str | None = None
 ) -> list[Work]:
-    def is_wanted(table: sa.Table) -> sa.ColumnElement[bool]:
-        return sa.true() if annotator is None else table.c.annotator == annotator
-
-    table = _own_table(dataset)
     annotations, drafts = defaultdict(list), defaultdict(list)
-    conditions = (
-        schema.questions.c.dataset_pk == dataset.id,
-        _own_rows(table, dataset),
-        is_wanted(table),
+    is_wanted = (
+        sa.true() if annotator is None else schema.annotation_drafts.c.annotator == annotator
     )
-    for annotation in select_annotations_in(connection, table, *conditions):
+    for annotation in select_writable_annotations(connection, dataset, annotator):
         annotations[annotation.annotator].append(annotation)
-    for draft in select_drafts(connection, dataset, is_wanted(schema.annotation_drafts)):
+    for draft in select_drafts(connection, dataset, is_wanted):
         drafts[draft.annotator].append(draft)
     return [Work(name, annotations[name], drafts[name]) for name in sorted({*annotations, *drafts})]
 
@@ -110,7 +97,7 @@ def delete_work(dataset: Dataset, seen: Work, answer_key: AnswerKey | None = Non
 
 
 def delete_private_annotations(dataset: Dataset) -> None:
-    """Move a visitor's annotations and drafts over a prepared data set to the trash."""
+    """Move the handle's annotations and drafts on a read-only data set to the trash."""
     with dataset.workspace.writing() as connection:
         now = {d.id: d.private_revision for d in select_datasets(connection, dataset.workspace)}
         if not dataset.private_revision or now.get(dataset.id) != dataset.private_revision:
@@ -124,47 +111,16 @@ def _move_to_trash(
     annotations = [annotation for work in works for annotation in work.annotations]
     drafts = [draft for work in works for draft in work.drafts]
     trash_annotations(connection, dataset, name, annotations, drafts)
-    pks = answer_pks(connection, dataset.id)
-    rows = [{"pk": pks[key], "who": work.annotator} for work in works for key in work.answer_keys]
-    for table in (_own_table(dataset), schema.annotation_drafts):
-        removal = table.delete().where(
-            _own_rows(table, dataset),
-            table.c.answer_pk == sa.bindparam("pk"),
-            table.c.annotator == sa.bindparam("who"),
-        )
-        connection.execute(removal, rows)
-    _raise_revision(connection, dataset)
-
-
-def _raise_revision(connection: sa.Connection, dataset: Dataset) -> None:
-    if dataset.is_prepared:
-        raise_private_revision(connection, dataset)
-    else:
-        next_revision(connection, dataset.id)
+    marked = [(key, work.annotator) for work in works for key in work.answer_keys]
+    remove_annotations(connection, dataset, marked)
 
 
 def remove_annotator(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
-    """Remove every row and every copy of an annotator's marks. A wipe has to follow.
-
-    A visitor reaches only their own. The owner also reaches visitors' marks under that name,
-    which start as copies of the annotator's.
-    """
-
-    def may_remove(table: sa.Table) -> sa.ColumnElement[bool]:
-        return _own_rows(table, dataset) if dataset.is_prepared else sa.true()
-
-    of_dataset = (
-        sa.select(schema.answers.c.id)
-        .join_from(schema.answers, schema.questions)
-        .where(schema.questions.c.dataset_pk == dataset.id)
-    )
-    for table in {_own_table(dataset), schema.private_annotations, schema.annotation_drafts}:
-        theirs = table.c.annotator == annotator, table.c.answer_pk.in_(of_dataset)
-        connection.execute(table.delete().where(*theirs, may_remove(table)))
-    _remove_from_trash(connection, dataset, annotator, may_remove(schema.deleted_records))
-    if not dataset.is_prepared:
+    """Remove every copy of an annotator's marks that the handle reaches. A wipe has to follow."""
+    erase_annotations(connection, dataset, annotator)
+    _remove_from_trash(connection, dataset, annotator)
+    if not dataset.is_read_only:
         _remove_from_imports(connection, dataset, annotator)
-    _raise_revision(connection, dataset)
 
 
 def _remove_from_imports(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
@@ -180,11 +136,9 @@ def _remove_from_imports(connection: sa.Connection, dataset: Dataset, annotator:
             update_row(connection, table, row.id, reversal=to_json(rest), files=files)
 
 
-def _remove_from_trash(
-    connection: sa.Connection, dataset: Dataset, annotator: str, which: sa.ColumnElement[bool]
-) -> None:
+def _remove_from_trash(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
     table = schema.deleted_records
-    query = table.select().where(table.c.dataset_pk == dataset.id, which)
+    query = table.select().where(table.c.dataset_pk == dataset.id, is_erasable(table, dataset))
     for row in connection.execute(query).all():
         records = from_json(DeletedRecords, row.content)
         rest = replace(

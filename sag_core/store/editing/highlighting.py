@@ -6,13 +6,11 @@ import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, SagError
 from sag_core.records import Annotation, Answer
-from sag_core.store.contents.changes import annotation_row
+from sag_core.store.contents.annotations import write_annotations
 from sag_core.store.contents.drafts import Draft, Marks, insert_draft, remove_draft, select_drafts
-from sag_core.store.contents.private_marks import write_private_annotations
 from sag_core.store.database import schema
-from sag_core.store.datasets import Dataset, select_annotations_in
+from sag_core.store.datasets import Dataset, select_annotations_where
 from sag_core.store.handle import checked_name
-from sag_core.store.imports import next_revision
 
 MARKS_CONFLICT = (
     "Your marks are not saved: another tab, or someone else, has changed this answer's marks. "
@@ -76,17 +74,8 @@ def finish_marks(
 
 def write_annotation(connection: sa.Connection, dataset: Dataset, annotation: Annotation) -> None:
     """Add the annotation, or replace its annotator's, whatever is stored."""
-    table, answer_pk = schema.annotations, _find_answer(connection, dataset, annotation).id
-    if dataset.is_prepared:
-        write_private_annotations(connection, dataset, [annotation])
-        return
-    row = {
-        **annotation_row(annotation, answer_pk),
-        "drawn_at": next_revision(connection, dataset.id),
-    }
-    same_annotator = table.c.answer_pk == answer_pk, table.c.annotator == annotation.annotator
-    if not connection.execute(table.update().where(*same_annotator).values(row)).rowcount:
-        connection.execute(table.insert().values(row))
+    _find_answer(connection, dataset, annotation)  # which refuses what may not be stored
+    write_annotations(connection, dataset, [annotation])
 
 
 def _find_answer(
@@ -136,10 +125,7 @@ def _select_marks(
     def by_annotator(table: sa.Table) -> sa.ColumnElement[bool]:
         return (table.c.answer_pk == answer_pk) & (table.c.annotator == annotator)
 
-    private, shared = schema.private_annotations, schema.annotations
-    is_visitors = private.c.workspace_pk == dataset.workspace.id
-    found = select_annotations_in(connection, private, by_annotator(private), is_visitors)
-    found += select_annotations_in(connection, shared, by_annotator(shared))
+    found = select_annotations_where(connection, dataset, by_annotator)
     finished = Marks(found[0].spans, found[0].score) if found else None
     drafts = select_drafts(connection, dataset, by_annotator(schema.annotation_drafts))
     return StoredMarks(finished, drafts[0] if drafts else None)

@@ -10,7 +10,7 @@ from sag_core.records import Language, Question
 from sag_core.rubric import check_row
 from sag_core.store.contents.changes import select_contents
 from sag_core.store.datasets import Dataset
-from sag_core.store.imports import ImportReport, check_visitors_rubric, plan_import, write_import
+from sag_core.store.imports import ImportReport, plan_import, write_import
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents
 from sag_core.wording import shortened
@@ -19,8 +19,7 @@ from sag_core.wording import shortened
 def save_rubric(dataset: Dataset, seen: Question, edited: Question) -> ImportReport:
     """Store the rubric, matcher and threshold of `edited`, if those of `seen` are still stored."""
     name = seen.question_id
-    if dataset.workspace.is_visitor:
-        check_visitors_rubric(len(edited.rubric.rows))
+    dataset.workspace.check_rubric(len(edited.rubric.rows))
     rows = [Entry((name, row), f"row {n}") for n, row in enumerate(edited.rubric.rows, 1)]
 
     def change(stored: Contents) -> Bundle:
@@ -43,8 +42,7 @@ def save_model_answer(
     `scale` is a new highest score and step. A question with no prompt gets that of `edited`.
     """
     name = seen.question_id
-    if dataset.workspace.is_visitor:
-        check_visitors_rubric(len(edited.rubric.rows))
+    dataset.workspace.check_rubric(len(edited.rubric.rows))
     for text in {edited.prompt, *edited.references} - {seen.prompt, *seen.references}:
         limits.check(len(text), limits.ANSWER_LENGTH, "A text that you typed has {} characters")
     for row in edited.rubric.rows:

@@ -1,1 +1,1 @@
-"""What is stored for a team or a demo: visitors' workspaces, passes and quotas."""
+"""What is stored for a team or a demo: visitors' keys, passes and LLM servers."""

@@ -14,7 +14,8 @@ from sag_core.store.deleting.wipe_schedule import request_wipe, wipe_if_due
 from sag_core.store.handle import Workspace, insert_row
 from sag_core.store.hosted.expiry import expiry, renew
 from sag_core.store.hosted.passes import forget_expired_passes
-from sag_core.store.hosted.spending import forget_old_spending
+from sag_core.store.quotas import forget_old_spending
+from sag_core.store.visitor import VisitorWorkspace
 from sag_core.store.workspace import open_workspace
 
 _KEY_BYTES = 24
@@ -29,13 +30,13 @@ def _name(key: str) -> str:
 
 def admit_visitor(home: Path) -> tuple[str, Workspace]:
     """Make a workspace for a new visitor, and return the only key to it and the workspace."""
-    key, prepared = secrets.token_urlsafe(_KEY_BYTES), open_workspace(home)
+    key, operators = secrets.token_urlsafe(_KEY_BYTES), open_workspace(home)
     is_empty = _table.c.expires.is_not(None) & (_table.c.used_bytes == 0)
     surplus = sa.select(_table.c.id).where(is_empty).order_by(_table.c.expires.desc())
     with exclusive(open_engine(home), WHOLE_STORE) as connection:
         connection.execute(_table.delete().where(_table.c.id.in_(surplus.offset(_MOST_EMPTY))))
         pk = insert_row(connection, _table, name=_name(key), examples_added=True, expires=expiry())
-    return key, Workspace(home, pk, prepared.id)
+    return key, VisitorWorkspace(home, pk, operators.id)
 
 
 def find_visitor(home: Path, key: str) -> Workspace | None:
@@ -45,7 +46,7 @@ def find_visitor(home: Path, key: str) -> Workspace | None:
         if not (row := connection.execute(query).first()):
             return None
     renew(home, _table, row)
-    return Workspace(home, row.id, open_workspace(home).id)
+    return VisitorWorkspace(home, row.id, open_workspace(home).id)
 
 
 def delete_visitor(workspace: Workspace) -> None:

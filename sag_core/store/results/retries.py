@@ -10,8 +10,8 @@ from sag_core.errors import ConflictError
 from sag_core.store.contents.changes import answer_pks
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
+from sag_core.store.datasets import next_revision
 from sag_core.store.handle import update_row
-from sag_core.store.imports import next_revision
 from sag_core.store.results.runs import Graded, Run, RunRecord, Unscored
 
 _predictions = schema.predictions
@@ -45,5 +45,5 @@ def save_retried(
         record = replace(record, notes=(*notes, *notes_on(len(unscored))))
         # Cached figures hang on the run's time and on its data set's revision.
         update_row(connection, schema.runs, run.id, record=to_json(record), created=time.time())
-        if not dataset.is_prepared:
+        if not dataset.is_read_only:
             next_revision(connection, dataset.id)

@@ -83,10 +83,15 @@ class Run:
     created: float
     folder: Path
     record: RunRecord = field(compare=False, repr=False)
-    is_prepared: bool = False
-    """Whether a demo's visitor is looking at a run of the operator's, which is read-only."""
+    is_read_only: bool = False
+    """Whether it belongs to another workspace, which has published its data set."""
     uses_current_scores: bool = False
     """Whether its test answers are read with today's true scores, and not those at training."""
+
+    @property
+    def shareable(self) -> "Run":
+        """A handle that is equal for all who may see the run. It has no annotations of theirs."""
+        return replace(self, dataset=self.dataset.as_published) if self.is_read_only else self
 
 
 @dataclass(frozen=True)
@@ -252,7 +257,7 @@ def get_run(workspace: Workspace, name: str) -> Run:
 
 def delete_run(run: Run) -> None:
     """Move it to the trash, and stop its jobs. The scores that it gave on the Grade page stay."""
-    if run.is_prepared:
+    if run.is_read_only:
         raise ReadOnlyError(run.name)
     workspace, jobs = run.dataset.workspace, schema.jobs
     release_reserve(workspace.home)

@@ -43,9 +43,9 @@ def count_weights(run: Run) -> dict[str, int]:
 def save_weights(run: Run, method_key: str, contents: Mapping[int, Any]) -> None:
     """Store weights by prediction id, in place of any that a job or a command stored first."""
     same = (_weights.c.method_key == method_key) & _weights.c.prediction_pk.in_(list(contents))
-    # Those of a prepared run are its owner's: they depend on nothing of the visitor who asked.
+    # Those of a read-only run are its owner's: they depend on nothing of whoever asked.
     workspace = run.dataset.workspace
-    with (workspace.operators if run.is_prepared else workspace).writing() as connection:
+    with (workspace.operators if run.is_read_only else workspace).writing() as connection:
         connection.execute(_weights.delete().where(same))
         connection.execute(
             _weights.insert(),

@@ -1,7 +1,6 @@
 """Results that are slow enough to keep between reruns. Their keys hold all that they depend on."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -22,10 +21,8 @@ def _cached_for_run(compute: Callable[..., Any], run: Run, *arguments: Hashable)
 
 
 def cached_for_run(compute: Callable[..., Result], run: Run, *arguments: Hashable) -> Result:
-    """`compute(run, *arguments)`, cached for all visitors. It must not read annotations."""
-    if run.is_prepared:
-        run = replace(run, dataset=replace(run.dataset, private_revision=0).shareable)
-    result: Result = _cached_for_run(compute, run, *arguments)
+    """`compute(run, *arguments)`, cached for all who see the run. It must not read annotations."""
+    result: Result = _cached_for_run(compute, run.shareable, *arguments)
     return result
 
 

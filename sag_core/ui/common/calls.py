@@ -7,7 +7,7 @@ import streamlit as st
 
 from sag_core.store.results.runs import Run
 from sag_core.training.calls import CallsNotAllowedError, allow_calls, describe_calls
-from sag_core.training.recipe_options import visitors_may_call
+from sag_core.training.recipe_options import may_call
 from sag_core.ui.common import session
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.wording import plural
@@ -23,7 +23,7 @@ def confirm_calls(run: Run, calls: int, key: str, *, why: str = "", label: str =
     """
     if not (cost := run.record.call_cost) or not calls:
         return True
-    if session.workspace().is_visitor and not visitors_may_call(run.record.settings):
+    if not may_call(session.workspace(), run.record.settings):
         st.caption("This needs calls to the grader, which this demo does not make.")
         return False
     with (place := st.empty()).container(border=True):

@@ -67,7 +67,7 @@ class Context:
 
 def explainer_of(dataset: Dataset, run: Run | None) -> Explainer:
     """The cached explainer of a data set and run. It downloads no model."""
-    if run and not run.is_prepared:
+    if run and not run.is_read_only:
         return _explainer(dataset, run)
     return _explainer(dataset.shareable, run and replace(run, dataset=dataset.shareable))
 
@@ -95,9 +95,9 @@ def begin(title: str, purpose: str) -> Context:
             st.caption(purpose)
         if dataset and dataset.is_example:
             example_badge()
-        elif dataset and dataset.is_prepared:
+        elif dataset and dataset.is_read_only:
             st.badge(
-                "Prepared for all visitors",
+                "Shared with all visitors",
                 icon=":material/lock:",
                 color="gray",
                 help="You can annotate it and train on it. Only you see what you add.",

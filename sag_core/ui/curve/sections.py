@@ -204,7 +204,7 @@ def _offer_resuming(curve: Curve, label: str) -> None:
         f"{label}, with up to {plural(allowed_calls, 'call')}" if allowed_calls else label,
         key=f"resume_curve_{curve.id}",
         help="If the answers, the rubric or an encoder have changed, it starts a new one.",
-        disabled=curve.dataset.is_prepared,
+        disabled=curve.dataset.is_read_only,
         on_click=guarded(_submit),
         args=(curve.dataset, curve.design, allowed_calls),
     )
@@ -231,7 +231,7 @@ def show_results(dataset: Dataset, curves: list[Curve]) -> None:
             f"{TO_TRASH}",
             confirm="Delete this experiment",
             action=partial(delete_curve, curve),
-            disabled=curve.dataset.is_prepared,
+            disabled=curve.dataset.is_read_only,
         )
     if not curve.sizes_include_dev:
         st.warning(

@@ -93,10 +93,10 @@ def choose_destination(
     chosen = context.chosen_dataset
     if holder:
         joins = holder.name
-    elif not chosen or (chosen.is_example and not chosen.is_prepared):
+    elif not chosen or (chosen.is_example and not chosen.is_read_only):
         joins = None
     elif bundle.answers:
-        joins = chosen.name if answering and not chosen.is_prepared else None
+        joins = chosen.name if answering and not chosen.is_read_only else None
     else:
         joins = chosen.name
     stem = PurePath(bundle.files[0]).stem[:80]

@@ -15,8 +15,8 @@ _DETECTED = "Detect it from the answers"
 
 
 def offer_language(dataset: Dataset, questions: Mapping[str, Question]) -> None:
-    """Show a button that opens the form. Prepared data cannot be changed, so it has none."""
-    if dataset.is_prepared or not questions:
+    """Show a button that opens the form. A read-only data set has none."""
+    if dataset.is_read_only or not questions:
         return
     key, names = f"language {dataset.id}", language_names()
 

@@ -19,7 +19,7 @@ from sag_core.wording import moment, shortened
 
 
 def _offer_deleting(dataset: Dataset) -> None:
-    if not dataset.is_prepared:
+    if not dataset.is_read_only:
         confirm_button(
             "Delete",
             target=f"data set {dataset.id}",

@@ -1,11 +1,10 @@
 """The upload box, the templates, and the uploaded files that a browser session keeps."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 import streamlit as st
 
-from sag_core.common import limits
-from sag_core.config import read_config
 from sag_core.formats import Bundle, ReadOptions, Upload
 from sag_core.formats.files.gathering import SUFFIXES
 from sag_core.formats.tables.templates import template_files
@@ -47,11 +46,8 @@ def choose_files(label: str, key: str = "upload") -> list[Upload]:
 
 
 def read_options(workspace: Workspace, question_id: str = "") -> ReadOptions:
-    """The options for reading a file in this workspace, with a visitor's limits."""
-    if not workspace.is_visitor:
-        return ReadOptions(question_id=question_id)
-    rows = read_config().quota.rows
-    return ReadOptions(question_id=question_id, megabytes=limits.DEMO_FILE_MEGABYTES, rows=rows)
+    """Return the options for reading a file, with the limits of this workspace."""
+    return replace(workspace.read_options, question_id=question_id)
 
 
 def kept_originals(dataset: Dataset) -> list[Bundle]:

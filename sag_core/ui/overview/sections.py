@@ -59,7 +59,7 @@ def show_data_set(context: frame.Context) -> None:
         if dataset.is_example:
             with st.container(horizontal=True, vertical_alignment="center"):
                 frame.example_badge()
-                if not context.workspace.is_visitor:
+                if context.workspace.may_download_data:
                     offer_real_answers(context.workspace)
     step_card = step.card("Next step", border=True)
     is_training = jobs.show_training(dataset)
@@ -85,9 +85,9 @@ def _next_step(
     """What to do next: a sentence, the page to do it on, and the label of the link."""
     if not answers:
         return "This data set has no answers yet.", "data", "Upload answers"
-    if graded < answers and not context.dataset.is_prepared and not context.dataset.is_example:
+    if graded < answers and not context.dataset.is_read_only and not context.dataset.is_example:
         return "Some answers have no score yet.", "grade", "Grade them"
-    if is_class and graded == answers and not context.dataset.is_prepared:
+    if is_class and graded == answers and not context.dataset.is_read_only:
         return "Every answer has its final score.", "grade", "Hand them back"
     if context.runs:
         return "See where the grader looked, answer by answer.", "compare", "Open Compare"
@@ -107,7 +107,7 @@ def _show_example_answer(context: frame.Context) -> None:
     if not cases:
         return
     case = (marked or [case for case in cases if case.answer.score] or cases)[0]
-    if context.dataset.is_example and not context.dataset.is_prepared:
+    if context.dataset.is_example and not context.dataset.is_read_only:
         jobs.wait_for_weights(explainer, usual_methods(context.chosen_run), [case])
     ready = [
         m

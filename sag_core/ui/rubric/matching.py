@@ -8,7 +8,6 @@ from sag_core.analysis.coverage import AnswerMatches, answers_outside_test, matc
 from sag_core.records import Question
 from sag_core.rubric import Matcher, Suggestion, suggest_keyphrases
 from sag_core.store.datasets import Dataset, load_answers, load_questions
-from sag_core.store.imports import check_visitors_rubric
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.rubric.editor import Draft
 from sag_core.views.writing_systems import isolated
@@ -18,8 +17,8 @@ from sag_core.wording import shortened
 def matches_of(dataset: Dataset, question: Question, matcher: Matcher) -> list[AnswerMatches]:
     """What the rubric on screen matches among the question's answers, cached."""
     is_edited = question.rubric != load_questions(dataset)[question.question_id].rubric
-    if dataset.workspace.is_visitor and is_edited:
-        check_visitors_rubric(len(question.rubric.rows))
+    if is_edited:
+        dataset.workspace.check_rubric(len(question.rubric.rows))
     return _matches(dataset.shareable, question, matcher)
 
 

@@ -7,7 +7,6 @@ import streamlit as st
 from sag_core.config import read_config
 from sag_core.hosting.passes import key_in
 from sag_core.store.handle import Workspace
-from sag_core.store.hosted.spending import spent
 from sag_core.store.hosted.visitors import find_visitor
 from sag_core.store.quotas import usage
 from sag_core.ui.common import session
@@ -56,8 +55,8 @@ def _show_usage(workspace: Workspace) -> None:
         rows, size = usage(connection, workspace.id)
     st.caption(
         f"{rows:,} of {quota.rows:,} rows and {size / 1e6:,.0f} of {quota.megabytes:,} MB, with "
-        f"the trash. Today: {spent(workspace, 'job_minutes'):.0f} of {quota.job_minutes:g} job "
-        f"minutes, {spent(workspace, 'upload_megabytes'):.1f} of {quota.upload_megabytes:g} MB "
+        f"the trash. Today: {workspace.spent('job_minutes'):.0f} of {quota.job_minutes:g} job "
+        f"minutes, {workspace.spent('upload_megabytes'):.1f} of {quota.upload_megabytes:g} MB "
         "of uploads."
     )
 

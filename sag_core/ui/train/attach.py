@@ -36,9 +36,9 @@ run.explain("occlusion")"""
 
 
 def attach_form(dataset: Dataset) -> None:
-    """The choice of what to attach, and its form. A demo's visitor can attach only outputs."""
+    """Show the choice of what to attach, and its form."""
     kind = _OUTPUTS
-    if not dataset.workspace.is_visitor:
+    if dataset.workspace.may_attach_models:
         kind = st.segmented_control(
             "You have", _KINDS, required=True, **forms.kept("attach", _OUTPUTS)
         )

@@ -1,6 +1,5 @@
 """The parts of the Train page."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -13,11 +12,18 @@ from sag_core.jobs.requests import names_in_training, submit_training
 from sag_core.options import COMMON_OPTIONS, Option, OptionValue
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset
+from sag_core.store.handle import Workspace
 from sag_core.store.results.runs import Run, delete_run, unused_run_name
 from sag_core.training.plan import SHARED_ADVICE, plan_training
 from sag_core.training.preview import first_prompt, has_prompt
-from sag_core.training.recipe_options import approve_addresses, make_settings, options_of
-from sag_core.training.trainer import get_trainer, trainer_names
+from sag_core.training.recipe_options import (
+    approve_addresses,
+    graders_for,
+    listed_choices,
+    make_settings,
+    options_for,
+)
+from sag_core.training.trainer import get_trainer
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.cache import cached_for_run, score_report
 from sag_core.ui.common.choices import want
@@ -38,8 +44,8 @@ _NOTES_SHOWN = 5
 
 def choose_settings(context: frame.Context) -> TrainSettings | None:
     """Widgets for the grader, the questions and its options. None if a value is wrong."""
-    is_visitor = context.workspace.is_visitor
-    graders = [name for name in trainer_names() if not is_visitor or _is_for_visitors(name)]
+    workspace = context.workspace
+    graders = graders_for(workspace)
     grader = st.segmented_control(
         "Grader", graders, required=True, wrap=True, **forms.kept("grader", TrainSettings.grader)
     )
@@ -50,13 +56,13 @@ def choose_settings(context: frame.Context) -> TrainSettings | None:
         placeholder="All",
         key=f"train {context.dataset.id}",
     )
-    options = [o for o in options_of(grader).values() if o.for_visitors or not is_visitor]
-    values = {o.name: _widget(grader, o, is_visitor) for o in options if o.is_basic}
+    options = options_for(workspace, grader)
+    values = {o.name: _widget(grader, o, workspace) for o in options if o.is_basic}
     more = [option for option in options if not option.is_basic]
     with st.expander("More settings", type="compact"):
-        values |= {o.name: _widget(grader, o, is_visitor) for o in more if o.is_long}
+        values |= {o.name: _widget(grader, o, workspace) for o in more if o.is_long}
         with st.grid(2):
-            values |= {o.name: _widget(grader, o, is_visitor) for o in more if not o.is_long}
+            values |= {o.name: _widget(grader, o, workspace) for o in more if not o.is_long}
     try:
         return make_settings(grader, questions, **values)
     except SagError as error:
@@ -64,24 +70,7 @@ def choose_settings(context: frame.Context) -> TrainSettings | None:
         return None
 
 
-def _is_for_visitors(grader: str) -> bool:
-    """Whether a visitor has a choice for each option that the grader cannot do without."""
-    try:
-        required = [option for option in options_of(grader).values() if option.is_required]
-    except SagError:
-        return False
-    return all(o.for_visitors and _only_choices(o, is_visitor=True) != [] for o in required)
-
-
-def _only_choices(option: Option, is_visitor: bool) -> Sequence[str] | None:
-    """The values that the operator has listed, where this user may not type one."""
-    if is_visitor and option.visitor_choices:
-        return list(option.visitor_choices())
-    config = read_config()
-    return config.allowed_endpoints if option.is_address and config.mode != "local" else None
-
-
-def _widget(grader: str, option: Option, is_visitor: bool) -> OptionValue:
+def _widget(grader: str, option: Option, workspace: Workspace) -> OptionValue:
     """Draw the widget that suits the option's type, and return its value."""
     label = escape_markdown(option.label or option.words.capitalize())
     # A common option keeps its value when another grader is chosen.
@@ -94,7 +83,7 @@ def _widget(grader: str, option: Option, is_visitor: bool) -> OptionValue:
         return (
             forms.text_area(label, str(option.default or ""), key=key, height=300, **shown) or None
         )
-    listed = _only_choices(option, is_visitor)
+    listed = listed_choices(workspace, option)
     if listed is not None and (option.is_required or option.is_address):
         if listed:
             return forms.selectbox(label, listed, key=key, **shown)
@@ -168,7 +157,7 @@ def _show_cost(dataset: Dataset, settings: TrainSettings) -> int | None:
         with st.expander("What is sent for the first answer", type="compact"):
             prompt = _prompt(dataset.shareable, settings)
             st.code(prompt, language=None, wrap_lines=True, height=360)
-            if not dataset.workspace.is_visitor:
+            if dataset.workspace.may_set_any_option:
                 st.caption("To edit the instructions, open More settings.")
     return calls
 
@@ -220,7 +209,7 @@ def show_run(run: Run) -> None:
             f"the scores that this run gave on the Grade page. {TO_TRASH}",
             confirm="Delete this run",
             action=partial(delete_run, run),
-            disabled=run.is_prepared,
+            disabled=run.is_read_only,
         )
     with card:
         st.html(tiles_html(headline_tiles(score_report(run))))

@@ -23,7 +23,6 @@ from sag_core.graders.external.llm.reply_cache import CacheEntry, NextTry, Reque
 from sag_core.records import NoScore
 from sag_core.store.datasets import Dataset
 from sag_core.store.hosted.addresses import check_address
-from sag_core.store.hosted.spending import spend
 
 if TYPE_CHECKING:
     from sag_core.graders.external.llm.server import Server
@@ -71,7 +70,7 @@ class Asker:
                 calls[entry.key] = Call(request, entry, entry.load_next_try())
         if calls:
             check_address(self._dataset.workspace.home, self._connection.endpoint)
-            spend(self._dataset.workspace, "llm_calls", len(calls))
+            self._dataset.workspace.spend("llm_calls", len(calls))
             results |= self._send_all(CallQueue(calls.values(), agreed=len(requests)), form)
         return [results.get(entry.key, _NOT_SENT) for entry in entries]
 
@@ -93,7 +92,7 @@ class Asker:
                     at_once = connection.parallel if results else 1
                     while len(under_way) < at_once and (call := queue.take()):
                         if call.tries > 1:
-                            spend(self._dataset.workspace, "llm_calls", 1)
+                            self._dataset.workspace.spend("llm_calls", 1)
                         under_way[pool.submit(self._send, server, call, form)] = call
                     if not under_way:
                         return results
