@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from sag_core.graders.reference import ideas_of, ideas_rubric, split_ideas, why_ungradable
 from sag_core.graders.reference.clauses import clauses, word_count
-from sag_core.graders.reference.ideas import MOST_IDEAS, points_for_full_marks
+from sag_core.graders.reference.ideas import model_answers, points_for_full_marks, total_points
+from sag_core.graders.reference.splitting import MOST_IDEAS
 from sag_core.records import Question, Rubric, RubricRow, Scale
 from sag_core.rubric import check_row
 from sag_core.store.datasets import load_questions
@@ -30,7 +31,7 @@ UP_TO_TWO = Scale((0.0, 1.0, 2.0))
         ),
         ("en", "Use a metal, e.g. copper wire.", "Use a metal, e.g. copper wire."),
         ("en", "No. String is an insulator.", "No. String is an insulator."),
-        ("en", "Any of:\n- light\n- warm water\n3) air", "Any of: - light|warm water|air"),
+        ("en", "Any of:\n- light\n- warm water\n3) air", "light|warm water|air"),
         (
             "en",
             "It sinks (it is iron, and iron is dense).",
@@ -39,12 +40,90 @@ UP_TO_TWO = Scale((0.0, 1.0, 2.0))
         ("en", "-5 degrees", "-5 degrees"),
         ("en", "5.", "5."),
         ("en", " ... ", ""),
-        ("de", "Es ist z.B. kalt, weil der Wind weht.", "Es ist z.B. kalt|der Wind weht."),
+        ("de", "Es ist z.B. kalt, weil der Wind weht.", "Es ist z.B. kalt, weil der Wind weht."),
+        ("en", "It is light. However, it is strong.", "It is light.|It is strong."),
+        ("en", "Use a metal. For example, copper.", "Use a metal. For example, copper."),
+        ("en", "It needs light, water, and the soil.", "It needs light, water, and the soil."),
+        ("en", "It is cheap, but causes low rates.", "It is cheap, but causes low rates."),
+        (
+            "en",
+            "At noon it is high so shadows are short.",
+            "At noon it is high so shadows are short.",
+        ),
+        ("en", "Learning rules:  - Hebbian  - Competitive", "Hebbian|Competitive"),
+        ("en", "Pros:\n- cheap\nCons:\n- slow", "Pros: cheap|Cons: slow"),
+        ("en", "It melts.\nNote: accept any spelling.", "It melts."),
+        ("en", "Use len(). Example:\nx = [1]\nlen(x)", "Use len(). Example:\nx = [1]\nlen(x)"),
+        (
+            "en",
+            "def f(n):\n    a = 1; b = 2\n    return a",
+            "def f(n):\n    a = 1; b = 2\n    return a",
+        ),
+        ("de", "Wir brauchen eine\nUntersuchung.", "Wir brauchen eine Untersuchung."),
+        ("zh", "错误。栈不一定有序。", "错误。栈不一定有序。"),
         ("ja", "陸は温まりやすい。海は冷めにくい。", "陸は温まりやすい。|海は冷めにくい。"),
     ],
 )
 def test_a_model_answer_is_split_into_its_own_words(language, text, ideas):
     assert "|".join(split_ideas(text, language)) == ideas
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "wordings"),
+    [
+        ("en", "for i in x:\n  print(i)\nor\nprint(*x)", ["for i in x:\n  print(i)", "print(*x)"]),
+        ("en", "It melts OR it turns liquid", ["It melts", "it turns liquid"]),
+        ("en", "It melts. Alternatively, it turns liquid.", ["It melts.", "it turns liquid."]),
+        ("en", "Either heat it or stir it", ["Either heat it or stir it", "heat it", "stir it"]),
+        ("en", "It gets warm/hotter", ["It gets warm/hotter", "It gets warm", "It gets hotter"]),
+        ("en", "it melts / it thaws", ["it melts / it thaws", "it melts", "it thaws"]),
+        ("en", "An OR gate gives 1", ["An OR gate gives 1"]),
+        ("en", "SELECT a FROM t WHERE b OR c", ["SELECT a FROM t WHERE b OR c"]),
+        ("de", "Es schmilzt.\nODER\nEs wird flüssig.", ["Es schmilzt.", "Es wird flüssig."]),
+        ("es", "Se derrite.\no\nSe funde.", ["Se derrite.", "Se funde."]),
+        ("ja", "氷が溶ける。または、水になる。", ["氷が溶ける。", "水になる。"]),
+    ],
+)
+def test_alternatives_are_the_wordings_of_one_idea(language, text, wordings):
+    question = Question("q", reference=text, scale=UP_TO_TWO, language=language)
+    as_rubric = Question("q", rubric=ideas_rubric(question), scale=UP_TO_TWO, language=language)
+    for asked in (question, as_rubric):
+        (idea,) = ideas_of(asked)
+        assert ([wording.text for wording in idea.wordings], idea.points) == (wordings, 2)
+
+
+def test_whole_alternatives_are_further_model_answers():
+    question = Question("q", reference="Heat it. Stir it.\nOR\nCrush it. Then wait.")
+    assert model_answers(question) == ("Heat it. Stir it.", "Crush it. Then wait.")
+    assert [idea.text for idea in ideas_of(question)] == ["Heat it.", "Stir it."]
+    (idea,) = ideas_of(question.with_references(["It melts.", "It thaws."]))
+    assert idea.text == "It melts. OR It thaws."
+
+
+@pytest.mark.parametrize(
+    ("language", "prompt", "text"),
+    [
+        ("en", "", "Any two of:\n- light\n- water\n- air"),
+        ("en", "", "Any 2 from: light, water or air."),
+        ("en", "Plants grow. Name two things that they need.", "1. light\n2. water\n3. air"),
+        ("de", "", "Zwei der folgenden:\nLicht\nWasser\nLuft"),
+        ("fr", "", "Deux parmi : lumière; eau; air"),
+        ("zh", "", "任意两点：阳光；水；空气"),
+    ],
+)
+def test_any_two_of_a_list_earn_full_marks(language, prompt, text):
+    question = Question("q", prompt, text, scale=UP_TO_TWO, language=language)
+    ideas = ideas_of(question)
+    assert [(idea.points, idea.choice.needed) for idea in ideas] == [(1, 2)] * 3
+    assert total_points(ideas, [1, 1, 1]) == points_for_full_marks(question) == 2
+
+
+def test_a_choice_cannot_make_up_for_a_required_idea_even_as_a_rubric():
+    text = "It is a header. One of the following:\n- It is fast.\n- It is flexible."
+    question = Question("q", reference=text, scale=UP_TO_TWO)
+    for asked in (question, Question("q", rubric=ideas_rubric(question), scale=UP_TO_TWO)):
+        assert [idea.points for idea in ideas_of(asked)] == [1, 1, 1]
+        assert total_points(ideas_of(asked), [0, 1, 1]) == 1
 
 
 @given(st.text("ab 1.,;()-\n。水", max_size=300), st.sampled_from(["en", "zh"]))
@@ -79,8 +158,12 @@ def test_points_in_the_model_answer_are_honoured_but_a_total_is_shared():
         return [(idea.text, idea.points) for idea in ideas]
 
     assert points("Air cools (1,5 P). Drops form (0.5 points)") == [
-        ("Air cools", 1.5),
+        ("Air cools.", 1.5),
         ("Drops form", 0.5),
+    ]
+    assert points("Air must (1 P) cool. It is cold. Drops form (0.5-1 P) on it.") == [
+        ("Air must cool.", 1),
+        ("Drops form on it.", 1),
     ]
     assert points("Air cools. Drops form. (2 points)") == [("Air cools.", 1), ("Drops form.", 1)]
 

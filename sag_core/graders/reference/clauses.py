@@ -9,13 +9,6 @@ from sag_core.records import Language
 Range = tuple[int, int]
 """A half-open range of code points."""
 
-POINTS = re.compile(
-    r"[(（\[]\s*(\d{1,3}(?:[.,]\d{1,3})?)\s*"
-    r"(?:p|pts?|points?|marks?|punkte?|puntos?|pontos?|分|点)\.?\s*[)）\]]",
-    re.IGNORECASE,
-)
-"""A teacher's note of what the words before it earn, such as "(0.25 P)"."""
-
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Two characters of a script without spaces are about one word.
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
@@ -24,7 +17,7 @@ _SENTENCE_END = re.compile(
 )
 _NO_SENTENCE_END = re.compile(
     r"(?:\b[a-z]\.\s?[A-Z]|\b[a-z]|(?:^|\n\s*|[.:;]\s+)\d{1,2}"
-    r"|\b(?i:etc|vs|approx|ca|cf|fig|dr|mrs?|bzw|usw|ggf|evtl|bspw))\.$"
+    r"|\b(?i:etc|vs|approx|ca|cf|fig|dr|mrs?|bzw|usw|ggf|evtl|bspw|eg|inkl|vgl|sog))\.$"
 )
 _LONGEST_ABBREVIATION = 10
 _BULLET = re.compile(
@@ -58,17 +51,20 @@ def first_words(text: str, count: int) -> str:
     return text[: ends[-1]] if len(ends) == count else text
 
 
-def sentences(text: str) -> list[Range]:
-    """The text's sentences and list entries, without bullets. A very long one is cut."""
-    ends = [
+def sentence_ends(text: str) -> list[int]:
+    """Return the offsets at which the text's sentences and lines end."""
+    return [
         found.end()
         for found in _SENTENCE_END.finditer(text)
         if not _NO_SENTENCE_END.search(
             text, max(0, found.end() - _LONGEST_ABBREVIATION), found.end()
         )
     ]
-    ends += [found.end() for found in POINTS.finditer(text)]
-    whole = _trimmed(text, (0, len(text)), sorted(ends))
+
+
+def sentences(text: str) -> list[Range]:
+    """Return the text's sentences and list entries, without bullets. A very long one is cut."""
+    whole = _trimmed(text, (0, len(text)), sentence_ends(text))
     return [part for sentence in whole for part in _shortened(text, sentence, _MOST_IN_A_SENTENCE)]
 
 

@@ -1,16 +1,26 @@
 """The ideas that an answer is checked for: a rubric's items, or the parts of a model answer."""
 
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sag_core.graders.reference.clauses import POINTS, Range, clauses, word_count
+from sag_core.graders.reference.splitting import (
+    Choice,
+    Part,
+    joined_by_or,
+    split_model_answer,
+    whole_alternatives,
+    wordings_of,
+)
 from sag_core.records import Language, Question, Rubric, RubricRow
 from sag_core.rubric.syntax import MAX_LENGTH, escape, wordings
 
-MOST_IDEAS = 12
-"""A model answer with more clauses has its shortest ones joined."""
 _MOST_WORDINGS = 8
+_CHOICE_COLUMN = "choice"
+_CHOICE = re.compile(r"any (\d+) of (.+)")
+"""How a rubric's row says that it belongs to a choice, as in "any 2 of list 1"."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +38,12 @@ class Idea:
     """One thing that an answer can say. In a rubric it is a step, whose rows are its wordings."""
 
     item: str
+    text: str
+    """The idea as people read it, in the teacher's words."""
     wordings: tuple[Wording, ...]
-    """The one with the most points is first."""
-
-    @property
-    def text(self) -> str:
-        return self.wordings[0].text
+    """What answers are compared with. Any one will do, and the one with most points is first."""
+    choice: Choice | None = None
+    """The list that it belongs to, if only some of that list's ideas are needed."""
 
     @property
     def points(self) -> float:
@@ -42,100 +52,148 @@ class Idea:
 
 
 def split_ideas(text: str, language: Language) -> list[str]:
-    """A model answer's sentences, list entries and clauses, in its own words.
+    """Return a model answer's sentences, list entries and main clauses, in its own words.
 
     Example:
         >>> split_ideas("The can is cold, so the vapour condenses on it.", "en")
         ['The can is cold', 'the vapour condenses on it.']
     """
-    return [idea.text for idea in reference_ideas(text, language)]
+    return [idea.text for idea in ideas_of(Question("", reference=text, language=language))]
+
+
+def model_answers(question: Question) -> tuple[str, ...]:
+    """Return each whole answer that earns full marks. A line that says "or" divides two."""
+    return _model_answers(question.references, question.language)
 
 
 @lru_cache(maxsize=512)
-def reference_ideas(text: str, language: Language) -> tuple[Idea, ...]:
-    """A model answer's ideas. Each has the points that the text notes for it, or else one."""
-    parts = [text[start:end] for start, end in _idea_ranges(text, language)]
-    noted = [sum(float(n.replace(",", ".")) for n in POINTS.findall(part)) for part in parts]
-    points: dict[str, float] = defaultdict(float)
-    for part, worth in zip(
-        parts, noted if _notes_points(text) else [1.0] * len(parts), strict=True
-    ):
-        if worth and (words := " ".join(POINTS.sub("", part).split())):
-            points[words[: MAX_LENGTH // 2]] += worth
-    return tuple(Idea(words, (Wording(words, worth),)) for words, worth in points.items())
+def reference_ideas(text: str, language: Language, prompt: str = "") -> tuple[Idea, ...]:
+    """Return one model answer's ideas, each with the points that the text notes, or else one."""
+    return _ideas_from(split_model_answer(text, language, prompt), language)
 
 
 def ideas_of(question: Question) -> tuple[Idea, ...]:
-    """The steps of the question's rubric or, with none, the ideas of its first model answer."""
+    """Return the steps of the question's rubric or, with none, its first model answer's ideas.
+
+    Where each model answer is a single idea, they are the wordings of one.
+    """
     if question.rubric:
-        return _rubric_ideas(question.rubric)
-    first = next(iter(question.references), "")
-    ideas = reference_ideas(first, question.language)
-    if not question.scale or not ideas or _notes_points(first):
-        return ideas
-    share = question.scale.width / len(ideas)
-    return tuple(replace(idea, wordings=(Wording(idea.text, share),)) for idea in ideas)
+        return _rubric_ideas(question.rubric, question.language)
+    width = question.scale.width if question.scale else None
+    return _model_answer_ideas(model_answers(question), question.language, question.prompt, width)
+
+
+def total_points(ideas: Sequence[Idea], earned: Sequence[float]) -> float:
+    """Return the sum of what each idea `earned`. Of a choice, only the best that it needs count."""
+    by_choice: dict[Choice | None, list[float]] = defaultdict(list)
+    for idea, points in zip(ideas, earned, strict=True):
+        by_choice[idea.choice if points > 0 else None].append(points)
+    return sum(
+        sum(sorted(points, reverse=True)[: choice.needed if choice else None], 0.0)
+        for choice, points in by_choice.items()
+    )
 
 
 def points_for_full_marks(question: Question) -> float:
-    """The points that earn the highest score. A rubric may offer more, as in "any two of these"."""
-    offered = sum(max(0.0, idea.points) for idea in ideas_of(question))
+    """Return the points that earn the highest score. A rubric may offer more than those."""
+    ideas = ideas_of(question)
+    offered = total_points(ideas, [max(0.0, idea.points) for idea in ideas])
     if question.points_to_score:
         return min(offered, max(question.points_to_score, key=lambda step: step[1])[0]) or offered
     return min(offered, question.scale.width) if question.scale else offered
 
 
 def ideas_rubric(question: Question) -> Rubric:
-    """The first model answer as a rubric, with an item for each idea.
+    """Return the first model answer as a rubric, with an item for each idea.
 
     The points are those that the text notes, as in "(0.5 points)", or else equal shares of the
     scale to two decimals.
     """
-    ideas = ideas_of(replace(question, rubric=Rubric()))
     rows, exact, given = [], 0.0, 0.0
-    for idea in ideas:
-        # Rounding the running total makes the rounded points add up.
-        exact += idea.points
-        points = round(round(exact, 2) - given, 2)
-        given += points
-        rows.append(RubricRow(escape(idea.text), idea.text, points=points))
+    for idea in ideas_of(replace(question, rubric=Rubric())):
+        if choice := idea.choice:
+            points, extra = (
+                round(idea.points, 2),
+                {_CHOICE_COLUMN: f"any {choice.needed} of {choice.name}"},
+            )
+        else:
+            # Rounding the running total makes the rounded points add up.
+            exact += idea.points
+            points, extra = round(round(exact, 2) - given, 2), {}
+            given += points
+        rows.append(RubricRow(escape(idea.text), idea.text, points=points, extra=extra))
     return Rubric(tuple(rows))
 
 
 @lru_cache(maxsize=512)
-def _rubric_ideas(rubric: Rubric) -> tuple[Idea, ...]:
-    steps: dict[tuple[str, str], list[Wording]] = defaultdict(list)
-    for row in rubric.rows:
-        # Each alternative is written with all of its optional parts, and no added parentheses.
-        by_length = sorted(
-            wordings(row.keyphrase), key=lambda w: (-sum(map(w.text.count, "(（")), len(w.text))
-        )
-        fullest = {wording.required: wording.text for wording in by_length}
-        in_order = dict.fromkeys(wording.required for wording in wordings(row.keyphrase))
-        steps[row.item_name, row.step] += [Wording(fullest[w], row.points, row) for w in in_order]
+def _model_answers(references: tuple[str, ...], language: Language) -> tuple[str, ...]:
     return tuple(
-        Idea(item, tuple(sorted(step_rows, key=lambda wording: -wording.points)[:_MOST_WORDINGS]))
-        for (item, _), step_rows in steps.items()
+        dict.fromkeys(text for typed in references for text in whole_alternatives(typed, language))
     )
 
 
-def _notes_points(text: str) -> bool:
-    """Whether the text says what its parts earn. A single note is taken for the total."""
-    return len(POINTS.findall(text)) > 1
+@lru_cache(maxsize=512)
+def _model_answer_ideas(
+    texts: tuple[str, ...], language: Language, prompt: str, width: float | None
+) -> tuple[Idea, ...]:
+    """Return the first text's ideas, which share `width` points unless the text notes theirs."""
+    parts, *further = [split_model_answer(text, language, prompt) for text in texts] or [[]]
+    if len(parts) == 1:
+        single = [other[0].text for other in [parts, *further] if len(other) == 1]
+        parts = [replace(parts[0], text=joined_by_or(single[:_MOST_WORDINGS], language))]
+    ideas = _ideas_from(parts, language)
+    if width is None or not ideas or parts[0].points is not None:
+        return ideas
+    share = width / total_points(ideas, [1.0] * len(ideas))
+    return tuple(_idea(idea.text, share, idea.choice, language) for idea in ideas)
 
 
-def _idea_ranges(text: str, language: Language) -> list[Range]:
-    ranges: list[Range] = []
-    is_open = False
-    for start, end in clauses(text, language):
-        only_points = POINTS.fullmatch(text[start:end])
-        if ranges and (is_open or only_points):
-            start = ranges.pop()[0]
-        ranges.append((start, end))
-        # A heading, or a lone "Yes.", belongs to what follows. A list entry may be one word.
-        part = text[start:end]
-        is_open = part.endswith((":", "：")) or (word_count(part) < 2 and part.endswith("."))
-    while len(ranges) > MOST_IDEAS:
-        first = min(range(len(ranges) - 1), key=lambda i: ranges[i + 1][1] - ranges[i][0])
-        ranges[first : first + 2] = [(ranges[first][0], ranges[first + 1][1])]
-    return ranges
+def _ideas_from(parts: Sequence[Part], language: Language) -> tuple[Idea, ...]:
+    """Return an idea for each part. One that is repeated has the points noted at each place."""
+    ideas: dict[str, Idea] = {}
+    for part in parts:
+        text = part.text[: MAX_LENGTH // 2].strip()
+        before = ideas[text].points if text in ideas else 0.0
+        points = 1.0 if part.points is None else before + part.points
+        ideas[text] = _idea(text, points, part.choice, language)
+    return tuple(ideas.values())
+
+
+def _idea(text: str, points: float, choice: Choice | None, language: Language) -> Idea:
+    listed = wordings_of(text, language)[:_MOST_WORDINGS]
+    return Idea(text, text, tuple(Wording(wording, points) for wording in listed), choice)
+
+
+@lru_cache(maxsize=512)
+def _rubric_ideas(rubric: Rubric, language: Language) -> tuple[Idea, ...]:
+    steps: dict[tuple[str, str], list[Wording]] = defaultdict(list)
+    for row in rubric.rows:
+        steps[row.item_name, row.step] += [
+            Wording(text, row.points, row) for text in _row_wordings(row, language)
+        ]
+    ideas = []
+    for (item, _), listed in steps.items():
+        best, *others = sorted(listed, key=lambda wording: -wording.points)[:_MOST_WORDINGS]
+        assert best.row
+        stated = _CHOICE.fullmatch(best.row.extra.get(_CHOICE_COLUMN, ""))
+        choice = Choice(stated[2], int(stated[1])) if stated else None
+        text = item if _is_in_plain_words(best.row) else best.text
+        ideas.append(Idea(item, text, (best, *others), choice))
+    return tuple(ideas)
+
+
+def _is_in_plain_words(row: RubricRow) -> bool:
+    """Return whether the row is an idea as a model answer words it, with no keyphrase syntax."""
+    return row.keyphrase == escape(row.item)
+
+
+def _row_wordings(row: RubricRow, language: Language) -> list[str]:
+    if _is_in_plain_words(row):
+        return wordings_of(row.item, language)
+    # Each alternative is written with all of its optional parts, and no added parentheses.
+    by_length = sorted(
+        wordings(row.keyphrase), key=lambda w: (-sum(map(w.text.count, "(（")), len(w.text))
+    )
+    fullest = {wording.required: wording.text for wording in by_length}
+    in_order = dict.fromkeys(wording.required for wording in wordings(row.keyphrase))
+    return [fullest[required] for required in in_order]

@@ -1,0 +1,22 @@
+"""Splitting a model answer into the parts that a teacher would tick, without a parser.
+
+`outline` reads its layout: headings, lists, code and wrapped lines. `statements` cuts its prose.
+`alternatives` knows the ways to write "this or that", and `parts` puts the three together.
+"""
+
+from sag_core.graders.reference.splitting.alternatives import (
+    joined_by_or,
+    whole_alternatives,
+    wordings_of,
+)
+from sag_core.graders.reference.splitting.parts import MOST_IDEAS, Choice, Part, split_model_answer
+
+__all__ = [
+    "MOST_IDEAS",
+    "Choice",
+    "Part",
+    "joined_by_or",
+    "split_model_answer",
+    "whole_alternatives",
+    "wordings_of",
+]
