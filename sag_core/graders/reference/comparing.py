@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sag_core.graders.reference.clauses import Range, first_words, sentences, word_count
-from sag_core.graders.reference.ideas import Idea, Wording, ideas_of, reference_ideas
+from sag_core.graders.reference.ideas import Idea, Wording, ideas_of, model_answers, reference_ideas
 from sag_core.graders.reference.models import Models
 from sag_core.graders.reference.vectors import Vector, vectors_of
 from sag_core.progress import Progress
@@ -63,7 +63,7 @@ def compare_answers(
 ) -> tuple[list[Comparison], Mapping[tuple[str, ...], Vector]]:
     """A comparison for each text, and the entailment model's verdict on each of their pairs."""
     ideas = ideas_of(question)
-    references = question.references or (" ".join(idea.text for idea in ideas if idea.points > 0),)
+    references = model_answers(question) or (" ".join(i.text for i in ideas if i.points > 0),)
     further = {other: reference_ideas(other, question.language) for other in references[1:]}
     to_embed = [
         *(
