@@ -163,6 +163,29 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Span:
+    """A marked range of an answer's text, and what the mark means."""
+
+    start: int
+    end: int
+    polarity: Polarity | None = None
+    item: str | None = None
+
+
+@dataclass(frozen=True)
+class Tick:
+    """What a teacher decided about one idea in one answer: that it is stated, or that it is not."""
+
+    item: str
+    step: str = ""
+    """The idea's step, where a rubric's item has several."""
+    wording: str = ""
+    """The idea's wording that was ticked, which sets the points. Empty if it is not stated."""
+    spans: tuple[Span, ...] = ()
+    """The words that the teacher chose as stating it."""
+
+
+@dataclass(frozen=True)
 class Answer:
     """One student's answer, with the scores that people gave it.
 
@@ -187,16 +210,6 @@ class Answer:
     @property
     def key(self) -> AnswerKey:
         return (self.question_id, self.answer_id)
-
-
-@dataclass(frozen=True)
-class Span:
-    """A marked range of an answer's text, and what the mark means."""
-
-    start: int
-    end: int
-    polarity: Polarity | None = None
-    item: str | None = None
 
 
 @dataclass(frozen=True)
