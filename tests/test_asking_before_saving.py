@@ -106,7 +106,7 @@ def test_times_prove_a_sorted_file(workspace, importing):
     assert stored(workspace) == [(text, 1) for text, _ in FIRST]
 
 
-@pytest.mark.parametrize("stray", [99, 999, -9, -99, 22, 9])
+@pytest.mark.parametrize("stray", [99, 999, -1, -9, -99, 22, 9])
 def test_a_stray_score_stretches_no_scale(workspace, importing, stray):
     text = csv([*FIRST, ("wind", 1), ("what", stray)])
     assert f"row 9: {stray} stands as 1 score" in importing(text, fails=True)

@@ -64,15 +64,13 @@ def test_a_label_outranks_a_word_for_a_missing_score(workspace):
 
 
 @pytest.mark.parametrize("placeholder", ["-1", "99"])
-def test_a_placeholder_is_named_and_cleared_once_the_user_says_so(workspace, placeholder):
+def test_a_stored_placeholder_is_cleared_once_the_user_says_so(workspace, placeholder):
     table = f"answer_id,text,score,score2\n1,a,3,3\n2,b,{placeholder}.0,{placeholder}\n"
     bundle = read_files([Upload("a.csv", table.encode())])
-    notes = import_bundle(workspace, "d", bundle, ImportOptions(graded=(99,))).notes
-    assert ("--ungraded -1" in notes[0]) == (placeholder == "-1")
-    dataset, report = add(workspace, options=ReadOptions(ungraded=(placeholder,)), a_csv=table)
+    import_bundle(workspace, "d", bundle, ImportOptions(graded=(float(placeholder),)))
+    dataset, _ = add(workspace, options=ReadOptions(ungraded=(placeholder,)), a_csv=table)
     assert [(a.score, a.score2) for a in load_answers(dataset)] == [(3, 3), (None, None)]
     assert str(load_questions(dataset)["q1"].scale) == "0 to 3"
-    assert not any("may mean" in note for note in report.notes)
 
 
 @pytest.mark.parametrize("scores", [(-2, -1, 1), (60, 99, 100)])

@@ -12,7 +12,6 @@ from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
 from test_attached_model import answers, attach, edit_config
 from tiny_models import japanese_bert, saved_classifier
-from torch.torch_version import TorchVersion
 
 from sag_core.errors import DownloadError, SagError
 from sag_core.graders.neural import pretrained
@@ -60,15 +59,6 @@ def test_a_damaged_bin_file_is_refused(folder, content):
     (as_bin(folder) / "pytorch_model.bin").write_bytes(content)
     with pytest.raises(SagError, match=r"is damaged|cannot be loaded: \w"):
         load_pretrained(str(folder))
-
-
-@pytest.mark.parametrize("version", ["2.9.1+cpu", "2.10.0.dev20251101"])
-def test_a_torch_with_a_known_flaw_reads_only_safetensors(folder, monkeypatch, version):
-    load_pretrained(str(folder))
-    monkeypatch.setattr(torch, "__version__", TorchVersion(version))
-    load_pretrained(str(folder))
-    with pytest.raises(SagError, match=r"Install torch 2\.10 or later"):
-        load_pretrained(str(as_bin(folder)))
 
 
 def test_a_visitor_cannot_train_on_bin_weights(workspace, folder, monkeypatch):

@@ -90,8 +90,6 @@ def read_attempts(
     for name, entry in questions.items():
         if is_platform and entry.record.max_score and lowest.get(name, 0.0) < 0:
             questions[name] = replace(entry, record=replace(entry.record, min_score=lowest[name]))
-    if not is_platform:
-        scores.ask_about_minus_one(sheet.name)
     bundle.implied_questions += questions.values()
     bundle.grids.append(grid)
     return {name: entry.record for name, entry in questions.items()}

@@ -69,7 +69,6 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
             )
             bundle.add_answer(answer, row.where, given, None if stated_id else made)
             grid.rows.append((row.by_position, {"": answer}))
-    scores.ask_about_minus_one(sheet.name)
     bundle.grids.append(grid)
 
 

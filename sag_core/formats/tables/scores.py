@@ -1,16 +1,14 @@
 """Scores as people write them: 2.5, 3 / 5, or words that the user has put in order."""
 
-from collections import Counter
 from contextlib import suppress
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry, placeholder_column
-from sag_core.formats.doubts import Doubt
 from sag_core.formats.files.cells import means_no_score, read_number, read_score
 from sag_core.formats.options import ReadOptions
 from sag_core.records import Question
 from sag_core.text.normalize import fold
-from sag_core.wording import number, plural
+from sag_core.wording import number
 
 _MOST_REMEMBERED = 10_000
 
@@ -54,7 +52,6 @@ class ScoreReader:
         for cell in self._ungraded:
             with suppress(SagError):
                 self._ungraded_numbers.add(read_number(cell, ""))
-        self._counts = Counter[float | None]()
         self._known: dict[tuple[str, str], float | None] = {}
         self.placeholders = frozenset(map(placeholder_column, self._ungraded_numbers - {None}))
         """For `Entry.given`, so that a placeholder that was stored as a score is cleared."""
@@ -68,9 +65,7 @@ class ScoreReader:
             if len(self._known) == _MOST_REMEMBERED:
                 self._known.clear()
             self._known[cell, question_id] = score
-        score = self._known[cell, question_id]
-        self._counts[score] += 1
-        return score
+        return self._known[cell, question_id]
 
     def _read(self, cell: str, column: str, question_id: str, where: str) -> float | None:
         key = label_key(cell)
@@ -103,19 +98,6 @@ class ScoreReader:
         """An analytic item's score, which is a plain number; None if the cell has none."""
         score = None if label_key(cell) in self._ungraded else read_score(cell, column)
         return None if score in self._ungraded_numbers else score
-
-    def ask_about_minus_one(self, file: str) -> None:
-        """Add a doubt if -1 is the only negative score, as people also type it for none."""
-        negative = [score for score in self._counts if score is not None and -9 < score < 0]
-        if negative == [-1]:
-            doubt = Doubt(
-                f"{file}: -1, which stands as {plural(self._counts[-1], 'score')}, "
-                "may mean “not graded”.",
-                {"It means not graded": {"ungraded": ("-1",)}, "It is a score": {}},
-                "It is read as a score, unless you import the file with --ungraded -1.",
-                stops_import=False,
-            )
-            self._bundle.doubts.append(doubt)
 
     def _add_implied_scale(self, scale: Question, where: str) -> None:
         first = self._scales.setdefault(scale.question_id, scale)

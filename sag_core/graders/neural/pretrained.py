@@ -20,8 +20,6 @@ os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
 os.environ["USE_HUB_KERNELS"] = "NO"
 
 ADAPTER_CONFIG = "adapter_config.json"
-_TORCH_FOR_PICKLES = "2.10"
-"""Before it, a crafted file could corrupt the weights-only loader's memory (CVE-2026-24747)."""
 _SAFETENSORS = "model.safetensors"
 _SAFETENSORS_INDEX = "model.safetensors.index.json"
 
@@ -100,12 +98,6 @@ def load_model(
         raise SagError(
             f"{name} holds a PEFT adapter, which can only be attached. To use it here, save the "
             "result of its merge_and_unload()."
-        )
-    is_torch_safe = torch.__version__ >= _TORCH_FOR_PICKLES
-    if not is_torch_safe and not has_safetensors(name):
-        raise SagError(
-            f"{name} has no safetensors weights, and torch {torch.__version__} cannot read .bin "
-            f"weights safely. Install torch {_TORCH_FOR_PICKLES} or later."
         )
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

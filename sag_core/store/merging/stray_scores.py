@@ -7,15 +7,24 @@ from sag_core.formats.doubts import Doubt
 from sag_core.records import Answer, AnswerKey, Question
 from sag_core.wording import number, plural
 
-_PLACEHOLDERS = (88, 98, 99, 999, 9999, -9, -88, -98, -99, -999, -9999)
+_PLACEHOLDERS = (88, 98, 99, 999, 9999, -1, -9, -88, -98, -99, -999, -9999)
 """Numbers that people type for a missing score."""
 _SMALLEST_STRAY = 9
 _TIMES_THE_OTHERS = 4
 _LARGEST_SHARE = 0.25
 
 
-def stray_scores(counts: Mapping[float, int]) -> list[float]:
-    """Return the scores, of those counted here, that lie beyond a wide gap.
+def stray_scores(counts: Mapping[float, int]) -> set[float]:
+    """Return the scores, of those counted here, that are likely to be no scores at all."""
+    far = _beyond_a_gap(counts)
+    negative = [score for score in counts if score < 0 and score not in far]
+    lowest = min(negative, default=0)
+    is_lone = all(score == -1 for score in negative if score != lowest)
+    return {*far, lowest} if is_lone and lowest in _PLACEHOLDERS else set(far)
+
+
+def _beyond_a_gap(counts: Mapping[float, int]) -> list[float]:
+    """Return the scores that lie beyond a wide gap.
 
     They must also be few, unless they are numbers that commonly stand for a missing score.
     """
@@ -27,8 +36,7 @@ def stray_scores(counts: Mapping[float, int]) -> list[float]:
             if are_few or all(far in _PLACEHOLDERS for far in by_size[place:]):
                 return by_size[place:]
         largest, nearer = abs(score), nearer + counts[score]
-    is_lone_negative = sum(score < -1 for score in counts) == 1
-    return [score for score in counts if is_lone_negative and score < 0 and score in _PLACEHOLDERS]
+    return []
 
 
 def doubts_about_scores(
