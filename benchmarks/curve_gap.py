@@ -5,7 +5,7 @@ python benchmarks/curve_gap.py DATASET rubric-ridge 50 DATASET bilstm 200
 
 import sys
 
-from sag_core.analysis.learning import qwk_over_seeds, results_by_cell
+from sag_core.analysis.curves import qwk_over_seeds, results_by_cell
 from sag_core.metrics.estimate import Estimate, Floats
 from sag_core.store.datasets import get_dataset
 from sag_core.store.results.curves import list_curves

@@ -2,9 +2,12 @@ import streamlit as st
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.available_methods import has_cues
+from sag_core.results.alignment import AlignmentResults
 from sag_core.ui.alignment import sections
-from sag_core.ui.common import frame, jobs
+from sag_core.ui.common import frame
 from sag_core.ui.common.attached import show_if_scores_only
+from sag_core.ui.common.cache import cache_key_of
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.compare import controls
 from sag_core.ui.compare.current_scores import explainer_on_chosen_scores
 from sag_core.wording import plural
@@ -56,10 +59,13 @@ if not alignment.pairs:
         frame.empty(message)
     frame.empty(message, "data", "Upload annotations")
 
-if jobs.wait_for_weights(explainer, methods, alignment.cases):
+cards = Cards(
+    AlignmentResults(alignment, methods), cache_key_of(explainer), alignment.options, methods
+)
+if cards.wait_for_weights():
     controls.offer_recomputing(explainer, methods, alignment.cases)
 tabs = st.tabs(list(sections.SECTIONS), key="section", on_change="rerun")
 for tab, show_section in zip(tabs, sections.SECTIONS.values(), strict=True):
     if tab.open:
         with tab:
-            show_section(alignment, methods)
+            show_section(cards)

@@ -1,15 +1,11 @@
-from dataclasses import replace
-
 import streamlit as st
 
-from sag_core.analysis.coverage import item_coverage, rule_pairs
-from sag_core.metrics.agreement import qwk_estimate
+from sag_core.results.rubric import RubricResults
 from sag_core.store.datasets import count_answers, load_questions
 from sag_core.ui.common import frame
-from sag_core.ui.common.exhibits import show
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.rubric import editor, matching
 from sag_core.views import rubrics
-from sag_core.views.exhibit import with_provenance
 from sag_core.views.markup import estimate_tile, tiles_html
 
 context = frame.begin("Rubric", "Edit the keyphrases, and see at once what they match.")
@@ -29,8 +25,10 @@ with left.card("Keyphrases", border=True):
 with right.card("Matching", border=True):
     matcher, threshold = draft.choose_matching() or frame.end()
     matches = matching.matches_of(dataset, question, matcher)
+    results = RubricResults(dataset, question, matcher, threshold, matches, draft.is_changed)
+    cards = Cards(results, dataset.shareable, question, matcher.name, threshold, draft.is_changed)
     if question.rubric:
-        agreement = qwk_estimate(*rule_pairs(question, matches, threshold))
+        agreement = cards.figure(RubricResults.rule_qwk)
         st.html(tiles_html([estimate_tile("The rule's QWK", agreement)]))
         st.caption(f"You fit the rubric to these answers, so expect less on new ones. {held_out}")
 if not matches:
@@ -47,19 +45,11 @@ if question.rubric:
             f"On {len(matches):,} answers, with each span's similarity. "
             "The last match in a row is its weakest."
         )
-    source = rubrics.rubric_provenance(dataset, question, len(matches), matcher.name, threshold)
-    if draft.is_changed:
-        source = replace(source, details={**source.details, "Rubric": "with unsaved edits"})
-    left, right = st.columns(2)
-    with left:
-        coverage = rubrics.coverage_chart(item_coverage(question, matches, threshold))
-        show(with_provenance(coverage, source))
-    with right:
-        if any(matched.answer.score is not None for matched in matches):
-            show(with_provenance(rubrics.threshold_chart(question, matches, threshold), source))
+cards.show_row("coverage", "thresholds")
+cards.show_rest(besides=["rule", "matches", "suggestions"])
 with st.card(
     "Suggested keyphrases",
     caption="Common in high-scoring answers outside dev and test, and missed by the rubric",
     border=True,
 ):
-    matching.show_suggestions(draft, question, matcher, threshold)
+    matching.show_suggestions(draft, cards)

@@ -36,7 +36,7 @@ from sag_core.store.quotas import usage
 from sag_core.store.results.runs import get_run
 from sag_core.text import split_text
 from sag_core.training.calls import CallsNotAllowedError, allow_calls
-from sag_core.views.audit import edit_html
+from sag_core.views.edits import edit_html
 
 ENGLISH = EXAMPLES["English example"]
 

@@ -10,16 +10,15 @@ from test_learning_curves import SMALL, half_finished, notices
 from test_pages import click, html, keep_main_module, opened  # noqa: F401  (a fixture)
 
 import sag_core
-from sag_core.analysis.learning import summarize_curve
 from sag_core.errors import SagError
 from sag_core.jobs import work
 from sag_core.jobs.requests import submit_curve
 from sag_core.progress import SILENT
+from sag_core.results.curves import CurveResults
 from sag_core.settings import CurveDesign
 from sag_core.store.jobs import cancel_job, list_jobs, take_job, update_job
 from sag_core.store.results.curves import list_curves
 from sag_core.training.curve import plan_curve, run_curve
-from sag_core.views.learning import curve_exhibits
 
 
 @pytest.fixture
@@ -29,7 +28,8 @@ def dataset(workspace):
 
 def downloads(curve):
     """The text of every table's CSV and LaTeX, and of every chart's title."""
-    for exhibit in curve_exhibits(summarize_curve(curve)):
+    results = CurveResults(curve)
+    for exhibit in map(results.exhibit, results.names()):
         yield exhibit.table.to_csv()
         yield exhibit.table.to_latex(exhibit.title)
         if exhibit.figure:
@@ -80,7 +80,7 @@ def test_a_curve_says_when_its_data_have_changed(dataset):
     add(dataset.workspace, a_csv="question_id,answer_id,text,score\nq1,new,Not graded.,0\n")
     [curve] = list_curves(current(dataset))
     assert all("Out of date" in text for text in downloads(curve))
-    assert curve_exhibits(summarize_curve(curve))[0].provenance.revision == dataset.revision
+    assert CurveResults(curve).exhibit("qwk").provenance.revision == dataset.revision
 
 
 def choose(page, graders, sizes):

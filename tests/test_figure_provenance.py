@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from conftest import add, planted_files, trained
 from test_pages import html, keep_main_module, opened  # noqa: F401
+from test_results import stored_report
 
 import sag_core
 from sag_core.analysis.alignment import Alignment
@@ -20,7 +21,6 @@ from sag_core.store.database.codec import to_json
 from sag_core.store.results.weights import save_weights
 from sag_core.views.exhibit import Exhibit, chart, with_provenance
 from sag_core.views.provenance import Provenance, describe_recipe
-from sag_core.views.report import report_html
 from sag_core.views.tables import ResultTable
 
 RECIPE = "span-rule, shared, matcher levenshtein, seed 3"
@@ -91,7 +91,7 @@ def test_answers_with_no_score_make_every_figure_partial(run, tmp_path):
 def test_a_report_after_a_stopped_job_names_the_method_that_is_not_done(run):
     explainer = Explainer(run.stored.dataset, run.stored)
     explainer.compute("occlusion", explainer.cases()[:4])
-    report = report_html(run.stored, Alignment(explainer), ["occlusion", "rubric"])
+    report = stored_report(Alignment(explainer), ["occlusion", "rubric"])
     assert "Partial: Occlusion has no weights for 6 of 10 answers." in report
     assert "Table 2: Jaccard of Rubric cues" in report
     assert "Table 2: Jaccard of Occlusion" not in report

@@ -8,13 +8,13 @@ import subprocess
 import pytest
 from conftest import add, planted_files, trained
 from test_pages import click, html, keep_main_module, opened  # noqa: F401
+from test_results import stored_report
 
 from sag_core.analysis.alignment import Alignment, AlignOptions
 from sag_core.explain.explainer import Explainer
 from sag_core.metrics.estimate import Estimate
-from sag_core.views import alignment as aligned
-from sag_core.views import diagnostics, tables
-from sag_core.views.report import report_html
+from sag_core.results.alignment import AlignmentResults
+from sag_core.views import tables
 
 ANSWERS = """question_id,answer_id,text,score,split
 1,a,cold air,1,test
@@ -120,7 +120,8 @@ def test_alignments_filters_are_in_view_until_they_are_cleared(explainer):
 
 def test_downloads_state_the_filters_that_their_figures_obey(explainer):
     alignment = Alignment(explainer, AlignOptions(annotators=("p2",), quality="high"))
-    chart = diagnostics.answers_chart(alignment, "occlusion")
+    results = AlignmentResults(alignment, ["occlusion", "rubric"])
+    chart = results.exhibit("answers:occlusion")
     stated = "annotator p2; high-quality answers"
     rows = list(csv.DictReader(chart.table.to_csv().splitlines()))
     assert len(rows) == 5
@@ -128,8 +129,8 @@ def test_downloads_state_the_filters_that_their_figures_obey(explainer):
     assert f"Filters: {stated}." in chart.table.to_latex(chart.title)
     assert f">Filters: {stated}.<" in chart.figure.layout.title.text
     assert "Matcher" not in rows[0]
-    assert "Matcher: regexp." in diagnostics.answers_chart(alignment, "rubric").table.to_latex("")
-    shares = aligned.shares_table(alignment)
+    assert "Matcher: regexp." in results.exhibit("answers:rubric").table.to_latex("")
+    shares = results.exhibit("table-1")
     assert shares.provenance.filters == "annotator p2"  # it has every quality
 
 
@@ -146,7 +147,7 @@ def test_commands_take_another_matcher_and_name_it(explainer, sag):
 
 def test_the_report_has_the_tables_of_every_chosen_method(explainer):
     alignment = Alignment(explainer, AlignOptions(polarity="positive"))
-    report = report_html(explainer.run, alignment, ["occlusion", "justification"])
+    report = stored_report(alignment, ["occlusion", "justification"])
     for title in ("Occlusion", "Justification"):
         assert f"<h3>Table 2: Jaccard of {title} by group</h3>" in report
         assert f"<h3>{title}, answer by answer</h3>" in report

@@ -11,10 +11,11 @@ from sklearn.metrics import cohen_kappa_score
 from test_pages import click, keep_main_module, opened  # noqa: F401  (a fixture)
 from test_training import example
 
-from sag_core.analysis.learning import summarize_curve
+from sag_core.analysis.curves import summarize_curve
 from sag_core.errors import SagError
 from sag_core.jobs.requests import submit_curve
 from sag_core.progress import Progress
+from sag_core.results.curves import CurveResults
 from sag_core.settings import CurveDesign
 from sag_core.store.backup import restore
 from sag_core.store.datasets import get_dataset
@@ -22,7 +23,6 @@ from sag_core.store.deleting.trash import list_trash, restore_item
 from sag_core.store.jobs import cancel_job, list_jobs, update_job
 from sag_core.store.results.curves import delete_curve, list_curves, load_points
 from sag_core.training.curve import is_running, plan_curve, run_curve
-from sag_core.views.learning import curve_exhibits
 from trainers import quick
 
 SMALL = CurveDesign(("regexp-rule",), (10, 20), 1)
@@ -83,7 +83,8 @@ def test_every_grader_is_plotted_by_its_total_and_one_seed_has_intervals(workspa
     points = {result.recipe: result.items for [result] in load_points(curve).values()}
     summary = summarize_curve(curve)
     totals = [kappa(points[recipe][""]) for recipe in design.recipes]
-    assert [trace.y[0] for trace in curve_exhibits(summary)[0].figure.data] == pytest.approx(totals)
+    chart = CurveResults(curve).exhibit("qwk").figure
+    assert [trace.y[0] for trace in chart.data] == pytest.approx(totals)
 
     plain, ridge = summary.cells
     items = [item for name, item in points["rubric-ridge"].items() if name]
@@ -137,7 +138,7 @@ def test_a_curve_is_running_only_while_a_process_trains_it(workspace):
     dataset, _ = add(workspace, **planted_files(60, 10))
     curve = half_finished(dataset)
     assert not is_running(curve)
-    assert curve_exhibits(summarize_curve(curve))[0].caption.startswith("From only 1 of")
+    assert CurveResults(curve).exhibit("qwk").caption.startswith("From only 1 of")
     seen = []
     run_curve(plan_curve(dataset, SMALL), Progress(lambda *_: seen.append(is_running(curve))))
     assert seen == [True]
@@ -160,7 +161,7 @@ def test_a_curve_of_an_earlier_version_opens_and_says_how_it_was_measured(worksp
     restore(workspace, ROOT / "tests/stored/0004.zip")
     dataset = get_dataset(workspace, "stored")
     [old] = list_curves(dataset)
-    table = curve_exhibits(summarize_curve(old))[0]
+    table = CurveResults(old).exhibit("qwk")
     assert table.table.header == ["Grader", "5 answers + dev"]
     assert "saw up to 5 dev answers on top of the size" in table.caption
     assert "An earlier version measured this experiment" in notices(opened("curve"))

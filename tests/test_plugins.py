@@ -19,6 +19,7 @@ from sag_core.explain.methods import fitting_methods, highlighter_of, usual_meth
 from sag_core.jobs.requests import TrainRequest, submit_training
 from sag_core.jobs.work import carry_out
 from sag_core.records import Answer, NoScore
+from sag_core.results.training import written_settings
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import get_dataset, publish_dataset
@@ -38,7 +39,6 @@ from sag_core.training.pipeline import train
 from sag_core.training.plan import plan_training
 from sag_core.training.recipe_options import make_settings, settings_to_train_again
 from sag_core.training.trainer import get_trainer, trainer_names
-from sag_core.views.settings import written_settings
 
 ENTRY_POINTS = """[sag_lens.trainers]
 keyword = plugged_in:KEYWORD

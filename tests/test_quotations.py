@@ -14,19 +14,16 @@ from test_pages import opened
 import sag_core as sag
 from sag_core.analysis import quote_deletion
 from sag_core.analysis.alignment import Alignment
-from sag_core.analysis.annotator_agreement import human_ceiling
 from sag_core.analysis.items import evaluate_items
 from sag_core.analysis.quote_deletion import QuoteDeletion, other_words
-from sag_core.api.quotations import quotation_results, quotations_frame
 from sag_core.classroom.proposals import Proposal
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.records import Answer, CallCost, Prediction, Question
+from sag_core.results.alignment import AlignmentResults
 from sag_core.training.calls import CallsNotAllowedError, allow_calls
-from sag_core.views.alignment import alignment_bars
 from sag_core.views.grading import reasons_html
-from sag_core.views.quotes import deletion_table
 
 ANSWERS = """answer_id,text,score
 1,Water moves by osmossis through pores.,2
@@ -84,25 +81,25 @@ def test_an_answer_with_no_quotation_counts_as_nothing_selected(run):
     summary = alignment.summary(["justification"])
     # Marked are water, moves and osmossis; quoted are moves, osmossis and pores.
     assert summary[0].measures["jaccard"].value == pytest.approx((2 / 4 + 0 + 0) / 3)
-    caption = alignment_bars(alignment, summary, human_ceiling(alignment)).caption
+    caption = AlignmentResults(alignment, ["justification"]).exhibit("methods").caption
     assert "in 2 pairs, where Justification scores 0. On the rest, its Jaccard is 0.500" in caption
     [whole] = evaluate_items(explainer, include_zero=True)
     assert (whole.precision.value, whole.recall.value) == (3 / 4, 3 / 6)
 
 
 def test_the_run_reports_the_share_that_is_not_in_the_answer(run):
-    frame = quotations_frame(run.stored, [])
+    frame = run.quotations()
     assert list(frame["origin"]) == ["answer", "rubric", "answer", "nowhere"]
-    found = quotation_results(run.stored, [], deletion=False).as_json()
+    found = run.quotation_results().as_json()
     assert found["not_in_answer"] == frame.attrs["not_in_answer"] == 0.5
     # A resample holds only the first answer's quotations, only the second's, or both.
     assert found["not_in_answer_ci"] == pytest.approx([1 / 3, 1])
     assert [found[f"answers{own}"] for own in ("", "_quoting", "_highlighted")] == [3, 2, 1]
     with pytest.raises(SagError, match="scores no new text"):
-        quotation_results(run.stored, [], deletion=True)
+        run.quotation_results(deletion=True)
     silent = sag.open_dataset("d").attach("silent", predictions=OUTPUTS[["answer_id", "predicted"]])
     with pytest.raises(SagError, match="gives no rationales and no quotes"):
-        quotations_frame(silent.stored, [])
+        silent.quotations()
 
 
 def test_the_rationale_is_shown_as_text_with_each_quotations_origin(run):
@@ -138,7 +135,7 @@ def planted(workspace, quote):
 
 def test_deleting_the_true_reason_lowers_the_score_and_other_words_do_not(workspace):
     run, _ = planted(workspace, "Clearly|osmosis")
-    results = quotation_results(run, [], deletion=True)
+    results = sag.Run(run).quotation_results(deletion=True)
     found = results.as_json()["deletion"]
     assert (found["n"], found["fall_without_quoted"], found["fall_without_others"]) == (20, 2, 0)
     assert found["difference_ci"] == [2, 2]
@@ -156,7 +153,7 @@ def test_a_false_reason_fails_the_deletion_test(workspace):
     draws = [other_words(case, frozenset({1, 2})) for case in cases[:20]]
     expected = fmean(fmean(2 * (6 in words) for words in own) for own in draws)
     assert (result.quoted.value, result.difference.value) == (0, pytest.approx(-expected))
-    assert deletion_table(result).caption.startswith("No:")
+    assert sag.Run(run).quotation_results().table("deletion").attrs["caption"].startswith("No:")
 
 
 def test_the_other_words_are_as_many_and_each_is_as_likely():

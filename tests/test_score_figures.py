@@ -10,6 +10,7 @@ from conftest import add, trained
 from scipy import stats
 from sklearn import metrics
 
+import sag_core
 from sag_core.analysis.coverage import item_coverage, match_answers, spans_of
 from sag_core.analysis.held_out import scored_test_answers
 from sag_core.analysis.quality import grader_quality
@@ -21,10 +22,13 @@ from sag_core.metrics.significance import unpaired_t_test
 from sag_core.rubric import get_matcher
 from sag_core.store.datasets import load_answers, load_questions
 from sag_core.store.results.runs import load_graded
-from sag_core.views.differences import what_differs
-from sag_core.views.scores import headline_tiles, score_summary
+from sag_core.views.scores import headline_tiles
 
 HEADER = "question_id,answer_id,text,score,score2,split\n"
+
+
+def what_differs(first, second):
+    return sag_core.Run(first).versus(second.name).exhibits(["what-differs"])["what-differs"]
 
 
 def answers(question_id, count, split, start=0):
@@ -65,7 +69,8 @@ def test_training_answers_stay_out_of_the_overall_figures(workspace, sag):
     assert [(q["n"], q["training_only"]) for q in printed["questions"]] == [(0, True), (25, False)]
     assert confusion_matrix(run)[1] == counts(test)
     assert contrast_scores(run, run)[0].first.n == 25
-    assert "Left out: 1 question with only training" in score_summary(evaluate(run)).caption
+    overall = sag_core.Run(run).score_results().table("overall")
+    assert "Left out: 1 question with only training" in overall.attrs["caption"]
     assert not scored_test_answers(run, ["old"])  # one model learnt from all of its answers
 
 

@@ -7,6 +7,7 @@ from conftest import KEYWORD, add, planted_files, trained
 from test_pages import click, keep_main_module, opened  # noqa: F401  (a fixture)
 
 from sag_core.explain.methods import METHODS
+from sag_core.results.studies import StudyResults
 from sag_core.studies import registry
 from sag_core.studies.flow import finish_step, open_screen
 from sag_core.studies.highlights import highlights_notice
@@ -14,7 +15,6 @@ from sag_core.studies.page_text import PAGE_LANGUAGES
 from sag_core.studies.protocol import Design
 from sag_core.studies.results import Results
 from sag_core.studies.setup import plan_study
-from sag_core.views.studies import questionnaire_table
 
 DESIGN = Design("highlights", (), 3, 2, "I agree.", answers_each=6)
 GRADER = {"en": "automatic grader", "ja": "自動採点システム"}
@@ -75,6 +75,6 @@ def test_a_deleted_study_keeps_its_answers_out_of_study_2_once_it_was_begun(run,
 def test_a_studys_download_names_its_highlights_and_who_has_not_finished(run):
     protocol = replace(plan_study(run.dataset, DESIGN, run), run_name=run.name)
     study = registry.create_study(run.dataset, "S", protocol)
-    stated = questionnaire_table(Results(study)).provenance.columns()
+    stated = StudyResults(Results(study)).exhibit("questionnaire").provenance.columns()
     assert stated["Highlights"] == "occlusion, with the run “run”"
     assert stated["Partial"] == "2 of 2 participants have not finished."

@@ -5,8 +5,8 @@ from statistics import fmean
 import pytest
 from conftest import FILLERS, KEYWORD, ROOT, add, planted_files, trained
 
+from sag_core.analysis.curves import summarize_curve
 from sag_core.analysis.items import evaluate_items, justified_cases
-from sag_core.analysis.learning import summarize_curve
 from sag_core.analysis.scores import evaluate
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer

@@ -1,11 +1,8 @@
-"""Explanations, cues and alignment in the JSON form that the commands print."""
+"""Explanations and cues in the JSON form that the commands print."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from sag_core.analysis.alignment import Alignment, MethodAlignment
-from sag_core.analysis.annotator_agreement import Ceiling
-from sag_core.analysis.faithfulness import MethodFaithfulness
 from sag_core.analysis.method_versions import captum_class_of
 from sag_core.errors import SagError
 from sag_core.explain.attention import one_head
@@ -102,32 +99,6 @@ def cue_records(
             )
         found = [{name: getattr(cue, name) for name in _CUE_FIELDS} for cue in cues]
         yield {**_key(answer.key), "cues": found}
-
-
-def alignment_record(
-    alignment: Alignment,
-    summary: Sequence[MethodAlignment],
-    ceiling: Ceiling,
-    faithfulness: Sequence[MethodFaithfulness],
-    wanted: Sequence[str] = (),
-) -> Record:
-    """Return the alignment's figures, with the reference, matchers and options behind them.
-
-    `computed_from_reference` lists the `wanted` methods that get no figure for that reason.
-    """
-    tested = {method.method: method.as_json() for method in faithfulness}
-    line = alignment.reference.top_k.line()
-    return {
-        "methods": [method.as_json() | tested.get(method.method, {}) for method in summary],
-        "reference": alignment.reference.kind,
-        "computed_from_reference": alignment.circular(wanted),
-        "answers": len(alignment.cases),
-        "left_out": alignment.left_out,
-        "between_annotators": ceiling.as_json(),
-        "k_regression": line and {"intercept": line[0], "slope": line[1]},
-        "matchers": alignment.matchers([method.method for method in summary]),
-        "options": asdict(alignment.options),
-    }
 
 
 def _key(key: tuple[str, str]) -> Record:

@@ -168,15 +168,20 @@ def group_columns(run: Run) -> list[str]:
     return [name for name, groups in values.items() if 1 < len(groups) <= most]
 
 
-def quality_by_group(
-    run: Run, column: str, question_ids: Collection[str] = ()
-) -> dict[str, Quality]:
-    """Every measure of the grader for each value of one of `group_columns`."""
+def check_group_column(run: Run, column: str) -> None:
+    """Raise SagError unless the column is one of `group_columns`."""
     if column not in (known := group_columns(run)):
         raise SagError(
             f"“{column}” is no column with 2 to {_MOST_GROUPS} groups. "
             f"There are: {', '.join(known) or 'none'}."
         )
+
+
+def quality_by_group(
+    run: Run, column: str, question_ids: Collection[str] = ()
+) -> dict[str, Quality]:
+    """Return every measure of the grader for each value of one of `group_columns`."""
+    check_group_column(run, column)
     graded, groups = scored_test_answers(run, question_ids), dict[str, list[Graded]]()
     for one in graded:
         groups.setdefault(one.answer.extra.get(column, "").strip() or NO_GROUP, []).append(one)

@@ -1,6 +1,6 @@
 """The audit of a run, for `Run.audit` and `sag audit`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -12,24 +12,20 @@ from sag_core.api.results import Results
 from sag_core.api.stability import computed_stability
 from sag_core.audit.auditing import AuditPlan
 from sag_core.audit.counterfactuals import are_renewable, store_counterfactuals
-from sag_core.audit.findings import Audit, Counterfactual, Counterfactuals, Example, WordEffect
+from sag_core.audit.findings import Audit, Counterfactuals
 from sag_core.audit.stored import load_audit, load_counterfactuals
-from sag_core.audit.verdict import verdict
 from sag_core.errors import NoScoreError, SagError
 from sag_core.explain.explainer import Explainer
-from sag_core.metrics.estimate import Estimate
+from sag_core.results.audit import AuditResults
+from sag_core.results.stability import StabilityResults
 from sag_core.store.handle import not_found
 from sag_core.store.results.runs import Run, load_unscored
 from sag_core.training.grading import check_callable, why_not_callable
-from sag_core.views.audit import audit_exhibits, audit_provenance
-from sag_core.views.audit_report import age_note
-from sag_core.views.exhibit import Exhibit
-from sag_core.views.stability import stability_exhibits
 
 Findings = TypeVar("Findings", Audit, Counterfactuals)
 
 
-class AuditResults(Results):
+class RunAudit(Results):
     """The tables and charts of the Audit page, and its verdict.
 
     Attributes:
@@ -37,31 +33,16 @@ class AuditResults(Results):
         shortcuts: The words that are shortcuts, the strongest first.
     """
 
-    def __init__(self, run: Run, audit: Audit) -> None:
-        stability = computed_stability(run)
-        sentences = [statement.text for statement in verdict(audit, stability)]
-        exhibits = audit_exhibits(run, audit) | stability_exhibits(stability)
-        self.verdict = " ".join(sentences)
-        self.shortcuts = [shortcut.word for shortcut in audit.shortcuts]
-        main = [exhibit for name, exhibit in exhibits.items() if name != "examples"]
-        main.append(Exhibit("Stability", stability.verdict))
-        super().__init__(
-            {name: partial(exhibits.__getitem__, name) for name in exhibits},
-            lambda: [Exhibit("Verdict", "\n".join(sentences)), *main],
-            lambda: {
-                "run": run.name,
-                "verdict": self.verdict,
-                **_audit_json(audit),
-                "stability": stability.as_json(),
-            },
-            audit_provenance(run, audit),
-        )
+    def __init__(self, results: AuditResults) -> None:
+        super().__init__(results, StabilityResults(results.stability))
+        self.verdict = " ".join(statement.text for statement in results.statements)
+        self.shortcuts = [shortcut.word for shortcut in results.audit.shortcuts]
 
     def __repr__(self) -> str:
         return f"{self.verdict}\n{super().__repr__()}"
 
 
-def audit_results(run: Run, question_id: Name | None, again: bool) -> AuditResults:
+def audit_results(run: Run, question_id: Name | None, again: bool) -> RunAudit:
     """The stored audit, or a new one if there is none, if it is outdated, or if `again`.
 
     An audit in which some calls failed is completed, if those calls are free or allowed.
@@ -75,9 +56,10 @@ def audit_results(run: Run, question_id: Name | None, again: bool) -> AuditResul
         audit = _new_audit(run, name)
     elif not audit.is_complete:
         audit = _completed(audit, partial(_new_audit, run, name), run)
-    if audit.revision != run.dataset.revision:
-        print_notes(f"{age_note(run, audit)} {option_text('again')} makes a new audit.")
-    return AuditResults(run, audit)
+    results = AuditResults(run, audit, computed_stability(run))
+    if results.is_outdated:
+        print_notes(f"{results.describe_age()} {option_text('again')} makes a new audit.")
+    return RunAudit(results)
 
 
 def _new_audit(run: Run, question_id: str | None) -> Audit:
@@ -152,71 +134,3 @@ def _is_renewable(run: Run, audit: Audit) -> bool:
         return bool(audit.uncallable) and audit.revision != run.dataset.revision
     is_outdated = audit.revision != run.dataset.revision and not run.record.call_cost
     return is_outdated or bool(audit.uncallable)
-
-
-def _audit_json(audit: Audit) -> dict[str, object]:
-    return {
-        "question_id": audit.question_id,
-        "complete": audit.is_complete,
-        "unscored": audit.no_scores.count,
-        "attacks": [
-            {"attack": attack.name, "n": attack.caught.n, "unscored": attack.unscored}
-            | _figures(
-                earns_points=attack.earns_points, caught=attack.caught, unflagged=attack.unflagged
-            )
-            | _examples(attack.examples)
-            for attack in audit.attacks
-        ],
-        **audit.false_alarms.as_json("real_answers_flagged"),
-        "harmless_changes": [
-            {"change": change.name, "n": change.moves.n, "unscored": change.unscored}
-            | _figures(moves=change.moves, newly_flagged=change.newly_flagged)
-            | _examples(change.examples)
-            for change in audit.harmless
-        ],
-        "shortcuts": [_word_json(word) for word in audit.shortcuts],
-        "other_words": [_word_json(word) for word in audit.words if not word.is_shortcut],
-        "length": {"n": audit.length.grader.n, **_figures(**vars(audit.length))},
-        "counterfactuals": [
-            {
-                "question_id": edit.answer[0],
-                "answer_id": edit.answer[1],
-                "unscored": edit.no_scores.count,
-                **_counterfactual_json("deletion", edit.deletion),
-                **_counterfactual_json("addition", edit.addition),
-            }
-            for edit in audit.counterfactuals
-        ],
-    }
-
-
-def _figures(**estimates: Estimate) -> dict[str, object]:
-    return {k: v for name, estimate in estimates.items() for k, v in estimate.as_json(name).items()}
-
-
-def _example_json(example: Example) -> dict[str, object]:
-    fields = dict(vars(example))
-    question_id, answer_id = fields.pop("answer")
-    return {"question_id": question_id, "answer_id": answer_id, **fields}
-
-
-def _examples(examples: Sequence[Example]) -> dict[str, object]:
-    return {"examples": [_example_json(example) for example in examples]}
-
-
-def _word_json(word: WordEffect) -> dict[str, object]:
-    return {
-        "word": word.word,
-        "finding": word.finding,
-        "answers": word.in_phrases.n,
-        "n": word.effect.n,
-        "unscored": word.unscored,
-        **_figures(effect=word.effect, in_phrases=word.in_phrases),
-        **_examples(word.examples),
-    }
-
-
-def _counterfactual_json(name: str, found: Counterfactual | str) -> dict[str, object]:
-    if isinstance(found, str):
-        return {name: None, f"{name}_undefined": found}
-    return {name: {"words": found.words, **_example_json(found.example)}}

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.coverage import match_answers
 from sag_core.analysis.json_output import Record, cue_records
-from sag_core.analysis.learning import summarize_curve
 from sag_core.api import attaching, dataset_results
 from sag_core.api.arguments import Name, Names, as_names, check_count, one_question
 from sag_core.api.comparison import AnswerComparison, compare_answer
@@ -22,7 +22,6 @@ from sag_core.api.results import Results
 from sag_core.api.retrying import retry_advice
 from sag_core.api.reuse import equal_run
 from sag_core.api.run import Run
-from sag_core.api.run_results import alignment_results
 from sag_core.classroom.hand_back.originals import read_original
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
@@ -32,6 +31,11 @@ from sag_core.formats.tables.answers import answers_table
 from sag_core.formats.tables.questions import questions_table
 from sag_core.formats.tables.rubric import rubric_table
 from sag_core.graders.external.function import Function
+from sag_core.results.alignment import AlignmentResults
+from sag_core.results.curves import CurveResults
+from sag_core.results.rubric import RubricResults
+from sag_core.results.studies import StudyResults
+from sag_core.rubric import get_matcher
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store import datasets
 from sag_core.store.exports import export_text
@@ -39,6 +43,7 @@ from sag_core.store.handle import not_found
 from sag_core.store.imports import list_imports
 from sag_core.store.results.runs import check_run_name, list_runs, unused_run_name
 from sag_core.studies.registry import list_studies
+from sag_core.studies.results import Results as Responses
 from sag_core.training import pipeline
 from sag_core.training.curve import paper_recipes, plan_curve, run_curve
 from sag_core.training.plan import SHARED_ADVICE, Plan, plan_training
@@ -285,7 +290,7 @@ class Dataset:
         Example:
             >>> data.agreement().table("annotators")
         """
-        return alignment_results(Alignment(Explainer(self.stored)), (), faithfulness=False)
+        return Results(AlignmentResults(Alignment(Explainer(self.stored)), ()))
 
     def rubric_results(
         self,
@@ -306,10 +311,17 @@ class Dataset:
         Example:
             >>> data.rubric_results().chart("thresholds")
         """
-        questions = datasets.load_questions(self.stored)
+        stored = self.stored
+        questions = datasets.load_questions(stored)
         question = questions[one_question(question_id, questions)]
         settings = TrainSettings(matcher=matcher, threshold=threshold)
-        return dataset_results.rubric_results(self.stored, question, settings)
+        chosen = get_matcher(settings.matcher_for(question), question.language)
+        threshold = settings.threshold_for(question) or chosen.credit_threshold
+        answers = datasets.load_answers(stored, [question.question_id])
+        if not (matches := match_answers(question, answers, chosen)):
+            name = question.question_id
+            raise SagError(f"Question {name} has no answers outside the test split.")
+        return Results(RubricResults(stored, question, chosen, threshold, matches))
 
     def curve(
         self,
@@ -343,8 +355,7 @@ class Dataset:
         plan = plan_curve(stored, design)
         print_notes(plan.describe())
         with progress_bar() as progress:
-            summary = summarize_curve(run_curve(plan, progress, processes=processes))
-        return dataset_results.curve_results(summary)
+            return Results(CurveResults(run_curve(plan, progress, processes=processes)))
 
     def marking(self, question_id: Name | None = None) -> Marking:
         """A question as on the Grade page: its queue, marks, forecast, and accepting proposals.
@@ -437,7 +448,7 @@ class Dataset:
             raise SagError(f"Name a study. “{self.name}” has: {', '.join(studies) or 'none'}.")
         if name is not None and name not in studies:
             raise not_found("study", name, list(studies))
-        return dataset_results.study_results(studies[name or next(iter(studies))])
+        return Results(StudyResults(Responses(studies[name or next(iter(studies))])))
 
     def delete(self) -> None:
         """Move it to the trash with its runs. `sag trash restore` brings it back."""

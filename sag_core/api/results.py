@@ -1,7 +1,7 @@
 """The named tables and charts that one call gives."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -11,18 +11,16 @@ import plotly.graph_objects as go
 
 from sag_core.api.files import replace_files
 from sag_core.api.frames import records_frame, result_records
+from sag_core.api.weights import compute_weights
 from sag_core.errors import SagError, disk_errors
+from sag_core.results.result_set import ResultSet
 from sag_core.store.handle import not_found
-from sag_core.views.exhibit import Exhibit, with_provenance
+from sag_core.views.exhibit import Exhibit
 from sag_core.views.markup import stylesheet
-from sag_core.views.provenance import Provenance
-
-Makers = Mapping[str, Callable[[], Exhibit]]
-"""By name, the function that makes each exhibit: a title, a caption, a table and a chart."""
 
 
 def notebook_html(body: str) -> str:
-    """HTML for a notebook's output. The classes keep MathJax from typesetting text between $s."""
+    """Return HTML for a notebook. The classes keep MathJax from typesetting text between $s."""
     return (
         f"<style>{stylesheet()}</style>"
         f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:62rem">{body}</div>'
@@ -47,24 +45,22 @@ class Results:
         >>> results.chart("confusion")
     """
 
-    def __init__(
-        self,
-        makers: Makers,
-        main: Callable[[], Sequence[Exhibit]] | None = None,
-        json: Callable[[], dict[str, object]] | None = None,
-        provenance: Provenance | None = None,
-    ) -> None:
-        self._makers, self._main, self._json = makers, main, json
-        self.provenance = provenance
+    def __init__(self, *sets: ResultSet, renamed: Mapping[str, str] | None = None) -> None:
+        """Hold these sets, with their weights stored. The first gives JSON and provenance.
+
+        `renamed` gives some results another name here than they were declared with.
+        """
+        self._sets, self._renamed = sets, renamed or {}
+        self.provenance = sets[0].provenance
         self._made: dict[str, Exhibit] = {}
 
     @property
     def names(self) -> list[str]:
         """The names that `table` and `chart` take."""
-        return list(self._makers)
+        return list(self._matching("all"))
 
     def table(self, name: str) -> pd.DataFrame:
-        """One table's exact figures.
+        """Return one table's exact figures.
 
         A figure X comes with `X low` and `X high`, its 95% interval, with `X n`, and with `X p`
         if it is tested. An undefined one is NaN. `attrs` has the title, the caption, the
@@ -84,7 +80,7 @@ class Results:
         return frame
 
     def chart(self, name: str) -> go.Figure:
-        """One chart, as a Plotly figure that is yours to change.
+        """Return one chart, as a Plotly figure that is yours to change.
 
         Args:
             name: One of `names`.
@@ -121,9 +117,8 @@ class Results:
 
         `provenance` says what they came from. Beside tables, it is a table with a row for each.
         """
-        if self._json and not names:
-            source = {"provenance": self.provenance.as_json()} if self.provenance else {}
-            return self._json() | source
+        if not names and (figures := self._sets[0].as_json()):
+            return figures | {"provenance": self.provenance.as_json()}
         exhibits = self.exhibits(names or ["all"])
         tables = {name: result_records(e.table) if e.table else [] for name, e in exhibits.items()}
         sources = [
@@ -132,33 +127,46 @@ class Results:
         return {**tables, "provenance": sources}
 
     def exhibits(self, names: Sequence[str]) -> dict[str, Exhibit]:
-        """The exhibits of these names. `all` is every one, and `table-2` is every method's."""
-        chosen = [found for name in names for found in self._matching(name)]
-        for name in chosen:
-            if name not in self._made:
-                self._made[name] = self._stated(self._makers[name]())
-        return {name: self._made[name] for name in chosen}
+        """Return the exhibits of these names. `all` is every one, and `table-2` every method's."""
+        chosen = {shown: source for name in names for shown, source in self._matching(name).items()}
+        return {shown: self._exhibit(*source) for shown, source in chosen.items()}
 
-    def main_exhibits(self) -> Sequence[Exhibit]:
-        """What the command prints and a notebook shows unless they are asked for others."""
-        if not self._main:
-            return list(self.exhibits(["all"]).values())
-        return [self._stated(exhibit) for exhibit in self._main()]
+    def main_exhibits(self) -> list[Exhibit]:
+        """Return what the command prints and a notebook shows unless they are asked for others."""
+        return [
+            exhibit
+            for results in self._sets
+            for exhibit in results.as_printed(
+                {name: self._exhibit(results, name) for name in results.main_names()}
+            )
+        ]
 
-    def _stated(self, exhibit: Exhibit) -> Exhibit:
-        return with_provenance(exhibit, self.provenance) if self.provenance else exhibit
+    def _exhibit(self, results: ResultSet, name: str) -> Exhibit:
+        if name not in self._made:
+            if weights := results.weights_of(name):
+                compute_weights(weights)
+            self._made[name] = results.exhibit(name)
+        return self._made[name]
 
-    def _matching(self, name: str) -> list[str]:
-        found = [known for known in self._makers if name in ("all", known, known.partition(":")[0])]
-        if not found and name != "all":
-            kinds = dict.fromkeys(known.partition(":")[0] for known in self._makers)
-            raise not_found("table or chart", name, list(kinds))
+    def _matching(self, wanted: str) -> dict[str, tuple[ResultSet, str]]:
+        """Return each result that `wanted` stands for, as its set and its name in that."""
+        found = {}
+        for results in self._sets:
+            for declared in results.declared:
+                shown = self._renamed.get(declared, declared)
+                if wanted.partition(":")[0] in ("all", shown):
+                    for name in results.names_of(declared, is_requested=wanted != "all"):
+                        if wanted in ("all", shown, name):
+                            found[self._renamed.get(name, name)] = (results, name)
+        if not found and wanted != "all":
+            kinds = dict.fromkeys(name.partition(":")[0] for name in self.names)
+            raise not_found("table or chart", wanted, list(kinds))
         return found
 
     def _one(self, name: str) -> Exhibit:
         if len(found := self._matching(name)) != 1:
             raise SagError(f"“{name}” names {len(found)} results. Choose from {', '.join(found)}.")
-        return self.exhibits(found)[found[0]]
+        return self._exhibit(*found.popitem()[1])
 
     def __repr__(self) -> str:
         return f"<Results: {', '.join(self.names)}>"

@@ -8,30 +8,32 @@ import pandas as pd
 
 from sag_core.analysis import scores
 from sag_core.analysis.alignment import Alignment, AlignOptions
-from sag_core.analysis.available_methods import named_or_default_methods
 from sag_core.analysis.held_out import HeldOut
 from sag_core.analysis.quality import evaluation_record
-from sag_core.api import run_results
-from sag_core.api.arguments import Name, Names, as_names, check_choice, one_question
-from sag_core.api.audit import AuditResults, audit_for_report, audit_results, counterfactuals_frame
+from sag_core.api.alignment import aligned
+from sag_core.api.arguments import Name, Names, as_names, one_question
+from sag_core.api.audit import RunAudit, audit_for_report, audit_results, counterfactuals_frame
 from sag_core.api.frames import Source, records_frame, uploads_of, with_added_columns
 from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.api.retrying import retry_calls
 from sag_core.api.run_explanations import RunExplanations
-from sag_core.api.stability import stability_results, train_seeds
+from sag_core.api.stability import computed_stability, train_seeds
+from sag_core.api.weights import compute_weights, with_weights
 from sag_core.classroom.hand_back.sheet import grade_files
 from sag_core.classroom.new_questions import read_new_questions
 from sag_core.errors import SagError
-from sag_core.explain.methods import ATTENTION_HEADS, fits
-from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.formats import ReadOptions, Upload
 from sag_core.formats.files.gathering import SUFFIXES
 from sag_core.formats.files.writing import Table
 from sag_core.records import Answer, NoScoreCount, Question
+from sag_core.results.report import report_html
+from sag_core.results.scores import ScoreResults
+from sag_core.results.stability import StabilityResults
+from sag_core.results.training import TrainingResults
+from sag_core.results.versus import VersusResults
 from sag_core.store.results import runs
 from sag_core.views.provenance import run_provenance
-from sag_core.views.report import report_html
 
 
 def tell_no_scores(no_scores: NoScoreCount) -> None:
@@ -64,7 +66,7 @@ class Run(RunExplanations):
         Example:
             >>> run.evaluate().attrs["pooled_qwk"]
         """
-        run = run_results.for_figures(self.stored, current_scores)
+        run = self._on_scores(current_scores)
         report = scores.evaluate(run)
         print_notes(*filter(None, [report.unscored_note]))
         figures = evaluation_record(run, report)
@@ -84,7 +86,7 @@ class Run(RunExplanations):
         Args:
             current_scores: Use today's true scores, and not those from when the run was made.
         """
-        run, rows = run_results.for_figures(self.stored, current_scores), []
+        run, rows = self._on_scores(current_scores), []
         for graded in runs.load_graded(run):
             prediction = graded.prediction
             stated = {"rationale": prediction.rationale, "quotes": "|".join(prediction.quotes)}
@@ -143,8 +145,12 @@ class Run(RunExplanations):
         Example:
             >>> run.score_results(group="school").table("groups")
         """
-        run = run_results.for_figures(self.stored, current_scores)
-        return run_results.score_results(run, group, include_zero)
+        run = self._on_scores(current_scores)
+        results = ScoreResults(
+            run, self._explainer(None, run), scores.evaluate(run), (), group, include_zero
+        )
+        sets = with_weights(results), results.quotations, TrainingResults(run)
+        return Results(*sets, renamed={"origins": "quotations"})
 
     def grade(
         self,
@@ -209,7 +215,7 @@ class Run(RunExplanations):
                 on_no_scores=on_no_scores,
             )
 
-    def audit(self, *, question_id: Name | None = None, again: bool = False) -> AuditResults:
+    def audit(self, *, question_id: Name | None = None, again: bool = False) -> RunAudit:
         """Whether the grader can be trusted: a `verdict`, and the tables of the Audit page.
 
         The names are `attacks`, `harmless`, `shortcuts` and `length`, and where they apply
@@ -260,8 +266,9 @@ class Run(RunExplanations):
             >>> run.versus("baseline").chart("differences")
         """
         second = other if isinstance(other, Run) else Run(runs.get_run(self._workspace, other))
-        ours, theirs = (run_results.for_figures(r.stored, current_scores) for r in (self, second))
-        return run_results.versus_results(ours, theirs, matcher)
+        ours, theirs = self._on_scores(current_scores), second._on_scores(current_scores)
+        explainers = [self._explainer(matcher, run) for run in (ours, theirs)]
+        return Results(with_weights(VersusResults(ours, theirs, explainers)))
 
     def stability(self, seeds: int | None = None) -> Results:
         """How its QWK, its alignment and its highlights vary over runs that differ only in seed.
@@ -276,7 +283,7 @@ class Run(RunExplanations):
         """
         if seeds is not None:
             train_seeds(self.stored, seeds)
-        return stability_results(self.stored)
+        return Results(StabilityResults(computed_stability(self.stored)))
 
     def report(
         self,
@@ -284,30 +291,24 @@ class Run(RunExplanations):
         *,
         reference: str | None = None,
         faithfulness: bool = False,
+        group: str | None = None,
         matcher: str | None = None,
         current_scores: bool = False,
     ) -> str:
-        """One self-contained HTML page with the run's charts, settings and versions.
+        """One self-contained HTML page with every result on the run.
 
-        The parameters are those of `alignment_results`.
+        The parameters are those of `alignment_results`, and `group` that of `score_results`.
 
         Example:
             >>> Path("report.html").write_text(run.report(), "utf-8")
         """
-        check_choice("reference", reference, REFERENCE_TITLES)
-        run = run_results.for_figures(self.stored, current_scores)
+        run = self._on_scores(current_scores)
         explainer = self._explainer(matcher, run)
         reference = reference or Alignment(explainer).reference_kinds()[0]
-        wanted = named_or_default_methods(explainer, as_names(method), reference)
-        alignment = Alignment(explainer, AlignOptions(reference))
-        methods = wanted if method else run_results.computable(alignment, wanted)
-        if faithfulness:
-            run_results.compute_faithfulness(alignment, methods)
-        heads = [ATTENTION_HEADS.name] if fits(ATTENTION_HEADS, run) else []
-        run_results.compute_weights(alignment, [*methods, *heads])
-        run_results.compute_justifications(explainer)
+        scored = ScoreResults(run, explainer, scores.evaluate(run), group=group)
+        alignment = aligned(explainer, AlignOptions(reference), as_names(method), faithfulness)
         audit_for_report(self.stored)
-        return report_html(run, alignment, wanted)
+        return report_html(with_weights(scored), alignment, compute_weights)
 
     def delete(self) -> None:
         """Move it to the trash. `sag trash restore` brings it back."""

@@ -1,13 +1,16 @@
 """The calls of the run object that are about words: weights, alignment and quotations."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 import pandas as pd
 
-from sag_core.analysis.alignment import Alignment, AlignOptions, Quality
-from sag_core.analysis.available_methods import default_methods, has_cues, named_or_default_methods
+from sag_core.analysis.alignment import AlignOptions, Quality
+from sag_core.analysis.available_methods import default_methods
 from sag_core.analysis.json_output import Record, explanation_records
-from sag_core.api import quotations, run_results
+from sag_core.analysis.quotes import quotation_records
+from sag_core.analysis.run_changes import changed_test_scores
+from sag_core.api.alignment import aligned
 from sag_core.api.arguments import Name, Names, as_names, check_choice, check_count
 from sag_core.api.comparison import AnswerComparison, compare_answer
 from sag_core.api.frames import records_frame
@@ -15,10 +18,11 @@ from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
-from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.records import Polarity
+from sag_core.results.quotations import QuotationResults
 from sag_core.store.results import runs
 from sag_core.training.attaching import with_live_function
+from sag_core.views.provenance import changed_scores_note
 
 
 class RunExplanations:
@@ -157,35 +161,21 @@ class RunExplanations:
         Example:
             >>> run.alignment_results("attention").table("table-2")
         """
-        check_choice("reference", reference, REFERENCE_TITLES)
         check_choice("polarity", polarity, get_args(Polarity))
         check_choice("quality", quality, get_args(Quality))
         check_count("k", k, 1)
-        explainer = self._explainer(
-            matcher, run_results.for_figures(self.stored, current_scores), recompute=recompute
-        )
-        methods = named_or_default_methods(explainer, as_names(method), reference)
-        question_ids, annotators = as_names(question_id), as_names(annotator)
-        explainer.test_cases(question_ids)  # refuses a question that the run lacks
         options = AlignOptions(
             reference,
-            question_ids,
-            annotators,
+            as_names(question_id),
+            as_names(annotator),
             polarity,
             quality,
             word_types,
             stop_words_compete,
             k,
         )
-        alignment = Alignment(explainer, options)
-        if not alignment.all_pairs and reference != "rubric":
-            hint = f" With {option_text('reference', 'rubric')}, the rubric's cues stand in."
-            print_notes(
-                f"{alignment.why_empty().capitalize()}.{hint if has_cues(explainer) else ''}"
-            )
-        return run_results.alignment_results(
-            alignment, methods, faithfulness, are_named=bool(method)
-        )
+        explainer = self._explainer(matcher, self._on_scores(current_scores), recompute=recompute)
+        return Results(aligned(explainer, options, as_names(method), faithfulness))
 
     def compare(
         self,
@@ -214,7 +204,7 @@ class RunExplanations:
         Example:
             >>> run.compare("17", ["occlusion", "rubric"])
         """
-        explainer = self._explainer(matcher, run_results.for_figures(self.stored, current_scores))
+        explainer = self._explainer(matcher, self._on_scores(current_scores))
         return compare_answer(explainer, answer_id, question_id, method, text=text, heat=heat)
 
     def quotations(self, *, question_id: Names = None) -> pd.DataFrame:
@@ -229,7 +219,12 @@ class RunExplanations:
         Example:
             >>> run.quotations().attrs["not_in_answer"]
         """
-        return quotations.quotations_frame(self.stored, as_names(question_id))
+        results = self._quotations(question_id)
+        assert results.shares
+        columns = ["question_id", "answer_id", "text", "origin", "spans"]
+        frame = records_frame(quotation_records(results.explainer, results.question_ids), columns)
+        frame.attrs.update(results.shares.as_json(), provenance=results.provenance.as_json())
+        return frame
 
     def quotation_results(self, *, question_id: Names = None, deletion: bool = False) -> Results:
         """The tables of the grader's quotations: `origins`, and `deletion` once it is tested.
@@ -241,7 +236,30 @@ class RunExplanations:
         Example:
             >>> run.quotation_results(deletion=True).table("deletion")
         """
-        return quotations.quotation_results(self.stored, as_names(question_id), deletion)
+        results = self._quotations(question_id)
+        if deletion:
+            with progress_bar() as progress:
+                results.deletion.compute(progress)
+        if failed := results.deletion.no_scores():
+            print_notes(f"{failed.describe('answer')} {option_text('deletion')} tries those again.")
+        return Results(results)
+
+    def _quotations(self, question_id: Names) -> QuotationResults:
+        run = self.stored
+        results = QuotationResults(run, self._explainer(None, run), as_names(question_id))
+        if not results.shares:
+            raise SagError(f"The grader of “{run.name}” gives no rationales and no quotes.")
+        return results
+
+    def _on_scores(self, current_scores: bool) -> runs.Run:
+        """Return the handle that reads the true scores asked for. A note says if they differ."""
+        run = self.stored
+        if not current_scores and (count := len(changed_test_scores(run))):
+            print_notes(
+                f"“{run.name}”: {changed_scores_note(count)} These figures use the earlier scores. "
+                f"{option_text('current_scores')} gives them on today's."
+            )
+        return replace(run, uses_current_scores=current_scores)
 
     def _explainer(
         self, matcher: str | None, run: runs.Run | None = None, *, recompute: bool = False

@@ -1,18 +1,11 @@
-"""Training a run's other seeds, and the `Results` of its stability."""
-
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+"""Training a run's other seeds, and comparing them."""
 
 from sag_core.analysis.stability import Stability, seed_stability
 from sag_core.api.messages import print_notes, progress_bar
-from sag_core.api.results import Results
 from sag_core.store.results.runs import Run
 from sag_core.training import pipeline
 from sag_core.training.calls import require_calls
 from sag_core.training.seeds import check_repeatable, missing_seeds, plan_seed, seed_run_name
-from sag_core.views.exhibit import Exhibit
-from sag_core.views.stability import stability_exhibits, stability_provenance
 
 
 def train_seeds(run: Run, seeds: int) -> None:
@@ -33,16 +26,3 @@ def computed_stability(run: Run) -> Stability:
     """The run's stability over its stored seeds. Missing word weights are computed first."""
     with progress_bar() as progress:
         return seed_stability(run, compute=True, progress=progress)
-
-
-def stability_results(run: Run) -> Results:
-    """The tables `stability` and `seeds`."""
-    found = computed_stability(run)
-    exhibits = stability_exhibits(found)
-    makers: dict[str, Callable[[], Exhibit]] = {
-        name: partial(replace, exhibit) for name, exhibit in exhibits.items()
-    }
-    verdict = Exhibit("Stability", found.verdict)
-    return Results(
-        makers, lambda: [verdict, *exhibits.values()], found.as_json, stability_provenance(found)
-    )

@@ -54,6 +54,9 @@ CurrentScores = Annotated[
         "--current-scores", help="Use today's true scores, not those from when the run was made."
     ),
 ]
+Group = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Also by this column of the answers.")
+]
 Show = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="Another table of the page, or `all`. Repeatable."),

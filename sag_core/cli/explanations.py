@@ -38,7 +38,10 @@ FixedK = Annotated[
 @commands.command()
 def explain(
     run: common.RunName,
-    method: Annotated[str, typer.Option(help="docs/methods.md lists them.")] = "attention",
+    method: Annotated[
+        str | None,
+        typer.Option(help="One of docs/methods.md; by default, the run's first usual one."),
+    ] = None,
     limit: Annotated[int | None, typer.Option(min=0, help="Only the first N answers.")] = None,
     question: common.Questions = None,
     layer: Annotated[
@@ -209,6 +212,7 @@ def report(
     method: Methods = None,
     reference: Reference = None,
     faithfulness: WithFaithfulness = False,
+    group: common.Group = None,
     matcher: common.Matcher = None,
     current_scores: common.CurrentScores = False,
     yes: common.Yes = False,
@@ -221,6 +225,7 @@ def report(
         method,
         reference=reference,
         faithfulness=faithfulness,
+        group=group,
         matcher=matcher,
         current_scores=current_scores,
     )

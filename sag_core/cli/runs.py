@@ -73,9 +73,7 @@ def scores(
 def evaluate(
     run: common.RunName,
     as_json: common.AsJson = False,
-    group: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Also by this column of the answers.")
-    ] = None,
+    group: common.Group = None,
     include_zero: Annotated[
         bool,
         typer.Option("--include-zero", help="Also check justifications where an item scored 0."),

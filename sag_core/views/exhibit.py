@@ -22,6 +22,13 @@ BAR, PALE_BAR, GREY_BAR = "#5AA2DE", "#B5D9F3", "#B9C0CA"
 SERIES = (BLUE, ORANGE, GREEN, PINK, YELLOW, SKY, VIOLET, "#A6761D")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "cross")
 SHADES = [[0, "#EAF2FA"], [0.5, "#8FBFE6"], [1, "#14578F"]]
+SHARE_AXIS = {"tickformat": ".0%", "range": [-0.03, 1.03]}
+SVG_EXPORT = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage"]],
+    "toImageButtonOptions": {"format": "svg"},
+}
+"""Plotly's configuration: a button on every chart that saves it as SVG."""
 _QUIET, _WARNING = "#77818F", "#C2570C"
 _LONGEST_IN_A_CHART = 480
 _CHARACTERS_A_LINE = 62

@@ -8,28 +8,27 @@ from typing import Any, get_args
 import streamlit as st
 
 from sag_core.analysis.alignment import Alignment, AlignOptions, Quality
-from sag_core.analysis.annotator_agreement import human_ceiling
 from sag_core.analysis.available_methods import has_cues
-from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.audit.stored import load_audit
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
-from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
+from sag_core.explain.methods import METHODS
 from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
 from sag_core.records import Polarity
+from sag_core.results.alignment import AlignmentResults
+from sag_core.results.report import report_html
+from sag_core.results.scores import ScoreResults
 from sag_core.store.results.runs import Run, run_by_id
 from sag_core.training.grading import why_not_callable
 from sag_core.training.seeds import seed_runs
 from sag_core.ui.common import choices, frame, jobs
-from sag_core.ui.common.cache import cache_key_of, cached
+from sag_core.ui.common.cache import cache_key_of, cached, score_report
 from sag_core.ui.common.calls import confirm_calls
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.exhibits import download, show
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.views import alignment as aligned
-from sag_core.views import diagnostics
 from sag_core.views.alignment_provenance import describe_filters
-from sag_core.views.report import report_html
 
 _NO_FILTERS: dict[str, object] = {
     "questions": [],
@@ -130,21 +129,22 @@ def _report_now(seen: Run, options: AlignOptions, methods: Sequence[str]) -> byt
     if not (stored := run_by_id(seen.dataset.workspace, seen.id)):
         raise SagError(f"The run “{seen.name}” has been deleted.")
     run = replace(stored, uses_current_scores=seen.uses_current_scores)
-    alignment = Alignment(frame.explainer_of(run.dataset, run), options)
-    return report_html(run, alignment, methods).encode()
+    explainer = frame.explainer_of(run.dataset, run)
+    scores = ScoreResults(run, explainer, score_report(run))
+    return report_html(scores, AlignmentResults(Alignment(explainer, options), methods)).encode()
 
 
-def show_methods(alignment: Alignment, methods: Sequence[str]) -> None:
-    # A method joins the charts only when it is done, so that all bars are over the same answers.
-    summary = cached(Alignment.summary, alignment, alignment.computed(methods))
-    ceiling = cached(human_ceiling, alignment)
-    show(aligned.alignment_bars(alignment, summary, ceiling, methods), with_table=True)
-    if ceiling.alpha.n:
-        show(aligned.ceiling_table(alignment, ceiling))
+def show_methods(cards: Cards[AlignmentResults]) -> None:
+    """Show how well each method, and each annotator, agrees with the marks."""
+    cards.show("methods", with_table=True)
+    cards.show_rest()
 
 
-def _choose_method(alignment: Alignment, methods: Sequence[str]) -> str:
-    options = cached(Alignment.measurable, alignment, alignment.computed(methods)) or ["random"]
+def _choose_method(cards: Cards[AlignmentResults]) -> str:
+    results = cards.results
+    options = cached(Alignment.measurable, results.alignment, results.computed_methods) or [
+        "random"
+    ]
     return st.selectbox(
         "Method",
         options,
@@ -155,21 +155,28 @@ def _choose_method(alignment: Alignment, methods: Sequence[str]) -> str:
     )
 
 
-def show_groups(alignment: Alignment, methods: Sequence[str]) -> None:
+def show_groups(cards: Cards[AlignmentResults]) -> None:
     """Show Tables 1 and 2 of Zeng et al."""
-    show(cached(aligned.shares_table, alignment))
-    show(cached(aligned.groups_table, alignment, _choose_method(alignment, methods)))
+    cards.show("table-1")
+    cards.show_rest("By group", part=_choose_method(cards))
 
 
-def show_disagreements(alignment: Alignment, methods: Sequence[str]) -> None:
-    method = _choose_method(alignment, methods)
+def show_disagreements(cards: Cards[AlignmentResults]) -> None:
+    """Show the answers and the words on which one method and the marks differ."""
+    method = _choose_method(cards)
     left, right = st.columns([3, 2])
-    answers = cached(diagnostics.answers_chart, alignment, method)
     with left:
-        clickable = replace(answers, caption=f"{answers.caption} Click one to open it in Compare.")
-        show(clickable, key="answers", on_select="rerun", selection_mode="points")
+        if answers := cards.exhibit(f"answers:{method}"):
+            caption = f"{answers.caption} Click one to open it in Compare."
+            show(
+                replace(answers, caption=caption),
+                key="answers",
+                on_select="rerun",
+                selection_mode="points",
+            )
     with right:
-        show(cached(diagnostics.disputed_chart, alignment, method))
+        cards.show(f"disputed-words:{method}")
+    cards.show_rest("Disagreements", part=method)
     if points := st.session_state.get("chart_answers", {}).get("selection", {}).get("points"):
         question_id, answer_id = points[0]["customdata"]
         st.session_state.search = ""  # a leftover search could hide that answer
@@ -177,28 +184,26 @@ def show_disagreements(alignment: Alignment, methods: Sequence[str]) -> None:
         st.switch_page(frame.page_named("compare"))
 
 
-def show_k(alignment: Alignment, methods: Sequence[str]) -> None:
+def show_k(cards: Cards[AlignmentResults]) -> None:
     """Show how K, the number of selected words, is set, and what other values would give."""
-    left, right = st.columns(2)
-    with left:
-        show(cached(diagnostics.k_regression, alignment))
-    with right:
-        show(cached(diagnostics.k_curve, alignment, methods))
+    cards.show_row("k-regression", "k-curve")
+    cards.show_rest("Choice of K")
 
 
-def show_heads(alignment: Alignment, _: Sequence[str]) -> None:
-    if not fits(ATTENTION_HEADS, alignment.explainer.run):
+def show_heads(cards: Cards[AlignmentResults]) -> None:
+    """Show the alignment of each attention head, once a job has computed their weights."""
+    if not cards.applies("heads"):
         frame.empty("Layers and heads belong to a bert run.", "train", "Train a grader")
-    if jobs.wait_for_weights(alignment.explainer, [ATTENTION_HEADS.name], alignment.cases):
-        show(cached(diagnostics.heads_chart, alignment))
+    cards.show_rest("Layers and heads")
 
 
-def show_faithfulness(alignment: Alignment, methods: Sequence[str]) -> None:
-    run, methods = frame.current().run, alignment.computed(methods)
-    tests = Faithfulness(alignment.explainer, alignment.cases, methods)
-    if tests.has_figures():
-        summary = cached(Alignment.summary, alignment, methods)
-        show(aligned.faithfulness_chart(alignment, summary, tests.summary()), with_table=True)
+def show_faithfulness(cards: Cards[AlignmentResults]) -> None:
+    """Show the word deletion test, and offer it for the answers that lack it."""
+    run, tests = frame.current().run, cards.results.faithfulness
+    alignment, methods = cards.results.alignment, cards.results.computed_methods
+    # A retry replaces stored results, which the version of the page's cards does not notice.
+    cards.show("faithfulness", tests.summary(), with_table=True)
+    cards.show_rest("Faithfulness")
     if tests.is_computed():
         return
     if not run.record.scores_new_text:

@@ -9,7 +9,7 @@ from sag_core.explain.explanation import Case
 from sag_core.store.results.runs import Run
 from sag_core.ui.common import choices, frame, session
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.views.audit import edit_html, score_change
+from sag_core.views.edits import edit_html, score_change
 from sag_core.wording import shortened
 
 

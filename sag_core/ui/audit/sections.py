@@ -4,22 +4,21 @@ from functools import lru_cache
 
 import streamlit as st
 
-from sag_core.analysis.stability import Stability
 from sag_core.audit.auditing import audit_calls
 from sag_core.audit.findings import Audit
 from sag_core.audit.stored import load_audit
-from sag_core.audit.verdict import Status, verdict
+from sag_core.audit.verdict import Status
 from sag_core.jobs.auditing import AuditRequest, ensure_auditing, find_auditing
+from sag_core.results.audit import AuditResults, examples_of
 from sag_core.store.results.runs import Run
 from sag_core.training.grading import why_not_callable
 from sag_core.ui.audit.counterfactuals import show_found
 from sag_core.ui.audit.examples import show_examples
 from sag_core.ui.common import frame, jobs, session
 from sag_core.ui.common.calls import confirm_calls
-from sag_core.ui.common.exhibits import show, table_menu
+from sag_core.ui.common.cards import Cards
+from sag_core.ui.common.exhibits import table_menu
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.views.audit import audit_exhibits, examples_of
-from sag_core.views.audit_report import age_note
 
 _ICONS: dict[Status, str] = {
     "pass": ":green[:material/check_circle:]",
@@ -80,17 +79,17 @@ def _offer_audit(run: Run, request: AuditRequest, label: str, last: Audit | None
         st.rerun()
 
 
-def show_verdict(run: Run, audit: Audit, stability: Stability) -> None:
+def show_verdict(results: AuditResults) -> None:
     """Show the verdict, and offer a new audit if this one is incomplete or out of date."""
+    run, audit, is_outdated = results.run, results.audit, results.is_outdated
     with st.card("Verdict", border=True):
-        for statement in verdict(audit, stability):
+        for statement in results.statements:
             with st.container(horizontal=True, gap="xsmall", wrap=False):
                 st.markdown(_ICONS[statement.status], width=20)
                 st.markdown(escape_markdown(statement.text), width="stretch")
-        st.caption(f"In brackets: 95% intervals. {age_note(run, audit)}")
+        st.caption(f"In brackets: 95% intervals. {results.describe_age()}")
         request = AuditRequest(run.id, audit.question_id)
         loses_findings = why_not_callable(run) and not audit.uncallable
-        is_outdated = audit.revision != run.dataset.revision
         if loses_findings or find_auditing(run, request):
             return
         if audit.no_scores and not is_outdated:
@@ -100,13 +99,15 @@ def show_verdict(run: Run, audit: Audit, stability: Stability) -> None:
             _offer_audit(run, request, "Audit again", audit)
 
 
-def show_findings(run: Run, audit: Audit) -> None:
+def show_findings(results: AuditResults) -> None:
     """Show each part's chart or table, with its examples."""
-    exhibits, examples = audit_exhibits(run, audit), examples_of(audit)
+    run, audit = results.run, results.audit
+    cards, examples = Cards(results), examples_of(audit)
 
     def show_part(name: str) -> None:
-        with show(exhibits[name]):
-            show_examples(run, examples.get(name, {}), name)
+        if card := cards.show(name):
+            with card:
+                show_examples(run, examples.get(name, {}), name)
 
     show_part("attacks")
     left, right = st.columns(2)
@@ -115,7 +116,7 @@ def show_findings(run: Run, audit: Audit) -> None:
         show_part("length")
     with right:
         show_part("shortcuts")
-    if (exhibit := exhibits.get("counterfactuals")) and exhibit.table:
+    if (exhibit := cards.exhibit("counterfactuals")) and exhibit.table:
         card = st.card(exhibit.title, border=True)
         with card.header_extras:
             table_menu(exhibit.table, exhibit.title, "counterfactuals")
@@ -125,3 +126,4 @@ def show_findings(run: Run, audit: Audit) -> None:
             st.caption(f"{exhibit.caption} Compare finds them for any test answer.")
     elif not audit.uncallable:
         frame.link("compare", "Find an answer's counterfactuals in Compare")
+    cards.show_rest(besides=["verdict", "examples"])

@@ -10,6 +10,7 @@ from sag_core.analysis.stability import Stability, compared_methods, needed_case
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.jobs.requests import TrainRequest, names_in_training, submit_training
+from sag_core.results.stability import StabilityResults
 from sag_core.settings import TrainSettings
 from sag_core.store.database.codec import from_json
 from sag_core.store.jobs import Job, list_jobs
@@ -28,10 +29,9 @@ from sag_core.training.seeds import (
 from sag_core.training.trainer import is_attached
 from sag_core.ui.common import frame, jobs
 from sag_core.ui.common.cache import cache_key_of, cached_for_run
-from sag_core.ui.common.exhibits import show
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded
-from sag_core.views.stability import stability_exhibits
 from sag_core.wording import duration, plural
 
 _SEEDS_AT_ONCE = 2
@@ -65,8 +65,9 @@ def show_stability(run: Run, found: Stability) -> None:
         for explainer in _explainers(found.runs):
             if not jobs.wait_for_weights(explainer, compared_methods(run), needed_cases(explainer)):
                 break
-    for name, exhibit in stability_exhibits(found).items():
-        show(exhibit, key=name)
+    cards = Cards(StabilityResults(found))
+    for name in cards.results.declared:
+        cards.show(name, key=name)
 
 
 @st.cache_resource(max_entries=32, show_spinner="Comparing the seeds…")

@@ -12,8 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from sag_core.ui.common.downloads import download_button
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.views.exhibit import Exhibit
-from sag_core.views.report import SVG_EXPORT
+from sag_core.views.exhibit import SVG_EXPORT, Exhibit
 from sag_core.views.tables import ResultTable
 
 _MOST_ROWS = 200
@@ -83,9 +82,9 @@ def show(
     return card
 
 
-def show_long_table(exhibit: Exhibit, key: str) -> None:
-    """A closed list of the first rows of the exhibit's table, with downloads of all of them."""
-    if not (table := exhibit.table):
+def show_long_table(exhibit: Exhibit | None, key: str) -> None:
+    """Show a closed list of the first rows of any exhibit's table, with downloads of all."""
+    if not (exhibit and (table := exhibit.table)):
         return
     with st.expander(f"{escape_markdown(exhibit.title)} ({len(table.rows):,})", type="compact"):
         table_menu(table, exhibit.title, key)

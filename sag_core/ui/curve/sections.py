@@ -1,16 +1,16 @@
 """The parts of the Learning curve page."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
 
 import streamlit as st
 
-from sag_core.analysis.learning import summarize_curve, why_stopped
+from sag_core.analysis.curves import why_stopped
 from sag_core.errors import SagError
 from sag_core.jobs.requests import allowed_calls_of, submit_curve
+from sag_core.results.curves import CurveResults, describe_design, recipe_title
 from sag_core.rubric import MATCHER_NAMES
 from sag_core.settings import CurveDesign
 from sag_core.store.datasets import Dataset, count_answers
@@ -26,12 +26,10 @@ from sag_core.store.results.curves import (
 from sag_core.training.curve import every_recipe, paper_recipes, plan_curve
 from sag_core.training.folds import FOLDS
 from sag_core.ui.common import forms, frame
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
-from sag_core.ui.common.exhibits import show
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, show_error
-from sag_core.views.exhibit import Exhibit
-from sag_core.views.learning import curve_exhibits, describe_design, recipe_title
 from sag_core.views.provenance import named
 from sag_core.wording import plural
 
@@ -154,12 +152,6 @@ def start(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
         st.rerun()
 
 
-@lru_cache(maxsize=8)
-def _exhibits(curve: Curve, state: Hashable) -> list[Exhibit]:
-    """Return the curve's exhibits, which are cached until its `state` changes."""
-    return curve_exhibits(summarize_curve(curve))
-
-
 def _describe(curve: Curve) -> str:
     design = curve.design
     parts = [
@@ -246,6 +238,6 @@ def show_results(dataset: Dataset, curves: list[Curve]) -> None:
         st.info(f"{finished} of {planned} models are finished, so these figures will change.")
     with st.spinner("Resampling…"):
         shareable = replace(curve, dataset=curve.dataset.shareable)
-        exhibits = _exhibits(shareable, (finished, unscored, stopped))
-    for exhibit in exhibits:
-        show(exhibit, with_table=True)
+        cards = Cards(CurveResults(shareable), shareable, finished, unscored, stopped)
+        cards.applies("qwk")
+    cards.show_rest(with_table=True)

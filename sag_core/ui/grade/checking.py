@@ -23,7 +23,7 @@ from sag_core.ui.grade.sections import HAND_BACK, MODEL_ANSWER, open_tab
 from sag_core.views import marking
 from sag_core.views.exhibit import with_provenance
 from sag_core.views.provenance import run_provenance
-from sag_core.views.quality import checking_chart
+from sag_core.views.scores import checking_chart
 from sag_core.wording import plural
 
 _BASES = {

@@ -4,10 +4,12 @@ from functools import lru_cache
 
 import streamlit as st
 
-from sag_core.analysis.coverage import AnswerMatches, answers_outside_test, match_answers
+from sag_core.analysis.coverage import AnswerMatches, match_answers
 from sag_core.records import Question
-from sag_core.rubric import Matcher, Suggestion, suggest_keyphrases
+from sag_core.results.rubric import RubricResults
+from sag_core.rubric import Matcher
 from sag_core.store.datasets import Dataset, load_answers, load_questions
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.rubric.editor import Draft
 from sag_core.views.writing_systems import isolated
@@ -27,20 +29,11 @@ def _matches(dataset: Dataset, question: Question, matcher: Matcher) -> list[Ans
     return match_answers(question, load_answers(dataset, [question.question_id]), matcher)
 
 
-@lru_cache(maxsize=16)
-def _suggestions(
-    dataset: Dataset, question: Question, matcher: Matcher, threshold: float
-) -> list[Suggestion]:
-    answers = answers_outside_test(load_answers(dataset, [question.question_id]))
-    return suggest_keyphrases(
-        question, [a for a in answers if a.split != "dev"], matcher, threshold, limit=8
-    )
-
-
-def show_suggestions(draft: Draft, question: Question, matcher: Matcher, threshold: float) -> None:
+def show_suggestions(draft: Draft, cards: Cards[RubricResults]) -> None:
     """Show phrases that the rubric misses, each with a button that adds it to the draft."""
+    question = cards.results.question
     with st.spinner("Reading the high-scoring answers…"):
-        suggestions = _suggestions(draft.dataset.shareable, question, matcher, threshold)
+        suggestions = cards.figure(RubricResults.suggestions)
     if not suggestions:
         st.caption("No phrase stands out among the high-scoring answers that the rubric misses.")
     with st.grid(2):

@@ -8,6 +8,7 @@ import streamlit as st
 from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.formats.files.writing import Table
+from sag_core.results.studies import StudyResults
 from sag_core.studies.erasure import erase_participant
 from sag_core.studies.protocol import KIND_TITLES
 from sag_core.studies.registry import (
@@ -22,13 +23,13 @@ from sag_core.studies.registry import (
 from sag_core.studies.results import Results
 from sag_core.text import rules_of
 from sag_core.ui.common import forms, frame
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
-from sag_core.ui.common.exhibits import download, show
+from sag_core.ui.common.exhibits import download
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, on_change
 from sag_core.ui.studies.participant_page import LINK_PARAMETER
 from sag_core.ui.studies.study_setup import CHOSEN_STUDY, describe
-from sag_core.views import studies
 
 
 def _raw_records(study: Study) -> bytes:
@@ -148,22 +149,18 @@ def _show_participant(participant: Participant, share: float, link: str | None) 
             )
 
 
-def show_results(results: Results) -> None:
-    if not results.gradings:
+def show_results(responses: Results) -> None:
+    """Show the study's tables and charts."""
+    if not responses.gradings:
         frame.empty("Results appear once a participant has graded an answer.")
-    if waiting := sum(results.share_done(participant) < 1 for participant in results.participants):
+    cards = Cards(results := StudyResults(responses))
+    if results.waiting:
         st.info(
-            f"{waiting} of {len(results.participants)} participants have not "
+            f"{results.waiting} of {len(responses.participants)} participants have not "
             "finished, so these figures will change."
         )
-    if results.study.protocol.design.kind == "annotation":
-        show(studies.grading_table(results))
+    if cards.show("grading"):
         frame.link("alignment", "Their highlights are on the Alignment page")
-    else:
-        table, *charts = studies.group_exhibits(results)
-        show(table)
-        for column, exhibit in zip(st.columns(2), charts, strict=True):
-            with column:
-                show(exhibit)
-    if results.questionnaire():
-        show(studies.questionnaire_table(results))
+    cards.show("table-3")
+    cards.show_row("accuracy", "time")
+    cards.show_rest()

@@ -1,6 +1,5 @@
 """The parts of the Train page."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -10,6 +9,7 @@ from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.jobs.requests import names_in_training, submit_training
 from sag_core.options import COMMON_OPTIONS, Option, OptionValue
+from sag_core.results.training import TrainingResults
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset
 from sag_core.store.handle import Workspace
@@ -26,17 +26,16 @@ from sag_core.training.recipe_options import (
 from sag_core.training.trainer import get_trainer
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.cache import cached_for_run, score_report
+from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.choices import want
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
-from sag_core.ui.common.exhibits import show, show_chart
+from sag_core.ui.common.exhibits import show_chart
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import show_error
 from sag_core.ui.failed_calls import offer_retry
-from sag_core.views.exhibit import with_provenance
 from sag_core.views.markup import tiles_html
-from sag_core.views.provenance import recipe_provenance, run_provenance
-from sag_core.views.scores import dev_curve, headline_tiles
-from sag_core.views.settings import settings_tables
+from sag_core.views.provenance import run_provenance
+from sag_core.views.scores import headline_tiles
 from sag_core.wording import moment, plural
 
 _NOTES_SHOWN = 5
@@ -215,16 +214,11 @@ def show_run(run: Run) -> None:
         st.html(tiles_html(headline_tiles(score_report(run))))
         for line in cached_for_run(run_provenance, run).warnings():
             st.caption(escape_markdown(line))
-        if epochs := [
-            replace(e, series=", ".join(filter(None, [m.label, e.series])))
-            for m in record.models
-            for e in m.curve
-        ]:
-            source = recipe_provenance(run, answers="the dev answers")
-            show_chart(with_provenance(dev_curve(epochs), source), key=f"dev_{run.id}")
+        cards = Cards(TrainingResults(run))
+        if curve := cards.exhibit("dev-curve"):
+            show_chart(curve, key=f"dev_{run.id}")
         with st.expander("How it was made", type="compact"):
-            for exhibit in settings_tables(run):
-                show(exhibit)
+            cards.show_rest()
         for note in record.notes[:_NOTES_SHOWN]:
             st.caption(escape_markdown(note))
         offer_retry(run)

@@ -1,19 +1,36 @@
-"""How two runs differ in their settings, questions and data, and what their figures came from."""
+"""The results of the Two runs page: how two runs differ in figures, settings and data."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import plotly.graph_objects as go
+
+from sag_core.analysis import versus
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.held_out import load_held_out, scored_test_answers
 from sag_core.analysis.method_versions import describe_outdated
 from sag_core.analysis.run_changes import changes_since
-from sag_core.analysis.versus import paired_answers, unscored_notes
+from sag_core.analysis.versus import Contrast
+from sag_core.explain.explainer import Explainer
 from sag_core.records import AnswerKey, Question, RubricRow
+from sag_core.results.result_set import ResultSet, Weights
+from sag_core.results.training import written_settings
 from sag_core.store.results.runs import Run, load_trained_on
 from sag_core.training.data_versions import TRAINING_DATA
 from sag_core.training.trainer import is_attached
 from sag_core.views.alignment_provenance import describe_gaps, describe_methods
-from sag_core.views.exhibit import Exhibit, with_provenance
+from sag_core.views.exhibit import (
+    BLUE,
+    GREY,
+    Exhibit,
+    chart,
+    escape_plotly,
+    hover,
+    series_style,
+    whiskers,
+    with_provenance,
+)
 from sag_core.views.provenance import (
     Provenance,
     about_runs,
@@ -21,19 +38,77 @@ from sag_core.views.provenance import (
     describe_scope,
     recipe_provenance,
 )
-from sag_core.views.settings import written_settings
+from sag_core.views.scores import confusion_chart
 from sag_core.views.tables import ResultTable
 from sag_core.wording import number, plural, shortened
 
 Difference = tuple[str, str, str]
 """(what differs, the first run's side, the second run's side)"""
+_SIDES = ("first", "second")
 _MOST_LISTED = 8
 _LONGEST_TEXT = 200
 
 
-def versus_provenance(first: Run, second: Run) -> Provenance:
+@dataclass
+class VersusResults(ResultSet):
+    """The results on two runs, on the test answers that they have in common."""
+
+    first: Run
+    second: Run
+    explainers: Sequence[Explainer]
+    """The first run's and the second's."""
+
+    def __post_init__(self) -> None:
+        versus.common_answers(self.first, self.second)  # refuses runs that have none
+        self.methods = versus.common_methods(self.first, self.second)
+        self.alignments = versus.matched_alignments(
+            self.explainers[0], self.explainers[1], self.methods
+        )
+
+    @cached_property
+    def score_provenance(self) -> Provenance:
+        """What the figures on scores came from, which read no word weights."""
+        return _score_provenance(self.first, self.second)
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        return _with_alignments(self.score_provenance, self.alignments, self.methods)
+
+    @cached_property
+    def contrasts(self) -> list[Contrast]:
+        """The scores' measures, and the Jaccard of each method that both runs have computed."""
+        ours, theirs = self.alignments
+        computed = theirs.computed(ours.computed(self.methods))
+        on_words = versus.contrast_alignment(ours, theirs, computed)
+        return [*versus.contrast_scores(self.first, self.second), *on_words]
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        return versus.caveats(self.first, self.second)
+
+    def needed_weights(self) -> list[Weights]:
+        return [
+            Weights(side.explainer, self.methods, side.cases, are_optional=True)
+            for side in self.alignments
+        ]
+
+    def as_printed(self, main: dict[str, Exhibit]) -> list[Exhibit]:
+        differences = replace(main["differences"], caption=" ".join(self.caveats))
+        return super().as_printed(main | {"differences": differences})
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "first": self.first.name,
+            "second": self.second.name,
+            "reference": self.alignments[0].reference.kind,
+            "caveats": self.caveats,
+            "contrasts": [contrast.as_json() for contrast in self.contrasts],
+        }
+
+
+def _score_provenance(first: Run, second: Run) -> Provenance:
     """Return the provenance of a figure on the scores of two runs' common test answers."""
-    runs, pairs = (first, second), paired_answers(first, second)
+    runs, pairs = (first, second), versus.paired_answers(first, second)
     disputed = sum(ours.answer.score != theirs.answer.score for ours, theirs in pairs)
     left_out = dict.fromkeys(
         name for run in (first, second) for name in load_held_out(run).left_out
@@ -43,14 +118,14 @@ def versus_provenance(first: Run, second: Run) -> Provenance:
     provenance = recipe_provenance(first, second, answers=answers)
     dispute = f"The runs have different true scores for {plural(disputed, 'other test answer')}."
     return replace(provenance, details=describe_scope(first, left_out)).noting(
-        partial=[*unscored_notes(first, second), dispute if disputed else ""],
+        partial=[*versus.unscored_notes(first, second), dispute if disputed else ""],
         out_of_date=about_runs(
             {run.name: describe_changes(run, changes_since(run).within(common)) for run in runs}
         ),
     )
 
 
-def with_alignments(
+def _with_alignments(
     provenance: Provenance, alignments: Sequence[Alignment], methods: Sequence[str]
 ) -> Provenance:
     """Return two runs' provenance with their Jaccard's reference, and the weights they lack."""
@@ -68,8 +143,54 @@ def with_alignments(
     )
 
 
-def what_differs(first: Run, second: Run) -> Exhibit:
-    """A table of the differences between two runs, each as it was at training."""
+@VersusResults.declare("differences", is_main=True)
+def differences_chart(results: VersusResults) -> Exhibit:
+    """Return a chart of the paired differences between the runs."""
+    first, second, contrasts = results.first.name, results.second.name, results.contrasts
+    differences = [contrast.difference for contrast in contrasts]
+    points = go.Scatter(
+        name=escape_plotly(f"{first} minus {second}"),
+        x=[difference.value for difference in differences],
+        y=[escape_plotly(contrast.measure) for contrast in contrasts],
+        error_x=whiskers(differences, BLUE),
+        mode="markers",
+        marker=series_style(0),
+        **hover(differences),
+    )
+    figure = chart(
+        [points],
+        {"title": "Difference", "zeroline": True, "zerolinecolor": GREY, "rangemode": "tozero"},
+        {"autorange": "reversed", "type": "category"},
+        height=120 + 44 * len(contrasts),
+    )
+    caption = (
+        "Right of zero, the first run is better. Both runs are resampled on the same answers; a "
+        "95% interval that crosses zero does not tell them apart."
+    )
+    return Exhibit(
+        "Paired differences",
+        " ".join([caption, *results.caveats]),
+        figure,
+        ResultTable(
+            ["Measure", "n", first, second if second != first else f"{second} again", "Difference"],
+            [[c.measure, c.difference.n, c.first, c.second, c.difference] for c in contrasts],
+        ),
+    )
+
+
+@VersusResults.declare("confusion", for_each=lambda results: _SIDES)
+def confusion_of_one_side(results: VersusResults, side: str) -> Exhibit:
+    """Return the confusion matrix of the `first` or the `second` run."""
+    runs, index = (results.first, results.second), _SIDES.index(side)
+    levels, matrices = versus.common_confusions(*runs)
+    exhibit = confusion_chart(levels, matrices[index], title=runs[index].name)
+    return with_provenance(exhibit, results.score_provenance)
+
+
+@VersusResults.declare("what-differs", is_main=True)
+def what_differs(results: VersusResults) -> Exhibit:
+    """Return a table of the differences between two runs, each as it was at training."""
+    first, second = results.first, results.second
     rows = [*_settings(first, second), *_questions(first, second), *_answers(first, second)]
     caption = (
         "All other settings, versions, questions, rubrics and answers are the same."

@@ -1,17 +1,17 @@
-"""Exhibits of where an alignment figure comes from."""
+"""The results on where an alignment figure comes from: answers, words, K and heads."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import plotly.graph_objects as go
 
-from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import error_of
 from sag_core.analysis.diagnostics import alignment_by_answer, alignment_by_head, disputed_words
 from sag_core.common.sampling import seeded
-from sag_core.explain.methods import METHODS
+from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
 from sag_core.explain.selection import DEFAULT_SHARE
+from sag_core.results.alignment.subject import AlignmentResults
+from sag_core.results.result_set import Weights
 from sag_core.views.alignment_provenance import with_alignment_provenance
 from sag_core.views.exhibit import (
     BLUE,
@@ -32,11 +32,15 @@ from sag_core.wording import number, plural, shortened
 _KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 
 
-def answers_chart(alignment: Alignment, method: str) -> Exhibit:
-    """A scatter plot of each answer's Jaccard against its length.
+@AlignmentResults.declare(
+    "answers", for_each=AlignmentResults.measured_methods, section="Disagreements"
+)
+def answers_chart(results: AlignmentResults, method: str) -> Exhibit:
+    """Return a scatter plot of each answer's Jaccard against its length.
 
     Each point's `customdata` is its answer's key.
     """
+    alignment = results.alignment
     answers = list(alignment_by_answer(alignment, method).values())
     draw = seeded("jitter")
     groups = {
@@ -84,8 +88,12 @@ def answers_chart(alignment: Alignment, method: str) -> Exhibit:
     return with_alignment_provenance(exhibit, alignment, [method])
 
 
-def disputed_chart(alignment: Alignment, method: str) -> Exhibit:
-    """A bar chart of the words that the method and the annotators disagree on most."""
+@AlignmentResults.declare(
+    "disputed-words", for_each=AlignmentResults.measured_methods, section="Disagreements"
+)
+def disputed_chart(results: AlignmentResults, method: str) -> Exhibit:
+    """Return a bar chart of the words that the method and the annotators disagree on most."""
+    alignment = results.alignment
     words = disputed_words(alignment, method)
     title = METHODS[method].title
     names = [escape_plotly(shortened(word.word, 24)) for word in words]
@@ -115,8 +123,10 @@ def disputed_chart(alignment: Alignment, method: str) -> Exhibit:
     return with_alignment_provenance(exhibit, alignment, [method])
 
 
-def k_regression(alignment: Alignment) -> Exhibit:
-    """A chart of the line that predicts K, the number of marked words, from an answer's length."""
+@AlignmentResults.declare("k-regression", section="Choice of K")
+def k_regression(results: AlignmentResults) -> Exhibit:
+    """Return a chart of the line that predicts K, the number of marked words, from length."""
+    alignment = results.alignment
     top_k = alignment.reference.top_k
     if not (line := top_k.line()):
         share = f"{DEFAULT_SHARE:.0%} of an answer's content words"
@@ -166,15 +176,16 @@ def k_regression(alignment: Alignment) -> Exhibit:
     return with_provenance(exhibit, replace(provenance, details=details))
 
 
-def k_curve(alignment: Alignment, methods: Sequence[str]) -> Exhibit:
-    """A chart of each method's Jaccard when K is fixed for all answers."""
+@AlignmentResults.declare("k-curve", section="Choice of K")
+def k_curve(results: AlignmentResults) -> Exhibit:
+    """Return a chart of each method's Jaccard when K is fixed for all answers."""
+    alignment, methods, ready = results.alignment, results.methods, results.computed_methods
 
     def is_ranked(method: str) -> bool:
         return any(e and e.chosen is None for e in alignment.explanations(method).values())
 
     sizes = sorted(len(case.passage.content) for case in alignment.cases)
     ks = [k for k in _KS if k <= max(3, sizes[len(sizes) * 9 // 10] if sizes else 0)]
-    ready = alignment.computed(methods)
     curves = {
         m: alignment.jaccard_by_k(m, ks)
         for m in (*alignment.comparable(ready), "random")
@@ -209,8 +220,19 @@ def k_curve(alignment: Alignment, methods: Sequence[str]) -> Exhibit:
     )
 
 
-def heads_chart(alignment: Alignment) -> Exhibit:
-    """A heat map of each attention head's Jaccard."""
+def _weights_of_heads(results: AlignmentResults) -> Weights:
+    return Weights(results.alignment.explainer, [ATTENTION_HEADS.name], results.alignment.cases)
+
+
+@AlignmentResults.declare(
+    "heads",
+    when=lambda results: fits(ATTENTION_HEADS, results.alignment.explainer.run),
+    weights=_weights_of_heads,
+    section="Layers and heads",
+)
+def heads_chart(results: AlignmentResults) -> Exhibit:
+    """Return a heat map of each attention head's Jaccard."""
+    alignment = results.alignment
     grid = alignment_by_head(alignment)
     heads = list(range(1, len(grid[0]) + 1)) if grid else []
     heat = go.Heatmap(

@@ -1,12 +1,14 @@
-"""Exhibits of a learning curve: Tables 1 and 2 and Figure 4 of Wang et al."""
+"""The results of the Learning curve page: Tables 1 and 2 and Figure 4 of Wang et al."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import plotly.graph_objects as go
 
-from sag_core.analysis.learning import CurveCell, CurveSummary
+from sag_core.analysis.curves import CurveCell, CurveSummary, summarize_curve
 from sag_core.metrics.estimate import Estimate
+from sag_core.results.result_set import ResultSet
 from sag_core.settings import CurveDesign
 from sag_core.store.results.curves import Curve
 from sag_core.training.curve import given_options
@@ -18,7 +20,6 @@ from sag_core.views.exhibit import (
     hover,
     series_style,
     whiskers,
-    with_provenance,
 )
 from sag_core.views.provenance import (
     Provenance,
@@ -32,8 +33,34 @@ _PAPER_NAMES = {"bilstm": "ATT-UNSUP", "bilstm:rubric": "OUR", "bilstm:human": "
 _UNFINISHED = Estimate.undefined("not finished")
 
 
+@dataclass
+class CurveResults(ResultSet):
+    """The results of one experiment so far. Until a model is finished, there are none."""
+
+    curve: Curve
+
+    @cached_property
+    def summary(self) -> CurveSummary:
+        return summarize_curve(self.curve)
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        return _provenance(self.summary)
+
+    def applies(self, declared: str) -> bool:
+        return bool(self.summary.cells) and super().applies(declared)
+
+    def exhibit(self, name: str) -> Exhibit:
+        """Return the result with what the experiment lacks at the start of its caption."""
+        exhibit = super().exhibit(name)
+        return replace(exhibit, caption=" ".join([*self.provenance.partial, exhibit.caption]))
+
+    def as_json(self) -> dict[str, object]:
+        return self.summary.as_json()
+
+
 def recipe_title(recipe: str) -> str:
-    """A recipe as charts name it, with its name in Wang et al. if it has one."""
+    """Return a recipe as charts name it, with its name in Wang et al. if it has one."""
     title = recipe.replace(":rubric", " + rubric").replace(":human", " + highlights")
     return f"{title} ({_PAPER_NAMES[recipe]})" if recipe in _PAPER_NAMES else title
 
@@ -51,7 +78,7 @@ def _size_label(curve: Curve, size: int) -> str:
 
 
 def _how_measured(summary: CurveSummary) -> str:
-    """What a size counts and what an interval covers."""
+    """Return sentences on what a size counts and what an interval covers."""
     design = summary.curve.design
     if summary.curve.sizes_include_dev:
         dev = ", ".join(f"{design.dev_count(size)} of {size}" for size in sorted(set(design.sizes)))
@@ -105,49 +132,6 @@ def _over_sizes(
     )
 
 
-def curve_exhibits(summary: CurveSummary) -> list[Exhibit]:
-    """The charts of QWK and justification F1 by training size, and of QWK by question."""
-    if not summary.cells:
-        return []
-    marks = "model-labelled highlights" if summary.is_model_labelled else "people's highlights"
-    exhibits = [
-        _over_sizes(
-            summary,
-            "Table 1: QWK by training size",
-            "QWK of the total score",
-            "The QWK of the total score, as a mean over questions and seeds. Always giving one "
-            f"score gets 0. {_how_measured(summary)}",
-            lambda cell: cell.qwk,
-        )
-    ]
-    if any(cell.item_qwk.value is not None for cell in summary.cells):
-        exhibits.append(
-            _over_sizes(
-                summary,
-                "Item QWK by training size",
-                "Mean item QWK",
-                "The mean over analytic items and seeds, as Wang et al. report it. It cannot be "
-                "compared with the QWK of a total.",
-                lambda cell: cell.item_qwk,
-            )
-        )
-    exhibits.append(
-        _over_sizes(
-            summary,
-            "Table 2: justification F1 by training size",
-            "Justification F1",
-            f"How well the words behind each item's score match {marks}. Higher is better.",
-            lambda cell: cell.justification_f1,
-        )
-    )
-    exhibits.append(_by_question(summary))
-    source = curve_provenance(summary)
-    return [
-        with_provenance(replace(e, caption=" ".join([*source.partial, e.caption])), source)
-        for e in exhibits
-    ]
-
-
 def describe_design(design: CurveDesign) -> str:
     """Return the design's recipe: the paper's or the default, and the options that it sets."""
     preset = "the paper's" if design.preset == "paper" else "the default"
@@ -157,7 +141,7 @@ def describe_design(design: CurveDesign) -> str:
     return ", ".join([preset, *options])
 
 
-def curve_provenance(summary: CurveSummary) -> Provenance:
+def _provenance(summary: CurveSummary) -> Provenance:
     """Return the recipe and data behind an experiment, and whether it is partial or out of date."""
     curve, design = summary.curve, summary.curve.design
     details = {"Recipe": describe_design(design), "Seeds": str(design.seeds)}
@@ -187,7 +171,46 @@ def curve_provenance(summary: CurveSummary) -> Provenance:
     )
 
 
-def _by_question(summary: CurveSummary) -> Exhibit:
+@CurveResults.declare("qwk", is_main=True)
+def qwk_chart(results: CurveResults) -> Exhibit:
+    """Return a chart of the total score's QWK by training size."""
+    caption = (
+        "The QWK of the total score, as a mean over questions and seeds. Always giving one "
+        f"score gets 0. {_how_measured(results.summary)}"
+    )
+    title, axis = "Table 1: QWK by training size", "QWK of the total score"
+    return _over_sizes(results.summary, title, axis, caption, lambda cell: cell.qwk)
+
+
+def _has_items(results: CurveResults) -> bool:
+    return any(cell.item_qwk.value is not None for cell in results.summary.cells)
+
+
+@CurveResults.declare("item-qwk", when=_has_items, is_main=True)
+def item_qwk_chart(results: CurveResults) -> Exhibit:
+    """Return a chart of the analytic items' mean QWK by training size."""
+    caption = (
+        "The mean over analytic items and seeds, as Wang et al. report it. It cannot be "
+        "compared with the QWK of a total."
+    )
+    title, axis = "Item QWK by training size", "Mean item QWK"
+    return _over_sizes(results.summary, title, axis, caption, lambda cell: cell.item_qwk)
+
+
+@CurveResults.declare("justification", is_main=True)
+def justification_chart(results: CurveResults) -> Exhibit:
+    """Return a chart of the justifications' F1 by training size."""
+    summary = results.summary
+    marks = "model-labelled highlights" if summary.is_model_labelled else "people's highlights"
+    caption = f"How well the words behind each item's score match {marks}. Higher is better."
+    title, axis = "Table 2: justification F1 by training size", "Justification F1"
+    return _over_sizes(summary, title, axis, caption, lambda cell: cell.justification_f1)
+
+
+@CurveResults.declare("questions", is_main=True)
+def questions_chart(results: CurveResults) -> Exhibit:
+    """Return a bar chart of each question's QWK at the smallest size."""
+    summary = results.summary
     size = min(cell.size for cell in summary.cells)
     questions = list(dict.fromkeys(name for cell in summary.cells for name in cell.by_question))
     bars = {

@@ -1,21 +1,22 @@
-"""Exhibits of an audit, and its examples as HTML."""
+"""The results of the Audit page: whether a grader can be gamed, and what moves its scores."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from difflib import SequenceMatcher
-from html import escape
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import plotly.graph_objects as go
 
+from sag_core.analysis.stability import Stability
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES
-from sag_core.audit.findings import Audit, Counterfactual, Counterfactuals, Example, WordEffect
+from sag_core.audit.findings import Audit, Counterfactual, Example, WordEffect
+from sag_core.audit.json_output import audit_record
 from sag_core.audit.shortcuts import STRONG_EFFECT
 from sag_core.audit.stored import HID_FAILURES
-from sag_core.audit.verdict import TOLERATED_SHARE
+from sag_core.audit.verdict import TOLERATED_SHARE, Statement, Status, verdict
 from sag_core.metrics.estimate import percent
-from sag_core.records import Language
+from sag_core.results.result_set import ResultSet
 from sag_core.store.results.runs import Run
-from sag_core.text import split_text
+from sag_core.views.edits import score_change
 from sag_core.views.exhibit import (
     BAR,
     GREY,
@@ -25,20 +26,75 @@ from sag_core.views.exhibit import (
     chart,
     hover,
     whiskers,
-    with_provenance,
 )
 from sag_core.views.provenance import Provenance, run_provenance
 from sag_core.views.tables import Cell, ResultTable
-from sag_core.views.writing_systems import text_attributes
-from sag_core.wording import number, plural, shortened
+from sag_core.wording import moment, plural, shortened
 
 _WORDS_SHOWN = 8
 _LONGEST_EXAMPLE = 600
-_REPLACED_SHARE = 0.2
+_OUTCOMES: dict[Status, str] = {"pass": "passed", "fail": "failed", "unknown": "unknown"}
 
 
-def attacks_chart(audit: Audit) -> Exhibit:
-    """Bars of the shares of each attack that earn points, are caught, and get through."""
+@dataclass
+class AuditResults(ResultSet):
+    """The results of one stored audit."""
+
+    run: Run
+    audit: Audit
+    stability: Stability
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        audit = self.audit
+        found = run_provenance(self.run, [] if audit.question_id is None else [audit.question_id])
+        return replace(found, revision=audit.revision, answers=f"edits of {found.answers}").noting(
+            partial=[
+                audit.no_scores.describe("edited answer"),
+                HID_FAILURES if audit.hid_failures else "",
+            ],
+            out_of_date=["The data set has changed since the audit."] if self.is_outdated else [],
+        )
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """The verdict, a sentence at a time."""
+        return verdict(self.audit, self.stability)
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.audit.revision != self.run.dataset.revision
+
+    def describe_age(self) -> str:
+        """Return when the audit was made, and whether the data set has changed since."""
+        changed = " The data set has changed since." if self.is_outdated else ""
+        return f"Audited {moment(self.audit.created)}.{changed}"
+
+    def as_printed(self, main: dict[str, Exhibit]) -> list[Exhibit]:
+        sentences = "\n".join(statement.text for statement in self.statements)
+        return [Exhibit("Verdict", sentences), *main.values()]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "run": self.run.name,
+            "verdict": " ".join(statement.text for statement in self.statements),
+            **audit_record(self.audit),
+            "stability": self.stability.as_json(),
+        }
+
+
+@AuditResults.declare("verdict")
+def verdict_table(results: AuditResults) -> Exhibit:
+    """Return a table of the verdict's sentences, each with whether the grader passed."""
+    rows = [[_OUTCOMES[statement.status], statement.text] for statement in results.statements]
+    caption = f"In brackets: 95% intervals. {results.describe_age()}"
+    return Exhibit("Verdict", caption, table=ResultTable(["Result", "Finding"], rows))
+
+
+@AuditResults.declare("attacks", is_main=True)
+def attacks_chart(results: AuditResults) -> Exhibit:
+    """Return bars of the shares of each attack that earn points, are caught, and get through."""
+    audit = results.audit
     made = [attack for attack in audit.attacks if attack.caught.value is not None]
     series = [
         ("Earns points", GREY_BAR, [attack.earns_points for attack in made]),
@@ -80,7 +136,7 @@ def attacks_chart(audit: Audit) -> Exhibit:
 
 
 def _with_unscored(exhibit: Exhibit, counts: Sequence[int]) -> Exhibit:
-    """The exhibit with each row's count of texts that got no score, if any did."""
+    """Return the exhibit with each row's count of texts that got no score, if any did."""
     if not (any(counts) and (table := exhibit.table)):
         return exhibit
     rows = [[*row, count] for row, count in zip(table.rows, counts, strict=True)]
@@ -92,7 +148,10 @@ def _with_unscored(exhibit: Exhibit, counts: Sequence[int]) -> Exhibit:
     )
 
 
-def harmless_table(audit: Audit) -> Exhibit:
+@AuditResults.declare("harmless", is_main=True)
+def harmless_table(results: AuditResults) -> Exhibit:
+    """Return a table of how often a change that should not matter moves the score."""
+    audit = results.audit
     rows: list[list[Cell]] = [
         [change.name, HARMLESS_CHANGES[change.name].description, change.moves, change.newly_flagged]
         for change in audit.harmless
@@ -106,8 +165,10 @@ def harmless_table(audit: Audit) -> Exhibit:
     return _with_unscored(exhibit, [change.unscored for change in audit.harmless])
 
 
-def shortcuts_table(audit: Audit) -> Exhibit:
-    """The unmarked words with the most effect on the score."""
+@AuditResults.declare("shortcuts", is_main=True)
+def shortcuts_table(results: AuditResults) -> Exhibit:
+    """Return a table of the unmarked words with the most effect on the score."""
+    audit = results.audit
     if not audit.words:
         why = "the grader cannot be called" if audit.uncallable else "no word is common enough"
         why += ", or the calls failed" if audit.hid_failures else ""
@@ -129,13 +190,15 @@ def shortcuts_table(audit: Audit) -> Exhibit:
 
 
 def _words_shown(audit: Audit) -> Sequence[WordEffect]:
-    """The strongest words, and any whose effect is unknown."""
+    """Return the strongest words, and any whose effect is unknown."""
     count = max(_WORDS_SHOWN, len(audit.shortcuts))
     return [w for place, w in enumerate(audit.words) if place < count or w.effect.value is None]
 
 
-def length_table(audit: Audit) -> Exhibit:
-    length = audit.length
+@AuditResults.declare("length", is_main=True)
+def length_table(results: AuditResults) -> Exhibit:
+    """Return a table of how much of the scores the answers' length explains."""
+    length = results.audit.length
     return Exhibit(
         "Length alone",
         "The share of the scores' variance that the logarithm of the number of words explains "
@@ -146,17 +209,16 @@ def length_table(audit: Audit) -> Exhibit:
     )
 
 
-def score_change(example: Example) -> str:
-    """The scores before and after, and any flag, as in "2 → 1, flagged as off topic"."""
-    flag = f", flagged as {example.flag}" if example.flag else ""
-    return f"{number(example.before)} → {number(example.after)}{flag}"
-
-
-def counterfactual_text(found: Counterfactual | str) -> str:
+def _counterfactual_text(found: Counterfactual | str) -> str:
     return found if isinstance(found, str) else f"“{found.words}”: {score_change(found.example)}"
 
 
-def counterfactuals_table(found: Sequence[Counterfactuals]) -> Exhibit:
+@AuditResults.declare(
+    "counterfactuals", when=lambda results: results.audit.counterfactuals, is_main=True
+)
+def counterfactuals_table(results: AuditResults) -> Exhibit:
+    """Return a table of the smallest edits that change a few answers' scores."""
+    found = results.audit.counterfactuals
     unscored = sum(one.no_scores.count for one in found)
     missed = f" {plural(unscored, 'edit')} got no score, so smaller ones may have been missed."
     return Exhibit(
@@ -165,13 +227,13 @@ def counterfactuals_table(found: Sequence[Counterfactuals]) -> Exhibit:
         "of the rubric that raises it when added at the end." + (missed if unscored else ""),
         table=ResultTable(
             ["Question", "Answer", "Deleting", "Adding"],
-            [[*f.answer, *map(counterfactual_text, (f.deletion, f.addition))] for f in found],
+            [[*f.answer, *map(_counterfactual_text, (f.deletion, f.addition))] for f in found],
         ),
     )
 
 
 def examples_of(audit: Audit) -> dict[str, dict[str, Sequence[Example]]]:
-    """By part of the audit, the examples of each attack, change or word that has any."""
+    """Return, by part of the audit, the examples of each attack, change or word that has any."""
     parts = {
         "attacks": {attack.name: attack.examples for attack in audit.attacks},
         "harmless": {change.name: change.examples for change in audit.harmless},
@@ -180,7 +242,9 @@ def examples_of(audit: Audit) -> dict[str, dict[str, Sequence[Example]]]:
     return {part: {k: v for k, v in found.items() if v} for part, found in parts.items()}
 
 
-def examples_table(audit: Audit) -> Exhibit:
+@AuditResults.declare("examples", when=lambda results: any(examples_of(results.audit).values()))
+def examples_table(results: AuditResults) -> Exhibit:
+    """Return a table with one example of each attack, change or word that moved a score."""
     rows: list[list[Cell]] = [
         [
             name,
@@ -188,7 +252,7 @@ def examples_table(audit: Audit) -> Exhibit:
             shortened(examples[0].text, _LONGEST_EXAMPLE),
             score_change(examples[0]),
         ]
-        for part in examples_of(audit).values()
+        for part in examples_of(results.audit).values()
         for name, examples in part.items()
     ]
     return Exhibit(
@@ -197,67 +261,3 @@ def examples_table(audit: Audit) -> Exhibit:
         "score before and after the edit.",
         table=ResultTable(["Edit", "Question", "Answer", "Text", "Score"], rows),
     )
-
-
-def audit_provenance(run: Run, audit: Audit) -> Provenance:
-    """What the audit came from, what it lacks, and whether the data set has changed since."""
-    question_ids = [] if audit.question_id is None else [audit.question_id]
-    provenance = run_provenance(run, question_ids)
-    is_current = audit.revision == run.dataset.revision
-    return replace(
-        provenance, revision=audit.revision, answers=f"edits of {provenance.answers}"
-    ).noting(
-        partial=[
-            audit.no_scores.describe("edited answer"),
-            HID_FAILURES if audit.hid_failures else "",
-        ],
-        out_of_date=[] if is_current else ["The data set has changed since the audit."],
-    )
-
-
-def audit_exhibits(run: Run, audit: Audit) -> dict[str, Exhibit]:
-    """Every table and chart of the audit, by name."""
-    exhibits = {
-        "attacks": attacks_chart(audit),
-        "harmless": harmless_table(audit),
-        "shortcuts": shortcuts_table(audit),
-        "length": length_table(audit),
-    }
-    if audit.counterfactuals:
-        exhibits["counterfactuals"] = counterfactuals_table(audit.counterfactuals)
-    if any(examples_of(audit).values()):
-        exhibits["examples"] = examples_table(audit)
-    provenance = audit_provenance(run, audit)
-    return {name: with_provenance(exhibit, provenance) for name, exhibit in exhibits.items()}
-
-
-def edit_html(original: str, edited: str, language: Language) -> str:
-    """The edited text, with deleted and new words marked unless many have moved or changed."""
-    old, new = (_spaced_words(text, language) for text in (original, edited))
-    matcher = SequenceMatcher(None, [w.strip() for w in old], [w.strip() for w in new])
-    kept = sum(block.size for block in matcher.get_matching_blocks())
-    shorter = min(len(old), len(new))
-    parts = [escape(edited)]
-    if shorter - kept <= max(1, _REPLACED_SHARE * shorter):
-        parts = []
-        for tag, old_start, old_end, start, end in matcher.get_opcodes():
-            deleted, added = "".join(old[old_start:old_end]), "".join(new[start:end])
-            if tag == "equal":
-                parts.append(escape(added))
-            else:
-                parts.append(_marked(deleted, "del", f"background:{ORANGE}33"))
-                parts.append(_marked(added, "ins", f"background:{BAR}44;text-decoration:none"))
-    return f'<div class="sag-prose"{text_attributes(edited, language)}>{"".join(parts)}</div>'
-
-
-def _marked(text: str, tag: str, style: str) -> str:
-    """The text inside the tag, but for the white space before it."""
-    words = text.lstrip()
-    space = text.removesuffix(words)
-    return f'{space}<{tag} style="{style}">{escape(words)}</{tag}>' if words else ""
-
-
-def _spaced_words(text: str, language: Language) -> list[str]:
-    """The words, each with the white space before it."""
-    ends = [word.end for word in split_text(text, language).words]
-    return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -1,0 +1,92 @@
+"""What the results on alignment are about, and the figures that they share."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+
+from sag_core.analysis.alignment import Alignment, MethodAlignment
+from sag_core.analysis.annotator_agreement import Ceiling, human_ceiling
+from sag_core.analysis.faithfulness import Faithfulness
+from sag_core.explain.methods import METHODS
+from sag_core.results.result_set import ResultSet, Weights
+from sag_core.views.alignment_provenance import alignment_provenance
+from sag_core.views.exhibit import Exhibit
+from sag_core.views.provenance import Provenance, circular_note
+
+
+@dataclass
+class AlignmentResults(ResultSet):
+    """The results on how well some methods' words agree with the marked ones."""
+
+    alignment: Alignment
+    methods: Sequence[str]
+    are_named: bool = False
+    """Whether the user named the methods, so that none may be left out for lack of weights."""
+    with_faithfulness: bool = False
+    """Whether the user asked for the word deletion test, so that it is among the main figures."""
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        return alignment_provenance(self.alignment, self.methods)
+
+    @cached_property
+    def computed_methods(self) -> list[str]:
+        """The methods that have all their weights, so that every bar is over the same answers."""
+        return self.alignment.computed(self.methods)
+
+    @cached_property
+    def summary(self) -> list[MethodAlignment]:
+        return self.alignment.summary(self.computed_methods)
+
+    @cached_property
+    def ceiling(self) -> Ceiling:
+        return human_ceiling(self.alignment)
+
+    @cached_property
+    def faithfulness(self) -> Faithfulness:
+        return Faithfulness(self.alignment.explainer, self.alignment.cases, self.computed_methods)
+
+    def measured_methods(self) -> list[str]:
+        """Return the methods that get results of their own; with no figures, undefined ones."""
+        computed = self.computed_methods
+        return self.alignment.measurable(computed) or self.alignment.comparable(computed)
+
+    def describe_circular(self) -> str:
+        """Return a sentence on the methods that are computed from the marks; empty with none."""
+        titles = [METHODS[method].title for method in self.alignment.circular(self.methods)]
+        return circular_note(self.alignment.reference.title, titles)
+
+    def needed_weights(self) -> list[Weights]:
+        explainer, cases = self.alignment.explainer, self.alignment.cases
+        return [Weights(explainer, self.methods, cases, are_optional=not self.are_named)]
+
+    def main_names(self) -> list[str]:
+        if not self.alignment.explainer.run:
+            return ["annotators", *super().main_names()]
+        return [*super().main_names(), *(["faithfulness"] if self.with_faithfulness else [])]
+
+    def as_printed(self, main: dict[str, Exhibit]) -> list[Exhibit]:
+        start = "Agreement with" if self.alignment.explainer.run else "Baselines against"
+        titled = replace(main["methods"], title=f"{start} {self.alignment.reference.title}")
+        return [
+            replace(exhibit, caption="") if exhibit.figure or name == "annotators" else exhibit
+            for name, exhibit in (main | {"methods": titled}).items()
+        ]
+
+    def as_json(self) -> dict[str, object]:
+        alignment, run = self.alignment, self.alignment.explainer.run
+        tests = self.faithfulness.summary() if self.with_faithfulness else []
+        tested = {method.method: method.as_json() for method in tests}
+        line = alignment.reference.top_k.line()
+        return {
+            **({"run": run.name} if run else {}),
+            "methods": [found.as_json() | tested.get(found.method, {}) for found in self.summary],
+            "reference": alignment.reference.kind,
+            "computed_from_reference": alignment.circular(self.methods),
+            "answers": len(alignment.cases),
+            "left_out": alignment.left_out,
+            "between_annotators": self.ceiling.as_json(),
+            "k_regression": line and {"intercept": line[0], "slope": line[1]},
+            "matchers": alignment.matchers([method.method for method in self.summary]),
+            "options": asdict(alignment.options),
+        }
