@@ -39,7 +39,7 @@ from sag_core.store.hosted.visitors import (
     find_visitor,
 )
 from sag_core.store.imports import list_imports
-from sag_core.store.jobs import get_job, list_jobs, take_job, update_job
+from sag_core.store.jobs import get_job, list_jobs, take_job
 from sag_core.store.results.runs import delete_run, get_run, list_runs, run_by_id
 from sag_core.studies.protocol import Design
 from sag_core.studies.registry import (
@@ -270,9 +270,22 @@ def test_a_heavy_visitor_waits_for_and_gives_way_to_a_light_one(
     heavy, light = (
         submit_training(get_dataset(own, "published"), RULE, "run") for own in (first, second)
     )
-    assert [open_queue(workspace.home).take().id for _ in range(2)] == [light.id, heavy.id]
     monkeypatch.setattr(supervision, "POLL_SECONDS", 0)
     running = take_job(heavy)
     assert [supervision.should_preempt(running, seconds) for seconds in (10, 100)] == [False, True]
-    update_job(running, only_if="running", state="queued")
-    assert not supervision.should_preempt(take_job(light), 100)
+    supervision.end_interrupted(running, crashed=False)
+    taken = open_queue(workspace.home).take()
+    assert taken.id == light.id and not supervision.should_preempt(taken, 100)
+
+
+def test_a_visitors_turn_goes_by_the_time_that_they_have_had_since_queuing(
+    workspace, published, first, second
+):
+    jobs = [
+        submit_training(get_dataset(visitor, "published"), RULE, name)
+        for visitor, name in ((first, "one"), (first, "two"), (second, "one"))
+    ]
+    queue = open_queue(workspace.home)
+    assert queue.take().id == jobs[0].id
+    first.spend("job_minutes", 1)
+    assert [queue.take().id, queue.take().id, queue.take()] == [jobs[2].id, jobs[1].id, None]

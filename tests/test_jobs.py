@@ -1,27 +1,38 @@
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
-from conftest import add, on_postgres, planted_files
+from conftest import add, on_both, on_postgres, planted_files
 from gated_trainer import install
 
-from sag_core.errors import SagError
+from sag_core.errors import DiskError, SagError
 from sag_core.examples import add_examples
-from sag_core.jobs import supervision, worker
+from sag_core.jobs import queue, supervision, worker
 from sag_core.jobs.processes import Child
 from sag_core.jobs.queue import open_queue, priority
 from sag_core.jobs.requests import put_first, submit_curve, submit_explaining, submit_training
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.datasets import delete_dataset, list_datasets, load_annotations
-from sag_core.store.jobs import active_jobs, cancel_job, get_job, list_jobs, take_job, update_job
+from sag_core.store.jobs import (
+    active_jobs,
+    add_job,
+    cancel_job,
+    get_job,
+    list_jobs,
+    take_job,
+    update_job,
+)
 from sag_core.store.results.curves import list_curves, load_points
 from sag_core.store.results.runs import list_runs
 from sag_core.store.results.weights import count_weights
@@ -78,18 +89,55 @@ def test_a_background_job_gives_way_and_can_be_cancelled(workspace, dataset):
     assert not list(workspace.models_folder.glob("unfinished/*/"))
 
 
-def test_a_job_survives_a_killed_worker_and_a_lost_delivery(workspace, dataset, monkeypatch):
+def test_a_job_survives_a_killed_worker(workspace, dataset, monkeypatch):
     job = submit_training(dataset, RULE, "run")
     doomed = Child("sag_core.jobs.worker", workspace.home)
     until(job, lambda job: job.state == "running")
     doomed.kill()
     doomed.end()
-    lost = submit_training(dataset, RULE, "lost")
-    open_queue(workspace.home).take()
     monkeypatch.setattr(worker, "SILENCE_SECONDS", 2)
     with serving(workspace):
         assert until(job, lambda job: job.state == "done").interruptions == 1
-        until(lost, lambda job: job.state == "done")
+
+
+def test_no_job_is_lost_when_taking_or_queuing_it_fails(workspace, dataset, monkeypatch):
+    def fail(*_):
+        raise DiskError("The disk is full.")
+
+    job, waiting = submit_training(dataset, RULE, "run"), open_queue(workspace.home)
+    with monkeypatch.context() as patch:
+        patch.setattr(queue, "take_job", fail)
+        patch.setattr(waiting, "put", fail)
+        for action in (waiting.take, lambda: submit_training(dataset, RULE, "never")):
+            with pytest.raises(DiskError):
+                action()
+    assert [job.id for job in list_jobs(dataset)] == [job.id]
+    assert (waiting.take().id, waiting.take()) == (job.id, None)
+
+
+@on_both
+def test_a_message_waits_for_its_job_to_be_committed(workspace, dataset):
+    waiting, taken = open_queue(workspace.home), []
+    with ThreadPoolExecutor() as pool:
+
+        def put_and_dawdle(job):
+            waiting.put(job)
+            taken.append(pool.submit(waiting.take))
+            time.sleep(0.3)
+
+        job = add_job(dataset, "train", "Training", {}, False, put_and_dawdle)
+    assert taken[0].result().id == job.id
+
+
+@on_both
+def test_jobs_that_a_release_left_waiting_run_once_with_or_without_a_message(workspace, dataset):
+    """That release wrote the same messages, with priorities in seconds, and could lose them."""
+    released = open_queue(workspace.home)
+    sent, lost = (add_job(dataset, "train", name, {}, False, print) for name in ("sent", "lost"))
+    released._send(workspace.id, sent.id, priority=300)
+    released._huey.storage.flush_results()
+    upgraded = queue.Queue(workspace.home)
+    assert [upgraded.take().id, upgraded.take().id, upgraded.take()] == [sent.id, lost.id, None]
 
 
 def test_the_apps_worker_is_started_again_when_it_dies(workspace, monkeypatch):
@@ -150,6 +198,8 @@ def test_the_example_on_screen_trains_first_but_after_what_a_user_asked_for(work
         ahead, behind = (priority(list_jobs(own)[0]) for own in (shown, other))
         assert priority(asked_for) - supervision.TURN_MINUTES > ahead
         assert ahead - supervision.TURN_MINUTES > behind
+    taken = [open_queue(workspace.home).take().id for _ in range(3)]
+    assert taken == [asked_for.id, list_jobs(english)[0].id, list_jobs(japanese)[0].id]
 
 
 def test_a_worker_that_lost_its_job_can_no_longer_change_it(workspace, dataset):
@@ -165,7 +215,7 @@ def test_a_worker_that_lost_its_job_can_no_longer_change_it(workspace, dataset):
 @on_postgres
 def test_two_workers_share_a_run_and_a_curve_and_one_may_die(workspace, monkeypatch, tmp_path):
     """The grader of `gated_trainer` waits at each model until its gate is opened."""
-    monkeypatch.setenv("PYTHONPATH", install(tmp_path / "plugin"))
+    monkeypatch.setenv("PYTHONPATH", install(tmp_path / "plugin"), prepend=os.pathsep)
     monkeypatch.setenv("GATES", str(gates := tmp_path / "gates"))
     gates.mkdir()
     for name in "abc":
@@ -195,6 +245,52 @@ def test_two_workers_share_a_run_and_a_curve_and_one_may_die(workspace, monkeypa
     finally:
         for process in workers:
             process.end()
+
+
+@pytest.mark.optional
+@on_postgres
+def test_a_worker_in_another_network_takes_over_from_a_killed_one(workspace, monkeypatch, tmp_path):
+    """The two share only the data folder and the database's Unix socket."""
+    in_own_network = ["unshare", "--map-root-user", "--net"]
+    if not shutil.which("unshare") or subprocess.call([*in_own_network, "true"]):
+        pytest.skip("this system lets no test make a network namespace")
+    if "host=/" not in os.environ["SAG_TEST_POSTGRES"]:
+        pytest.skip("SAG_TEST_POSTGRES does not name a Unix socket")
+    monkeypatch.setenv("PYTHONPATH", install(tmp_path / "plugin"), prepend=os.pathsep)
+    monkeypatch.setenv("GATES", str(gates := tmp_path / "gates"))
+    gates.mkdir()
+    dataset, _ = add(workspace, **planted_files(30, 5))
+    program = (
+        "from sag_core.jobs import worker; worker.SILENCE_SECONDS = 2\n"
+        "from sag_core.cli import main; main()"
+    )
+    command = [*in_own_network, sys.executable, "-c", program, "worker"]
+    workers = [subprocess.Popen(command) for _ in range(2)]
+
+    def worker_at(gate):
+        """The worker whose child waits at the gate, or None."""
+        with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
+            parent = psutil.Process(int((gates / f"{gate}.waiting").read_text())).ppid()
+            return next((process for process in workers if process.pid == parent), None)
+
+    try:
+        kept = submit_training(dataset, TrainSettings("gated", seed=0), "kept")
+        cancelled = submit_training(dataset, TrainSettings("gated", seed=1), "cancelled")
+        until(kept, lambda _: worker_at("q1-0") and worker_at("q1-1"))
+        doomed, survivor = worker_at("q1-0"), worker_at("q1-1")
+        pids = os.getpid(), doomed.pid, survivor.pid
+        assert len({Path(f"/proc/{pid}/ns/net").readlink() for pid in pids}) == 3
+        doomed.kill()
+        cancel_job(cancelled)
+        until(cancelled, lambda job: job.state == "cancelled")
+        until(kept, lambda _: worker_at("q1-0") is survivor)
+        (gates / "open").touch()
+        assert until(kept, lambda job: job.state == "done").interruptions == 1
+        assert [run.name for run in list_runs(dataset)] == ["kept"]
+    finally:
+        for process in workers:
+            process.kill()
+            process.wait()
 
 
 def test_with_no_network_the_job_names_the_model(workspace, dataset, monkeypatch):

@@ -42,7 +42,7 @@ def test_a_stale_tab_cannot_queue_a_job_for_a_deleted_data_set(workspace):
     dataset, _ = add(workspace, a_csv="answer_id,text,score\n1,a,0\n2,b,2\n")
     delete_dataset(dataset)
     with pytest.raises(ConflictError, match="has been deleted"):
-        add_job(dataset, "train", "Training", {}, False)
+        add_job(dataset, "train", "Training", {}, False, print)
     assert active_jobs(workspace) == []
 
 

@@ -15,7 +15,6 @@ from sag_core.store.jobs import (
     active_jobs,
     add_job,
     dismiss_job,
-    get_job,
     list_jobs,
     update_job,
 )
@@ -82,10 +81,8 @@ def submit(
     if allowed_calls:
         payload = {**payload, "allowed_calls": allowed_calls}
     dataset.workspace.spend("job_minutes", _SHORTEST_JOB_MINUTES, only_ask=True)
-    job = get_job(dataset.workspace, add_job(dataset, kind, title, payload, in_background))
-    assert job
-    open_queue(dataset.workspace.home).put(job)
-    return job
+    queue = open_queue(dataset.workspace.home)
+    return add_job(dataset, kind, title, payload, in_background, queue.put)
 
 
 def names_in_training(dataset: Dataset) -> list[str]:
@@ -125,7 +122,9 @@ def put_first(dataset: Dataset) -> None:
         is_shown = job.dataset_id == dataset.id
         was_shown = job.payload.get(ON_SCREEN, False)
         if job.kind == "train" and job.in_background and is_shown != was_shown:
-            update_job(job, payload=job.payload | {ON_SCREEN: is_shown})
+            changed = replace(job, payload=job.payload | {ON_SCREEN: is_shown})
+            update_job(job, payload=changed.payload)
+            open_queue(dataset.workspace.home).put(changed)
 
 
 def submit_curve(dataset: Dataset, design: CurveDesign, allowed_calls: int = 0) -> None:

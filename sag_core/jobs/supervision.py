@@ -8,7 +8,7 @@ from sag_core.errors import DiskError, QuotaError
 from sag_core.jobs.processes import DISK_FAILED, Child
 from sag_core.jobs.queue import open_queue, priority
 from sag_core.store.disk.leftovers import remove_leftovers
-from sag_core.store.jobs import Job, all_active_jobs, get_job, take_job, update_job
+from sag_core.store.jobs import Job, get_job, requeue_job, update_job
 from sag_core.training.staging import discard_unfinished
 
 POLL_SECONDS = 0.5
@@ -68,18 +68,13 @@ def _watch(job: Job, child: Child, stopping: threading.Event, as_helper: bool) -
 
 
 def _take_following(job: Job, child: Child) -> Job | None:
-    """The most urgent job, as now running, if it may follow this finished one. Else None."""
+    """Return the next job as now running, if it may follow this finished one in its process."""
     now = get_job(job.workspace, job.id)
     if not now or (now.state, now.attempt) != ("done", job.attempt) or child.poll() is not None:
         return None
     wanted = (job.workspace, job.dataset_id, _FOLLOWS.get(job.kind))
-
-    def follows(other: Job) -> bool:
-        return (other.workspace, other.dataset_id, other.kind) == wanted
-
-    queued = [other for other in all_active_jobs(job.workspace.home) if other.state == "queued"]
-    first = max(queued, key=lambda other: (priority(other), follows(other)), default=None)
-    return take_job(first) if first and follows(first) else None
+    queue = open_queue(job.workspace.home)
+    return queue.take(lambda other: (other.workspace, other.dataset_id, other.kind) == wanted)
 
 
 def end_interrupted(job: Job, *, crashed: bool, cause: str = _ENDED_EARLY) -> None:
@@ -91,8 +86,7 @@ def end_interrupted(job: Job, *, crashed: bool, cause: str = _ENDED_EARLY) -> No
         update_job(job, only_if="running", state="cancelled")
     elif crashed:
         update_job(job, only_if="running", state="failed", message=cause)
-    elif update_job(job, only_if="running", state="queued", message="", open_parts=0):
-        open_queue(job.workspace.home).put(job)
+    elif requeue_job(now, open_queue(job.workspace.home).put):
         return
     if job.kind == "train" and (not now or now.cancel_requested):
         discard_unfinished(job.workspace, job.payload["name"])
@@ -101,13 +95,13 @@ def end_interrupted(job: Job, *, crashed: bool, cause: str = _ENDED_EARLY) -> No
 
 
 def should_preempt(job: Job, seconds_running: float) -> bool:
-    """Whether a running job should go back to the queue for one of higher priority."""
+    """Return whether a running job should go back to the queue for one of higher priority."""
 
-    def outranks(other: Job) -> bool:
+    def outranks(other: Job, its_priority: float) -> bool:
         # One that has only just been queued may yet be taken by an idle worker.
-        if other.state != "queued" or time.time() - other.heartbeat < 3 * POLL_SECONDS:
+        if time.time() - other.heartbeat < 3 * POLL_SECONDS:
             return False
         is_its_turn = other.workspace == job.workspace or seconds_running > _SHORTEST_TURN_SECONDS
-        return (is_its_turn or job.in_background) and priority(other) > priority(job) + TURN_MINUTES
+        return (is_its_turn or job.in_background) and its_priority > priority(job) + TURN_MINUTES
 
-    return any(map(outranks, all_active_jobs(job.workspace.home)))
+    return any(outranks(*waiting) for waiting in open_queue(job.workspace.home).waiting())

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from sag_core.errors import DiskError
 from sag_core.jobs.processes import Child, stop_with_parent
-from sag_core.jobs.queue import open_queue, priority
+from sag_core.jobs.queue import open_queue
 from sag_core.jobs.supervision import POLL_SECONDS, end_interrupted, supervise
 from sag_core.store.disk.leftovers import remove_leftovers
 from sag_core.store.handle import Workspace, workspaces_with_models
 from sag_core.store.hosted.visitors import delete_expired
-from sag_core.store.jobs import Job, active_jobs, all_active_jobs, get_job, take_job, update_job
+from sag_core.store.jobs import Job, active_jobs, all_active_jobs, get_job, update_job
 from sag_core.store.visitor import workspace_by_id
 from sag_core.store.workspace import open_workspace
 from sag_core.training.staging import discard_all_unfinished
@@ -104,25 +104,15 @@ def _has_lost_its_worker(job: Job, stopping: threading.Event) -> bool:
 
 def _work_once(home: Path, stopping: threading.Event) -> None:
     """Recover the jobs of dead workers, then do the next job or help with a running one."""
-    queue = open_queue(home)
     for job in all_active_jobs(home):
         if _has_lost_its_worker(job, stopping):
             update_job(job, only_if="running", interruptions=job.interruptions + 1)
             end_interrupted(job, crashed=job.interruptions + 1 >= _MOST_INTERRUPTIONS)
-    if waiting := queue.take():
-        # A visitor's turn depends on the time that they have had since their job was queued.
-        queued = [job for job in all_active_jobs(home) if job.state == "queued"]
-        if (first := max([waiting, *queued], key=priority)).id != waiting.id:
-            queue.put(waiting)
-        if taken := take_job(first):
-            supervise(taken, stopping)
-            _drop_checkpoints(taken.workspace)
+    if taken := open_queue(home).take():
+        supervise(taken, stopping)
+        _drop_checkpoints(taken.workspace)
         return
-    active = all_active_jobs(home)
-    if lost := [job for job in active if job.state == "queued"]:
-        for job in lost:
-            queue.put(job)
-    elif shared := [job for job in active if job.open_parts and not job.cancel_requested]:
+    if shared := [j for j in all_active_jobs(home) if j.open_parts and not j.cancel_requested]:
         supervise(shared[0], stopping, as_helper=True)
     stopping.wait(POLL_SECONDS)
 

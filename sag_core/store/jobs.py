@@ -1,6 +1,7 @@
-"""The state of every job. The queue only delivers ids, so all else is read from this table."""
+"""The state of every job. Which one is next is up to the queue, in `sag_core.jobs.queue`."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from sag_core.store.database.codec import from_json
 from sag_core.store.database.engine import open_engine
 from sag_core.store.database.failures import is_disk_full
 from sag_core.store.datasets import Dataset
-from sag_core.store.handle import Workspace, insert_row
+from sag_core.store.handle import Workspace
 from sag_core.store.visitor import workspace_by_id
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -106,15 +107,18 @@ def get_job(workspace: Workspace, job_id: int) -> Job | None:
 
 
 def add_job(
-    dataset: Dataset, kind: str, title: str, payload: dict[str, Any], in_background: bool
-) -> int:
-    """Store a queued job, and return its id. Raises a QuotaError if there are too many."""
+    dataset: Dataset,
+    kind: str,
+    title: str,
+    payload: dict[str, Any],
+    in_background: bool,
+    enqueue: Callable[[Job], None],
+) -> Job:
+    """Store a job as queued, if `enqueue` succeeds. Raises a QuotaError if there are too many."""
     with dataset.workspace.writing() as connection:
         dataset.check_exists(connection)
         dataset.workspace.check_queue(connection)
-        return insert_row(
-            connection,
-            _jobs,
+        insert = _jobs.insert().values(
             workspace_pk=dataset.workspace.id,
             dataset_pk=dataset.id,
             kind=kind,
@@ -130,6 +134,9 @@ def add_job(
             created=time.time(),
             heartbeat=time.time(),
         )
+        job = _job_from(connection.execute(insert.returning(_jobs)).one(), dataset.workspace)
+        enqueue(job)
+    return job
 
 
 def take_job(job: Job) -> Job | None:
@@ -139,19 +146,30 @@ def take_job(job: Job) -> Job | None:
     return replace(job, **changes) if update_job(job, only_if="queued", **changes) else None
 
 
+def requeue_job(job: Job, enqueue: Callable[[Job], None]) -> bool:
+    """Store a running job as queued, if `enqueue` succeeds. Return whether it was still ours."""
+    with job.workspace.writing(metered=False) as connection:
+        if is_ours := _update(connection, job, "running", state="queued", message="", open_parts=0):
+            enqueue(job)
+    return is_ours
+
+
 def update_job(job: Job, *, only_if: State | None = None, **values: Any) -> bool:
     """Set columns of the job, and return whether that was done.
 
     `only_if` is for its worker: the job must be in that state and still the worker's. The update
     then counts as a heartbeat.
     """
+    with job.workspace.writing(metered=False) as connection:
+        return _update(connection, job, only_if, **values)
+
+
+def _update(connection: sa.Connection, job: Job, only_if: State | None, **values: Any) -> bool:
     update = _jobs.update().where(_of_workspace(job.workspace), _jobs.c.id == job.id)
     if only_if:
         update = update.where(_jobs.c.state == only_if, _jobs.c.attempt == job.attempt)
-    with job.workspace.writing(metered=False) as connection:
-        if only_if:  # only now, since the wait for the lock may have been long
-            values["heartbeat"] = time.time()
-        return connection.execute(update.values(**values)).rowcount == 1
+        values["heartbeat"] = time.time()
+    return connection.execute(update.values(**values)).rowcount == 1
 
 
 def cancel_job(job: Job) -> None:
