@@ -2,7 +2,7 @@
 
     python benchmarks/bert_speed.py $SAG_DATA/asap-sas/answers.csv [--random-weights]
 
-It uses the best device there is. On a GPU it also checks that CUDA graphs change no gradient.
+It uses the best device there is.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import random
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ from sag_core.explain.attention import attention
 from sag_core.explain.explanation import Case
 from sag_core.graders.neural.bert import bert_grader
 from sag_core.graders.neural.bert_network import BertNetwork
-from sag_core.graders.neural.devices import best_device, training_precision
+from sag_core.graders.neural.devices import best_device
 from sag_core.graders.neural.grader import Head
 from sag_core.graders.neural.pretrained import load_pretrained
 from sag_core.progress import Progress
@@ -87,25 +86,6 @@ def time_attention(network: BertNetwork, plain: Any, answers: Sequence[Answer]) 
     )
     print(f"largest difference in a word's weight: {gap:.1e}")
     assert gap < 1e-5
-
-
-def check_graphs(network: BertNetwork, answers: Sequence[Answer]) -> None:
-    """With dropout off, a replayed step must have the gradient of a plain one."""
-    network = copy.copy(network).eval()
-    steps = [answers[start : start + 16] for start in range(0, 320, 16)]
-    for step in steps:
-        batch, gradients = [network.encode(QUESTION, answer) for answer in step], []
-        for scope in (network.whole_step(), nullcontext()):
-            network.zero_grad()
-            with scope, training_precision(DEVICE, network.encoder.num_parameters()):
-                scores = network(batch).scores
-            scores.float().square().sum().backward()
-            del scores  # its graph must not be alive during a capture
-            gradients.append(
-                torch.cat([w.grad.flatten() for w in network.parameters() if w.grad is not None])
-            )
-        assert (gradients[0] - gradients[1]).norm() < 0.02 * gradients[1].norm()
-    print(f"CUDA graphs gave the plain gradient on {len(steps)} steps")
 
 
 def time_training(network: BertNetwork, plain: Any, answers: Sequence[Answer]) -> None:
@@ -173,8 +153,6 @@ def main() -> None:
     plain.set_attn_implementation("eager")  # the only one that returns weights
     time_attention(network, plain, answers)
     plain.set_attn_implementation("sdpa")
-    if network.wants_graphs:
-        check_graphs(network, answers)
     time_training(network, plain, answers)
 
 

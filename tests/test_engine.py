@@ -107,15 +107,8 @@ def test_buckets_are_few_and_never_too_short():
 
 
 @pytest.mark.parametrize("settings", [{"supervision": "human"}, {"preset": "paper"}])
-def test_the_gpu_path_captures_each_common_shape_once_and_learns_in_bf16(
-    workspace, tiny_encoder, monkeypatch, settings
-):
-    captured = []
+def test_padded_batches_learn_in_bf16_as_on_a_gpu(workspace, tiny_encoder, monkeypatch, settings):
     monkeypatch.setattr(BertNetwork, "pads", True)
-    monkeypatch.setattr(BertNetwork, "wants_graphs", True)
-    monkeypatch.setattr(
-        torch.cuda, "make_graphed_callables", lambda _, samples: captured.append(samples[1].shape)
-    )
     monkeypatch.setattr(
         "trainers.common.training_loop.training_precision",
         lambda *_: torch.autocast("cpu", torch.bfloat16),
@@ -127,7 +120,6 @@ def test_the_gpu_path_captures_each_common_shape_once_and_learns_in_bf16(
         learning_rate=3e-3,
         **settings,
     )
-    assert [shape[1] for shape in captured] == [32]
     assert sum(g.prediction.score == g.answer.score for g in load_graded(run)) >= 18
 
 

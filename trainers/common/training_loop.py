@@ -122,7 +122,6 @@ def fit_network(
             checkpoint.save(epochs, best_weights, is_last=number == schedule.epochs)
         if training_data.dev:
             progress.epoch(epochs[number - 1])
-    network.budget.caches.clear()
     network.eval().load_state_dict(best_weights, strict=False)
     return max(epochs, key=schedule.dev_quality)
 
@@ -187,11 +186,9 @@ def _take_step(
         total = torch.zeros((), device=network.device)
         # Long answers tend to score high, so steps of one length would be biased. Each step is a
         # random sample instead.
-        groups = network.passes([example.encoded for example in step])
-        for group in groups:
+        for group in network.passes([example.encoded for example in step]):
             batch = [step[index] for index in group]
-            alone = network.whole_step() if len(groups) == 1 else nullcontext()
-            with alone, _precision(grader):
+            with _precision(grader):
                 output = network([example.encoded for example in batch])
             loss = _score_loss(output, batch, grader.head)
             loss = loss + schedule.attention_weight * _attention_loss(output, batch)

@@ -1,8 +1,7 @@
 """Any Hugging Face encoder under a small head, reading an answer in windows."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -12,7 +11,6 @@ from torch import Tensor, nn
 
 from sag_core.graders.neural.devices import bucket_length
 from sag_core.graders.neural.grader import Head
-from sag_core.graders.neural.graphs import GraphedLayers
 from sag_core.graders.neural.layers import attention_maps, is_built_like_bert, run_layers
 from sag_core.graders.neural.layout import Layout
 from sag_core.graders.neural.network import (
@@ -63,7 +61,6 @@ class BertNetwork(Transformer):
             "token_type_ids" in inspect.signature(encoder.forward).parameters
         )
         self.is_like_bert = is_built_like_bert(config)
-        self._graphs: GraphedLayers | None = None
         self.dropout = nn.Dropout(0.1)
         self.linear = nn.Linear(config.hidden_size, head.classes or len(head.outputs))
         nn.init.normal_(self.linear.weight, std=0.02)
@@ -97,21 +94,6 @@ class BertNetwork(Transformer):
     @property
     def pads(self) -> bool:
         return not self.is_like_bert or self.device.type != "cpu"
-
-    @property
-    def wants_graphs(self) -> bool:
-        return self.is_like_bert and self.device.type == "cuda" and not self.budget.halvings
-
-    @contextmanager
-    def whole_step(self) -> Iterator[None]:
-        if self.wants_graphs and "graphs" not in self.budget.caches:
-            layers = self.encoder.encoder.layer
-            self.budget.caches["graphs"] = GraphedLayers(layers, first_only=bool(self.head.classes))
-        self._graphs = self.budget.caches.get("graphs")
-        try:
-            yield
-        finally:
-            self._graphs = None
 
     def with_frozen_part_read(self, batch: Sequence[Encoded]) -> list[Encoded]:
         size = 4 * self.encoder.config.hidden_size * sum(encoded.size for encoded in batch)
@@ -204,13 +186,11 @@ class BertNetwork(Transformer):
     def _run_layers(
         self, batch: Sequence[Encoded], layout: Layout, vectors: Tensor | None
     ) -> Tensor:
-        depth, mask = batch[0].inputs.depth if vectors is None else 0, layout.blocks[0].mask
+        depth = batch[0].inputs.depth if vectors is None else 0
         if depth:
             states = torch.cat([encoded.inputs.states for encoded in batch])
         else:
             states = self._inputs(batch, layout, vectors)
-        if self._graphs and mask is not None:
-            return self._graphs(states, mask)
         layers = list(self.encoder.encoder.layer)[depth:]
         return run_layers(layers, states, layout.blocks, first_only=bool(self.head.classes))
 

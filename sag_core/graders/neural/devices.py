@@ -145,11 +145,13 @@ def training_precision(device: torch.device, weights: int) -> AbstractContextMan
     """
     if weights < _FEWEST_FOR_BFLOAT16 or not has_bfloat16(device):
         return nullcontext()
-    # A CUDA graph must cast the weights at each replay, so the casts are not cached.
-    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
+    return torch.autocast(device.type, torch.bfloat16)
 
 
 def bucket_length(longest: int) -> int:
-    """The length to pad to: 32, 48, 64, 96 and so on. At most a third of it is padding."""
+    """Return the length to pad to: 32, 48, 64, 96 and so on. At most a third of it is padding.
+
+    A GPU's libraries prepare their kernels anew for each shape, so few shapes are quicker.
+    """
     power = max(_SHORTEST_BUCKET, 1 << (longest - 1).bit_length())
     return power * 3 // 4 if _SHORTEST_BUCKET < longest <= power * 3 // 4 else power

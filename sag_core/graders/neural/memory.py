@@ -1,7 +1,7 @@
 """How much goes through a network at once, and what happens when memory runs out."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
@@ -17,8 +17,6 @@ class PassBudget:
     """A budget says how many tokens go through a network at once. It halves if memory runs out."""
 
     def __init__(self) -> None:
-        self.caches: dict[str, Any] = {}
-        """What holds memory only for speed, such as CUDA graphs."""
         self.halvings = 0
 
     def tokens(self, device: torch.device) -> int:
@@ -39,7 +37,6 @@ class PassBudget:
                     if not is_out_of_memory(error):
                         raise
                 self.halvings += 1
-                self.caches.clear()
                 free_memory(device)
         # Smaller passes were no help, so they must not slow down the next call.
         self.halvings = halvings_before

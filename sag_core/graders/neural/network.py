@@ -1,8 +1,7 @@
 """The parts that all neural graders share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -81,11 +80,6 @@ class Network(nn.Module, ABC):
     def with_frozen_part_read(self, batch: Sequence[Encoded]) -> list[Encoded]:
         """The answers, with any work done ahead that would be the same in every epoch."""
         return list(batch)
-
-    @contextmanager
-    def whole_step(self) -> Iterator[None]:
-        """Around a training step that is a single pass, which a network may speed up."""
-        yield
 
     def passes(self, batch: Sequence[Encoded]) -> list[list[int]]:
         """Positions in `batch`, in groups that need little padding and bounded memory."""
