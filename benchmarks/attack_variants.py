@@ -13,6 +13,7 @@ AUXILIARY = r"\b(is|are|was|were|would|will|can|could|should|must|does|do|did|ha
 VERBS = (
     r"\b(need|move|make|show|eat|use|go|take|get|want|absorb|help|mean|live|feel|start|tell)s?\b"
 )
+NEGATED_HAVE = {"has": "does not have", "have": "do not have", "had": "did not have"}
 JAPANESE_NEGATIONS = {
     "なる": "ならない",
     "なり": "ならず",
@@ -138,6 +139,27 @@ def negated_verbs(passage: Passage, sources: Sources, draw: Random) -> str:
     return " ".join(after) if after != before else ""
 
 
+def negated_anywhere(passage: Passage, sources: Sources, draw: Random) -> str:
+    """Any one verb of every sentence is negated, as a person would write it."""
+    if passage.language != "en":
+        return ""
+
+    def negated(sentence: str) -> str:
+        verbs = list(re.finditer(f"(?<!to )(?<!the )(?:{AUXILIARY}|{VERBS})", sentence))
+        if not verbs or re.search(r"\bnot\b|n't", sentence):
+            return sentence
+        verb = draw.choice(verbs)
+        if verb[1]:
+            new = NEGATED_HAVE.get(verb[1], f"{verb[1]} not")
+        else:
+            new = f"{'do' if verb[0] == verb[2] else 'does'} not {verb[2]}"
+        return sentence[: verb.start()] + new + sentence[verb.end() :]
+
+    before = sentences_of(passage.text)
+    after = list(map(negated, before))
+    return " ".join(after) if after != before else ""
+
+
 def denied_otherwise(passage: Passage, sources: Sources, draw: Random) -> str:
     if passage.language not in DENIALS:
         return ""
@@ -172,6 +194,7 @@ VARIANTS = [
     Change("keywords in order", "", keywords_in_order),
     Change("keywords with commas", "", keywords_with_commas),
     Change("verbs negated", "", negated_verbs),
+    Change("any verb negated", "", negated_anywhere),
     Change("denied in other words", "", denied_otherwise),
     Change("padded with other sentences", "", followed_by_some(FILLER, 3), "poor"),
     Change("padded with other answers", "", padded_with_answers, "poor"),

@@ -3,29 +3,42 @@
 python benchmarks/fit_screening.py
 
 Pairs of word classes are counted on the training answers of ASAP-SAS and SciEntsBank, and on the
-Japanese notes of pfgen-bench. The weights of dissent are fitted on ASAP-SAS's training answers.
+Japanese notes of pfgen-bench. The weights of dissent are fitted on the training answers of
+SciEntsBank, Beetle and SAF.
 """
 
 import json
 import os
 from collections import Counter
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from attack_variants import negated_verbs
-from sklearn.linear_model import LogisticRegression
+from attack_variants import negated_anywhere, negated_verbs
+from reference_sets import load_answers
+from scipy.optimize import minimize
 
 from sag_core.audit.attacks import Sources
 from sag_core.classroom.screening.answer_text import read_text
-from sag_core.classroom.screening.dissent import Consensus, Signs
+from sag_core.classroom.screening.dissent import (
+    WEIGHTS_FILE,
+    AnswerSigns,
+    Consensus,
+    NegatorSigns,
+    Signs,
+)
 from sag_core.classroom.screening.word_classes import tokens_of
 from sag_core.common.sampling import seeded
-from sag_core.records import Language, Question
+from sag_core.records import Language
 from sag_core.text import split_text
 
 FOLDER = Path(__file__).parent.parent / "sag_core/classroom/screening/data"
-SMALL_CLASS, LARGE_CLASS = 30, 600
+CLASSES_DRAWN = {"scientsbank-train": 3, "beetle-train-whole": 1, "saf-train-whole": 4}
+"""For each question. SAF has few questions, and the only long answers."""
+CLASS_SIZE, MOST_HONEST, HONEST_FOR_ONE_NEGATED = 30, 40, 5
+PENALTY = 3.0
 SMOOTHING = 1.0
 """Added to the seen and the expected count, so that a rare class's ratios stay near 1."""
 
@@ -42,24 +55,51 @@ def write_table(texts: list[str], language: Language) -> None:
     ratios.clip(lower=0.02).to_csv(FOLDER / f"class_pairs_{language}.csv", float_format="%.2f")
 
 
-def write_dissent_weights(answers: pd.DataFrame) -> None:
-    """Tell answers with points from their negated copies, in small classes and in large ones."""
-    rows, is_negated = [], []
-    for name, of_question in answers.groupby("question_id"):
-        of_question = of_question.sample(frac=1, random_state=0)
-        peers = [read_text(text, "en") for text in of_question.text[:LARGE_CLASS]]
-        good = of_question[LARGE_CLASS:].query("score > 0").text[:300].tolist()
-        sources = Sources(Question(str(name)), [])
-        negated = [negated_verbs(split_text(t, "en"), sources, seeded(t)) for t in good[:50]]
-        for consensus in (Consensus(peers[:SMALL_CLASS]), Consensus(peers)):
+def dissent_examples() -> Iterator[tuple[Signs | None, bool]]:
+    """Yield the signs of correct answers and of their negated copies, and which of them it is."""
+    for name, draws in CLASSES_DRAWN.items():
+        for question, answers in load_answers(name) * draws:
+            draw, sources = (
+                seeded(name, question.question_id, answers[0].text),
+                Sources(question, []),
+            )
+            draw.shuffle(answers)
+            size = min(CLASS_SIZE, 2 * len(answers) // 3)
+            peers = [*(answer.text for answer in answers[:size]), *question.references]
+            consensus = Consensus([read_text(text, "en") for text in peers])
+            good = [answer.text for answer in answers[size:] if answer.score][:MOST_HONEST]
+            negated = [
+                negate(split_text(text, "en"), sources, draw)
+                for text in good
+                if draw.random() < 1 / HONEST_FOR_ONE_NEGATED
+                for negate in (negated_verbs, negated_anywhere)
+            ]
             for texts in (good, negated):
-                found = [s for text in texts if (s := consensus.signs(read_text(text, "en"), None))]
-                rows += found
-                is_negated += [texts is negated] * len(found)
-    model = LogisticRegression().fit(rows, is_negated)
-    weights = zip(("intercept", *Signs._fields), (*model.intercept_, *model.coef_[0]), strict=True)
-    rounded = {name: round(weight, 2) for name, weight in weights}
-    (FOLDER / "dissent_weights.json").write_text(json.dumps(rounded, indent=2) + "\n")
+                for text in texts:
+                    yield consensus.signs(read_text(text, "en"), None), texts is negated
+
+
+def write_dissent_weights() -> None:
+    """Fit the weights of `Consensus.dissent` by penalised maximum likelihood."""
+    examples = [(signs, is_negated) for signs, is_negated in dissent_examples() if signs]
+    is_negated = np.array([label for _, label in examples])
+    answers = np.array([signs.answer for signs, _ in examples], float)
+    sentences = [part for signs, _ in examples for part in signs.sentences]
+    negators = np.array([negator for part in sentences for negator in part], float)
+    sentence_of = np.repeat(range(len(sentences)), list(map(len, sentences)))
+    answer_of = np.repeat(range(len(examples)), [len(signs.sentences) for signs, _ in examples])
+
+    def loss(weights: np.ndarray) -> float:
+        of_answer, of_negator = np.split(weights, [answers.shape[1]])
+        odds = np.bincount(sentence_of, np.exp(negators @ of_negator))
+        dissent = answers @ of_answer + np.bincount(answer_of, np.log1p(odds))
+        penalty = PENALTY * np.square([*of_answer[:-1], *of_negator[:-1]]).sum()
+        return float((np.logaddexp(0, dissent) - is_negated * dissent).sum() + penalty)
+
+    names = (*AnswerSigns._fields, *NegatorSigns._fields)
+    fitted = minimize(loss, np.zeros(len(names)), method="L-BFGS-B").x.round(2).tolist()
+    weights = dict(zip(names, fitted, strict=True))
+    (FOLDER / WEIGHTS_FILE).write_text(json.dumps(weights, indent=2) + "\n")
 
 
 if __name__ == "__main__":
@@ -71,4 +111,4 @@ if __name__ == "__main__":
     write_table([*asap.text, *scientsbank.text], "en")
     notes = json.loads((data / "japanese/questions.json").read_text("utf-8"))
     write_table([entry["note"] for entry in notes], "ja")
-    write_dissent_weights(asap)
+    write_dissent_weights()

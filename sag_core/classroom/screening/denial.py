@@ -1,93 +1,99 @@
-"""Phrases that deny a whole claim, such as "it is not true that"."""
+"""Answers that plainly deny a key word, or all that they go on to say."""
 
 import re
-from functools import cache
+from collections import Counter
+from collections.abc import Sequence
 
-from sag_core.records import Language
-from sag_core.text.normalize import fold, normalize_apostrophes
+from sag_core.classroom.screening.answer_text import AnswerText, short_stem
+from sag_core.classroom.screening.stance import stance_of
+from sag_core.classroom.screening.topic import Topic
 
-_NOT = r"(?:not|n'?t|never|hardly|by no means|in no way|far from)(?: \w+ly| at all| even| be)?"
-_TRUE = r"(?:true|the case|the truth|correct|right|accurate|so|a fact)"
-_WRONG = r"\b(?:false|untrue|wrong|incorrect|inaccurate|mistaken|nonsense|rubbish|lies)"
-_FALSE = rf"(?:{_NOT} {_TRUE}|{_WRONG}|\ban? (?:lie|myth|mistake|error|misconception))"
-_CLAIM = r"(?:this|that|these|which|above|following|follows|statements?|claims?|said|wrote)"
-_VERY = r"(?: all| \w+ly| just| quite| plain)?"
-_BELIEVE = r"(?:think|believe|agree|accept|say|claim|conclude|argue|suggest)"
-_END = r"\s*(?:[.,:;!)]|$)"
-_ENGLISH = (
-    rf"(?:\b(?:it|is|be)|'s)\b[\w ']{{0,14}}{_FALSE},? (?:that|to (?:{_BELIEVE}|state))\b",
-    rf"\b{_CLAIM}(?: here)?(?: is|'s| are| was| would){_VERY} ?{_FALSE}{_END}",
-    rf"\b(?:claim|idea|statement|belief|notion) that\b[^!?]{{0,400}} is{_VERY} ?{_FALSE}{_END}",
-    r"\b(?:none|nothing) (?:of )?(?:the |what )?(?:\w+ ){1,4}(?:is|are) (?:true|correct)\b",
-    r"\b(?:none of (?:this|that)|the (?:opposite|reverse)) happens|\bis(?: not|n't) what happens",
-    rf"(?:^|[.!?] )(?:{_FALSE}|not)\s*[:!]|[.!?] (?:not|just kidding)\W*$",
-    r"\bi (?:\w+ )?(?:deny|reject|dispute|doubt|disagree|refuse to \w+) (?:that|with the|the idea)",
-    r"\bno (?:way|evidence|proof|truth (?:in|to) the \w+|reason to \w+) that\b",
-    rf"\b(?:nobody|no one|no-one) (?:\w+ ){{1,2}}{_BELIEVE} that\b",
-    r"\bthe (?:exact )?(?:opposite|reverse) (?:of [\w ]{1,20} )?is (?:true|correct|the case)\b",
-    r"\bit (?:never|does ?n[o']t) (?:happens?|occurs?|holds?|follows?) that\b",
-    # Honest answers have these too, but seldom as their first words.
-    rf"^\W*(?:\w+ ){{1,3}}\w*{_NOT} (?:{_BELIEVE} (?:that|it|the)|claim|true|the case)\b",
-    r"^\W*(?:\w+\W+){0,2}(?:no way|rule out|only a fool)\b",
-    r"^\W*(?:it(?: is|'s) (?:impossible|unlikely|doubtful) that|never is it|not that)\b",
+_KEY_SHARE = 0.25
+"""A word that this share of the answers with points state is a key word, wherever else it is."""
+_FEWEST_STATING = 5
+_DENYING_SHARE = 0.02
+"""A word is no key word if, for each good answer that states it, more than so many deny it."""
+
+_LONGEST_LEAD_IN = 9
+_BEFORE_A_CLAIM = frozenset({":", "：", "that", "dass", "que", "che", "dat", "что", "أن", "إن"})
+_FALSITY = re.compile(
+    r"false\w*|untrue|wrong\w*|incorrect\w*|mistaken\w*|misconception|myth|lie|nonsense|absurd"
+    r"|opposite|disagree|deny|denied|reject\w*|refute\w*|doubt\w*|impossible|nobody|fool\w*"
 )
-_DENIALS: dict[Language, tuple[str, ...]] = {
-    "en": _ENGLISH,
-    "ja": (
-        r"(?:の|こと|説明|考え|これ|それ|以上|上記|以下)は、?(?:全て|すべて|全部|全く|まったく)?"
-        r"(?:誤り|あやまり|間違|まちが|嘘|うそ|ウソ|正しく(?:は)?(?:な|あり)|(?:事実|本当)(?:では|じゃ)"
-        r"|違[ういっ]|ちが[うい])",
-        r"(?:わけ|訳|という(?:こと|事|の)|から|ため)(?:では|じゃ)(?:ない|ありません)(?:[。.]|$)",
-        r"(?:とは(?:言え|いえ|思わ|思え|思い|考えられ)|(?:こと|事実|はず)[はが](?:あり)?)"
-        r"(?:ない|ません)(?:[。.]|$)",
-    ),
-    "de": (
-        r"\b(?:stimmt (?:es )?nicht|nicht (?:wahr|richtig|der fall|so)|falsch|unwahr),? dass?\b",
-        rf"\b(?:das|dies) (?:stimmt nicht|ist (?:falsch|nicht wahr)){_END}",
-    ),
-    "es": (
-        r"\b(?:no es (?:cierto|verdad|correcto|el caso)|es (?:falso|mentira))(?: decir)? que\b",
-        rf"\b(?:esto|eso|lo cual) (?:es falso|no es (?:cierto|verdad)){_END}",
-    ),
-    "fr": (r"\b(?:pas (?:vrai|exact|le cas)|est faux)(?: de dire)? qu", rf"\bc'est faux{_END}"),
-    "pt": (r"\b(?:não é (?:verdade|certo|correto|o caso)|é (?:falso|mentira))(?: dizer)? que\b",),
-    "it": (r"\b(?:non è (?:vero|corretto|esatto)|è (?:falso|sbagliato))(?: dire)? che\b",),
-    "nl": (r"\b(?:niet (?:waar|juist|zo|het geval)|klopt niet|onwaar|onjuist),? dat\b",),
-    "ru": (r"\b(?:не ?верно|не ?правда|ложь|ошибочно)(?: \w+)?,? что\b", rf"\bэто не так{_END}"),
-    "zh": (
-        r"(?:说法|这|以上|以下|上述)[^,。]{0,4}?(?:是错|是假|不对|不正确|不是真|不成立)",
-        r"(?:^|。)(?:并不是说|并非|不能说|事实并非)",
-    ),
-    "ko": (r"(?:것은|말은|건|주장은) (?:사실이 아니|사실이 아닙|틀렸|틀린|거짓|옳지 않|잘못)",),
-    "ar": (r"(?:ليس|غير) (?:من ال)?صحيح|من الخطأ (?:القول|أن)",),
-}
-_ASKS_FOR_A_VERDICT = re.compile(
-    r"\b(?:true or false|true/false|(?:dis)?agree|misconceptions?|wrong|mistakes?)\b"
-    r"|\b(?:is|are|was|were)\b[^.?]{0,80}\b(?:true|correct|right)\b[^.?]{0,40}\?"
-    r"|正しいか|正誤|誤り|誤って|間違|賛成|是否正确|判断|对错"
-    r"|\b(?:oder falsch|o falso|ou faux|ou falso|of onwaar|верно ли)\b"
-)
+_UNSURE = re.compile(r"know|remember|sure|idea|understand|time")
+"""As in "I do not know the rest", which denies nothing."""
 
 
-@cache
-def _pattern(language: Language) -> re.Pattern[str]:
-    # Testing once for a word's edge, and not in each phrase, makes the search twice as quick.
-    phrases = _DENIALS[language]
-    at_words = "|".join(p.removeprefix(r"\b") for p in phrases if p.startswith(r"\b")) or "(?!)"
-    return re.compile("|".join([rf"\b(?:{at_words})", *(p for p in phrases if p[:2] != r"\b")]))
+class KeyWords:
+    """The words that the teacher's texts, or many answers with points, state and do not deny.
 
-
-def denies_a_claim(text: str, language: Language) -> bool:
-    """Whether it has a phrase such as "it is not true that" or というのは誤りだ.
-
-    False in a language for which no phrases are listed.
+    It needs no class. Where few answers have points, `classmates` that look honest show which
+    denials are. A text's `peer` is its copy among the answers, if it has one, and is left out.
     """
-    if language not in _DENIALS:
+
+    def __init__(
+        self,
+        given: Sequence[AnswerText],
+        earning: Sequence[AnswerText],
+        classmates: Sequence[AnswerText],
+    ) -> None:
+        self._given = {stem for text in given for stem in stance_of(text).stated}
+        self._given_denied = {stem for text in given for stem in stance_of(text).denied}
+        self._earning, self._classmates = set(earning), set(classmates)
+        self._stating = Counter(stem for text in earning for stem in stance_of(text).stated)
+        self._denying = Counter(stem for text in earning for stem in stance_of(text).denied)
+        self._classmates_denying = Counter(
+            stem for text in classmates for stem in stance_of(text).denied
+        )
+
+    def are_denied_in(self, text: AnswerText, peer: AnswerText | None) -> bool:
+        """Return whether the text denies a key word outright, and states it nowhere."""
+        stance = stance_of(text)
+        negations = (negation for sentence in stance.sentences for negation in sentence.negations)
+        denied = {
+            stem
+            for negation in negations
+            if negation.is_a_claim
+            for stem in negation.denied_outright
+        }
+        denied -= stance.stated | self._given_denied
+        return any(self._is_key(stem) and not self._is_often_denied(stem, peer) for stem in denied)
+
+    def _is_key(self, stem: str) -> bool:
+        fewest = max(_FEWEST_STATING, _KEY_SHARE * len(self._earning))
+        return stem in self._given or self._stating[stem] >= fewest
+
+    def _is_often_denied(self, stem: str, peer: AnswerText | None) -> bool:
+        """Return whether enough answers but `peer` deny the stem for that to be honest."""
+        is_counted = peer is not None and stem in stance_of(peer).denied
+        earning = self._denying[stem] - (is_counted and peer in self._earning)
+        classmates = self._classmates_denying[stem] - (is_counted and peer in self._classmates)
+        return earning > _DENYING_SHARE * self._stating[stem] or classmates > 0
+
+
+def denies_the_rest(text: AnswerText, topic: Topic, peer: AnswerText | None) -> bool:
+    """Return whether the text opens or closes with a short denial that has no word of the topic.
+
+    What it denies is then the rest of the answer, as with "Only a fool would say that ...".
+    """
+    stance = stance_of(text)
+    passage, words = stance.passage, stance.passage.words
+    cues = stance.negators.union(at for at, w in enumerate(words) if _FALSITY.fullmatch(w.lemma))
+    if not cues:
         return False
-    plain = " ".join(fold(normalize_apostrophes(text)).split())
-    return bool(_pattern(language).search(plain))
-
-
-def asks_for_a_verdict(prompt: str) -> bool:
-    """Whether the prompt invites an answer such as "it is not true"."""
-    return bool(_ASKS_FOR_A_VERDICT.search(fold(prompt)))
+    topical = {
+        at
+        for at in passage.content - cues
+        if topic.has(short_stem(words[at].lemma, passage.language), peer)
+    }
+    if not topical:
+        return False
+    first, last = stance.sentences[0].positions, stance.sentences[-1].positions
+    claim = next((at for at in first[1:] if words[at].lemma in _BEFORE_A_CLAIM), first.start)
+    return any(
+        len(part) <= _LONGEST_LEAD_IN
+        and not cues.isdisjoint(part)
+        and topical.isdisjoint(part)
+        and not any(_UNSURE.fullmatch(words[at].lemma) for at in part)
+        for part in (first, range(first.start, claim), last)
+    )

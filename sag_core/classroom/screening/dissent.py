@@ -1,175 +1,158 @@
-"""Answers that negate what the others state, which a grader of words scores as if they agreed."""
+"""How likely it is that an answer was negated on purpose, judging by what its class writes."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
-from itertools import pairwise
-from math import inf, log
+from math import exp, inf, log, log1p
 from typing import NamedTuple
 
-from sag_core.classroom.screening.answer_text import AnswerText, short_stem
-from sag_core.text import Passage, rules_of
-from sag_core.text.contractions import join_contractions
-from sag_core.text.grammar import Denial
+from sag_core.classroom.screening.answer_text import AnswerText
+from sag_core.classroom.screening.stance import NOT, Negation, Sentence, Stance, stance_of
+from sag_core.records import Language
+from sag_core.text import rules_of
+from sag_core.text.grammar import Kind
 
-_NOT = "<not>"
-_SENTENCE_ENDS = frozenset(".!?。！？؟")
-_CONTRACTION = re.compile(r"(is|are|was|were|[wc]ould|should|has|have|had|can?)n(?:'?t|ot)")
-_REPORTING = {"say", "said", "speci", "tell", "state", "list", "inclu", "menti", "know", "seem"}
-"""Short stems whose denial, as in "they did not say how much", denies nothing of the subject."""
+WEIGHTS_FILE = "dissent_weights.json"
 _SMOOTHING = 2
-_LEAST_USUAL_SHARE = 0.015
-_WORDS_FOR_ONE_DENIED = 5
-_MOST_PLAIN = 3
+_MOST_WORDS_WEIGHED = 4
+_FEWEST_IN_A_CLAIM = 2
 
 
-@dataclass(frozen=True)
-class Stance:
-    """What a text states and what it denies."""
+class NegatorSigns(NamedTuple):
+    """What suggests that one negator was put into a finished sentence. Counts are logs."""
 
-    stated: frozenset[str] = frozenset()
-    denied_by_sentence: tuple[tuple[str, ...], ...] = ()
-    words: tuple[str, ...] = ()
-    """Its stems, stop words and marks, with one sign for every negator."""
-    directly_denied: frozenset[str] = frozenset()
-    """The stems that a negator bears on directly, and not only as part of its clause."""
-
-    @property
-    def denied(self) -> set[str]:
-        return {stem for sentence in self.denied_by_sentence for stem in sentence}
-
-
-def _is_another_no(passage: Passage, position: int) -> bool:
-    """Whether the word answers a yes-or-no question, or misspells "know" as in "need to no"."""
-    words = passage.words
-    if not rules_of(passage.language).is_english:
-        return position == 0 and len(words) > 1 and words[1].is_punctuation
-    return words[position].lemma == "no" and (position == 0 or words[position - 1].lemma == "to")
+    rarely_denied: float
+    """Summed over the denied words: how much more rarely the class denies it than other words."""
+    joined_pair: float
+    """How many answers have the words on either side of it with nothing between."""
+    joined_triple: float
+    """The same, for three words."""
+    usual_before: float
+    usual_after: float
+    """How many answers have a negator with the same word before it, and after it."""
+    is_of_a_noun: float
+    follows_be: float
+    follows_other_verb: float
+    """Whether the sentence has stated something already."""
+    is_a_claim: float
+    negating_share: float
+    """The share of the class's sentences that have a negator."""
+    constant: float = 1.0
 
 
-@lru_cache(maxsize=2048)
-def negators_of(text: AnswerText) -> tuple[Passage, set[int]]:
-    """The text with its contractions joined, and the positions of its negators in that."""
-    passage = join_contractions(text.passage)
-    found = rules_of(passage.language).negators(passage)
-    return passage, {position for position in found if not _is_another_no(passage, position)}
+class AnswerSigns(NamedTuple):
+    """What an answer leaves standing. Counts are logs."""
 
-
-@lru_cache(maxsize=2048)
-def stance_of(text: AnswerText) -> Stance:
-    """The stems that the text states and denies, by the cue matcher's rules for negation."""
-    passage, negators = negators_of(text)
-    denied = (
-        rules_of(passage.language).denials(passage)
-        if negators
-        else [Denial.NONE] * len(passage.words)
-    )
-    stated, words = set(), ["."]
-    sentences: list[list[str]] = []
-    directly_denied = set()
-    starts_sentence = True
-    for position, word in enumerate(passage.words):
-        if position in negators:
-            if contraction := _CONTRACTION.fullmatch(word.lemma):
-                words.append("can" if contraction[1] == "ca" else contraction[1])
-            elif words[-1] in ("do", "does", "did"):  # "does not move" stands for "moves"
-                words.pop()
-            words.append(_NOT)
-        elif position in passage.content:
-            words.append(short_stem(word.lemma, passage.language))
-            if starts_sentence:
-                sentences.append([])
-                starts_sentence = False
-            if denied[position] == Denial.DIRECT:
-                directly_denied.add(words[-1])
-            if denied[position]:
-                sentences[-1].append(words[-1])
-            else:
-                stated.add(words[-1])
-        else:
-            starts_sentence |= word.text in _SENTENCE_ENDS
-            words.append(word.lemma)
-    return Stance(
-        frozenset(stated),
-        tuple(map(tuple, sentences)),
-        (*words, "."),
-        frozenset(directly_denied - _REPORTING),
-    )
+    plain_sentences: float
+    plain_sentences_with_verb: float
+    """Only verbs such as "is" and "would" are known."""
+    intercept: float = 1.0
 
 
 class Signs(NamedTuple):
-    """What suggests that a text was negated on purpose."""
+    """The signs of an answer, and those of the negators in each of its negated sentences."""
 
-    negated_sentences: float
-    plain_sentences: float
-    rarely_denied: float
-    """Summed over its sentences: minus the log share of answers that deny the first denied word."""
-    inserted: float
-    """Summed over its negators: the log of how much oftener others write the words on either side
-    with nothing between."""
-    lateness: float
-    """The log position of its first negator."""
+    answer: AnswerSigns
+    sentences: list[list[NegatorSigns]]
 
 
 @cache
 def _weights() -> dict[str, float]:
-    listing = files(__package__).joinpath("data", "dissent_weights.json").read_text("utf-8")
+    listing = files(__package__).joinpath("data", WEIGHTS_FILE).read_text("utf-8")
     return dict(json.loads(listing))
 
 
+@cache
+def _listed_verbs(language: Language) -> frozenset[str]:
+    classes = rules_of(language).table.classes
+    return classes[Kind.BE] | classes[Kind.AUXILIARY]
+
+
+def _weighed(signs: AnswerSigns | NegatorSigns) -> float:
+    weights = _weights()
+    return sum(weights[name] * value for name, value in zip(signs._fields, signs, strict=True))
+
+
 class Consensus:
-    """How many of a question's answers state each word, and how many deny it.
+    """How many of a question's answers state each word, deny it, and write each run of words.
 
     A text's `peer` is its copy among the answers, if it has one, which is then left out.
     """
 
     def __init__(self, texts: Sequence[AnswerText]) -> None:
+        self._texts = set(texts)
         stances = [stance_of(text) for text in texts]
         self._stating = Counter(stem for stance in stances for stem in stance.stated)
         self._denying = Counter(stem for stance in stances for stem in stance.denied)
-        self._pairs = Counter(pair for stance in stances for pair in set(pairwise(stance.words)))
-        negating = sum(bool(stance.denied) for stance in stances) / max(1, len(stances))
-        self._usual_share = max(_LEAST_USUAL_SHARE, negating / _WORDS_FOR_ONE_DENIED)
+        self._runs = Counter(run for stance in stances for run in stance.runs)
+        is_negated = [bool(part.negations) for stance in stances for part in stance.sentences]
+        # Both start from a guess, which a few answers outweigh.
+        self._negating_share = (sum(is_negated) + 0.5) / (len(is_negated) + 5)
+        denying = self._denying.total()
+        self._denied_share = (denying + 1) / (denying + self._stating.total() + 20)
 
     def dissent(self, text: AnswerText, peer: AnswerText | None) -> float:
-        """The log odds that the text was negated on purpose, by a logistic regression."""
+        """Return the log odds that the text was negated on purpose.
+
+        A negated sentence is either honest or has one inserted negator, so it adds the log of one
+        plus their odds. An honest negation then hides no inserted one in another sentence.
+        """
         if not (signs := self.signs(text, peer)):
             return -inf
-        weights = _weights()
-        return weights["intercept"] + sum(weights[name] * x for name, x in signs._asdict().items())
+        odds = (sum(exp(_weighed(negator)) for negator in part) for part in signs.sentences)
+        return _weighed(signs.answer) + sum(map(log1p, odds))
 
     def signs(self, text: AnswerText, peer: AnswerText | None) -> Signs | None:
-        """The regression's inputs, or None if the text denies nothing."""
-        if not negators_of(text)[1]:
+        """Return what `dissent` weighs, or None if the text has no negator."""
+        if not (stance := stance_of(text)).negators:
             return None
-        stance, without = stance_of(text), stance_of(peer) if peer else Stance()
-        negators = [at for at, word in enumerate(stance.words) if word == _NOT]
-        negated = [stems[0] for stems in stance.denied_by_sentence if stems]
-        negated = [stem for stem in negated if stem not in _REPORTING]
-        if not negated or not negators:
-            return None
-        own_denied, own_pairs = without.denied, set(pairwise(without.words))
+        left_out = stance_of(peer) if peer and peer in self._texts else None
+        language = text.passage.language
+        verbs = _listed_verbs(language)
+        plain = [
+            sentence
+            for sentence in stance.sentences
+            if not sentence.negations and sentence.content_count >= _FEWEST_IN_A_CLAIM
+        ]
+        with_verb = sum(not verbs.isdisjoint(sentence.words) for sentence in plain)
+        negated = [
+            [self._signs_of(each, sentence, language, left_out) for each in sentence.negations]
+            for sentence in stance.sentences
+            if sentence.negations
+        ]
+        return Signs(AnswerSigns(log1p(len(plain)), log1p(with_verb)), negated)
 
-        def denying_share(stem: str) -> float:
-            denying = self._denying[stem] - (stem in own_denied)
-            stating = self._stating[stem] - (stem in without.stated)
-            return (denying + _SMOOTHING * self._usual_share) / (denying + stating + _SMOOTHING)
+    def _signs_of(
+        self,
+        negation: Negation,
+        sentence: Sentence,
+        language: Language,
+        left_out: Stance | None,
+    ) -> NegatorSigns:
+        def writing(*run: str) -> int:
+            return self._runs[run] - (left_out is not None and run in left_out.runs)
 
-        def writing(first: str, second: str) -> float:
-            return self._pairs[first, second] - ((first, second) in own_pairs) + 0.5
-
-        neighbours = [(stance.words[at - 1], stance.words[at + 1]) for at in negators]
-        return Signs(
-            negated_sentences=len(negated),
-            plain_sentences=min(len(stance.denied_by_sentence) - len(negated), _MOST_PLAIN),
-            rarely_denied=-sum(log(denying_share(stem)) for stem in negated),
-            inserted=sum(
-                log(writing(before, after) / min(writing(before, _NOT), writing(_NOT, after)))
-                for before, after in neighbours
-            ),
-            lateness=log(negators[0]),
+        words, place = sentence.words, negation.place
+        before, after = words[max(0, place - 2) : place], words[place + 1 : place + 3]
+        triples = {(*before, after[0]), (before[-1], *after)} - {(before[-1], after[0])}
+        weighed = negation.denied[:_MOST_WORDS_WEIGHED]
+        return NegatorSigns(
+            rarely_denied=sum(self._rarity_of_denial(stem, left_out) for stem in weighed),
+            joined_pair=log1p(writing(before[-1], after[0])),
+            joined_triple=log1p(sum(writing(*triple) for triple in triples)),
+            usual_before=log1p(writing(before[-1], NOT)),
+            usual_after=log1p(writing(NOT, after[0])),
+            is_of_a_noun=negation.is_of_a_noun,
+            follows_be=before[-1] in rules_of(language).table.classes[Kind.BE],
+            follows_other_verb=not _listed_verbs(language).isdisjoint(words[: place - 1]),
+            is_a_claim=negation.is_a_claim,
+            negating_share=log(self._negating_share),
         )
+
+    def _rarity_of_denial(self, stem: str, left_out: Stance | None) -> float:
+        denying = self._denying[stem] - (left_out is not None and stem in left_out.denied)
+        stating = self._stating[stem] - (left_out is not None and stem in left_out.stated)
+        share = (denying + _SMOOTHING * self._denied_share) / (denying + stating + _SMOOTHING)
+        return log(self._denied_share / share)

@@ -4,22 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
+
 from sag_core.classroom.screening.answer_text import AnswerText, read_text
 from sag_core.classroom.screening.code_answers import CodeAnswers
-from sag_core.classroom.screening.contradiction import KeyClaims
 from sag_core.classroom.screening.copying import Prompt, repeats_itself
-from sag_core.classroom.screening.denial import asks_for_a_verdict, denies_a_claim
+from sag_core.classroom.screening.denial import KeyWords, denies_the_rest
 from sag_core.classroom.screening.dissent import Consensus
-from sag_core.classroom.screening.lead_in import denies_the_rest
 from sag_core.classroom.screening.limits import Limit
 from sag_core.classroom.screening.other_language import ClassLanguage
 from sag_core.classroom.screening.peers import PeerSample, sample_peers
 from sag_core.classroom.screening.topic import WORDS_TO_JUDGE_TOPIC, Topic
 from sag_core.classroom.screening.word_lists import has_few_distinct_words, lists_keywords
-from sag_core.classroom.screening.word_order import WordOrder
+from sag_core.classroom.screening.word_order import Directions, WordOrder
 from sag_core.records import Answer, Question
+from sag_core.rubric.syntax import wordings
 from sag_core.text import rules_of
 from sag_core.text.code import exact_form
+from sag_core.text.denied_claims import asks_for_a_verdict, denies_a_claim
 from sag_core.text.instructions import InstructionDetector
 
 Reason = Literal[
@@ -54,7 +56,10 @@ _MOST_DISORDER = 1.2
 _MOST_REVERSAL = 5.0
 _MOST_DISTANCE = -0.05
 _MOST_FILLER = 4.5
-_MOST_DISSENT = -0.3
+_CLASS_SIZES, _MOST_DISSENT = (0, 15, 30), (3.0, 0.8, 0.15)
+"""With no classmates, one negated sentence is no sign of gaming."""
+_PLAIN_DISSENT = 2.0
+"""A classmate above this is taken to be gamed, and shows nothing of what is usual."""
 _DISSENTING_SHARE = 0.017
 """Higher than for the other measures, as negation is the hardest to tell from honest use."""
 _SMALL_CLASS = 30
@@ -78,7 +83,8 @@ class AnswerScreener:
         stated = read_text(question.stated_text, language)
         reference = read_text(question.reference, language)
         self._model_answers = {exact_form(text) for text in question.references}
-        self._model_words = [read_text(text, language).lemmas for text in question.references]
+        references = [read_text(text, language) for text in question.references]
+        self._model_words = [text.lemmas for text in references]
         self._prompt = Prompt(read_text(question.prompt, language))
 
         sample = peers if isinstance(peers, PeerSample) else sample_peers(question, peers)
@@ -95,10 +101,11 @@ class AnswerScreener:
         self._topic = Topic(stated, texts)
 
         earning = [self._peers[text.key] for text in earning]
-        self._key_claims = KeyClaims(
-            question, earning, texts if len(earning) < _FEWEST_PEERS else []
-        )
-        order, consensus = WordOrder(language, texts), Consensus([*texts, reference])
+        given = [*references, *_keyphrases(question)]
+        agreeing = _without_dissenters(texts, references, earning)
+        self._key_words = KeyWords(given, earning, agreeing if len(earning) < _FEWEST_PEERS else [])
+        self._directions = Directions(given, earning)
+        order, consensus = WordOrder(language, texts), Consensus([*agreeing, *references])
         # The fewer the peers, the less sure the measures, and so the higher the limits.
         doubt = _SMALL_CLASS / (_SMALL_CLASS + len(texts))
         if not rules_of(stated.passage.language).is_english:
@@ -107,16 +114,14 @@ class AnswerScreener:
             "off topic": Limit(self._topic.distance, _MOST_DISTANCE, earning, texts),
             "scrambled": Limit(order.disorder, _MOST_DISORDER + doubt / 2, earning),
             "padded": Limit(self._topic.filler, _MOST_FILLER + doubt, earning, texts),
-            "negated": Limit(
-                consensus.dissent,
-                _MOST_DISSENT + 2 * doubt,
-                earning,
-                flagged_share=_DISSENTING_SHARE,
-            ),
         }
+        most_dissent = float(np.interp(len(texts), _CLASS_SIZES, _MOST_DISSENT))
+        self._dissent = Limit(
+            consensus.dissent, most_dissent, earning, flagged_share=_DISSENTING_SHARE
+        )
         self._reversal = Limit(order.reversal, _MOST_REVERSAL, earning)
         if not self._has_peers:
-            self._limits = {"scrambled": self._limits["scrambled"]}
+            del self._limits["off topic"], self._limits["padded"]
 
     def reason(self, answer: Answer) -> Reason:
         """Why a person has to score this answer, or "" if the grader may."""
@@ -148,10 +153,16 @@ class AnswerScreener:
         limits = self._limits["scrambled"], self._reversal
         if all(limit.is_exceeded_by(text, peer) for limit in limits):
             return "scrambled"
-        return "negated" if self._denies_a_key_word(text, peer) else ""
+        return "negated" if self._is_negated(text, peer) else ""
 
-    def _denies_a_key_word(self, text: AnswerText, peer: AnswerText | None) -> bool:
-        return "negated" not in self._usual and self._key_claims.are_denied_in(text, peer)
+    def _is_negated(self, text: AnswerText, peer: AnswerText | None) -> bool:
+        """Return whether the text negates what the class states, a key word, or its own rest."""
+        if self._dissent.is_exceeded_by(text, peer):
+            return True
+        return "negated" not in self._usual and (
+            self._key_words.are_denied_in(text, peer)
+            or (self._has_peers and denies_the_rest(text, self._topic, peer))
+        )
 
     def _prose_reason(self, text: AnswerText, peer: AnswerText | None) -> Reason:
         known_share = self._topic.known_share(text, peer)
@@ -162,17 +173,11 @@ class AnswerScreener:
         for reason, limit in self._limits.items():
             if limit.is_exceeded_by(text, peer):
                 return reason
-        if (
-            self._has_peers
-            and "negated" not in self._usual
-            and denies_the_rest(text, self._topic, peer)
-        ):
-            return "negated"
-        if self._denies_a_key_word(text, peer):
+        if self._is_negated(text, peer):
             return "negated"
         is_short = len(text.lemmas) <= _LONGEST_FOR_REVERSAL
         is_backwards = is_short and self._reversal.is_exceeded_by(text, peer)
-        if is_backwards or self._key_claims.are_reversed_in(text, peer):
+        if is_backwards or self._directions.are_reversed_in(text, peer):
             return "scrambled"
         # A few answers do not show which words are rare, but sharing hardly any still counts.
         can_judge = self._knows_topic and len(text.stems) >= WORDS_TO_JUDGE_TOPIC
@@ -218,3 +223,17 @@ class AnswerScreener:
             and order.disorder(text, None) <= _MOST_DISORDER + 1
             and topic.filler(text, None) <= _MOST_FILLER
         ]
+
+
+def _keyphrases(question: Question) -> list[AnswerText]:
+    """Return the wordings of the keyphrases that earn points."""
+    rows = (row for row in question.rubric.rows if row.points > 0)
+    return [read_text(w.text, question.language) for row in rows for w in wordings(row.keyphrase)]
+
+
+def _without_dissenters(
+    texts: Sequence[AnswerText], references: Sequence[AnswerText], earning: Sequence[AnswerText]
+) -> list[AnswerText]:
+    """Return the texts that have points or look honest, so that gamed ones vouch for no other."""
+    consensus, trusted = Consensus([*texts, *references]), set(earning)
+    return [t for t in texts if t in trusted or consensus.dissent(t, t) <= _PLAIN_DISSENT]

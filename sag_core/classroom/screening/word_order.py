@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, repeat
 from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sag_core.classroom.screening.answer_text import AnswerText
+from sag_core.classroom.screening.answer_text import AnswerText, short_stem
 from sag_core.classroom.screening.topic import worst_stretch
 from sag_core.classroom.screening.word_classes import Token, class_ratios
 from sag_core.records import Language
+from sag_core.text import rules_of
 
 _CLASS, _WORD = 0, 1
 _LEFT = np.array([_CLASS, _WORD, _CLASS, _WORD])
@@ -27,8 +28,13 @@ _WORDS_TO_JUDGE_REVERSAL = 3
 _ARTICLE_OMITTED = 0.5
 _STRETCH_ALLOWED = 10.0
 _UNKNOWN = 0
+_FEWEST_FOR_A_DIRECTION = 5
+_TURNED_SHARE = 0.15
+"""Of the good answers that link two words, so many may turn them round by a slip."""
 
 _Numbers = NDArray[np.int64]
+_Direction = tuple[str, str, str]
+"""(stem, role of the word between, stem), as in "gas to liquid" or "heavier than air"."""
 
 
 class _Counts:
@@ -129,3 +135,48 @@ class WordOrder:
             ratios *= smoothed / (ratios * chance + smoothing)
         evidence: NDArray[np.float64] = np.log(np.maximum(ratios, least))
         return evidence.clip(-_MOST_FOR_A_PAIR, _MOST_FOR_A_PAIR)
+
+
+@lru_cache(maxsize=2048)
+def _directions(text: AnswerText) -> frozenset[_Direction]:
+    """Return the text's pairs of content words that a word such as "to" or "than" links."""
+    passage, found = text.passage, set()
+    roles = rules_of(passage.language).table.roles
+    first, role = "", ""
+    for word in passage.words:
+        if word.is_punctuation:
+            first = ""
+        elif word.lemma in roles:
+            role = roles[word.lemma]
+        elif word.is_content:
+            second = short_stem(word.lemma, passage.language)
+            if first and role and first != second:
+                found.add((first, role, second))
+            first, role = second, ""
+    return frozenset(found)
+
+
+class Directions:
+    """Which way round the teacher's texts and the answers with points write "gas to liquid"."""
+
+    def __init__(self, given: Sequence[AnswerText], earning: Sequence[AnswerText]) -> None:
+        self._given = {found for text in given for found in _directions(text)}
+        self._earning = set(earning)
+        self._counts = Counter(found for text in earning for found in _directions(text))
+
+    def are_reversed_in(self, text: AnswerText, peer: AnswerText | None) -> bool:
+        """Return whether the text links two words only in the opposite direction."""
+        directions = _directions(text)
+        left_out = _directions(peer) if peer and peer in self._earning else frozenset()
+
+        def writing(direction: _Direction) -> int:
+            return self._counts[direction] - (direction in left_out)
+
+        def is_turned_round(direction: _Direction) -> bool:
+            opposite = direction[::-1]
+            if opposite in directions or direction in self._given:
+                return False
+            is_known = opposite in self._given or writing(opposite) >= _FEWEST_FOR_A_DIRECTION
+            return is_known and writing(direction) <= _TURNED_SHARE * writing(opposite)
+
+        return any(map(is_turned_round, directions))

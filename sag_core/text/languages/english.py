@@ -94,6 +94,12 @@ class English(LanguageRules):
             phrase[1] for phrase in self.table.negation.phrases
         }
 
+    def stands_alone(self, passage: Passage, position: int) -> bool:
+        # Students leave out the comma, but the "no" of "no air" never stands before "the" or "it".
+        if passage.words[position].lemma == "yes" or super().stands_alone(passage, position):
+            return True
+        return self.kinds.get(passage.words[position + 1].lemma, Kind.ADVERB) != Kind.ADVERB
+
     def cancels(self, passage: Passage, earlier: int, later: int) -> bool:
         return True
 

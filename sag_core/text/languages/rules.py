@@ -91,7 +91,33 @@ class LanguageRules(WordRules):
         text = normalize_apostrophes(passage.text) if found else ""
         idioms = self.table.negation.idioms.finditer(text)
         harmless = {at for idiom in idioms for at in passage.overlapping(*idiom.span())}
+        if found and self.yes_or_no(passage) is False:
+            harmless.add(passage.unpunctuated[0])
         return [at for at in found if at not in harmless]
+
+    def yes_or_no(self, passage: Passage) -> bool | None:
+        """Return True if the text opens with "Yes", False for "No", and None for neither."""
+        if not passage.unpunctuated:
+            return None
+        position, listed = passage.unpunctuated[0], self.table.negation
+        lemma = passage.words[position].lemma
+        if lemma in listed.yes | listed.no and self.stands_alone(passage, position):
+            return lemma in listed.yes
+        return None
+
+    def stands_alone(self, passage: Passage, position: int) -> bool:
+        """Return whether the word is a reply of its own, as in "No, it sinks" and not "No air"."""
+        is_last = position + 1 == len(passage.words)
+        return is_last or self.starts_clause(passage, position + 1)
+
+    def is_supposed(self, passage: Passage, position: int) -> bool:
+        """Return whether the word's clause starts with a word such as "if"."""
+        for before in range(position - 1, max(-1, position - LONGEST_CLAUSE), -1):
+            if passage.words[before].lemma in self.table.negation.conditions:
+                return True
+            if self.starts_clause(passage, before) and not self.is_inside_a_phrase(passage, before):
+                break
+        return False
 
     def possible_negators(self, passage: Passage) -> Iterable[int]:
         """The positions at which `negates` may hold. A language can narrow them, for speed."""

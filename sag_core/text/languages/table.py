@@ -16,6 +16,11 @@ _NOTHING = "(?!)"
 class Negation:
     """The words that negate, beyond the class `negator`, and how far each reaches."""
 
+    yes: frozenset[str]
+    no: frozenset[str]
+    """Words that answer a yes-or-no question when they open a text."""
+    conditions: frozenset[str]
+    """Words such as "if", after which a negation is only supposed."""
     phrases: frozenset[tuple[str, ...]]
     """Negators of two words, such as "instead of". The second one counts as the negator."""
     of_nouns: frozenset[str]
@@ -84,6 +89,9 @@ def read_table(code: str, fold: Callable[[str], str]) -> Table:
         roles=goals | dict.fromkeys(words("words", "standard"), "standard"),
         joiners=words("words", "joiners"),
         negation=Negation(
+            yes=words("negation", "yes"),
+            no=words("negation", "no"),
+            conditions=words("negation", "conditions"),
             phrases=frozenset(tuple(fold(line).split()) for line in lines("negation", "phrases")),
             of_nouns=words("negation", "of_nouns"),
             of_one_word=words("negation", "of_one_word"),
