@@ -172,7 +172,8 @@ def test_browsing_stored_weights_does_not_import_torch(planted):
     explainer.compute("attention", explainer.cases())
     printed = run_python(
         "import sys, app\n"
-        "from sag_core.store import runs, workspace\n"
+        "from sag_core.store import workspace\n"
+        "from sag_core.store.results import runs\n"
         "from sag_core.explain.explainer import Explainer\n"
         "run = runs.get_run(workspace.open_workspace(), 'bert')\n"
         "explainer = Explainer(run.dataset, run)\n"

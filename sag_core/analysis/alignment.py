@@ -29,6 +29,7 @@ MEASURES = {
     "recall": "Recall",
     "average_precision": "Average precision",
 }
+ALL_MARKED = "every content word is marked"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class AlignOptions:
     stop_words_compete: bool = False
     k: int | None = None
     """A fixed K instead of the regression's."""
+    count_negations: bool = False
+    """Take negations such as "not" as content words. The paper drops them as stop words."""
 
     @property
     def leaves_pairs_out(self) -> bool:
@@ -65,6 +68,10 @@ class Pair:
     marked: frozenset[int]
     """The marked content words."""
 
+    def kappa(self, selected: frozenset[int]) -> float | None:
+        """Return the selected words' kappa with the marked ones. It always counts positions."""
+        return Overlap.of(selected, self.marked).kappa(len(self.case.passage.content))
+
 
 @dataclass(frozen=True)
 class PairScore:
@@ -75,12 +82,16 @@ class PairScore:
     overlap: Overlap
     strengths: Sequence[float]
 
-    @property
+    @cached_property
     def jaccard(self) -> float:
-        return self.measure("jaccard")
+        return self.overlap.jaccard
 
-    def measure(self, name: str) -> float:
-        """The value of one of `MEASURES`."""
+    def measure(self, name: str) -> float | None:
+        """Return one of `MEASURES`. Only kappa can be None, where every content word is marked."""
+        if name == "kappa":
+            return self.pair.kappa(self.selected)
+        if name == "jaccard":
+            return self.jaccard
         if name != "average_precision":
             return float(getattr(self.overlap, name))
         content = sorted(self.pair.case.passage.content)
@@ -94,7 +105,15 @@ class ChanceScore(PairScore):
 
     draws: Sequence[Overlap]
 
-    def measure(self, name: str) -> float:
+    @cached_property
+    def jaccard(self) -> float:
+        return fmean(overlap.jaccard for overlap in self.draws)
+
+    def measure(self, name: str) -> float | None:
+        if name == "kappa":  # its exact expectation is that of any empty selection: 0
+            return self.pair.kappa(frozenset())
+        if name == "jaccard":
+            return self.jaccard
         if name == "average_precision":
             return chance_average_precision(
                 len(self.pair.marked), len(self.pair.case.passage.content)
@@ -132,28 +151,36 @@ def quality_of(case: Case) -> Quality | None:
     return "low" if score <= (scale.lowest + scale.highest) / 2 else "high"
 
 
-def mean_over_pairs(values: Sequence[float], pairs: Sequence[Pair], if_empty: str) -> Estimate:
-    """The mean of one value a pair, with a bootstrap interval.
+def mean_over_pairs(
+    values: Sequence[float | None], pairs: Sequence[Pair], if_empty: str
+) -> Estimate:
+    """Return the mean of one value a pair, with a bootstrap interval. None is an undefined kappa.
 
     Pairs of one answer, and of one annotator, are not independent, so both are resampled.
     """
-    answers = [pair.case.answer.key for pair in pairs]
-    annotators = [pair.annotation.annotator for pair in pairs]
-    return clustered_mean(values, answers, annotators, if_empty=if_empty)
+    defined = [pair for value, pair in zip(values, pairs, strict=True) if value is not None]
+    return clustered_mean(
+        [value for value in values if value is not None],
+        [pair.case.answer.key for pair in defined],
+        [pair.annotation.annotator for pair in defined],
+        if_empty=ALL_MARKED if pairs else if_empty,
+    )
 
 
 class Alignment:
     """The (answer, annotator) pairs that pass the filters, and each method's score on them."""
 
     def __init__(self, explainer: Explainer, options: AlignOptions | None = None) -> None:
-        self.explainer = explainer
         self.options = options or AlignOptions()
+        self.explainer = explainer.counting_negations(self.options.count_negations)
+        self._scores: dict[str, list[PairScore]] = {}
         self._explanations: dict[str, dict[Hashable, Explanation | None]] = {}
 
     def narrowed(self, options: AlignOptions) -> "Alignment":
         """The same answers or fewer, under other options, without reading the weights again."""
         other = Alignment(self.explainer, options)
-        other._explanations = {name: dict(found) for name, found in self._explanations.items()}
+        if other.explainer is self.explainer:
+            other._explanations = {name: dict(found) for name, found in self._explanations.items()}
         return other
 
     @cached_property
@@ -183,16 +210,22 @@ class Alignment:
     @cached_property
     def all_pairs(self) -> list[Pair]:
         """Every pair that passes the filters, also those with no content word marked."""
-        options = self.options
-        pairs = []
-        for case in self.all_cases:
-            if options.quality and options.quality != quality_of(case):
-                continue
-            for annotation in self.reference.of(case):
-                if not options.annotators or annotation.annotator in options.annotators:
-                    marked = marked_words(case.passage, annotation, options.polarity)
-                    pairs.append(Pair(case, annotation, marked & case.passage.content))
-        return pairs
+        return [
+            pair for case in self.all_cases if self.passes(case) for pair in self.pairs_of(case)
+        ]
+
+    def passes(self, case: Case) -> bool:
+        """Return whether the answer passes the filter on quality."""
+        return self.options.quality in (None, quality_of(case))
+
+    def pairs_of(self, case: Case) -> list[Pair]:
+        """Return the answer's pairs, under the filters on annotators and polarity."""
+        names, polarity = self.options.annotators, self.options.polarity
+        return [
+            Pair(case, one, marked_words(case.passage, one, polarity) & case.passage.content)
+            for one in self.reference.of(case)
+            if not names or one.annotator in names
+        ]
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -215,6 +248,7 @@ class Alignment:
         for index, method in enumerate(methods):
             self.explainer.compute(method, self.cases, progress.nth(index, len(methods)))
         self._explanations.clear()
+        self._scores.clear()
 
     def explanations(self, method: str) -> dict[Hashable, Explanation | None]:
         """The method's explanation by answer key; None where it is not computed."""
@@ -262,8 +296,12 @@ class Alignment:
 
     def scores(self, method: str) -> list[PairScore]:
         """The method's score on each pair for which it has an explanation."""
-        if method == "random":
-            return self._random_scores()
+        if method not in self._scores:
+            is_random = method == "random"
+            self._scores[method] = self._random_scores() if is_random else self._scored(method)
+        return self._scores[method]
+
+    def _scored(self, method: str) -> list[PairScore]:
         explanations = self.explanations(method)
         return [
             self.score(pair, explanation)
@@ -289,11 +327,14 @@ class Alignment:
         values = [score.measure(measure) for score in scores]
         return mean_over_pairs(values, [score.pair for score in scores], self.why_empty(method))
 
-    def difference(self, first: Sequence[PairScore], second: Sequence[PairScore]) -> Estimate:
-        """First minus second in Jaccard, over the pairs that both have."""
-        theirs = {score.pair.annotation: score.jaccard for score in second}
+    def difference(
+        self, first: Sequence[PairScore], second: Sequence[PairScore], measure: str = "jaccard"
+    ) -> Estimate:
+        """Return first minus second in the measure, over the pairs that both have."""
+        theirs = {score.pair.annotation: score.measure(measure) for score in second}
         both = [score for score in first if score.pair.annotation in theirs]
-        values = [score.jaccard - theirs[score.pair.annotation] for score in both]
+        sides = ((score.measure(measure), theirs[score.pair.annotation]) for score in both)
+        values = [None if a is None or b is None else a - b for a, b in sides]
         return mean_over_pairs(values, [score.pair for score in both], "no pairs in common")
 
     def comparable(self, methods: Sequence[str]) -> list[str]:

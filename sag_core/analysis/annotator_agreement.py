@@ -14,11 +14,12 @@ _ONE_ANNOTATOR = "no answer has two annotators"
 
 @dataclass(frozen=True)
 class Ceiling:
-    """Agreement between annotators: mean Jaccard and F1, and Krippendorff's alpha over words."""
+    """How well annotators agree: mean Jaccard, F1 and kappa, and Krippendorff's alpha."""
 
     jaccard: Estimate
     f1: Estimate
     alpha: Estimate
+    kappa: Estimate
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -26,6 +27,7 @@ class Ceiling:
             "answers": self.alpha.n,
             **self.jaccard.as_json("jaccard"),
             **self.f1.as_json("f1"),
+            **self.kappa.as_json("kappa"),
             **self.alpha.as_json("alpha"),
         }
 
@@ -44,16 +46,18 @@ def human_ceiling(alignment: Alignment) -> Ceiling:
     by_answer: dict[AnswerKey, list[Pair]] = defaultdict(list)
     for pair in alignment.all_pairs:
         by_answer[pair.case.answer.key].append(pair)
-    scored = [
-        (reference, alignment.overlap(reference.case, other.marked, reference.marked))
+    couples = [
+        (other.marked, pair)
         for pairs in by_answer.values()
-        for other, reference in permutations(pairs, 2)
-        if reference.marked
+        for other, pair in permutations(pairs, 2)
+        if pair.marked
     ]
-    references = [reference for reference, _ in scored]
+    pairs = [pair for _, pair in couples]
+    overlaps = [alignment.overlap(pair.case, selected, pair.marked) for selected, pair in couples]
     units = [_votes_by_word(pairs) for pairs in by_answer.values()]
     return Ceiling(
-        mean_over_pairs([overlap.jaccard for _, overlap in scored], references, _ONE_ANNOTATOR),
-        mean_over_pairs([overlap.f1 for _, overlap in scored], references, _ONE_ANNOTATOR),
+        mean_over_pairs([overlap.jaccard for overlap in overlaps], pairs, _ONE_ANNOTATOR),
+        mean_over_pairs([overlap.f1 for overlap in overlaps], pairs, _ONE_ANNOTATOR),
         krippendorff_alpha(units),
+        mean_over_pairs([pair.kappa(words) for words, pair in couples], pairs, _ONE_ANNOTATOR),
     )

@@ -7,6 +7,7 @@ from typing import Literal
 
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.run_changes import ScoreEdit, changes_since
+from sag_core.explain.evidence.method import LEARNT_FROM
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation, from_annotation, marked_words
 from sag_core.explain.ideas import findings_of
@@ -17,6 +18,7 @@ from sag_core.records import Annotation, AnswerKey, Finding, NoScore
 from sag_core.rubric import cue_rubric
 from sag_core.store.datasets import load_answers
 from sag_core.text.normalize import fold
+from sag_core.wording import plural
 
 RowKind = Literal["grader", "rubric", "evidence", "annotator", "baseline"]
 Order = Literal["As imported", "Grader wrong", "Least aligned"]
@@ -84,15 +86,19 @@ class RowBuilder:
     def __init__(self, alignment: Alignment, case: Case, *, is_scored: bool = True) -> None:
         self.alignment = alignment
         self.case = case
-        content = case.passage.content
-        annotations = alignment.reference.of(case) if is_scored else ()
-        self.marks = {a: marked_words(case.passage, a) & content for a in annotations}
+        self.marks = {
+            pair.annotation: pair.marked for pair in (alignment.pairs_of(case) if is_scored else ())
+        }
 
     def _scores(
         self, selected: frozenset[int], itself: Annotation | None = None
     ) -> tuple[float, float] | tuple[None, None]:
         """Mean (Jaccard, F1) against each annotator but `itself`; None if nobody marked a word."""
-        overlaps = [Overlap.of(selected, m) for a, m in self.marks.items() if m and a != itself]
+        overlaps = [
+            self.alignment.overlap(self.case, selected, marked)
+            for annotation, marked in self.marks.items()
+            if marked and annotation != itself
+        ]
         if not overlaps:
             return None, None
         return fmean(o.jaccard for o in overlaps), fmean(o.f1 for o in overlaps)
@@ -112,6 +118,10 @@ class RowBuilder:
         if kind == "rubric":
             matcher = explainer.matcher_for(self.case.question).name
             subtitle = f"{matcher} match" if self.case.question.rubric else f"reference, {matcher}"
+        if kind == "evidence":
+            count = int(explanation.detail[LEARNT_FROM])
+            subtitle = f"learnt from {plural(count, 'answer')}" if count else "built-in weights"
+        explanation = explanation.for_polarity(self.alignment.options.polarity)
         selected = self.alignment.selection(self.case, explanation)
         is_circular = bool(self.alignment.circular([name]))
         scores = (None, None) if is_circular else self._scores(selected)
@@ -135,7 +145,8 @@ class RowBuilder:
 
     def annotator(self, annotation: Annotation) -> Row:
         explanation = from_annotation(self.case.passage, annotation)
-        selected = self.alignment.selection(self.case, explanation)
+        passage, polarity = self.case.passage, self.alignment.options.polarity
+        selected = marked_words(passage, annotation, polarity) & passage.content
         is_human = annotation.source == "human"
         scores = self._scores(selected, annotation) if annotation in self.marks else (None, None)
         subtitle = "person" if is_human else "model-labelled"
@@ -194,7 +205,7 @@ def tested_cases(explainer: Explainer, question_ids: Sequence[str]) -> list[Case
     unscored = [one.answer for one in explainer.unscored if one.answer.question_id in wanted]
     return [
         *(explainer.cases(question_ids) if question_ids else ()),
-        *(Case(explainer.questions[answer.question_id], answer) for answer in unscored),
+        *(explainer.case_of(answer) for answer in unscored),
     ]
 
 
@@ -203,7 +214,7 @@ def untested_cases(explainer: Explainer, question_ids: Sequence[str]) -> list[Ca
     tested = {case.answer.key for case in tested_cases(explainer, question_ids)}
     in_run = [name for name in question_ids if explainer.grades(name)]
     return [
-        Case(explainer.questions[answer.question_id], answer)
+        explainer.case_of(answer)
         for answer in load_answers(explainer.dataset, in_run)
         if answer.key not in tested
     ]

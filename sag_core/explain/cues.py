@@ -48,7 +48,7 @@ def case_cues(case: Case, matcher: Matcher) -> list[Cue]:
     """Where the answer matches the rubric, or else the reference answer."""
     # Nobody chose the words of a reference's phrases, so a partial match of one is shown too.
     threshold = None if case.question.rubric else matcher.cue_threshold
-    return _cues(case.passage, cue_rubric(case.question), matcher, threshold)[1]
+    return _cues(case.usual_passage, cue_rubric(case.question), matcher, threshold)[1]
 
 
 def rubric(case: Case, matcher: Matcher) -> Explanation | None:

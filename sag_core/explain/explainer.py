@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from sag_core.explain import cues, stored
-from sag_core.explain.evidence import EvidenceInputs, WordUsage
+from sag_core.explain.evidence.built_in import WordUsage
+from sag_core.explain.evidence.fitting import Learnt, learn
+from sag_core.explain.evidence.method import EvidenceInputs
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import (
     Fetch,
@@ -16,14 +18,17 @@ from sag_core.explain.methods import (
 )
 from sag_core.explain.reference import CueReference, Reference
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Annotation, Language, Question, Source
+from sag_core.records import Annotation, Answer, Language, Question, Source
 from sag_core.rubric import Matcher, cue_rubric
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
 from sag_core.store.handle import not_found
-from sag_core.store.results.runs import Run, Unscored, load_graded, load_unscored
+from sag_core.store.results.runs import Graded, Run, Unscored, load_graded, load_unscored
 from sag_core.training.grading import check_callable
 from sag_core.training.marks import by_answer, preferred_source
+
+_ENOUGH_BY_PEOPLE = 20
+"""With people's highlights on so many answers, `evidence` leaves model-labelled ones aside."""
 
 
 class Explainer:
@@ -32,7 +37,8 @@ class Explainer:
     `explain` only reads; `compute` loads models and stores what `explain` lacked. With
     `download=False`, as in a page, nothing waits for the network: see `stand_in_notice`.
     `matcher` finds the rubric's cues, and is by default the run's, or else each question's own.
-    With `recompute`, weights from an earlier version of a method count as missing.
+    With `recompute`, weights from an earlier version of a method count as missing. With
+    `counts_negations`, negations are content words in all of its cases.
     """
 
     def __init__(
@@ -43,16 +49,36 @@ class Explainer:
         download: bool = True,
         matcher: str | None = None,
         recompute: bool = False,
+        counts_negations: bool = False,
     ) -> None:
         self.dataset = dataset
         self.run = run
         self.download = download
         self.recompute = recompute
+        self.counts_negations = counts_negations
         settings = run.record.settings if run else TrainSettings()
         self._settings = replace(settings, matcher=matcher or settings.matcher)
         self._cases: dict[str, list[Case]] = {}
         self._references: dict[str, Reference] = {}
         self._matchers: dict[tuple[str, Language], Matcher] = {}
+        self._learnt: dict[frozenset[Matcher], Learnt] = {}
+        self._twin: Explainer | None = None
+
+    def counting_negations(self, counts: bool) -> "Explainer":
+        """Return the explainer that is like this one, and does or does not count negations."""
+        if counts == self.counts_negations:
+            return self
+        if not self._twin:
+            self._twin = Explainer(
+                self.dataset,
+                self.run,
+                download=self.download,
+                matcher=self._settings.matcher,
+                recompute=self.recompute,
+                counts_negations=counts,
+            )
+            self._twin._twin = self
+        return self._twin
 
     @cached_property
     def questions(self) -> dict[str, Question]:
@@ -78,6 +104,10 @@ class Explainer:
         """Whether the run grades this question."""
         return self.run is not None and question_id in self.run.record.questions
 
+    def case_of(self, answer: Answer, graded: Graded | None = None) -> Case:
+        """Return the answer as a case to explain."""
+        return Case(self.questions[answer.question_id], answer, graded, self.counts_negations)
+
     def cases(self, question_ids: Collection[str] = ()) -> list[Case]:
         """The run's test answers; for a question outside the run, all of its answers."""
         in_run = [name for name in self.questions if not self.run or self.grades(name)]
@@ -85,10 +115,9 @@ class Explainer:
         if new := [name for name in names if name not in self._cases]:
             found: dict[str, list[Case]] = {name: [] for name in new}
             for graded in load_graded(self.run, new) if self.run else ():
-                name = graded.answer.question_id
-                found[name].append(Case(self.questions[name], graded.answer, graded))
+                found[graded.answer.question_id].append(self.case_of(graded.answer, graded))
             for answer in load_answers(self.dataset, [n for n in new if not self.grades(n)]):
-                found[answer.question_id].append(Case(self.questions[answer.question_id], answer))
+                found[answer.question_id].append(self.case_of(answer))
             self._cases |= found
         return [case for name in names for case in self._cases[name]]
 
@@ -133,7 +162,7 @@ class Explainer:
         if source not in self._references:
             marks = by_answer(self.annotations, source)
             answers = load_answers(self.dataset, {question_id for question_id, _ in marks})
-            cases = [Case(self.questions[a.question_id], a) for a in answers if a.key in marks]
+            cases = [self.case_of(answer) for answer in answers if answer.key in marks]
             self._references[source] = Reference(source, marks, cases)
         return self._references[source]
 
@@ -198,13 +227,35 @@ class Explainer:
         """What `evidence` reads for each case; None while the grader's part is not computed."""
         sources = evidence_sources(self.run)
         columns = [(fetch or self.stored)(s, cases) if s else [None] * len(cases) for s in sources]
+        learnt = self._learnt_evidence()
         return [
             None
             if case.graded
             and any(s and not result for s, result in zip(sources, found, strict=True))
-            else EvidenceInputs(found[0], found[1], self.matcher_for(case.question), self._usage)
+            else EvidenceInputs(
+                found, self.matcher_for(case.question), self._usage, learnt.fit_for(case)
+            )
             for case, *found in zip(cases, *columns, strict=True)
         ]
+
+    @cached_property
+    def evidence_marks(self) -> Reference:
+        """The annotations that `evidence` learns from. People's and a model's are never pooled."""
+        human, model = self.reference("human"), self.reference("model")
+        return human if len(human.marks) >= min(_ENOUGH_BY_PEOPLE, len(model.marks)) else model
+
+    def _learnt_evidence(self) -> Learnt:
+        """Return what `evidence` has learnt. It learns again if a stand-in matcher is replaced."""
+        matchers = frozenset(map(self.matcher_for, self._matched_questions))
+        if matchers not in self._learnt:
+            self._learnt[matchers] = learn(self.evidence_marks, self.matcher_for, self._usage)
+        return self._learnt[matchers]
+
+    @cached_property
+    def _matched_questions(self) -> list[Question]:
+        """One annotated question for each matcher and language that such questions have."""
+        questions = (case.question for case in self.evidence_marks.cases)
+        return list({(self._settings.matcher_for(q), q.language): q for q in questions}.values())
 
     def _version(self, source: GraderMethod) -> GraderMethod:
         """Return the version of the method whose weights are read."""

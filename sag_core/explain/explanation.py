@@ -1,12 +1,12 @@
 """An explanation: a weight for each word. Selection, metrics and charts all read this type."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sag_core.records import Annotation, Answer, Polarity, Question
 from sag_core.store.results.runs import Graded
-from sag_core.text import Passage, passage_of
+from sag_core.text import Passage, passage_of, rules_of
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class Explanation:
     """Figures of the method's own, such as the steps of Integrated Gradients."""
     warning: str = ""
     """Why these weights may not be trusted, for the user."""
+    by_polarity: Mapping[Polarity, "Explanation"] = field(default_factory=dict)
+    """The weights and words again for each polarity, if the method predicts them apart."""
+
+    def for_polarity(self, polarity: Polarity | None) -> "Explanation":
+        """Return the explanation to hold against marks of this polarity, or against all marks."""
+        return self.by_polarity.get(polarity, self) if polarity else self
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,24 @@ class Case:
     question: Question
     answer: Answer
     graded: Graded | None = None
+    counts_negations: bool = False
+    """Whether a negation such as "not" is a content word, although it is a stop word."""
+
+    @cached_property
+    def usual_passage(self) -> Passage:
+        """The answer's words as graders and matchers read them, with the usual stop words."""
+        return passage_of(self.answer, self.question.language)
 
     @cached_property
     def passage(self) -> Passage:
-        return passage_of(self.answer, self.question.language)
+        """The answer's words. Its content words are those that can be selected and are measured."""
+        passage = self.usual_passage
+        if not self.counts_negations:
+            return passage
+        words = list(passage.words)
+        for position in rules_of(passage.language).negators(passage):
+            words[position] = words[position]._replace(is_stop=False)
+        return replace(passage, words=tuple(words))
 
 
 def marked_words(

@@ -10,13 +10,13 @@ from sag_core.explain import (
     attention,
     baselines,
     cues,
-    evidence,
     gradients,
     ideas,
     integrated,
     perturbation,
     quotations,
 )
+from sag_core.explain.evidence.method import EvidenceInputs, evidence
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.graders import Grader
 from sag_core.progress import Progress
@@ -40,7 +40,7 @@ class Context(Protocol):
 
     def evidence_inputs(
         self, cases: Sequence[Case], fetch: Fetch
-    ) -> list[evidence.EvidenceInputs | None]: ...
+    ) -> list[EvidenceInputs | None]: ...
 
 
 @dataclass(frozen=True)
@@ -253,7 +253,7 @@ METHODS: dict[str, Method] = {
         JUSTIFICATION,
         Method("ideas", "Ideas", ideas.ideas, needs=("ideas",), is_usual=True),
         CueMethod("rubric", "Rubric cues", cues.rubric, kind="rubric", is_usual=True),
-        EvidenceMethod("evidence", "Evidence", evidence.evidence, kind="evidence", is_usual=True),
+        EvidenceMethod("evidence", "Evidence", evidence, kind="evidence", is_usual=True),
         Method("random", "Random words", baselines.random_words, kind="baseline"),
         Method("all-words", "All words", baselines.all_words, kind="baseline"),
     )

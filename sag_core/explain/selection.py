@@ -62,6 +62,7 @@ class TopK:
 
 def strengths(explanation: Explanation, polarity: Polarity | None = None) -> list[float]:
     """The values that rank the words: a signed weight's size, or its sign for one polarity."""
+    explanation = explanation.for_polarity(polarity)
     if not explanation.signed or polarity == "positive":
         return list(explanation.weights)
     return [-weight if polarity else abs(weight) for weight in explanation.weights]
@@ -82,14 +83,15 @@ def select(
     polarity: Polarity | None = None,
     stop_words_compete: bool = False,
 ) -> frozenset[int]:
-    """The content words that an explanation points to.
+    """Return the content words that an explanation points to, for one polarity or for both.
 
     With `stop_words_compete`, stop words can take some of the K places and are dropped afterwards.
     """
-    passage = case.passage
-    if explanation.chosen is not None:
-        return explanation.chosen & passage.content
-    ranked = ranking(case, strengths(explanation, polarity), _candidates(case, stop_words_compete))
+    passage, strength = case.passage, strengths(explanation, polarity)
+    if (chosen := explanation.for_polarity(polarity).chosen) is not None:
+        has_signs = polarity and explanation.signed
+        return frozenset(i for i in chosen & passage.content if not has_signs or strength[i] > 0)
+    ranked = ranking(case, strength, _candidates(case, stop_words_compete))
     return frozenset(ranked[:k]) & passage.content
 
 

@@ -32,7 +32,7 @@ _SECONDS_BETWEEN_SAVES = 0.3
 
 def as_trained(run: Run, case: Case) -> Case:
     """Return the case with the prompt, reference and rubric that the model was trained with."""
-    return replace(case, question=run.record.questions[case.answer.question_id])
+    return Case(run.record.questions[case.answer.question_id], case.answer, case.graded)
 
 
 def stored_version(run: Run, method: GraderMethod) -> GraderMethod:

@@ -45,3 +45,15 @@ class Overlap:
     def f1(self) -> float:
         """2 |S ∩ M| / (|S| + |M|)"""
         return 2 * self.shared / (self.selected + self.marked or 1)
+
+    def kappa(self, words: int) -> float | None:
+        """Return Cohen's kappa over `words` words, each in S or not and in M or not.
+
+        It is F1 with the overlap that chance gives, E = |S| |M| / words, taken off both sides. So
+        it is 0 for all words, and on average for any number of random ones. It is None where
+        every word or none is marked, since no selection is then better than another.
+        """
+        if not 0 < self.marked < words:
+            return None
+        by_chance = self.selected * self.marked / words
+        return (self.shared - by_chance) / ((self.selected + self.marked) / 2 - by_chance)

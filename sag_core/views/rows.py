@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from itertools import pairwise
 
@@ -24,6 +25,8 @@ _KIND_COLOURS = {
     "baseline": GREY,
 }
 ITEM_COLOURS = (GREEN, YELLOW, "#33BBCC", "#A6761D", "#99B83C", "#BB5566")
+_BY_ITEM = ("grader", "rubric")
+"""The kinds of row whose words take their item's colour. The others name it in a tip."""
 _STRONGEST = 0.62
 """The opacity of the strongest highlight, at which text is still easy to read in both themes."""
 _MOST_LINKED_WORDS = 400
@@ -73,9 +76,19 @@ def _item_colours(comparison: Comparison) -> dict[str, str]:
 
 
 def _item_of(explanation: Explanation, index: int) -> str:
-    """The item that gives this word the most weight, or "" if none gives it any."""
+    """Return the item that gives this word over half of its weight, or "" if none does."""
     best = max(explanation.parts, key=lambda item: explanation.parts[item][index], default="")
-    return best if best and explanation.parts[best][index] > 0 else ""
+    half = abs(explanation.weights[index]) / 2
+    return best if best and explanation.parts[best][index] > half else ""
+
+
+def _signed(explanation: Explanation) -> Explanation:
+    """Return the explanation with a minus on words that it takes to be more negative than not."""
+    if not (negative := explanation.by_polarity.get("negative")):
+        return explanation
+    pairs = zip(explanation.weights, negative.weights, strict=True)
+    weights = tuple(-weight if part > weight / 2 else weight for weight, part in pairs)
+    return replace(explanation, weights=weights, signed=True)
 
 
 def _words_html(
@@ -97,7 +110,7 @@ def _words_html(
     ):
         is_selected = index in row.selected
         strength = min(1.0, abs(weight) / strongest) if heat else float(is_selected)
-        if row.kind != "annotator" and item in items:
+        if row.kind in _BY_ITEM and item in items:
             colour = items[item]
         elif explanation.signed:
             colour = ORANGE if weight < 0 else BLUE
@@ -211,7 +224,7 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
     lines = [head] if scored else []
     for row in comparison.rows:
         words, warning = f'<div class="sag-text sag-quiet">{escape(row.absent)}</div>', ""
-        if explanation := row.explanation:
+        if explanation := row.explanation and _signed(row.explanation):
             words = _passage_html(passage, _words_html(comparison, row, explanation, items, heat))
             if explanation.warning:
                 warning = f'<div class="sag-warning">⚠ {escape(explanation.warning)}</div>'
@@ -267,12 +280,12 @@ def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -
         "baseline": "baseline",
     }
     for row in comparison.rows:
-        if not (explanation := row.explanation):
+        if not (explanation := row.explanation and _signed(row.explanation)):
             continue
         if explanation.signed:
             keys["raises the score"] = _swatch(BLUE)
             keys["lowers it"] = _swatch(ORANGE, "lowers")
-        elif row.kind != "annotator" and (
+        elif row.kind in _BY_ITEM and (
             shown := [item for item in explanation.parts if item in items]
         ):
             keys |= {item: _swatch(items[item]) for item in shown}
