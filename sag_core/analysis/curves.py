@@ -9,7 +9,7 @@ import numpy as np
 
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.metrics.agreement import qwk, qwk_draws
-from sag_core.metrics.estimate import RESAMPLES, Estimate, Floats, bootstrap, clustered_mean
+from sag_core.metrics.estimate import RESAMPLES, Estimate, Floats, bootstrap
 from sag_core.store.database.codec import to_json
 from sag_core.store.results.curves import (
     Curve,
@@ -129,11 +129,6 @@ def _justification_f1(results: Sequence[PointResult]) -> Estimate:
         for name, item in result.items.items()
         if name != WHOLE_ANSWER or len(result.items) == 1
     ]
-    if not any(item.justification_by_answer for _, item in scored):
-        # Earlier versions stored only the pooled counts, which leaves the seeds to resample.
-        found = [(f1, result.seed) for result, item in scored if (f1 := _f1(item)) is not None]
-        values, seeds = [f1 for f1, _ in found], [seed for _, seed in found]
-        return clustered_mean(values, seeds, if_empty="no highlights")
     return _resampled_mean(scored, _f1, _f1_draws, if_empty="no highlights")[0]
 
 

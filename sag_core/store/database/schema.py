@@ -113,6 +113,7 @@ answers = _table(
     _required("extra", sa.JSON),
     _flag("is_reviewed"),
     _counter("score_revision"),
+    sa.Column("ticks", sa.JSON, nullable=False, server_default="[]"),
     sa.UniqueConstraint("question_pk", "answer_id"),
 )
 annotations = _table(
