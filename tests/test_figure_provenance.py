@@ -115,13 +115,13 @@ def test_weights_from_an_earlier_release_are_not_called_captums(run, sag):
     for source in (run.align("occlusion"), run.compare("a1", "occlusion").table()):
         assert source.attrs["provenance"]["out_of_date"] == [note]
         assert "computed_by_captum" not in source.attrs["provenance"]
-    assert "computed_by" not in run.explanation_records("occlusion", limit=1)[0]
+    assert "computed_by" not in run.explain("occlusion", limit=1, as_records=True)[0]
     run.explain("justification")
     assert "Compute with Captum" in [b.label for b in opened("compare", run="run").button]
 
     # Set against a run with no such weights, they are computed again.
     assert run.versus("other").provenance.out_of_date == ()
-    [record] = run.explanation_records("occlusion", limit=1)
+    [record] = run.explain("occlusion", limit=1, as_records=True)
     assert record["computed_by"] == "captum.attr.Occlusion"
     save_weights(run.stored, replace(METHODS["lime"], version=1).key, weights)
     explain = ("explain", "run", "--method", "lime", "--limit", 1)

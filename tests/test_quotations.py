@@ -62,7 +62,7 @@ def run(workspace):
 
 
 def test_the_quoted_words_are_the_justification(run):
-    records = list(run.explanation_records("justification", matcher="levenshtein"))
+    records = run.explain("justification", matcher="levenshtein", as_records=True)
     assert [[word["weight"] for word in record["words"]] for record in records] == [
         [0, 1, 1, 1, 0, 1, 0],
         [0, 0, 0, 0],

@@ -136,13 +136,15 @@ def naming_indexes(sources: Mapping[str, Source]) -> Iterator[None]:
         raise type(error)(list(map(with_label, error.problems))) from None
 
 
-def with_added_columns(source: Source, add: Callable[[list[Upload]], Table]) -> pd.DataFrame:
-    """The source's rows with the columns that `add` appends to a file's.
+def with_added_columns(
+    source: Source, add: Callable[[list[Upload]], Table], as_text: bool = False
+) -> pd.DataFrame:
+    """Return the source's rows with the columns that `add` appends to a file's.
 
     A DataFrame keeps its index, its order and its own columns' types, and is not changed.
     """
     if not isinstance(source, pd.DataFrame):
-        return text_frame(add(uploads_of({"answers": source})))
+        return text_frame(add(uploads_of({"answers": source})), as_text)
     name = "the DataFrame"
     given = frame_table(source, name)
     # A reader may skip rows, so each carries its position. An empty row must stay empty.
@@ -153,7 +155,7 @@ def with_added_columns(source: Source, add: Callable[[list[Upload]], Table]) -> 
     with naming_indexes({name: source}):
         table = add([_csv_upload(Table([*given.header, _POSITION], rows), name)])
     start = table.header.index(_POSITION) + 1
-    added = text_frame(Table(table.header[start:], [row[start:] for row in table.rows]))
+    added = text_frame(Table(table.header[start:], [row[start:] for row in table.rows]), as_text)
     added.index = pd.Index([int(row[start - 1]) for row in table.rows])
     added = added.reindex(range(len(source)))
     renamed = {c: f"{c} (original)" for c in added if f"{c} (original)" in table.header}
@@ -163,12 +165,12 @@ def with_added_columns(source: Source, add: Callable[[list[Upload]], Table]) -> 
     return result
 
 
-def text_frame(table: Table) -> pd.DataFrame:
-    """A table of text as a DataFrame. Columns of scores become numbers, and ids stay text."""
+def text_frame(table: Table, as_text: bool = False) -> pd.DataFrame:
+    """Return a table of text as a DataFrame. Unless `as_text`, scores become numbers."""
     frame = pd.DataFrame(table.rows, columns=pd.Index(table.header), dtype="str")
     for position, header in enumerate(table.header):
         cells = frame.iloc[:, position]
-        if _SCORE_COLUMN.match(header):
+        if _SCORE_COLUMN.match(header) and not as_text:
             numbers = pd.to_numeric(cells, errors="coerce").astype(float)
             if (numbers.notna() | (cells == "")).all():  # scores can also be words
                 frame.isetitem(position, numbers.to_numpy())

@@ -1,7 +1,8 @@
 """The run object."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -16,27 +17,27 @@ from sag_core.api.audit import RunAudit, audit_for_report, audit_results, counte
 from sag_core.api.frames import Source, records_frame, uploads_of, with_added_columns
 from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.results import Results
-from sag_core.api.retrying import retry_calls
 from sag_core.api.run_explanations import RunExplanations
 from sag_core.api.stability import computed_stability, train_seeds
 from sag_core.api.weights import compute_weights, with_weights
 from sag_core.classroom.hand_back.sheet import grade_files
 from sag_core.classroom.new_questions import read_new_questions
 from sag_core.errors import SagError
-from sag_core.formats import ReadOptions, Upload
+from sag_core.formats import ReadOptions
 from sag_core.formats.files.gathering import SUFFIXES
-from sag_core.formats.files.writing import Table
-from sag_core.records import Answer, NoScoreCount, Question
+from sag_core.records import Answer, NoScoreCount
 from sag_core.results.report import report_html
 from sag_core.results.scores import ScoreResults
 from sag_core.results.stability import StabilityResults
 from sag_core.results.training import TrainingResults
 from sag_core.results.versus import VersusResults
 from sag_core.store.results import runs
+from sag_core.training.retrying import retry_run
 from sag_core.views.provenance import run_provenance
+from sag_core.wording import plural
 
 
-def tell_no_scores(no_scores: NoScoreCount) -> None:
+def note_no_scores(no_scores: NoScoreCount) -> None:
     """Say on standard error how many answers got no score and why, if any did."""
     if no_scores:
         print_notes(f"{no_scores.describe('answer')} Their `predicted` is empty.")
@@ -126,16 +127,17 @@ class Run(RunExplanations):
             >>> with sag.allow_calls(3):
             ...     run.retry()
         """
-        return retry_calls(self.stored)
+        with progress_bar() as progress:
+            left = retry_run(self.stored, progress)
+        if left.total:
+            print_notes(f"{plural(left.total - left.count, 'more test answer')} got a score.")
+        print_notes(left.describe("retried answer") or "No failed call is left.")
+        return left.count
 
     def score_results(
         self, *, group: str | None = None, include_zero: bool = False, current_scores: bool = False
     ) -> Results:
         """The tables and charts of the Scores and Train pages.
-
-        The names are `questions`, `overall`, `measures`, `confusion`, `settings` and `models`,
-        and where they apply `groups`, `checking`, `calibration`, `items`, `dev-curve`, `unscored`,
-        `unseen`, `problems` and `quotations`.
 
         Args:
             group: A column of the answers to check fairness by.
@@ -162,6 +164,8 @@ class Run(RunExplanations):
         answer_columns: Names = None,
         questions: Source | None = None,
         encoding: str | None = None,
+        as_text: bool = False,
+        on_no_scores: Callable[[NoScoreCount], None] = note_no_scores,
     ) -> pd.DataFrame:
         """The answers' own rows with `predicted`, `confidence`, `review` and `predicted:ITEM`s.
 
@@ -176,6 +180,8 @@ class Run(RunExplanations):
             questions: For a shared grader, new questions: a DataFrame or a file with
                 `question_id`, `prompt`, `reference` and `max_score`.
             encoding: As for `sag.load`.
+            as_text: Keep scores as text, so that a file's cells stay exactly as they were.
+            on_no_scores: Is given the count of the answers that got no score, in place of a note.
 
         Example:
             >>> run.grade(["Vapour condenses.", "It leaks."])
@@ -186,41 +192,23 @@ class Run(RunExplanations):
         options = ReadOptions(
             columns or {}, as_names(answer_columns), question_id=question, encoding=encoding or ""
         )
-        return with_added_columns(
-            _as_source(answers),
-            lambda uploads: self.grade_sheet(uploads, options, review=review, questions=new),
-        )
-
-    def grade_sheet(
-        self,
-        uploads: Sequence[Upload],
-        options: ReadOptions,
-        *,
-        review: bool = True,
-        questions: Sequence[Question] = (),
-        on_no_scores: Callable[[NoScoreCount], None] = tell_no_scores,
-    ) -> Table:
-        """`grade` as the command prints it: every cell is the text that was in the file.
-
-        `on_no_scores` is given the count of the answers that the grader gave no score.
-        """
         with progress_bar() as progress:
-            return grade_files(
+            add_scores = partial(
+                grade_files,
                 self.stored,
-                uploads,
-                options,
-                progress,
+                options=options,
+                progress=progress,
                 with_reasons=review,
-                questions=questions,
+                questions=new,
                 on_no_scores=on_no_scores,
             )
+            return with_added_columns(_as_source(answers), add_scores, as_text)
 
     def audit(self, *, question_id: Name | None = None, again: bool = False) -> RunAudit:
         """Whether the grader can be trusted: a `verdict`, and the tables of the Audit page.
 
-        The names are `attacks`, `harmless`, `shortcuts` and `length`, and where they apply
-        `counterfactuals`, `examples`, `stability` and `seeds`. The audit is stored with the run.
-        If some of its texts got no score, asking again tries those again.
+        The audit is stored with the run. If some of its texts got no score, asking again tries
+        those again.
 
         Args:
             question_id: Only this question; by default, answers are drawn from all.
@@ -255,8 +243,6 @@ class Run(RunExplanations):
     ) -> Results:
         """This run against another on their common test answers, with paired intervals.
 
-        The names are `differences`, `what-differs`, `confusion:first` and `confusion:second`.
-
         Args:
             other: A run on the same data set, or its name.
             matcher: semantic, levenshtein or regexp; by default, each run's.
@@ -273,7 +259,7 @@ class Run(RunExplanations):
     def stability(self, seeds: int | None = None) -> Results:
         """How its QWK, its alignment and its highlights vary over runs that differ only in seed.
 
-        The names are `stability` and `seeds`. With only one seed, there are none.
+        With only one seed, there are no tables.
 
         Args:
             seeds: First train further seeds, until there are this many.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sag_core.analysis.alignment import AlignOptions, Quality
 from sag_core.analysis.available_methods import default_methods
-from sag_core.analysis.json_output import Record, explanation_records
+from sag_core.analysis.json_output import explanation_records
 from sag_core.analysis.quotes import quotation_records
 from sag_core.analysis.run_changes import changed_test_scores
 from sag_core.api.alignment import aligned
@@ -42,33 +42,7 @@ class RunExplanations:
         run = self.stored
         return f"<Run “{self.name}”: {run.record.settings.grader} on “{run.dataset.name}”>"
 
-    def explain(self, method: str | None = None, **options: Any) -> pd.DataFrame:
-        """The word weights of the test answers, a row a word.
-
-        The columns are `question_id`, `answer_id`, `method`, `word`, its `start` and `end` in the
-        text, `weight` and `selected`, and `weight:ITEM` where a method has analytic items.
-
-        Args:
-            method: One of docs/methods.md; by default, the first that the dashboard shows.
-            options: `limit`, `question_id`, `layer`, `head`, `k`, `matcher` and `recompute`; see
-                `explanation_records`.
-
-        Example:
-            >>> run.explain("occlusion", limit=2)
-        """
-        records: list[Any] = self.explanation_records(method, **options)
-        texts = {g.answer.key: g.answer.text for g in runs.load_graded(self.stored)}
-        rows = []
-        for record in records:
-            words, items = record.pop("words"), record.pop("items", {})
-            text = texts[record["question_id"], record["answer_id"]]
-            for index, word in enumerate(words):
-                parts = {f"weight:{item}": weights[index] for item, weights in items.items()}
-                rows.append({**record, "word": text[word["start"] : word["end"]], **word, **parts})
-        first = ["question_id", "answer_id", "method", "word", "start", "end", "weight", "selected"]
-        return records_frame(rows, first)
-
-    def explanation_records(
+    def explain(
         self,
         method: str | None = None,
         *,
@@ -79,8 +53,12 @@ class RunExplanations:
         k: int | None = None,
         matcher: str | None = None,
         recompute: bool = False,
-    ) -> list[Record]:
-        """`explain` as the command prints it: a JSON record an answer.
+        as_records: bool = False,
+    ) -> Any:
+        """Return the word weights of the test answers as a DataFrame, a row a word.
+
+        The columns are `question_id`, `answer_id`, `method`, `word`, its `start` and `end` in the
+        text, `weight` and `selected`, and `weight:ITEM` where a method has analytic items.
 
         Args:
             method: One of docs/methods.md; by default, the first that the dashboard shows.
@@ -91,6 +69,10 @@ class RunExplanations:
             k: How many words to select, in place of the regression's number.
             matcher: semantic, levenshtein or regexp; by default, the run's.
             recompute: Replace weights that an earlier version of a method stored.
+            as_records: Return a JSON record for each answer instead, as `sag explain` prints.
+
+        Example:
+            >>> run.explain("occlusion", limit=2)
         """
         check_count("limit", limit, 0)
         check_count("k", k, 1)
@@ -98,9 +80,19 @@ class RunExplanations:
         method = method or default_methods(explainer, explainer.run)[0]
         cases = explainer.test_cases(as_names(question_id))[:limit]
         with progress_bar() as progress:
-            return explanation_records(
+            records: list[Any] = explanation_records(
                 explainer, method, cases, progress, layer=layer, head=head, k=k
             )
+        if as_records:
+            return records
+        rows = []
+        for case, record in zip(cases, records, strict=True):
+            words, items, text = record.pop("words"), record.pop("items", {}), case.answer.text
+            for index, word in enumerate(words):
+                parts = {f"weight:{item}": weights[index] for item, weights in items.items()}
+                rows.append({**record, "word": text[word["start"] : word["end"]], **word, **parts})
+        first = ["question_id", "answer_id", "method", "word", "start", "end", "weight", "selected"]
+        return records_frame(rows, first)
 
     def align(self, method: Names = None, **options: Any) -> pd.DataFrame:
         """How well each method's words agree with the marked ones, a row a method or baseline.
@@ -139,9 +131,6 @@ class RunExplanations:
         current_scores: bool = False,
     ) -> Results:
         """The tables and charts of the Alignment page, with Tables 1 and 2 of Zeng et al.
-
-        The names are `methods`, `annotators`, `table-1`, `k-regression`, `k-curve`, `heads` and
-        `faithfulness`, and for each method `table-2`, `g1-g2`, `answers` and `disputed-words`.
 
         Args:
             method: One method, several, or `all`; by default, those that the dashboard shows.

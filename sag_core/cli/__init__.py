@@ -12,7 +12,6 @@ import typer
 from sag_core.api.messages import as_command
 from sag_core.cli import (
     attach,
-    audit,
     backups,
     data,
     experiments,
@@ -44,7 +43,6 @@ _MODULES = (
     runs,
     hand_back,
     explanations,
-    audit,
     experiments,
     backups,
     serving,

@@ -1,20 +1,25 @@
 """The arguments that commands share, and the printing of their results."""
 
+import inspect
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import sag_core as sag
 from sag_core.api.messages import print_notes
+from sag_core.cli.output import write_stdout
 from sag_core.errors import SagError
 from sag_core.wording import plural
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from sag_core.api.results import Results
     from sag_core.views.tables import ResultTable
 
@@ -107,6 +112,11 @@ def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, allow_nan=False))
 
 
+def print_csv(frame: "DataFrame") -> None:
+    """Print a DataFrame of text as CSV."""
+    write_stdout(frame.to_csv(index=False, lineterminator="\r\n"))
+
+
 def print_table(table: "ResultTable", title: str = "") -> None:
     """Print a table in aligned columns, with its footnote."""
     from rich import box
@@ -128,8 +138,23 @@ def print_table(table: "ResultTable", title: str = "") -> None:
     console.print(shown, table.footnote)
 
 
-def print_results(
-    results: "Results", as_json: bool, show: Sequence[str] | None, save: Path | None
+def prints_results(call: Callable[..., "Results"]) -> Callable[..., None]:
+    """Return a command that prints the `Results` of `call`, with --json, --show and --save."""
+
+    @wraps(call)
+    def command(*, as_json: bool, show: list[str] | None, save: Path | None, **given: Any) -> None:
+        _print_results(call(**given), as_json, show, save)
+
+    # Typer reads a command's options from its function's signature.
+    _, *added = inspect.signature(_print_results).parameters.values()
+    parameters = [*inspect.signature(call).parameters.values(), *added]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def _print_results(
+    results: "Results", as_json: AsJson = False, show: Show = None, save: Save = None
 ) -> None:
     """Print the main results or those named by `--show`, and write them for `--save`."""
     if save:

@@ -1,4 +1,4 @@
-"""Commands for experiments: learning curves, two runs side by side, and studies."""
+"""Commands for experiments: audits, learning curves, two runs side by side, and studies."""
 
 from typing import Annotated, Literal
 
@@ -6,12 +6,26 @@ import typer
 
 import sag_core as sag
 from sag_core.cli import common
-from sag_core.cli.common import print_results
 
 commands = typer.Typer()
 
 
 @commands.command()
+@common.prints_results
+def audit(
+    run: common.RunName,
+    question: Annotated[str | None, typer.Option(metavar="ID", help="Only this question.")] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Make a new audit, even if one is stored.")
+    ] = False,
+    yes: common.Yes = False,
+) -> "sag.Results":
+    """Whether a grader can be trusted: attacks, shortcuts and stability."""
+    return sag.open_run(run).audit(question_id=question, again=again)
+
+
+@commands.command()
+@common.prints_results
 def curve(
     dataset: common.DatasetName,
     grader: Annotated[
@@ -22,13 +36,13 @@ def curve(
         list[int] | None,
         typer.Option(help="Graded answers a question, dev included. Repeatable; 50, 100 and 200."),
     ] = None,
-    seeds: Annotated[int, typer.Option(help="How many, from 0.")] = 5,
+    seeds: Annotated[int | None, typer.Option(help="How many, from 0; by default 5.")] = None,
     dev_size: Annotated[
         int | None,
         typer.Option(help="How many of them are dev, up to half. By default a fifth, up to 30."),
     ] = None,
     question: common.Questions = None,
-    preset: Literal["default", "paper"] = "default",
+    preset: Literal["default", "paper"] | None = None,
     encoder: common.Encoder = None,
     word_vectors: common.WordVectors = None,
     epochs: common.Epochs = None,
@@ -36,13 +50,10 @@ def curve(
     processes: Annotated[
         int, typer.Option(min=1, help="Models to train at once, on one core each.")
     ] = 1,
-    as_json: common.AsJson = False,
-    show: common.Show = None,
-    save: common.Save = None,
     yes: common.Yes = False,
-) -> None:
+) -> "sag.Results":
     """Run a learning curve, or resume one."""
-    results = sag.open_dataset(dataset).curve(
+    return sag.open_dataset(dataset).curve(
         grader,
         sizes=size,
         seeds=seeds,
@@ -55,31 +66,25 @@ def curve(
         matcher=matcher,
         processes=processes,
     )
-    print_results(results, as_json, show, save)
 
 
 @commands.command()
+@common.prints_results
 def versus(
     first: Annotated[str, typer.Argument(metavar="RUN")],
     second: Annotated[str, typer.Argument(metavar="OTHER_RUN")],
     matcher: common.Matcher = None,
     current_scores: common.CurrentScores = False,
-    as_json: common.AsJson = False,
-    show: common.Show = None,
-    save: common.Save = None,
-) -> None:
+) -> "sag.Results":
     """Two runs side by side, with paired intervals."""
-    results = sag.open_run(first).versus(second, matcher=matcher, current_scores=current_scores)
-    print_results(results, as_json, show, save)
+    return sag.open_run(first).versus(second, matcher=matcher, current_scores=current_scores)
 
 
 @commands.command()
+@common.prints_results
 def study(
     dataset: common.DatasetName,
     name: Annotated[str | None, typer.Argument(help="Needed if there are several.")] = None,
-    as_json: common.AsJson = False,
-    show: common.Show = None,
-    save: common.Save = None,
-) -> None:
+) -> "sag.Results":
     """A study's results so far."""
-    print_results(sag.open_dataset(dataset).study(name), as_json, show, save)
+    return sag.open_dataset(dataset).study(name)

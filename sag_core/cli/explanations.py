@@ -7,7 +7,7 @@ import typer
 
 import sag_core as sag
 from sag_core.cli import common
-from sag_core.cli.common import print_json, print_results
+from sag_core.cli.common import print_json
 from sag_core.cli.output import write_file
 from sag_core.errors import SagError
 
@@ -56,7 +56,7 @@ def explain(
     yes: common.Yes = False,
 ) -> None:
     """Print each test answer's word weights, as JSON Lines."""
-    records = sag.open_run(run).explanation_records(
+    records = sag.open_run(run).explain(
         method,
         limit=limit,
         question_id=question,
@@ -65,6 +65,7 @@ def explain(
         k=k,
         matcher=matcher,
         recompute=recompute,
+        as_records=True,
     )
     for record in records:
         print_json(record)
@@ -78,24 +79,24 @@ def cues(
     question: common.Questions = None,
 ) -> None:
     """Print where each answer matches the rubric, as JSON Lines."""
-    for record in sag.open_dataset(dataset).cue_records(question, matcher, threshold):
+    data = sag.open_dataset(dataset)
+    for record in data.cues(
+        question_id=question, matcher=matcher, threshold=threshold, as_records=True
+    ):
         print_json(record)
 
 
 @commands.command()
+@common.prints_results
 def rubric(
     dataset: common.DatasetName,
     question: Question = None,
     matcher: common.Matcher = None,
     threshold: Threshold = None,
-    as_json: common.AsJson = False,
-    show: common.Show = None,
-    save: common.Save = None,
-) -> None:
+) -> "sag.Results":
     """A rubric's QWK and coverage, and suggested keyphrases."""
     data = sag.open_dataset(dataset)
-    results = data.rubric_results(question, matcher=matcher, threshold=threshold)
-    print_results(results, as_json, show, save)
+    return data.rubric_results(question, matcher=matcher, threshold=threshold)
 
 
 @commands.command()
@@ -126,10 +127,10 @@ def compare(
 
 
 @commands.command()
+@common.prints_results
 def align(
     run: common.RunName,
     method: Methods = None,
-    as_json: common.AsJson = False,
     reference: Reference = None,
     question: common.Questions = None,
     annotator: Annotated[
@@ -151,15 +152,13 @@ def align(
     matcher: common.Matcher = None,
     recompute: Recompute = False,
     current_scores: common.CurrentScores = False,
-    show: common.Show = None,
-    save: common.Save = None,
     yes: common.Yes = False,
-) -> None:
+) -> "sag.Results":
     """Agreement of each method's words with the annotations.
 
     --show table-1, table-2 and g1-g2 give the comparisons of Zeng et al.
     """
-    results = sag.open_run(run).alignment_results(
+    return sag.open_run(run).alignment_results(
         method,
         reference=reference,
         question_id=question,
@@ -174,35 +173,27 @@ def align(
         recompute=recompute,
         current_scores=current_scores,
     )
-    print_results(results, as_json, show, save)
 
 
 @commands.command()
+@common.prints_results
 def quotes(
     run: common.RunName,
     question: common.Questions = None,
     deletion: Annotated[
         bool, typer.Option("--deletion", help="Also delete the quoted words and grade again.")
     ] = False,
-    as_json: common.AsJson = False,
-    show: common.Show = None,
-    save: common.Save = None,
     yes: common.Yes = False,
-) -> None:
+) -> "sag.Results":
     """How many of a grader's quotations are not in the answer."""
-    results = sag.open_run(run).quotation_results(question_id=question, deletion=deletion)
-    print_results(results, as_json, show, save)
+    return sag.open_run(run).quotation_results(question_id=question, deletion=deletion)
 
 
 @commands.command()
-def agreement(
-    dataset: common.DatasetName,
-    as_json: common.AsJson = False,
-    show: common.Show = None,
-    save: common.Save = None,
-) -> None:
+@common.prints_results
+def agreement(dataset: common.DatasetName) -> "sag.Results":
     """Agreement between a data set's annotators."""
-    print_results(sag.open_dataset(dataset).agreement(), as_json, show, save)
+    return sag.open_dataset(dataset).agreement()
 
 
 @commands.command()

@@ -1,19 +1,15 @@
 """Commands that grade answers and evaluate a run's scores."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import sag_core as sag
 from sag_core.cli import common
-from sag_core.cli.common import parse_columns, print_results
-from sag_core.cli.output import write_stdout
+from sag_core.cli.common import parse_columns
 from sag_core.errors import NoScoreError
 from sag_core.records import NoScoreCount
-
-if TYPE_CHECKING:
-    from sag_core.formats import ReadOptions
 
 commands = typer.Typer()
 
@@ -35,21 +31,24 @@ def grade(
     yes: common.Yes = False,
 ) -> None:
     """Print a file's rows with predicted scores, and why any needs a person."""
-    from sag_core.api.run import tell_no_scores
-    from sag_core.classroom.new_questions import read_new_questions
-    from sag_core.formats import gather_files
+    from sag_core.api.run import note_no_scores
 
-    found, options = sag.open_run(run), _read_options(column, answer_column, encoding)
-    new = read_new_questions(gather_files([questions])) if questions else []
     counts: list[NoScoreCount] = []
-    sheet = found.grade_sheet(
-        gather_files([file]), options, review=review, questions=new, on_no_scores=counts.append
+    graded = sag.open_run(run).grade(
+        file,
+        review=review,
+        columns=parse_columns(column),
+        answer_columns=answer_column,
+        questions=questions,
+        encoding=encoding,
+        as_text=True,
+        on_no_scores=counts.append,
     )
-    write_stdout(sheet.to_csv())
+    common.print_csv(graded)
     [no_scores] = counts
     if no_scores.is_all:
         raise NoScoreError(no_scores.describe("answer"), no_scores.reason)
-    tell_no_scores(no_scores)
+    note_no_scores(no_scores)
 
 
 @commands.command()
@@ -62,36 +61,28 @@ def scores(
     yes: common.Yes = False,
 ) -> None:
     """Print a class's final scores, as in the Grade page's sheet."""
-    from sag_core.formats import gather_files
-
-    options = _read_options(column, answer_column, encoding)
-    uploads = gather_files([file] if file else [])
-    write_stdout(sag.open_dataset(dataset).final_sheet(uploads, options).to_csv())
+    sheet = sag.open_dataset(dataset).final_scores(
+        file,
+        columns=parse_columns(column),
+        answer_columns=answer_column,
+        encoding=encoding,
+        as_text=True,
+    )
+    common.print_csv(sheet)
 
 
 @commands.command()
+@common.prints_results
 def evaluate(
     run: common.RunName,
-    as_json: common.AsJson = False,
     group: common.Group = None,
     include_zero: Annotated[
         bool,
         typer.Option("--include-zero", help="Also check justifications where an item scored 0."),
     ] = False,
     current_scores: common.CurrentScores = False,
-    show: common.Show = None,
-    save: common.Save = None,
-) -> None:
+) -> "sag.Results":
     """Agreement with the true scores of the test answers."""
-    results = sag.open_run(run).score_results(
+    return sag.open_run(run).score_results(
         group=group, include_zero=include_zero, current_scores=current_scores
     )
-    print_results(results, as_json, show, save)
-
-
-def _read_options(
-    columns: list[str] | None, answer_columns: list[str] | None, encoding: str | None
-) -> "ReadOptions":
-    from sag_core.formats import ReadOptions
-
-    return ReadOptions(parse_columns(columns), tuple(answer_columns or ()), encoding=encoding or "")

@@ -34,9 +34,7 @@ def _listed() -> None:
 @commands.command()
 def retry(run: common.RunName, yes: common.Yes = False) -> None:
     """Ask a run's LLM again for the test answers that got no score."""
-    from sag_core.api.retrying import retry_calls
-
-    retry_calls(sag.open_run(run).stored)
+    sag.open_run(run).retry()
 
 
 def _train(

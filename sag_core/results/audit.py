@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import plotly.graph_objects as go
-
 from sag_core.analysis.stability import Stability
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES
 from sag_core.audit.findings import Audit, Counterfactual, Example, WordEffect
@@ -23,9 +21,8 @@ from sag_core.views.exhibit import (
     GREY_BAR,
     ORANGE,
     Exhibit,
+    bars,
     chart,
-    hover,
-    whiskers,
 )
 from sag_core.views.provenance import Provenance, run_provenance
 from sag_core.views.tables import Cell, ResultTable
@@ -101,19 +98,12 @@ def attacks_chart(results: AuditResults) -> Exhibit:
         ("Caught by screening", BAR, [attack.caught for attack in made]),
         ("Earns points unflagged", ORANGE, [attack.unflagged for attack in made]),
     ]
-    bars = [
-        go.Bar(
-            name=name,
-            x=[attack.name for attack in made],
-            y=[share.value for share in shares],
-            marker_color=colour,
-            error_y=whiskers(shares),
-            **hover(shares),
-        )
+    traces = [
+        bars(name, [attack.name for attack in made], shares, colour)
         for name, colour, shares in series
         if any(share.value is not None for share in shares)
     ]
-    figure = chart(bars, {}, {"tickformat": ".0%", "range": [0, 1.03]}, height=300)
+    figure = chart(traces, {}, {"tickformat": ".0%", "range": [0, 1.03]}, height=300)
     caption = "A caught text goes to a person."
     if not audit.uncallable:
         figure.add_hline(TOLERATED_SHARE, line={"color": GREY, "dash": "dot", "width": 1})

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 
 import plotly.graph_objects as go
 
@@ -15,6 +16,7 @@ from sag_core.training.curve import given_options
 from sag_core.views.exhibit import (
     SERIES,
     Exhibit,
+    bars,
     chart,
     escape_plotly,
     hover,
@@ -213,21 +215,16 @@ def questions_chart(results: CurveResults) -> Exhibit:
     summary = results.summary
     size = min(cell.size for cell in summary.cells)
     questions = list(dict.fromkeys(name for cell in summary.cells for name in cell.by_question))
-    bars = {
+    names = list(map(escape_plotly, questions))
+    colours = dict(zip(_recipes(summary), cycle(SERIES), strict=False))
+    kappas = {
         cell.recipe: [cell.by_question.get(name, _UNFINISHED) for name in questions]
         for cell in summary.cells
         if cell.size == size
     }
     traces = [
-        go.Bar(
-            name=recipe_title(recipe),
-            x=list(map(escape_plotly, questions)),
-            y=[estimate.value for estimate in estimates],
-            error_y=whiskers(estimates),
-            marker_color=SERIES[_recipes(summary).index(recipe) % len(SERIES)],
-            **hover(estimates),
-        )
-        for recipe, estimates in bars.items()
+        bars(recipe_title(recipe), names, estimates, colours[recipe])
+        for recipe, estimates in kappas.items()
     ]
     return Exhibit(
         f"Figure 4: QWK by question at {_size_label(summary.curve, size)}",
@@ -236,6 +233,6 @@ def questions_chart(results: CurveResults) -> Exhibit:
         chart(traces, {"title": "Question", "type": "category"}, {"title": "QWK"}, bargap=0.3),
         ResultTable(
             ["Grader", *(f"Question {name}" for name in questions)],
-            [[recipe_title(recipe), *estimates] for recipe, estimates in bars.items()],
+            [[recipe_title(recipe), *estimates] for recipe, estimates in kappas.items()],
         ),
     )

@@ -24,6 +24,7 @@ from sag_core.views.exhibit import (
     GREY_BAR,
     SHARE_AXIS,
     Exhibit,
+    bars,
     chart,
     escape_plotly,
     hover,
@@ -132,14 +133,7 @@ def questions_chart(results: ScoreResults) -> Exhibit:
     labels = [f"{q.question_id} (training)" if q.is_training else q.question_id for q in questions]
     names = [escape_plotly(label) for label in labels]
     traces = [
-        go.Bar(
-            name=name,
-            x=names,
-            y=[estimate.value for estimate in estimates],
-            error_y=None if is_crowded else whiskers(estimates),
-            marker_color=colour,
-            **hover(estimates),
-        )
+        bars(name, names, estimates, colour)
         for name, colour, estimates in (
             ("Grader against the first rater", BAR, [question.qwk for question in questions]),
             ("Second rater against the first", GREY_BAR, [q.human_qwk for q in questions]),
@@ -158,6 +152,8 @@ def questions_chart(results: ScoreResults) -> Exhibit:
         {"title": "QWK", "range": [lowest * 1.05, 1.02]},
         bargap=0.15 if is_crowded else 0.35,
     )
+    if is_crowded:
+        figure.update_traces(error_y=None)
     caption = "1 is perfect agreement, and always giving one score gets 0. " + (
         "With so few answers a question, single bars are noisy; the table has their intervals."
         if is_crowded

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import plotly.graph_objects as go
-
 from sag_core.metrics.permutation import GroupContrast
 from sag_core.results.result_set import ResultSet
 from sag_core.studies.results import Results as Responses
-from sag_core.views.exhibit import BAR, GREY_BAR, Exhibit, chart, hover, whiskers
+from sag_core.views.exhibit import BAR, GREY_BAR, Exhibit, bars, chart
 from sag_core.views.provenance import Provenance, dataset_provenance
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.wording import plural
@@ -102,26 +100,21 @@ def groups_table(results: StudyResults) -> Exhibit:
 def accuracy_chart(results: StudyResults) -> Exhibit:
     """Return a bar chart of each group's QWK."""
     kappas = {name: c for name, c in results.contrasts.items() if name.startswith("QWK")}
-    return _bars("Accuracy", "QWK", "Higher is closer to the true scores.", kappas)
+    return _groups_chart("Accuracy", "QWK", "Higher is closer to the true scores.", kappas)
 
 
 @StudyResults.declare("time", when=StudyResults.has_two_groups)
 def time_chart(results: StudyResults) -> Exhibit:
     """Return a bar chart of the seconds that each group took."""
     times = {name: c for name, c in results.contrasts.items() if not name.startswith("QWK")}
-    return _bars("Time", "Seconds", "Lower is faster.", times)
+    return _groups_chart("Time", "Seconds", "Lower is faster.", times)
 
 
-def _bars(title: str, axis: str, reading: str, contrasts: dict[str, GroupContrast]) -> Exhibit:
+def _groups_chart(
+    title: str, axis: str, reading: str, contrasts: dict[str, GroupContrast]
+) -> Exhibit:
     traces = [
-        go.Bar(
-            name=name,
-            x=list(contrasts),
-            y=[e.value for e in series],
-            error_y=whiskers(series),
-            marker_color=colour,
-            **hover(series),
-        )
+        bars(name, list(contrasts), series, colour)
         for name, colour, series in (
             ("Control", GREY_BAR, [contrast.first for contrast in contrasts.values()]),
             ("Highlighted", BAR, [contrast.second for contrast in contrasts.values()]),

@@ -128,6 +128,12 @@ def hover(estimates: Sequence[Estimate]) -> dict[str, Any]:
     }
 
 
+def bars(name: str, x: Sequence[str], estimates: Sequence[Estimate], colour: str) -> go.Bar:
+    """Return upright bars of the estimates, with whiskers and tooltips."""
+    y, error = [estimate.value for estimate in estimates], whiskers(estimates)
+    return go.Bar(name=name, x=x, y=y, error_y=error, marker_color=colour, **hover(estimates))
+
+
 def chart(
     traces: Sequence[Any], x: dict[str, Any], y: dict[str, Any], *, height: int = 340, **layout: Any
 ) -> go.Figure:
