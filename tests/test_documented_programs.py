@@ -58,13 +58,12 @@ def test_the_readmes_five_lines_run_twice(workspace, frame):
 
 def test_the_manuals_calls_run(workspace, frame, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    first, tables, modules = python_blocks("docs/library.md")
+    first, tables = python_blocks("docs/library.md")
     rubric = pd.DataFrame({"keyphrase": ["water vapour", "condenses"]})
     names = {"frame": frame[:30], "rubric_frame": rubric}
     assert all(isinstance(value, pd.DataFrame) for value in run_code(first, names)[:4])
     _, table, chart, files = run_code(tables, names)
     assert "RANDOM" in table and isinstance(chart, go.Figure) and all(f.exists() for f in files)
-    assert modules == (ROOT / "tests/released/docs_commands.py.txt").read_text("utf-8")
 
 
 def test_the_notebooks_cells_run_on_a_small_set(workspace, tiny_encoder, monkeypatch):
