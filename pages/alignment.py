@@ -26,7 +26,7 @@ with st.container(horizontal=True):
             explainer,
             context.chosen_run,
             with_baselines=False,
-            reference=alignment.reference.kind,
+            gold=alignment.gold.kind,
             label_visibility="collapsed",
         )
     sections.report_button(alignment, methods)
@@ -36,7 +36,7 @@ show_if_scores_only(context.chosen_run)
 if count := len(alignment.held_out.unscored):
     st.caption(f"No figure includes the {plural(count, 'test answer')} that got no score.")
 
-if alignment.reference.kind == "rubric":
+if alignment.gold.kind == "rubric":
     if not has_cues(explainer):
         frame.empty(
             "Alignment needs highlights or a rubric, and these answers have neither.",
@@ -50,7 +50,7 @@ if alignment.reference.kind == "rubric":
             "Upload annotations",
         )
     st.info(
-        "The rubric's cues stand as the reference here. These figures say nothing about people.",
+        "The rubric's cues stand in for highlights here. These figures say nothing about people.",
         icon=":material/checklist:",
     )
 if not alignment.pairs:

@@ -41,8 +41,8 @@ cases = explainer.cases([question_id])
 if not (tested_cases(explainer, [question_id]) or untested_cases(explainer, [question_id])):
     choices.check_present("answer", [])
     frame.empty("This question has no answers to show.", "data", "Upload answers")
-reference = explainer.reference_kinds([question_id])[0]
-alignment = Alignment(explainer, AlignOptions(reference, (question_id,)))
+gold = explainer.gold_kinds([question_id])[0]
+alignment = Alignment(explainer, AlignOptions(gold, (question_id,)))
 
 left, right = st.columns([1, 3], gap="medium")
 with left:
@@ -58,7 +58,7 @@ with right:
                 controls.offer_recomputing(explainer, methods, [case])
         else:
             methods, head = [name for name in methods if fits(METHODS[name], None)], None
-        if annotated := [k for k in ("human", "model") if explainer.reference(k).of(case)]:
+        if annotated := [k for k in ("human", "model") if explainer.gold(k).of(case)]:
             alignment = Alignment(explainer, AlignOptions(annotated[0]))
         comparison = compare(alignment, case, methods, controls.head_rows(explainer, case, head))
         if proposed := proposal_row(context.dataset, alignment, comparison):

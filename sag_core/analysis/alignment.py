@@ -11,8 +11,8 @@ from sag_core.analysis.available_methods import is_computed_from
 from sag_core.analysis.held_out import HeldOut, explained_held_out
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case, Explanation, marked_words
+from sag_core.explain.gold import Gold
 from sag_core.explain.methods import BASELINES, METHODS
-from sag_core.explain.reference import Reference
 from sag_core.explain.selection import random_selections, select, strengths
 from sag_core.metrics.estimate import Estimate, clustered_mean
 from sag_core.metrics.overlap import Overlap
@@ -34,12 +34,12 @@ ALL_MARKED = "every content word is marked"
 
 @dataclass(frozen=True)
 class AlignOptions:
-    """The reference, filters and word selection of an alignment.
+    """The gold marks, filters and word selection of an alignment.
 
     An empty or None filter lets everything through.
     """
 
-    reference: str | None = None
+    gold: str | None = None
     """`human`, `model` or `rubric`; by default, people's annotations, else model-labelled ones."""
     question_ids: tuple[str, ...] = ()
     annotators: tuple[str, ...] = ()
@@ -196,16 +196,16 @@ class Alignment:
         return [case for case in cases if case.answer.question_id not in left_out]
 
     @cached_property
-    def reference(self) -> Reference:
+    def gold(self) -> Gold:
         """The marks that the options name, or else the best annotations that the answers have."""
-        kind = self.options.reference or self.reference_kinds()[0]
-        is_annotated = self.options.reference or kind != "rubric"
-        return self.explainer.reference(kind if is_annotated else None)
+        kind = self.options.gold or self.gold_kinds()[0]
+        is_annotated = self.options.gold or kind != "rubric"
+        return self.explainer.gold(kind if is_annotated else None)
 
-    def reference_kinds(self) -> list[str]:
-        """Return the kinds of reference that the answers have, best first, and `rubric` last."""
+    def gold_kinds(self) -> list[str]:
+        """Return the kinds of gold marks that the answers have, best first, and `rubric` last."""
         tested = Alignment(self.explainer).all_cases
-        return self.explainer.reference_kinds({case.answer.question_id for case in tested})
+        return self.explainer.gold_kinds({case.answer.question_id for case in tested})
 
     @cached_property
     def all_pairs(self) -> list[Pair]:
@@ -223,7 +223,7 @@ class Alignment:
         names, polarity = self.options.annotators, self.options.polarity
         return [
             Pair(case, one, marked_words(case.passage, one, polarity) & case.passage.content)
-            for one in self.reference.of(case)
+            for one in self.gold.of(case)
             if not names or one.annotator in names
         ]
 
@@ -260,7 +260,7 @@ class Alignment:
 
     def k_of(self, case: Case) -> int:
         """How many top words a method selects in this answer."""
-        return self.options.k or self.reference.top_k.of(case)
+        return self.options.k or self.gold.top_k.of(case)
 
     def selection(self, case: Case, explanation: Explanation) -> frozenset[int]:
         """The positions of the words that the explanation selects under these options."""
@@ -313,9 +313,9 @@ class Alignment:
         """The reason to give when a figure has no pairs to be computed on."""
         if not self.all_pairs:
             passing = " that passes the filters" if self.options.leaves_pairs_out else ""
-            if any(one.answer.key in self.reference.marks for one in self.held_out.unscored):
-                return f"the grader gave no score to the test answers with {self.reference.title}"
-            return f"no test answer{passing} has {self.reference.title}"
+            if any(one.answer.key in self.gold.marks for one in self.held_out.unscored):
+                return f"the grader gave no score to the test answers with {self.gold.title}"
+            return f"no test answer{passing} has {self.gold.title}"
         if not self.pairs:
             return f"no {self.options.polarity or 'content'} word is marked"
         is_cues = method in METHODS and METHODS[method].kind == "rubric"
@@ -343,8 +343,8 @@ class Alignment:
         return [method for method in dict.fromkeys(methods) if method not in left_out]
 
     def circular(self, methods: Sequence[str]) -> list[str]:
-        """Return those of `methods` that are computed from the reference, and so get no figure."""
-        kind, run = self.reference.kind, self.explainer.run
+        """Return those of `methods` that are computed from the gold marks, and so get no figure."""
+        kind, run = self.gold.kind, self.explainer.run
         return [method for method in dict.fromkeys(methods) if is_computed_from(method, kind, run)]
 
     def computed(self, methods: Sequence[str]) -> list[str]:
@@ -360,8 +360,8 @@ class Alignment:
         ]
 
     def matchers(self, methods: Sequence[str]) -> dict[Language, str]:
-        """By language, the matchers behind the cues that these methods or the reference use."""
-        kinds = {self.reference.kind, *(METHODS[method].kind for method in methods)}
+        """By language, the matchers behind the cues that these methods or the gold marks use."""
+        kinds = {self.gold.kind, *(METHODS[method].kind for method in methods)}
         if kinds.isdisjoint({"rubric", "evidence"}):
             return {}
         names: dict[Language, set[str]] = {}

@@ -18,13 +18,13 @@ def has_cues(explainer: Explainer) -> bool:
     return any(question.rubric or question.reference for question in explainer.questions.values())
 
 
-def is_computed_from(method: str, reference: str | None, run: Run | None) -> bool:
-    """Return whether the method's weights are made from the marks that `reference` names.
+def is_computed_from(method: str, gold: str | None, run: Run | None) -> bool:
+    """Return whether the method's weights are made from the marks that `gold` names.
 
     Such a method gets no figure against them, since it would be scored against its own input.
     No method reads the annotations of the answer that it explains, but several read its cues.
     """
-    if reference != "rubric":
+    if gold != "rubric":
         return False
     if method == "justification" and run:
         # A rubric's grader gives its matches. A network's is attention, and an LLM's quotations.
@@ -43,13 +43,11 @@ def offered_methods(explainer: Explainer, run: Run | None) -> list[str]:
     ]
 
 
-def default_methods(
-    explainer: Explainer, run: Run | None, reference: str | None = None
-) -> list[str]:
-    """Return the usual ones of `offered_methods`, and one more if none can meet `reference`."""
+def default_methods(explainer: Explainer, run: Run | None, gold: str | None = None) -> list[str]:
+    """Return the usual ones of `offered_methods`, and one more if none can meet `gold`."""
     offered = offered_methods(explainer, run)
     usual = [name for name in usual_methods(run) if name in offered]
-    measured = [name for name in usual if not is_computed_from(name, reference, run)]
+    measured = [name for name in usual if not is_computed_from(name, gold, run)]
     if usual and all(METHODS[name].kind == "evidence" for name in measured):
         # Evidence alone says nothing of the grader, so show the weights that it reads too.
         return [*(source.name for source in evidence_sources(run) if source), *usual]
@@ -57,8 +55,8 @@ def default_methods(
 
 
 def named_or_default_methods(
-    explainer: Explainer, names: Sequence[str], reference: str | None = None
+    explainer: Explainer, names: Sequence[str], gold: str | None = None
 ) -> list[str]:
     """The methods that a command was given, checked, or else the defaults."""
     run = explainer.run
-    return chosen_methods(names, run) if names else default_methods(explainer, run, reference)
+    return chosen_methods(names, run) if names else default_methods(explainer, run, gold)

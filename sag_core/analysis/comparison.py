@@ -26,7 +26,7 @@ Order = Literal["As imported", "Grader wrong", "Least aligned"]
 
 @dataclass(frozen=True)
 class Row:
-    """One method's or annotator's highlights on an answer, scored against the reference."""
+    """One method's or annotator's highlights on an answer, scored against the gold marks."""
 
     title: str
     subtitle: str
@@ -47,7 +47,7 @@ class Row:
     is_outdated: bool = False
     """Whether its weights are those that an earlier release stored."""
     is_circular: bool = False
-    """Whether it is computed from the reference, and so is not scored against it."""
+    """Whether it is computed from the gold marks, and so is not scored against them."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class Comparison:
     case: Case
     rows: list[Row]
     marked: frozenset[int]
-    """The content words that at least half of the reference's annotators marked."""
-    reference_title: str
+    """The content words that at least half of the gold annotators marked."""
+    gold_title: str
     k: int
 
     def overlaps(self) -> tuple[list[str], list[list[float | None]]]:
@@ -81,7 +81,7 @@ class Comparison:
 
 
 class RowBuilder:
-    """Rows for one answer, each scored against the reference's marks on it."""
+    """Rows for one answer, each scored against the gold marks on it."""
 
     def __init__(self, alignment: Alignment, case: Case, *, is_scored: bool = True) -> None:
         self.alignment = alignment
@@ -163,9 +163,9 @@ class RowBuilder:
             for word in frozenset[int]().union(*votes)
             if 2 * sum(word in v for v in votes) >= len(votes)
         )
-        reference = self.alignment.reference
+        gold = self.alignment.gold
         k = self.alignment.k_of(self.case)
-        return Comparison(self.case, rows, marked, reference.title, k)
+        return Comparison(self.case, rows, marked, gold.title, k)
 
 
 def compare(
@@ -182,7 +182,7 @@ def compare(
     rows = [builder.method("attention", explanation, subtitle) for subtitle, explanation in more]
     rows += [builder.method(name, explainer.explain(name, [case])[0]) for name in methods]
     for source in ("human", "model"):
-        rows += map(builder.annotator, explainer.reference(source).of(case))
+        rows += map(builder.annotator, explainer.gold(source).of(case))
     return builder.comparison(rows)
 
 

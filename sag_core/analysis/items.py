@@ -48,7 +48,7 @@ def justified_cases(explainer: Explainer) -> list[Case]:
     """The test answers whose justification can be checked."""
     if "justification" not in fitting_methods(explainer.run):
         return []
-    marks = explainer.reference().marks
+    marks = explainer.gold().marks
     return [case for case in held_out_cases(explainer) if case.answer.key in marks]
 
 
@@ -107,7 +107,7 @@ def _overlaps(
             continue
         gaps = explainer.gaps(case)
         weights = {**explanation.parts, WHOLE_ANSWER: explanation.weights}
-        marks = explainer.reference().marks
+        marks = explainer.gold().marks
         by_item = justification_cases(
             case.question, [case.answer], [weights], marks, include_zero=include_zero
         )

@@ -47,7 +47,7 @@ def explanation_records(
             found = one_head(found, layer, head)
         # With no rubric and no reference, no word is a cue.
         explanation = found or Explanation((0.0,) * len(case.passage.words), chosen=frozenset())
-        selected = select(case, explanation, k or explainer.reference().top_k.of(case))
+        selected = select(case, explanation, k or explainer.gold().top_k.of(case))
         words = [
             {"start": word.start, "end": word.end, "weight": weight, "selected": index in selected}
             for index, (word, weight) in enumerate(

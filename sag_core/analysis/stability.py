@@ -98,7 +98,7 @@ class Stability:
     is_identical: bool = False
     """Whether even the unrounded scores are the same under every seed."""
     methods: Sequence[MethodStability] = ()
-    reference: str = ""
+    gold: str = ""
     """The title of the annotations behind the alignment."""
     no_scores: NoScoreCount = field(default_factory=NoScoreCount)
     """The test answers that some seed gave no score. Every seed's figures leave them out."""
@@ -219,7 +219,7 @@ def stability_of(explainers: Sequence[Explainer], methods: Sequence[str]) -> Sta
         mean_estimate(is_same, if_empty=why_empty),
         is_identical,
         [_method_stability(alignments, method, failed) for method in methods],
-        alignments[0].reference.title,
+        alignments[0].gold.title,
         NoScoreCount.among([*rows, *failed.values()]),
     )
 

@@ -10,7 +10,7 @@ from sag_core.api.arguments import check_choice
 from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.weights import with_weights
 from sag_core.explain.explainer import Explainer
-from sag_core.explain.reference import REFERENCE_TITLES
+from sag_core.explain.gold import GOLD_TITLES
 from sag_core.results.alignment import AlignmentResults
 
 
@@ -21,12 +21,12 @@ def aligned(
 
     With `faithfulness`, the word deletion test is done too. Notes say what the figures lack.
     """
-    check_choice("reference", options.reference, REFERENCE_TITLES)
-    methods = named_or_default_methods(explainer, named, options.reference)
+    check_choice("reference", options.gold, GOLD_TITLES)
+    methods = named_or_default_methods(explainer, named, options.gold)
     explainer.test_cases(options.question_ids)  # refuses a question that the run lacks
     alignment = Alignment(explainer, options)
     results = AlignmentResults(alignment, methods, bool(named), faithfulness)
-    if not alignment.all_pairs and options.reference != "rubric":
+    if not alignment.all_pairs and options.gold != "rubric":
         hint = f" With {option_text('reference', 'rubric')}, the rubric's cues stand in."
         print_notes(f"{alignment.why_empty().capitalize()}.{hint if has_cues(explainer) else ''}")
     print_notes(*filter(None, [results.describe_circular()]))

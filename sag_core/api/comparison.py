@@ -107,8 +107,8 @@ def compare_answer(
     case = _find_case(explainer, cell_text(answer_id), question_id)
     run, named = explainer.run, as_names(method)
     methods = chosen_methods(named, run) if named else default_methods(explainer, run)
-    marked_by = [kind for kind in ("human", "model") if explainer.reference(kind).of(case)]
-    kinds = marked_by or explainer.reference_kinds([case.answer.question_id])
+    marked_by = [kind for kind in ("human", "model") if explainer.gold(kind).of(case)]
+    kinds = marked_by or explainer.gold_kinds([case.answer.question_id])
     alignment = Alignment(explainer, AlignOptions(kinds[0]))
     if text is not None:
         edited = what_if(alignment, case, text, methods, explainer.dataset.workspace)

@@ -290,7 +290,7 @@ class Run(RunExplanations):
         """
         run = self._on_scores(current_scores)
         explainer = self._explainer(matcher, run)
-        reference = reference or Alignment(explainer).reference_kinds()[0]
+        reference = reference or Alignment(explainer).gold_kinds()[0]
         scored = ScoreResults(run, explainer, scores.evaluate(run), group=group)
         alignment = aligned(explainer, AlignOptions(reference), as_names(method), faithfulness)
         audit_for_report(self.stored)

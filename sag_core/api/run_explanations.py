@@ -99,7 +99,7 @@ class RunExplanations:
 
         The columns are `method`, `n`, `jaccard`, `f1`, `precision`, `recall`, `average_precision`
         and the lead over each baseline, with 95% intervals as in `jaccard_low` and `jaccard_high`.
-        `attrs` has the reference and the agreement between annotators.
+        `attrs` has whose marks they are, and the agreement between annotators.
 
         Args:
             method: One method, several, or `all`; by default, those that the dashboard shows.
@@ -134,7 +134,7 @@ class RunExplanations:
 
         Args:
             method: One method, several, or `all`; by default, those that the dashboard shows.
-            reference: human, model or rubric; by default people's marks, else a model's.
+            reference: The gold marks: human, model or rubric; by default the first that there are.
             question_id: Only this question, or these.
             annotator: Only this annotator, or these.
             polarity: Only positive or negative spans.

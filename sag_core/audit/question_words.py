@@ -71,12 +71,12 @@ class QuestionWords:
 
     @cached_property
     def _marked(self) -> frozenset[str]:
-        reference = self._explainer.reference()
+        gold = self._explainer.gold()
         seen, marked = Counter[str](), Counter[str]()
-        for case in reference.cases:
+        for case in gold.cases:
             if case.answer.question_id == self.question.question_id:
                 words = case.passage.words
-                for annotation in reference.of(case):
+                for annotation in gold.of(case):
                     seen.update({word.lemma for word in words})
                     marked.update({words[i].lemma for i in marked_words(case.passage, annotation)})
         return frozenset(w for w, count in marked.items() if count >= _MARKED_SHARE * seen[w])

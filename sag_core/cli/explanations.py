@@ -16,7 +16,7 @@ commands = typer.Typer()
 Methods = Annotated[
     list[str] | None, typer.Option("--method", help="Repeatable; `all` is every one that fits.")
 ]
-Reference = Annotated[
+GoldKind = Annotated[
     Literal["human", "model", "rubric"] | None,
     typer.Option(help="Whose marks; by default people's, else model-labelled ones."),
 ]
@@ -131,7 +131,7 @@ def compare(
 def align(
     run: common.RunName,
     method: Methods = None,
-    reference: Reference = None,
+    reference: GoldKind = None,
     question: common.Questions = None,
     annotator: Annotated[
         list[str] | None, typer.Option(help="Only this annotator. Repeatable.")
@@ -201,7 +201,7 @@ def report(
     run: common.RunName,
     out: Annotated[Path, typer.Option(metavar="FILE.html", help="Where to write it.")],
     method: Methods = None,
-    reference: Reference = None,
+    reference: GoldKind = None,
     faithfulness: WithFaithfulness = False,
     group: common.Group = None,
     matcher: common.Matcher = None,

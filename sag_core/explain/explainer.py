@@ -9,6 +9,7 @@ from sag_core.explain.evidence.built_in import WordUsage
 from sag_core.explain.evidence.fitting import Learnt, learn
 from sag_core.explain.evidence.method import EvidenceInputs
 from sag_core.explain.explanation import Case, Explanation
+from sag_core.explain.gold import CueGold, Gold
 from sag_core.explain.methods import (
     Fetch,
     GraderMethod,
@@ -16,7 +17,6 @@ from sag_core.explain.methods import (
     get_method,
     stored_sources,
 )
-from sag_core.explain.reference import CueReference, Reference
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Annotation, Answer, Language, Question, Source
 from sag_core.rubric import Matcher, cue_rubric
@@ -59,7 +59,7 @@ class Explainer:
         settings = run.record.settings if run else TrainSettings()
         self._settings = replace(settings, matcher=matcher or settings.matcher)
         self._cases: dict[str, list[Case]] = {}
-        self._references: dict[str, Reference] = {}
+        self._gold: dict[str, Gold] = {}
         self._matchers: dict[tuple[str, Language], Matcher] = {}
         self._learnt: dict[frozenset[Matcher], Learnt] = {}
         self._twin: Explainer | None = None
@@ -149,28 +149,26 @@ class Explainer:
                 )
         return ""
 
-    def reference(self, kind: str | None = None) -> Reference:
+    def gold(self, kind: str | None = None) -> Gold:
         """What to hold explanations against: `human` or `model` annotations, or `rubric` cues.
 
         By default, people's annotations if there are any, else model-labelled ones.
         """
         if kind == "rubric":
-            return CueReference(
-                kind, self.reference().marks, self.reference().cases, self.matcher_for
-            )
+            return CueGold(kind, self.gold().marks, self.gold().cases, self.matcher_for)
         source: Source = "model" if (kind or self._preferred_source) == "model" else "human"
-        if source not in self._references:
+        if source not in self._gold:
             marks = by_answer(self.annotations, source)
             answers = load_answers(self.dataset, {question_id for question_id, _ in marks})
             cases = [self.case_of(answer) for answer in answers if answer.key in marks]
-            self._references[source] = Reference(source, marks, cases)
-        return self._references[source]
+            self._gold[source] = Gold(source, marks, cases)
+        return self._gold[source]
 
-    def reference_kinds(self, question_ids: Collection[str] = ()) -> list[str]:
-        """The kinds of reference that these answers have, best first. The last is `rubric`."""
-        marked = [kind for kind in ("human", "model") if self.reference(kind).marks]
+    def gold_kinds(self, question_ids: Collection[str] = ()) -> list[str]:
+        """The kinds of gold marks that these answers have, best first. The last is `rubric`."""
+        marked = [kind for kind in ("human", "model") if self.gold(kind).marks]
         return [
-            *(k for k in marked if any(map(self.reference(k).of, self.cases(question_ids)))),
+            *(k for k in marked if any(map(self.gold(k).of, self.cases(question_ids)))),
             "rubric",
         ]
 
@@ -239,9 +237,9 @@ class Explainer:
         ]
 
     @cached_property
-    def evidence_marks(self) -> Reference:
+    def evidence_marks(self) -> Gold:
         """The annotations that `evidence` learns from. People's and a model's are never pooled."""
-        human, model = self.reference("human"), self.reference("model")
+        human, model = self.gold("human"), self.gold("model")
         return human if len(human.marks) >= min(_ENOUGH_BY_PEOPLE, len(model.marks)) else model
 
     def _learnt_evidence(self) -> Learnt:

@@ -68,7 +68,7 @@ def _explain(job: Job, dataset: Dataset, progress: Progress) -> None:
     for run in [run for run in list_runs(dataset) if run.id == request.run_id]:
         explainer = Explainer(dataset, run, recompute=not request.faithfulness)
         known = {case.answer.key: case for case in explainer.cases()}
-        marks = explainer.reference().marks
+        marks = explainer.gold().marks
         annotated_first = sorted(known, key=lambda key: key not in marks)
         cases = [known[key] for key in request.answers or annotated_first if key in known]
         if request.quote_deletion:

@@ -77,7 +77,7 @@ def report_html(
     undefined = Exhibit("No alignment figures", f"They are undefined: {alignment.why_empty()}.")
     sections = {
         "Scores": [*_exhibits(scores, compute), *_exhibits(scores.quotations, compute)],
-        f"Alignment with {alignment.reference.title}": (
+        f"Alignment with {alignment.gold.title}": (
             _exhibits(aligned, compute) if alignment.pairs else [undefined]
         ),
         "Audit": _audit_exhibits(run, compute),

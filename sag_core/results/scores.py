@@ -111,7 +111,7 @@ class ScoreResults(ResultSet):
         return super().as_printed(main | {"questions": replace(main["questions"], caption="")})
 
     def as_json(self) -> dict[str, object]:
-        source = self.explainer.reference().kind if self.needed_weights() else None
+        source = self.explainer.gold().kind if self.needed_weights() else None
         shares = self.quotations.shares
         return {
             "run": self.run.name,
@@ -322,7 +322,7 @@ def items_table(results: ScoreResults) -> Exhibit:
     return Exhibit(
         "Analytic items",
         "QWK is for the item's own score. "
-        f"The rest holds its justification against {results.explainer.reference().title}, "
+        f"The rest holds its justification against {results.explainer.gold().title}, "
         "word by word, on the answers that earned something for it.",
         table=ResultTable(
             ["Question", "Item", "QWK", "Precision", "Recall", "F1", "F1 of all words"],

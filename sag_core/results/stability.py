@@ -65,7 +65,7 @@ def stability_table(results: StabilityResults) -> Exhibit:
         ]
         for method in found.methods
     ]
-    alignment = f"Alignment is the Jaccard with {found.reference}. " if len(spreads) > 1 else ""
+    alignment = f"Alignment is the Jaccard with {found.gold}. " if len(spreads) > 1 else ""
     return Exhibit(
         f"Stability over {len(found.runs)} seeds",
         f"{alignment}A figure with an SD has its 95% interval over seeds, and the others over "

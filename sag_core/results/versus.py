@@ -100,7 +100,7 @@ class VersusResults(ResultSet):
         return {
             "first": self.first.name,
             "second": self.second.name,
-            "reference": self.alignments[0].reference.kind,
+            "reference": self.alignments[0].gold.kind,
             "caveats": self.caveats,
             "contrasts": [contrast.as_json() for contrast in self.contrasts],
         }
@@ -128,7 +128,7 @@ def _score_provenance(first: Run, second: Run) -> Provenance:
 def _with_alignments(
     provenance: Provenance, alignments: Sequence[Alignment], methods: Sequence[str]
 ) -> Provenance:
-    """Return two runs' provenance with their Jaccard's reference, and the weights they lack."""
+    """Return two runs' provenance with their Jaccard's gold marks, and the weights they lack."""
     if not methods or not all(alignment.pairs for alignment in alignments):
         return provenance
     ours, theirs = (describe_methods(alignment, methods) for alignment in alignments)

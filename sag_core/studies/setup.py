@@ -183,7 +183,7 @@ def with_highlights(protocol: Protocol, explainer: Explainer) -> Protocol:
             raise SagError(
                 f"Question {question.question_id} has no rubric and no reference answer to cue."
             )
-        words = sorted(select(case, explanation, explainer.reference().top_k.of(case)))
+        words = sorted(select(case, explanation, explainer.gold().top_k.of(case)))
         spans = (Span(case.passage.words[i].start, case.passage.words[i].end) for i in words)
         return replace(item, highlights=tuple(spans))
 

@@ -1,4 +1,4 @@
-"""The provenance of figures on words: the filters, the reference, and who computed the weights."""
+"""The provenance of figures on words: the filters, the gold marks, and who computed the weights."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ def describe_filters(options: AlignOptions) -> str:
 
 
 def alignment_provenance(alignment: Alignment, methods: Sequence[str] = ()) -> Provenance:
-    """Return the provenance of a figure on `methods`, with the filters, reference and matchers."""
+    """Return the provenance of a figure on `methods`, with the filters, gold marks and matchers."""
     explainer, cases = alignment.explainer, alignment.cases
     if explainer.run:
         found = run_provenance(explainer.run, alignment.options.question_ids, alignment.held_out)
@@ -56,14 +56,14 @@ def alignment_provenance(alignment: Alignment, methods: Sequence[str] = ()) -> P
 
 
 def describe_methods(alignment: Alignment, methods: Sequence[str]) -> dict[str, str]:
-    """Return the details on the reference, the matchers, Captum, and weights with a warning."""
+    """Return the details on the gold marks, the matchers, Captum, and weights with a warning."""
     measured = {METHODS[name].title: name for name in alignment.measurable(methods)}
     warned = {
         title: sum(bool(found and found.warning) for found in alignment.explanations(name).values())
         for title, name in measured.items()
     }
     details = {
-        "Held against": alignment.reference.title,
+        "Held against": alignment.gold.title,
         "Matcher": ", ".join(dict.fromkeys(alignment.matchers(methods).values())),
         _CAPTUM: _describe_captum(
             {title: captum_class_of(alignment.explainer, name) for title, name in measured.items()}

@@ -8,7 +8,7 @@ from importlib.resources import files
 from sag_core.analysis.comparison import no_score_of, score_edit_of
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
-from sag_core.explain.reference import REFERENCE_TITLES
+from sag_core.explain.gold import GOLD_TITLES
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import Annotation, Language, Question
 from sag_core.studies.page_text import ENGLISH, PageText
@@ -53,8 +53,8 @@ def highlights_tile(annotations: Sequence[Annotation]) -> Tile:
         for source in ("human", "model")
     )
     if not by_people:
-        return "Highlighted", f"{by_model:,}", REFERENCE_TITLES["model"] if by_model else "answers"
-    note = f"by people; {by_model:,} model-labelled" if by_model else REFERENCE_TITLES["human"]
+        return "Highlighted", f"{by_model:,}", GOLD_TITLES["model"] if by_model else "answers"
+    note = f"by people; {by_model:,} model-labelled" if by_model else GOLD_TITLES["human"]
     return "Highlighted", f"{by_people:,}", note
 
 

@@ -31,7 +31,7 @@ class Provenance:
     answers: str = ""
     """What the figure is computed on, such as "40 test answers"."""
     details: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """Whatever else decides the figure, by its label, such as the reference or the matcher."""
+    """Whatever else decides the figure, by its label, such as the gold marks or the matcher."""
     filters: str = ""
     partial: tuple[str, ...] = ()
     """A sentence on each thing that the figure lacks, such as the answers that got no score."""
@@ -190,10 +190,10 @@ def about_runs(sentences: Mapping[str, Sequence[str]]) -> list[str]:
     return [*common, *(f"“{name}”: {' '.join(found)}" for name, found in rest.items() if found)]
 
 
-def circular_note(reference_title: str, method_titles: Sequence[str]) -> str:
-    """Return the sentence on methods that are computed from the reference; empty with none."""
+def circular_note(gold_title: str, method_titles: Sequence[str]) -> str:
+    """Return the sentence on methods that are computed from the gold marks; empty with none."""
     names = ", ".join(method_titles)
-    return names and f"Not scored, since computed from {reference_title}: {names}."
+    return names and f"Not scored, since computed from {gold_title}: {names}."
 
 
 def changed_scores_note(count: int) -> str:

@@ -255,11 +255,11 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
 
 def describe_figures(comparison: Comparison) -> str:
     """Return sentences on what the rows' Jaccard and F1 are held against, and which have none."""
-    reference = comparison.reference_title
+    gold = comparison.gold_title
     if not comparison.marked:
-        return f"Jaccard and F1 are undefined: {reference} mark no content word here."
-    circular = circular_note(reference, [row.title for row in comparison.rows if row.is_circular])
-    return f"Jaccard and F1 hold a row's selected words against {reference}. {circular}".strip()
+        return f"Jaccard and F1 are undefined: {gold} mark no content word here."
+    circular = circular_note(gold, [row.title for row in comparison.rows if row.is_circular])
+    return f"Jaccard and F1 hold a row's selected words against {gold}. {circular}".strip()
 
 
 def _completeness_note(row: Row) -> str:
@@ -294,7 +294,7 @@ def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -
         ):
             keys["quoted" if row.rationale else names[row.kind]] = _swatch(_KIND_COLOURS[row.kind])
     if comparison.marked:
-        keys[f"in {comparison.reference_title}"] = '<u class="sag-word marked">word</u>'
+        keys[f"in {comparison.gold_title}"] = '<u class="sag-word marked">word</u>'
     entries = "".join(f"<span>{swatch}{escape(name)}</span>" for name, swatch in keys.items())
     top_k = f"Top {comparison.k} words, or a row's own choice."
     note = "Deeper is stronger, within each row." if heat else top_k

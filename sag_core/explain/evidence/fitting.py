@@ -18,7 +18,7 @@ from sag_core.explain.evidence.features import Table, regressors, word_table
 from sag_core.explain.evidence.labels import Labels, item_labels, mark_labels, polarity_labels
 from sag_core.explain.evidence.regression import fit_logistic, pattern_scores
 from sag_core.explain.explanation import Case
-from sag_core.explain.reference import Reference
+from sag_core.explain.gold import Gold
 from sag_core.records import Annotation, AnswerKey, Question
 from sag_core.rubric import Matcher
 from sag_core.text.normalize import fold
@@ -76,7 +76,7 @@ class _Example:
     is_in_fit: NDArray[np.bool_]
 
 
-def learn(marks: Reference, matcher_for: Callable[[Question], Matcher], usage: WordUsage) -> Learnt:
+def learn(marks: Gold, matcher_for: Callable[[Question], Matcher], usage: WordUsage) -> Learnt:
     """Return the fits to these annotations."""
     cases = _sample(marks.cases)
     if len(cases) < _FEWEST_ANSWERS:

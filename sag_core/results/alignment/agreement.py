@@ -111,7 +111,7 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
     ]
     figure = chart(
         traces,
-        {"title": f"Agreement with {alignment.reference.title}", "range": [0, 1], "showgrid": True},
+        {"title": f"Agreement with {alignment.gold.title}", "range": [0, 1], "showgrid": True},
         {"autorange": "reversed"},
         height=110 + 50 * len(rows),
         bargap=0.3,

@@ -127,7 +127,7 @@ def disputed_chart(results: AlignmentResults, method: str) -> Exhibit:
 def k_regression(results: AlignmentResults) -> Exhibit:
     """Return a chart of the line that predicts K, the number of marked words, from length."""
     alignment = results.alignment
-    top_k = alignment.reference.top_k
+    top_k = alignment.gold.top_k
     if not (line := top_k.line()):
         share = f"{DEFAULT_SHARE:.0%} of an answer's content words"
         return Exhibit(
@@ -168,11 +168,11 @@ def k_regression(results: AlignmentResults) -> Exhibit:
         ResultTable(["Annotations", "Intercept", "Slope"], [[len(top_k.observations), *line]]),
     )
     # K is fitted on every annotated answer, whatever the run and the filters.
-    answers = plural(len(alignment.reference.cases), "annotated answer")
+    answers = plural(len(alignment.gold.cases), "annotated answer")
     provenance = dataset_provenance(alignment.explainer.dataset, answers)
-    # With the rubric's cues as the reference, it is still the annotations that set K.
-    marks = alignment.explainer.reference() if alignment.reference.kind == "rubric" else None
-    details = {"Held against": (marks or alignment.reference).title}
+    # With the rubric's cues as the gold marks, it is still the annotations that set K.
+    marks = alignment.explainer.gold() if alignment.gold.kind == "rubric" else None
+    details = {"Held against": (marks or alignment.gold).title}
     return with_provenance(exhibit, replace(provenance, details=details))
 
 

@@ -54,7 +54,7 @@ class AlignmentResults(ResultSet):
     def describe_circular(self) -> str:
         """Return a sentence on the methods that are computed from the marks; empty with none."""
         titles = [METHODS[method].title for method in self.alignment.circular(self.methods)]
-        return circular_note(self.alignment.reference.title, titles)
+        return circular_note(self.alignment.gold.title, titles)
 
     def needed_weights(self) -> list[Weights]:
         explainer, cases = self.alignment.explainer, self.alignment.cases
@@ -67,7 +67,7 @@ class AlignmentResults(ResultSet):
 
     def as_printed(self, main: dict[str, Exhibit]) -> list[Exhibit]:
         start = "Agreement with" if self.alignment.explainer.run else "Baselines against"
-        titled = replace(main["methods"], title=f"{start} {self.alignment.reference.title}")
+        titled = replace(main["methods"], title=f"{start} {self.alignment.gold.title}")
         return [
             replace(exhibit, caption="") if exhibit.figure or name == "annotators" else exhibit
             for name, exhibit in (main | {"methods": titled}).items()
@@ -77,16 +77,19 @@ class AlignmentResults(ResultSet):
         alignment, run = self.alignment, self.alignment.explainer.run
         tests = self.faithfulness.summary() if self.with_faithfulness else []
         tested = {method.method: method.as_json() for method in tests}
-        line = alignment.reference.top_k.line()
+        line = alignment.gold.top_k.line()
         return {
             **({"run": run.name} if run else {}),
             "methods": [found.as_json() | tested.get(found.method, {}) for found in self.summary],
-            "reference": alignment.reference.kind,
+            "reference": alignment.gold.kind,
             "computed_from_reference": alignment.circular(self.methods),
             "answers": len(alignment.cases),
             "left_out": alignment.left_out,
             "between_annotators": self.ceiling.as_json(),
             "k_regression": line and {"intercept": line[0], "slope": line[1]},
             "matchers": alignment.matchers([method.method for method in self.summary]),
-            "options": asdict(alignment.options),
+            "options": {
+                "reference" if name == "gold" else name: value
+                for name, value in asdict(alignment.options).items()
+            },
         }

@@ -12,8 +12,8 @@ from sag_core.analysis.available_methods import has_cues
 from sag_core.audit.stored import load_audit
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
+from sag_core.explain.gold import GOLD_TITLES
 from sag_core.explain.methods import METHODS
-from sag_core.explain.reference import REFERENCE_TITLES
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
 from sag_core.records import Polarity
 from sag_core.results.alignment import AlignmentResults
@@ -46,29 +46,29 @@ def _filter_key(explainer: Explainer, name: str) -> str:
 
 
 def choose_options(explainer: Explainer) -> AlignOptions:
-    """Show the controls for the reference and the filters, and return what is chosen."""
+    """Show the controls for the gold marks and the filters, and return what is chosen."""
 
     def widget(name: str) -> dict[str, Any]:
         return {"key": _filter_key(explainer, name), "persist_state": "session"}
 
-    kinds = Alignment(explainer).reference_kinds()
+    kinds = Alignment(explainer).gold_kinds()
     if len(kinds) > 1 and not has_cues(explainer):
         kinds.remove("rubric")
-    reference = st.selectbox(
+    gold = st.selectbox(
         "Held against",
         kinds,
-        format_func=lambda k: REFERENCE_TITLES[k].capitalize(),
-        **widget(f"reference {kinds}"),
+        format_func=lambda k: GOLD_TITLES[k].capitalize(),
+        **widget(f"gold {kinds}"),
     )
     questions = list(explainer.run.record.questions if explainer.run else explainer.questions)
     question_ids = st.multiselect("Questions", questions, placeholder="All", **widget("questions"))
-    names = sorted({a.annotator for a in explainer.annotations if a.source == reference})
+    names = sorted({a.annotator for a in explainer.annotations if a.source == gold})
     annotators = st.multiselect(
         "Annotators",
         names,
         placeholder="All",
         disabled=not names,
-        **widget(f"annotators {reference}"),
+        **widget(f"annotators {gold}"),
     )
     left, right = st.columns(2)
     polarity = left.selectbox(
@@ -78,7 +78,7 @@ def choose_options(explainer: Explainer) -> AlignOptions:
         "Quality", get_args(Quality), index=None, placeholder="All", **widget("quality")
     )
     return AlignOptions(
-        reference,
+        gold,
         tuple(question_ids),
         tuple(annotators),
         polarity,

@@ -117,7 +117,7 @@ def _jaccards(alignment: Alignment, methods: Sequence[str]) -> dict[AnswerKey, f
     for method in alignment.comparable(methods):
         if found := cached(alignment_by_answer, alignment, method):
             title = METHODS[method].title
-            st.caption(f"By the Jaccard of {title} against {alignment.reference.title}.")
+            st.caption(f"By the Jaccard of {title} against {alignment.gold.title}.")
             return {key: jaccard for key, (_, jaccard) in found.items()}
     st.caption("There is nothing to align yet.")
     return {}
@@ -125,7 +125,7 @@ def _jaccards(alignment: Alignment, methods: Sequence[str]) -> dict[AnswerKey, f
 
 def _default_answer(alignment: Alignment, cases: Sequence[Case]) -> Case:
     """The answer to open first: a marked or quoted one, else one that scored. A 0 shows little."""
-    marked = (case for case in cases if case.answer.key in alignment.reference.marks)
+    marked = (case for case in cases if case.answer.key in alignment.gold.marks)
     scoring = (case for case in cases if case.answer.score)
     quoted = (case for case in cases if _is_quoted(case))
     return next(marked, None) or next(quoted, None) or next(scoring, cases[0])

@@ -32,7 +32,7 @@ def choose_methods(
     run: Run | None,
     *,
     with_baselines: bool,
-    reference: str | None = None,
+    gold: str | None = None,
     label_visibility: str = "visible",
 ) -> list[str]:
     """Show the methods to pick from, and return the picked ones in the order of `METHODS`.
@@ -40,7 +40,7 @@ def choose_methods(
     The choice carries over to other pages, and to runs that offer the same methods.
     """
     options = [*offered_methods(explainer, run), *(BASELINES if with_baselines else ())]
-    defaults = default_methods(explainer, run, reference)
+    defaults = default_methods(explainer, run, gold)
     picked = st.pills(  # type: ignore[call-overload]
         "Methods",
         options,

@@ -103,7 +103,7 @@ def _show_example_answer(context: frame.Context) -> None:
     explainer = context.explainer
     names = list(context.chosen_run.record.questions if context.chosen_run else explainer.questions)
     cases = explainer.cases(names[:1]) if names else []
-    marked = [case for case in cases if explainer.reference().of(case)]
+    marked = [case for case in cases if explainer.gold().of(case)]
     if not cases:
         return
     case = (marked or [case for case in cases if case.answer.score] or cases)[0]

@@ -10,7 +10,7 @@ from sag_core.explain.selection import Observation, TopK
 from sag_core.records import Annotation, AnswerKey, Question, Span
 from sag_core.rubric import Matcher, cue_rubric
 
-REFERENCE_TITLES = {
+GOLD_TITLES = {
     "human": "people's highlights",
     "model": "model-labelled highlights",
     "rubric": "the rubric's cues",
@@ -18,7 +18,7 @@ REFERENCE_TITLES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
+class Gold:
     """The annotations of one source, people or a model, that methods are compared with."""
 
     kind: str
@@ -28,7 +28,7 @@ class Reference:
 
     @property
     def title(self) -> str:
-        return REFERENCE_TITLES[self.kind]
+        return GOLD_TITLES[self.kind]
 
     def of(self, case: Case) -> Sequence[Annotation]:
         return self.marks.get(case.answer.key, ())
@@ -47,7 +47,7 @@ class Reference:
 
 
 @dataclass(frozen=True, eq=False)
-class CueReference(Reference):
+class CueGold(Gold):
     """The rubric's cues in an annotator's place. The annotations, if any, still set K."""
 
     matcher: Callable[[Question], Matcher]
