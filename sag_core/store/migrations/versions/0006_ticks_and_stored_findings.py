@@ -35,6 +35,7 @@ def upgrade_rows(connection: sa.Connection) -> None:
     _store_scores_of_rules(connection, stored)
     _upgrade_curves(connection, stored)
     _upgrade_audits(connection, stored)
+    _note_sources_of_feedback(connection, stored)
 
 
 def _rewrite(
@@ -139,3 +140,32 @@ def _upgrade_audits(connection: sa.Connection, stored: sa.MetaData) -> None:
             doubt_empty_searches(found)
 
     _rewrite(connection, stored.tables["audits"], withdraw_findings)
+
+
+def _note_sources_of_feedback(connection: sa.Connection, stored: sa.MetaData) -> None:
+    """Format 5 did not say which edited lines came from the model answer or the rubric."""
+    feedback, answers, questions = (stored.tables[n] for n in ("feedback", "answers", "questions"))
+    query = sa.select(feedback.c.id, feedback.c.content, questions.c.definition)
+    for row in connection.execute(query.select_from(feedback.join(answers).join(questions))).all():
+        if lines := row.content.get("lines"):
+            lines = [{"sources": _sources(line["idea"], row.definition), **line} for line in lines]
+            edited = feedback.update().where(feedback.c.id == row.id)
+            connection.execute(edited.values(content={**row.content, "lines": lines}))
+
+
+def _sources(idea: str, question: dict[str, Any]) -> list[str]:
+    """Return the keyphrases or the model answer that a line was drafted from, if it was."""
+
+    def words(text: str) -> str:
+        return " ".join("".join(c for c in text if c not in "\\()（）").split())
+
+    rows = question["rubric"]["rows"]
+    if not rows:
+        return [question["reference"]] if words(idea) in words(question["reference"]) else []
+    return [
+        row["keyphrase"]
+        for row in rows
+        if idea == row["item"]
+        or (row["item"] and idea.startswith(f"{row['item']}: "))
+        or words(idea) in map(words, row["keyphrase"].split("|"))
+    ]
