@@ -76,8 +76,8 @@ def test_filters_and_options(explainer):
     assert jaccards(explainer, polarity="negative") == [0]
     assert jaccards(explainer, quality="low") == [0, 1]
     assert jaccards(explainer, "all-words", polarity="negative", word_types=True) == [1]
-    assert jaccards(explainer, reference="model") == [0]
-    assert jaccards(explainer, "all-words", reference="rubric") == [0.5, 0.5]
+    assert jaccards(explainer, gold="model") == [0]
+    assert jaccards(explainer, "all-words", gold="rubric") == [0.5, 0.5]
 
 
 def test_zengs_tables_on_a_worked_example(explainer):
