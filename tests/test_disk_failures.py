@@ -182,14 +182,13 @@ def test_a_data_set_that_is_gone_takes_its_idle_trainings_along(workspace, datas
         pass
     with training_folder(other, "resumable", "") as resumable:
         pass
-    (from_a_release := unfinished_folder(workspace, "old")).mkdir()
-    folders = [killed, curve, resumable, from_a_release]
+    folders = [killed, curve, resumable]
     open_workspace()
     assert all(folder.exists() for folder in folders)
     with training_folder(dataset, "live", "") as live:
         with workspace.writing() as connection:
             connection.execute(schema.datasets.delete().where(schema.datasets.c.id == dataset.id))
-        remove_leftovers(workspace, after_deletion=True)
+        remove_leftovers(workspace)
         assert [folder for folder in (*folders, live) if folder.exists()] == [resumable, live]
     open_workspace()
     assert (live.exists(), resumable.exists()) == (False, True)

@@ -239,12 +239,15 @@ def test_a_made_id_cannot_be_tested_against_a_class_list(workspace, tmp_path, mo
 )
 def test_unkeyed_ids_still_match_their_file_and_their_highlights(workspace, who, ids):
     ids, text = ids.split(), class_file(who, CLASS[:4])
-    rows = [[answer_id, student[3]] for answer_id, student in zip(ids, CLASS, strict=False)]
+    kept = [] if who == "Name" else ["Last", "First"]  # that release did not take these for names
+    rows = [[i, s[3], *s[: len(kept)]] for i, s in zip(ids, CLASS, strict=False)]
     marks = json.dumps({"answer_id": ids[3], "annotator": "p", "spans": [{"start": 0, "end": 1}]})
-    add(workspace, a_csv=Table(["answer_id", "text"], rows).to_csv(), h_jsonl=marks)
+    stored = Table(["answer_id", "text", *kept], rows).to_csv()
+    add(workspace, options=ReadOptions(keep_personal=True), a_csv=stored, h_jsonl=marks)
     assert add(workspace, a_csv=text, h_jsonl=marks)[1].changes == []
-    fresh, _ = add(workspace, "fresh", a_csv=text, h_jsonl=marks)
-    assert load_annotations(fresh)[0].answer_id == load_answers(fresh)[3].answer_id != ids[3]
+    if who == "Name":
+        fresh, _ = add(workspace, "fresh", a_csv=text, h_jsonl=marks)
+        assert load_annotations(fresh)[0].answer_id == load_answers(fresh)[3].answer_id != ids[3]
 
 
 @pytest.mark.parametrize(

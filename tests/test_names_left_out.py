@@ -8,6 +8,7 @@ from sag_core.classroom.hand_back.students import find_students
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload
 from sag_core.formats.files.writing import Table
+from sag_core.formats.people.name_columns import holds_names
 from sag_core.formats.people.name_hashes import word_pair
 from sag_core.store.backup import back_up, restore
 from sag_core.store.contents.names import load_name_hashes
@@ -169,3 +170,20 @@ def test_a_file_that_changes_nothing_still_leaves_its_hashes(workspace):
     add(workspace, a_csv="answer_id,text\n1,Wind.\n")
     dataset, report = add(workspace, a_csv="answer_id,Name,text\n1,Zofia,Wind.\n")
     assert (report.changes, "zofia" in load_name_hashes(dataset)) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "is_personal"),
+    [
+        ("School login ID", "1 2", True),
+        ("Parent's email address (optional)", "none none", True),
+        ("Naam", "1 2", True),
+        ("First", "Ola Kim", True),
+        ("First", "1 2", False),
+        ("Team name", "1 2", False),
+        ("Middle school", "North North", False),
+        ("Name the gas", "oxygen oxygen", False),
+    ],
+)
+def test_one_vocabulary_tells_the_headers_of_names(header, cells, is_personal):
+    assert holds_names(header, cells.split()) == is_personal

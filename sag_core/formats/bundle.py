@@ -70,11 +70,8 @@ class MadeId:
 
     names: Mapping[str, str]
     """The row's cells that say who answered, by their headers. The id is a hash of them."""
-    unkeyed_id: str
-    """The answer's id in a data set that was stored before ids had a key."""
     is_by_position: bool = False
-    """Whether `unkeyed_id` is a hash of all the file's texts, which only the same file has."""
-    has_names_in_unkeyed_id: bool = False
+    """Whether the id is a hash of all the file's texts, which only the same file has."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from sag_core.formats.layouts import (
 )
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.people.leading_names import without_leading_names
-from sag_core.formats.people.personal import is_name_header
+from sag_core.formats.people.name_columns import is_name_header
 from sag_core.formats.tables import answers, questions, rubric
 from sag_core.formats.tools import label_studio_table, spreadsheet
 from sag_core.wording import plural

@@ -62,7 +62,7 @@ def read_attempts(
     own_columns = sheet.own_titles([i for i in range(len(sheet.header)) if i not in left_out])
     scores, grid = ScoreReader(options, bundle), AnswerGrid(sheet.header, name=sheet.name)
     with_score = scores.placeholders | {EXPORTED_SCORE}
-    ids = IdMaker(sheet, personal.names, identifying)
+    ids = IdMaker(sheet, personal.names)
     questions: dict[str, Entry[Question]] = {}
     # The user may have said which question a file with only one is about.
     is_named = options.question_id and len({c for a in attempts for c in a.responses}) == 1

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 from sag_core.formats.bundle import AnswerGrid
 from sag_core.formats.people.likely_names import likely_name_columns, one_row_a_student
-from sag_core.formats.people.name_columns import header_letters, holds_names, student_number
-from sag_core.formats.people.personal import is_name_header
+from sag_core.formats.people.name_columns import (
+    EMAIL_ADDRESS,
+    MAIL_WORD,
+    SCHOOL_NUMBER_WORD,
+    header_letters,
+    holds_names,
+    student_number,
+)
 from sag_core.formats.people.rounded_ids import is_rounded
 
-_ADDRESS = re.compile(r"[^\s@]{1,64}@[^\s@.]{1,63}\.[^\s@]{1,190}")
-_ADDRESS_HEADER = re.compile("mail|courriel|correo|メール")
-_NUMBER_HEADERS = ("sisid", "sisuserid", "idnumber", "idナンバー", "idナンバ")
 _LOGIN_HEADERS = ("username", "login", "loginid", "sisloginid", "ユーザー名", "ユーザ名")
 _SECTION_HEADERS = ("section", "sectionnames")
 _ONLY_IN_CANVAS = {"sisid", "sectionid", "sectionids", "ncorrect", "numberofcorrect"}
@@ -107,18 +110,18 @@ def _likely_names(grid: AnswerGrid, used: set[int]) -> list[int]:
 def _field_of(header: str, cells: list[str], *, is_canvas: bool) -> str:
     """The field of `Identity` that a column with these filled cells holds; empty if none."""
     letters = header_letters(header)
-    if letters in _LOGIN_HEADERS and not all(map(_ADDRESS.fullmatch, cells)):
+    if letters in _LOGIN_HEADERS and not all(map(EMAIL_ADDRESS.fullmatch, cells)):
         return "login"
-    if 2 * sum(bool(_ADDRESS.fullmatch(cell)) for cell in cells) > len(cells):
+    if 2 * sum(bool(EMAIL_ADDRESS.fullmatch(cell)) for cell in cells) > len(cells):
         return "email"
     if is_canvas and letters == "id":
         return "canvas_id"
     if letters in _SECTION_HEADERS:
         return "section"
-    if letters in _NUMBER_HEADERS or all(
+    if SCHOOL_NUMBER_WORD.fullmatch(letters) or all(
         student_number({header: cell}) or is_rounded(cell) for cell in cells
     ):
         return "number"
-    if is_name_header(header) or holds_names(header, cells):
-        return "" if _ADDRESS_HEADER.search(letters) else "name"
+    if holds_names(header, cells):
+        return "" if MAIL_WORD.search(letters) else "name"
     return ""

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from sag_core.formats.people.name_columns import PARTICLES, header_letters
+from sag_core.formats.people.name_columns import PARTICLES, ends_in_a_name, header_letters
 from sag_core.formats.people.name_hashes import LONGEST_RUN, UNSPACED_RUN
 from sag_core.text.normalize import fold
 
@@ -19,7 +19,6 @@ _SHARE_OF_RARE_NAMES, _FEWEST_RARE_NAMES = 0.15, 8
 _FEWEST_IN_LOWER_CASE, _FEWEST_IN_ROUNDS = 3, 5
 _HANDLE = re.compile(r"(\D{3,}?)_?\d{1,4}")
 _ENDS_AS_A_SENTENCE = re.compile(r"\w{3}\.$")
-_NAME_HEADER = re.compile("(first|last|given|family|sur|full|middle|nick)name$")
 _ID_HEADER = re.compile("(id|code|key|token|hash|number)$")
 # A header that is missing here costs a column, which the import says. It never leaks a name.
 _DESCRIBING_HEADER = re.compile(
@@ -101,7 +100,7 @@ def likely_name_columns(header: Sequence[str], rows: Rows, used: Collection[int]
     for index in others:
         cells = [cell for row in rows if (cell := _cell(row, index))]
         letters = header_letters(header[index])
-        if _NAME_HEADER.search(letters) and cells:
+        if ends_in_a_name(header[index]) and cells:
             found.append(index)
         elif not _DESCRIBING_HEADER.search(letters):
             is_id = bool(_ID_HEADER.search(letters))

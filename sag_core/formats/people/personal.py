@@ -12,27 +12,14 @@ from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.people import rounded_ids
 from sag_core.formats.people.likely_names import likely_name_columns, one_row_a_student
-from sag_core.formats.people.name_columns import header_letters, heads_student_numbers, holds_names
+from sag_core.formats.people.name_columns import (
+    EMAIL_ADDRESS,
+    header_letters,
+    heads_student_numbers,
+    holds_names,
+)
 from sag_core.formats.people.rounded_ids import is_rounded
 
-_NAMES = """
-    name mail email loginid sisid sisuserid idnumber nom courriel nombre apellido correo
-    氏名 名前 姓 名 ふりがな フリガナ メール フルネーム idナンバー idナンバ
-"""
-_BESIDE_A_NAME = """
-    first last sur given family full middle fore nick user display preferred sortable your
-    school student pupil learner participant candidate respondent child what is please enter
-    type write and of the class optional address adresse sis s vor nach pré de famille dirección
-    electrónico
-    生徒 学生 児童 の お アドレス ユーザー ユーザ を入力してください
-"""
-_NAME = re.compile("|".join(_NAMES.split()))
-_WORD = re.compile("|".join(sorted((_NAMES + _BESIDE_A_NAME).split(), key=len, reverse=True)))
-# These head names in one file, and numbers or codes in another.
-_MAYBE_HEADER = re.compile(
-    "student|pupil|learner|participant|candidate|respondent|author|user|who|schüler(in)?|生徒|学生"
-)
-_ADDRESS = re.compile(r"[^\s@]{1,64}@[^\s@.]+\.[^\s@]+")
 _PRIVATE_HEADER = re.compile(
     "(remote|client|last|user)?ip(addr|address|adresse)?|(location|gps|geo)?(latitude|longitude)"
     "|lat|lon|lng|(home|street|postal)?address|(tele|mobile|cell)?phone(number)?"
@@ -43,33 +30,14 @@ _ID_HEADER = re.compile("(id|idnumber|login|username)$")
 _ROWS_LOOKED_AT = 200
 
 
-def is_name_header(header: str) -> bool:
-    """Whether the header says that its column holds names or addresses.
-
-    It must have nothing but such words, so "Name the gas" does not count.
-    """
-    letters = header_letters(header)
-    return bool(_NAME.search(letters)) and not _WORD.sub("", letters)
-
-
-def _is_plainly_personal(header: str, cells: Sequence[str]) -> bool:
-    is_coded = all(any(map(str.isdigit, cell)) for cell in cells)
-    if is_name_header(header) or (_MAYBE_HEADER.fullmatch(header_letters(header)) and not is_coded):
-        return True
-    return bool(cells) and 2 * sum(bool(_ADDRESS.search(c[:300])) for c in cells) >= len(cells)
-
-
 def personal_columns(sheet: Sheet) -> list[int]:
-    """The columns of names and e-mail addresses, told by their header or their cells."""
-    return sorted({*plainly_personal_columns(sheet), *_columns(sheet, holds_names)})
+    """Return the columns of names and e-mail addresses, told by their header or their cells."""
+    return _columns(sheet, _is_personal)
 
 
-def plainly_personal_columns(sheet: Sheet) -> list[int]:
-    """The columns with such a word as "name" in their header, or with e-mail addresses.
-
-    Stored unkeyed ids are hashes of just these, so a further kind belongs in `holds_names`.
-    """
-    return _columns(sheet, _is_plainly_personal)
+def _is_personal(header: str, cells: Sequence[str]) -> bool:
+    addresses = sum(bool(EMAIL_ADDRESS.search(cell[:300])) for cell in cells)
+    return 2 * addresses >= len(cells) > 0 or holds_names(header, cells)
 
 
 def _columns(sheet: Sheet, test: Callable[[str, Sequence[str]], bool]) -> list[int]:

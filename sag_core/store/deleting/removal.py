@@ -69,7 +69,7 @@ def carry_out_removals(workspace: Workspace) -> None:
             _remove_cache(workspace, removal)
         for removal in removals:
             _remove_rows(open_engine(home), removal)
-            remove_leftovers(workspace, after_deletion=removal.table is schema.datasets)
+            remove_leftovers(workspace)
             request_wipe(home)
             removal.note_in(home).unlink(missing_ok=True)
 

@@ -11,14 +11,13 @@ from sag_core.store.disk.unfinished import remove_unfinished
 from sag_core.store.handle import Workspace
 
 
-def remove_leftovers(workspace: Workspace, *, after_deletion: bool = False) -> None:
+def remove_leftovers(workspace: Workspace) -> None:
     """Remove the files of dead backups, restores and trainings, and removed data sets' replies.
 
-    It never waits, and what it cannot remove now is left for the next call. Pass `after_deletion`
-    once a data set is removed for good: trainings that may have been that data set's then go too.
+    It never waits, and what it cannot remove now is left for the next call.
     """
     with suppress(OSError, DiskError, StoreBusyError):
         remove_abandoned(workspace.home)
         remove_orphaned_caches(workspace)
-        remove_unfinished(workspace, also_unowned=after_deletion)
+        remove_unfinished(workspace)
         clean_up_folders(workspace, wait=False)

@@ -47,18 +47,15 @@ def set_training_dataset(folder: Path, dataset_id: int) -> None:
     (folder / f"{_OWNER_PREFIX}{dataset_id}").touch()
 
 
-def remove_unfinished(workspace: Workspace, *, also_unowned: bool = False) -> None:
-    """Remove idle trainings whose data set is gone, or that nobody resumed for two weeks.
-
-    Earlier versions did not note a folder's data set. `also_unowned` removes those folders too.
-    """
+def remove_unfinished(workspace: Workspace) -> None:
+    """Remove idle trainings whose data set is gone, or that nobody resumed for two weeks."""
     owners = {folder: _owner(folder) for folder in unfinished_root(workspace).glob("*/")}
     if not owners:
         return
     with workspace.reading() as connection:  # after the folders, so that a new owner is seen
         present = set(connection.scalars(sa.select(schema.datasets.c.id)))
     for folder, owner in owners.items():
-        is_orphan = also_unowned if owner is None else owner not in present
+        is_orphan = owner is not None and owner not in present
         with suppress(OSError):  # it is in use (a lock's timeout), gone already, or read-only
             if is_orphan or time.time() - folder.stat().st_mtime > _SECONDS_TO_KEEP:
                 _remove_unless_in_use(folder)

@@ -77,8 +77,8 @@ def recognise(
         notes=[*bundle.notes, *_notes(inferred, set(by_text))],
     )
     has_marks = bundle.annotations or bundle.markups
-    unkeyed = {(r.answer.question_id, r.made.unkeyed_id): ids[r] for r in in_order if has_marks}
-    return Recognised(_with_marks_moved(result, stored, unkeyed, key), len(inferred), doubt)
+    new_ids = {(r.answer.question_id, r.file_id): ids[r] for r in in_order if has_marks}
+    return Recognised(_with_marks_moved(result, stored, new_ids, key), len(inferred), doubt)
 
 
 def _row_key(answer: Answer) -> tuple[AnswerKey, str]:
@@ -91,7 +91,9 @@ def _row(entry: Entry[Answer], key: str) -> FileAnswer:
     assert made
     if made.names:
         answer = replace(answer, answer_id=keyed_id(key, answer.answer_id))
-    return FileAnswer(answer, entry.where, made, student_number(answer.extra))
+    return FileAnswer(
+        answer, entry.where, made, entry.record.answer_id, student_number(answer.extra)
+    )
 
 
 def _new_ids(rows: Sequence[FileAnswer], taken: set[AnswerKey]) -> dict[FileAnswer, str]:
@@ -143,22 +145,22 @@ def _notes(inferred: Sequence[FileAnswer], by_text: set[FileAnswer]) -> list[str
 
 
 def _with_marks_moved(
-    bundle: Bundle, stored: Collection[AnswerKey], unkeyed: Mapping[AnswerKey, str], key: str
+    bundle: Bundle, stored: Collection[AnswerKey], new_ids: Mapping[AnswerKey, str], key: str
 ) -> Bundle:
-    """The bundle with its annotations' answer ids changed to those in the data set.
+    """Return the bundle with its annotations' answer ids changed to those in the data set.
 
-    So highlights from a data set with unkeyed ids also fit its file in a data set with a key.
+    `new_ids` holds those for the ids that the files' readers made.
     """
     if not (bundle.annotations or bundle.markups):
         return bundle
     known_ids = {answer_id for _, answer_id in stored}
     known_ids.update(entry.record.answer_id for entry in bundle.answers)
-    in_any_question = {old: new for (_, old), new in unkeyed.items()}
+    in_any_question = {old: new for (_, old), new in new_ids.items()}
 
     def moved(question_id: str, answer_id: str) -> str:
         if answer_id in known_ids:
             return answer_id
-        new = unkeyed.get((question_id, answer_id)) or in_any_question.get(answer_id)
+        new = new_ids.get((question_id, answer_id)) or in_any_question.get(answer_id)
         new = new or keyed_id(key, answer_id)
         return new if new in known_ids else answer_id
 

@@ -54,7 +54,7 @@ def weigh(
             return True
         if row in renamed:
             return not _changes_scores(row.answer, found[row])
-        is_same_file = id_digest(found[row].answer_id) == id_digest(row.made.unkeyed_id)
+        is_same_file = id_digest(found[row].answer_id) == id_digest(row.file_id)
         return is_whole or is_in_order or (row.made.is_by_position and is_same_file)
 
     evident = set(filter(is_evident, unproven))
@@ -79,7 +79,7 @@ def _is_same_person(row: FileAnswer, answer: Answer, seats_agree: bool, are_most
     names = {title: name for title, name in row.names.items() if name}
     has_name = (
         id_digest(answer.answer_id) == id_digest(row.answer.answer_id)
-        or (row.made.has_names_in_unkeyed_id and answer.answer_id == row.made.unkeyed_id)
+        or answer.answer_id == row.file_id
         or any(answer.extra.get(title, "").strip() == name for title, name in names.items())
     )
     # Another class may well have an Ola who gave the same answer.

@@ -25,6 +25,8 @@ class FileAnswer:
     answer: Answer
     where: str
     made: MadeId
+    file_id: str
+    """The id that the file's reader made, before it was hashed with a key."""
     number: str
     """The student's number; empty if the row has none."""
 
@@ -235,7 +237,7 @@ class AnswerMatcher:
 
     def _pair_by_id(self, rows: Iterable[FileAnswer]) -> None:
         for row in self._unmatched(rows):
-            for answer_id in (row.answer.answer_id, row.made.unkeyed_id):
+            for answer_id in (row.answer.answer_id, row.file_id):
                 answer = self._unmatched_stored.get((row.answer.question_id, answer_id))
                 if not answer or answer.text != row.answer.text:
                     continue

@@ -18,7 +18,6 @@ from sag_core.formats.people.name_hashes import (
     NameHashes,
     word_pair,
 )
-from sag_core.formats.people.personal import is_name_header
 from sag_core.records import Answer, Question
 from sag_core.text.languages import ENGLISH
 from sag_core.text.misspelling import is_real_word
@@ -73,7 +72,7 @@ def known_names(answers: Sequence[Answer]) -> set[str]:
     names = {
         cell
         for header, cells in columns.items()
-        if is_name_header(header) or holds_names(header, list(cells))
+        if holds_names(header, list(cells))
         for cell in cells
     }
     return names | {student_number(answer.extra) for answer in answers if answer.extra}
