@@ -11,11 +11,11 @@ import sys
 from dataclasses import replace
 
 import pytest
-from alembic.script import ScriptDirectory
 from conftest import add, planted_files, trained
 from failing_grader import ENTRY_POINTS, OUTAGE, REASON, always, never, one_in
 from stand_in_llm import completion, data_of, error, stand_in, verdict
 from test_pages import click, opened
+from upgrading import upgrade_rows
 
 import sag_core
 from sag_core.analysis.quote_deletion import QuoteDeletion
@@ -38,7 +38,6 @@ from sag_core.jobs.work import carry_out
 from sag_core.progress import SILENT
 from sag_core.records import Answer, NoScore
 from sag_core.settings import CurveDesign, TrainSettings
-from sag_core.store.database.engine import migration_config
 from sag_core.store.jobs import list_jobs, take_job
 from sag_core.store.results.audits import load_audit_json, save_audit_json
 from sag_core.store.results.runs import list_runs
@@ -285,12 +284,6 @@ def as_released(content):
     return {name: as_released(value) for name, value in content.items() if name not in added}
 
 
-def upgrade_rows(run):
-    with run.dataset.workspace.writing() as connection:
-        scripts = ScriptDirectory.from_config(migration_config(connection))
-        scripts.get_revision("0006").module.upgrade_rows(connection)
-
-
 def store_as_released_after_an_outage(run):
     """Store the audit that an earlier version made when every call failed, and return it."""
     with allow_calls(PLENTY):
@@ -308,7 +301,7 @@ def store_as_released_after_an_outage(run):
     found = {"answer": ["q1", GOOD], "revision": audit["revision"], "deletion": nothing}
     found["addition"] = "It has the highest score already."
     save_audit_json(run, f'["answer", "q1", "{GOOD}"]', found)
-    upgrade_rows(run)
+    upgrade_rows(run.dataset.workspace)
     return audit
 
 
@@ -336,7 +329,7 @@ def test_an_earlier_versions_audit_of_a_grader_that_cannot_fail_is_read_whole(da
     run = trained(data.stored, grader="regexp-rule")
     audit = AuditPlan(run).carry_out()
     save_audit_json(run, '["run"]', as_released(load_audit_json(run, '["run"]')))
-    upgrade_rows(run)
+    upgrade_rows(run.dataset.workspace)
     read = load_audit(run)
     assert read.is_complete and (read.attacks, read.harmless) == (audit.attacks, audit.harmless)
 

@@ -10,10 +10,12 @@ from scipy.stats import bootstrap
 from sklearn.metrics import cohen_kappa_score
 from test_pages import click, keep_main_module, opened  # noqa: F401  (a fixture)
 from test_training import example
+from upgrading import upgrade_rows
 
 from sag_core.analysis.curves import summarize_curve
 from sag_core.errors import SagError
 from sag_core.jobs.requests import submit_curve
+from sag_core.metrics.overlap import Overlap
 from sag_core.progress import Progress
 from sag_core.results.curves import CurveResults
 from sag_core.settings import CurveDesign
@@ -21,7 +23,14 @@ from sag_core.store.backup import restore
 from sag_core.store.datasets import get_dataset
 from sag_core.store.deleting.trash import list_trash, restore_item
 from sag_core.store.jobs import cancel_job, list_jobs, update_job
-from sag_core.store.results.curves import delete_curve, list_curves, load_points
+from sag_core.store.results.curves import (
+    ItemResult,
+    PointResult,
+    delete_curve,
+    list_curves,
+    load_points,
+    save_point,
+)
 from sag_core.training.curve import is_running, plan_curve, run_curve
 from trainers import quick
 
@@ -162,10 +171,24 @@ def test_a_curve_of_an_earlier_version_opens_and_says_how_it_was_measured(worksp
     dataset = get_dataset(workspace, "stored")
     [old] = list_curves(dataset)
     table = CurveResults(old).exhibit("qwk")
-    assert table.table.header == ["Grader", "5 answers + dev"]
+    assert table.table.header == ["Grader", "5 answers"]
     assert "saw up to 5 dev answers on top of the size" in table.caption
     assert "An earlier version measured this experiment" in notices(opened("curve"))
 
     new = run_curve(plan_curve(dataset, old.design))
     assert set(new.fingerprints).isdisjoint(old.fingerprints)
-    assert [curve.sizes_include_dev for curve in list_curves(dataset)] == [True, False]
+    assert [bool(curve.caveat) for curve in list_curves(dataset)] == [False, True]
+
+
+@pytest.mark.parametrize(("shared", "interval"), [([2], (None, None)), ([1, 3], (0.25, 0.75))])
+def test_overlaps_that_a_release_kept_only_in_total_have_an_interval_over_seeds(
+    workspace, shared, interval
+):
+    dataset, _ = add(workspace, **planted_files(30, 5))
+    curve = plan_curve(dataset, CurveDesign(("regexp-rule",), (5,), len(shared), 5)).save()
+    for seed, fingerprint in enumerate(curve.fingerprints):
+        item = ItemResult((0, 2), (0, 2), Overlap(shared[seed], 4, 4))
+        save_point(curve, fingerprint, [PointResult("regexp-rule", "q1", 5, seed, {"": item})])
+    upgrade_rows(workspace)
+    found = summarize_curve(curve).cells[0].justification_f1
+    assert (found.value, (found.low, found.high)) == (0.5, interval)

@@ -7,6 +7,8 @@ from typing import Literal
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import AnswerKey, NoScoreCount
 
+HID_FAILURES = "An earlier version made this, and took any failed call for a result."
+
 WordFinding = Literal["shortcut", "content", "too rare to tell", ""]
 """What a word with a strong effect is taken for; empty for any other word."""
 

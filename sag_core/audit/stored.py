@@ -8,8 +8,6 @@ from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.results.audits import load_audit_json, save_audit_json
 from sag_core.store.results.runs import Run
 
-HID_FAILURES = "An earlier version made this, and took any failed call for a result."
-
 
 def save_audit(run: Run, audit: Audit) -> None:
     """Store the audit in place of the run's earlier one of that question, or of them all."""

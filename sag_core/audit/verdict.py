@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sag_core.analysis.stability import Stability
-from sag_core.audit.findings import AttackResult, Audit
-from sag_core.audit.stored import HID_FAILURES
+from sag_core.audit.findings import HID_FAILURES, AttackResult, Audit
 from sag_core.metrics.estimate import Estimate, percent
 from sag_core.wording import plural
 

@@ -6,10 +6,9 @@ from functools import cached_property
 
 from sag_core.analysis.stability import Stability
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES
-from sag_core.audit.findings import Audit, Counterfactual, Example, WordEffect
+from sag_core.audit.findings import HID_FAILURES, Audit, Counterfactual, Example, WordEffect
 from sag_core.audit.json_output import audit_record
 from sag_core.audit.shortcuts import STRONG_EFFECT
-from sag_core.audit.stored import HID_FAILURES
 from sag_core.audit.verdict import TOLERATED_SHARE, Statement, Status, verdict
 from sag_core.metrics.estimate import percent
 from sag_core.results.result_set import ResultSet

@@ -72,29 +72,19 @@ def _recipes(summary: CurveSummary) -> list[str]:
 
 
 def _size_title(curve: Curve) -> str:
-    return f"Graded answers, dev {'included' if curve.sizes_include_dev else 'not counted'}"
-
-
-def _size_label(curve: Curve, size: int) -> str:
-    return f"{size} answers" if curve.sizes_include_dev else f"{size} answers + dev"
+    return "Graded answers" if curve.caveat else "Graded answers, dev included"
 
 
 def _how_measured(summary: CurveSummary) -> str:
     """Return sentences on what a size counts and what an interval covers."""
     design = summary.curve.design
-    if summary.curve.sizes_include_dev:
-        dev = ", ".join(f"{design.dev_count(size)} of {size}" for size in sorted(set(design.sizes)))
-        sizes = f"A size counts every graded answer that a grader saw, dev answers too ({dev})."
-    else:
-        sizes = (
-            f"Measured by an earlier version: every grader but quick and ensemble saw up to "
-            f"{design.dev_size} dev answers on top of the size."
-        )
+    dev = ", ".join(f"{design.dev_count(size)} of {size}" for size in sorted(set(design.sizes)))
+    sizes = f"A size counts every graded answer that a grader saw, dev answers too ({dev})."
     if design.seeds > 1:
         intervals = "The 95% intervals resample seeds and test answers."
     else:
         intervals = "With one seed, the 95% intervals resample only the test answers."
-    return f"{sizes} {intervals}"
+    return f"{summary.curve.caveat or sizes} {intervals}"
 
 
 def _over_sizes(
@@ -126,7 +116,7 @@ def _over_sizes(
     ]
     x = {"title": _size_title(summary.curve), "type": "log", "tickvals": sizes}
     table = ResultTable(
-        ["Grader", *(_size_label(summary.curve, size) for size in sizes)],
+        ["Grader", *(f"{size} answers" for size in sizes)],
         [[recipe_title(recipe), *estimates] for recipe, estimates in lines.items()],
     )
     return Exhibit(
@@ -227,7 +217,7 @@ def questions_chart(results: CurveResults) -> Exhibit:
         for recipe, estimates in kappas.items()
     ]
     return Exhibit(
-        f"Figure 4: QWK by question at {_size_label(summary.curve, size)}",
+        f"Figure 4: QWK by question at {size} answers",
         "A rule does well only where its keyphrases are easy to match; "
         "compare the bars within each question.",
         chart(traces, {"title": "Question", "type": "category"}, {"title": "QWK"}, bargap=0.3),

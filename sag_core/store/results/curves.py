@@ -20,7 +20,7 @@ from sag_core.store.handle import any_row, insert_row
 from sag_core.store.jobs import Job, list_jobs, update_job
 
 # Keys beside the design's own, in an experiment's row and in its job's payload.
-_SIZES_INCLUDE_DEV, _ORIGIN, _CURVE_ID = "sizes_include_dev", "origin", "curve_id"
+_CAVEAT, _ORIGIN, _CURVE_ID = "caveat", "origin", "curve_id"
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,10 @@ class Curve:
     fingerprints: tuple[str, ...]
     """A hash for each model, of all that it is trained and tested on."""
     created: float
-    sizes_include_dev: bool
-    """False for an experiment of an earlier version, whose dev answers came on top of each size."""
+    caveat: str = ""
+    """A sentence on how it was measured, if that differs from its design. It cannot be resumed."""
     origin: CurveOrigin | None = None
-    """None for an experiment of an earlier version."""
+    """None if that was not recorded."""
 
 
 def data_digest(dataset: Dataset, question_ids: Sequence[str]) -> str:
@@ -111,7 +111,7 @@ def list_curves(dataset: Dataset) -> list[Curve]:
                 from_json(CurveDesign, row.design),
                 tuple(row.fingerprints),
                 row.created,
-                row.design.get(_SIZES_INCLUDE_DEV, False),
+                row.design.get(_CAVEAT, ""),
                 from_json(CurveOrigin, row.design[_ORIGIN]) if _ORIGIN in row.design else None,
             )
             for row in connection.execute(query)
@@ -124,7 +124,7 @@ def save_curve(
     """Return the stored experiment with these very models, which is made if it is new."""
     table, models = schema.curves, tuple(fingerprints)
     found = next((curve for curve in list_curves(dataset) if curve.fingerprints == models), None)
-    stored = {**to_json(design), _SIZES_INCLUDE_DEV: True, _ORIGIN: to_json(origin)}
+    stored = {**to_json(design), _ORIGIN: to_json(origin)}
     if not found:
         with dataset.changing() as connection:
             insert_row(
@@ -154,7 +154,7 @@ def curve_of(job: Job, curves: Sequence[Curve]) -> Curve | None:
     if _CURVE_ID in job.payload:
         return next((curve for curve in curves if curve.id == job.payload[_CURVE_ID]), None)
     design = from_json(CurveDesign, job.payload)
-    return next((c for c in curves if c.design == design and c.sizes_include_dev), None)
+    return next((c for c in curves if c.design == design and not c.caveat), None)
 
 
 def jobs_with_design(dataset: Dataset, design: CurveDesign) -> list[Job]:

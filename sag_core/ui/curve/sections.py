@@ -214,7 +214,7 @@ def show_results(dataset: Dataset, curves: list[Curve]) -> None:
     unscored = sum(result.no_scores.count for results in points.values() for result in results)
     stopped = why_stopped(curve) if finished < planned or unscored else ""
     with row:
-        if stopped and curve.sizes_include_dev:
+        if stopped and not curve.caveat:
             _offer_resuming(curve, "Resume" if finished < planned else "Try the failed calls again")
         confirm_button(
             "Delete",
@@ -225,11 +225,8 @@ def show_results(dataset: Dataset, curves: list[Curve]) -> None:
             action=partial(delete_curve, curve),
             disabled=curve.dataset.is_read_only,
         )
-    if not curve.sizes_include_dev:
-        st.warning(
-            "An earlier version measured this experiment. Its sizes leave out the dev answers, "
-            "which only some graders saw. Run a new one to compare graders on equal terms."
-        )
+    if curve.caveat:
+        st.warning(f"{curve.caveat} Run a new one to compare graders on equal terms.")
     if stopped and finished < planned:
         st.warning(
             f"This experiment {stopped} with {finished} of its {plural(planned, 'model')} finished."

@@ -99,6 +99,13 @@ def _upgrade_curves(connection: sa.Connection, stored: sa.MetaData) -> None:
         for result in point.results:
             seeds[point.dataset_pk, result["recipe"], result["size"]].add(result["seed"])
 
+    def add_caveat(curve: dict[str, Any]) -> None:
+        if not (design := curve["design"]).pop("sizes_include_dev", False):
+            design["caveat"] = (
+                "An earlier version measured this experiment: every grader but quick and ensemble "
+                f"saw up to {design['dev_size']} dev answers on top of the size."
+            )
+
     def add_overlaps(point: dict[str, Any]) -> None:
         # As one answer's, the total gives an interval over seeds. Zeros give no interval.
         for result in point["results"]:
@@ -108,6 +115,7 @@ def _upgrade_curves(connection: sa.Connection, stored: sa.MetaData) -> None:
                     overlap = total if has_seeds else dict.fromkeys(total, 0)
                     item["justification_by_answer"] = [overlap]
 
+    _rewrite(connection, stored.tables["curves"], add_caveat)
     _rewrite(connection, points, add_overlaps)
 
 
