@@ -1,12 +1,13 @@
 """Grading from model answers. It starts from what it learnt on other questions."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sag_core.graders import Grader, ModelFolders
 from sag_core.graders.neural.pretrained import encoder_folder
-from sag_core.graders.reference import language_note, read_answers, why_ungradable
+from sag_core.graders.reference import Mark, language_note, read_answers, why_ungradable
 from sag_core.graders.reference.grader import (
     MODEL_FILE,
     MOST_MARKS,
@@ -17,7 +18,7 @@ from sag_core.graders.reference.grader import (
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import fitted_prior
 from sag_core.progress import Progress
-from sag_core.records import Answer, Question
+from sag_core.records import Annotation, Answer, Question
 from sag_core.settings import TrainSettings
 from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.disk.cache import cache_folder
@@ -76,7 +77,9 @@ class ReferenceTrainer(Trainer):
             if len(marked) > MOST_MARKS:
                 notes.append(f"A question learns from at most {MOST_MARKS:,} marks.")
             part = progress.nth(done, len(training_data.questions))
-            learnt[name] = _learn(question, marked[:MOST_MARKS], _cache(folders), part)
+            learnt[name] = _learn(
+                question, marked[:MOST_MARKS], training_data.annotations, _cache(folders), part
+            )
             notes.append(language_note(question))
         write_record(folders.own / MODEL_FILE, ReferenceModel(fitted_prior(), learnt))
         names = {
@@ -90,16 +93,24 @@ class ReferenceTrainer(Trainer):
         return ReferenceGrader(model, _cache(folders))
 
     def pool(self, folds: Iterable[Grader]) -> Grader:
-        first, *others = (fold.model for fold in folds if isinstance(fold, ReferenceGrader))
-        return ReferenceGrader(first.with_marks_of(others))
+        first, *others = (fold for fold in folds if isinstance(fold, ReferenceGrader))
+        return ReferenceGrader(first.model.with_marks_of([o.model for o in others], first.cache))
 
 
 def _learn(
-    question: Question, marked: Sequence[Answer], cache: Path | None, progress: Progress
+    question: Question,
+    marked: Sequence[Answer],
+    annotations: Sequence[Annotation],
+    cache: Path | None,
+    progress: Progress,
 ) -> MarkedQuestion:
     readings = read_answers(question, [answer.text for answer in marked], cache, progress)
-    marks = {
-        a.answer_id: (reading, a.score or 0.0) for a, reading in zip(marked, readings, strict=True)
+    by_answer = defaultdict(list)
+    for annotation in annotations:
+        by_answer[annotation.answer_key].append(annotation)
+    marks: dict[str, tuple[Reading, Mark | float]] = {
+        answer.answer_id: (reading, Mark.of(answer, by_answer[answer.key]))
+        for answer, reading in zip(marked, readings, strict=True)
     }
     return MarkedQuestion.of(question, models_for(question), marks, fitted_prior())
 

@@ -5,19 +5,23 @@ torch, and only for texts that it has not met.
 """
 
 from sag_core.graders.reference.ideas import Idea, ideas_of, ideas_rubric, split_ideas
+from sag_core.graders.reference.marks import Mark
 from sag_core.graders.reference.models import language_note
 from sag_core.graders.reference.posterior import Leniency, Posterior, QuestionModel
 from sag_core.graders.reference.reading import Reading, read_answers, reading_key, why_ungradable
+from sag_core.graders.reference.scoring import points_to_total
 
 __all__ = [
     "Idea",
     "Leniency",
+    "Mark",
     "Posterior",
     "QuestionModel",
     "Reading",
     "ideas_of",
     "ideas_rubric",
     "language_note",
+    "points_to_total",
     "read_answers",
     "reading_key",
     "split_ideas",

@@ -45,6 +45,11 @@ def word_count(text: str) -> int:
     return len(_WORD.findall(text))
 
 
+def word_ranges(text: str, within: Range) -> list[Range]:
+    """Return the places of the words in this part of the text, as `word_count` counts them."""
+    return [word.span() for word in _WORD.finditer(text, *within)]
+
+
 def first_words(text: str, count: int) -> str:
     """The text up to the end of about its `count`-th word."""
     ends = [word.end() for word, _ in zip(_WORD.finditer(text), range(count), strict=False)]

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from sag_core.graders.reference.clauses import Range, first_words, sentences, word_count
 from sag_core.graders.reference.ideas import Idea, Wording, ideas_of, model_answers, reference_ideas
 from sag_core.graders.reference.models import Models
+from sag_core.graders.reference.phrases import Claim, compete, phrases_of
 from sag_core.graders.reference.vectors import Vector, vectors_of
 from sag_core.progress import Progress
 from sag_core.records import Question
@@ -33,6 +36,7 @@ class IdeaComparison:
     cosine: float
     pair: Pair | None
     """The key of its verdict; None if entailment does not judge it."""
+    claim: Claim
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Comparison:
     """For the ideas of `reference`, where that is a further model answer."""
     reverse: Pair
     """The key of the verdict on whether the model answer entails the answer."""
+    phrases: tuple[Range, ...]
+    phrase_vectors: Vector
 
     @property
     def pairs(self) -> list[Pair]:
@@ -65,7 +71,12 @@ def compare_answers(
     ideas = ideas_of(question)
     references = model_answers(question) or (" ".join(i.text for i in ideas if i.points > 0),)
     further = {other: reference_ideas(other, question.language) for other in references[1:]}
+    phrases = {text: phrases_of(text) for text in texts}
+    asked = [question.prompt[start:end] for start, end in sentences(question.prompt)]
+    asked = asked[-_MOST_SENTENCES:]
     to_embed = [
+        *asked,
+        *(text[start:end] for text in texts for start, end in phrases[text]),
         *(
             wording.text
             for listed in (ideas, *further.values())
@@ -85,15 +96,19 @@ def compare_answers(
         closest = max(references, key=lambda other: float(embeddings[other] @ embedding))
         said = _joined(text, _passage(text, embeddings[closest], embeddings)[0])
         meant = _joined(closest, _passage(closest, embedding, embeddings)[0])
+        vectors = np.array([embeddings[text[start:end]] for start, end in phrases[text]])
+        prompt = np.array([embeddings[sentence] for sentence in asked]).reshape(-1, len(embedding))
         comparisons.append(
             Comparison(
                 text,
                 embedding,
                 float(embeddings[closest] @ embedding),
                 closest,
-                _compare_ideas(text, ideas, embeddings),
-                _compare_ideas(text, further.get(closest, ()), embeddings),
+                _compare_ideas(text, ideas, vectors, prompt, embeddings),
+                _compare_ideas(text, further.get(closest, ()), vectors, prompt, embeddings),
                 (meant, said),
+                tuple(phrases[text]),
+                vectors,
             )
         )
     if not models.entailment:
@@ -103,17 +118,22 @@ def compare_answers(
 
 
 def _compare_ideas(
-    text: str, ideas: Sequence[Idea], embeddings: Mapping[str, Vector]
+    text: str,
+    ideas: Sequence[Idea],
+    phrases: Vector,
+    prompt: Vector,
+    embeddings: Mapping[str, Vector],
 ) -> tuple[IdeaComparison, ...]:
     compared = []
-    for idea in ideas:
+    worded = [np.array([embeddings[wording.text] for wording in idea.wordings]) for idea in ideas]
+    for idea, claim in zip(ideas, compete(phrases, worded, prompt), strict=True):
         passages = {
             wording: _passage(text, embeddings[wording.text], embeddings)
             for wording in idea.wordings
         }
         wording, (ranges, cosine) = max(passages.items(), key=lambda entry: entry[1][1])
         pair = (_joined(text, ranges), first_words(wording.text, _WORDS_IN_A_PASSAGE))
-        compared.append(IdeaComparison(idea, wording, ranges, cosine, pair))
+        compared.append(IdeaComparison(idea, wording, ranges, cosine, pair, claim))
     words = 0
     for rank, index in enumerate(sorted(range(len(ideas)), key=lambda i: -compared[i].cosine)):
         words += sum(map(word_count, compared[index].pair or ()))

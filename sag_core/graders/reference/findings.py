@@ -1,140 +1,107 @@
-"""Whether an answer states an idea, contradicts it or leaves it out, and in which words."""
+"""From the ideas' chances and an answer's score to the findings that give the reasons for it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
-from scipy.special import softmax
+import numpy as np
 
-from sag_core.graders.reference.clauses import Range, clauses, word_count
-from sag_core.graders.reference.comparing import IdeaComparison
-from sag_core.graders.reference.features import idea_features, verdict_features
-from sag_core.graders.reference.prior import Features, Prior, Probe
-from sag_core.graders.reference.vectors import Vector
-from sag_core.graders.reference.words import SAME_WORD, WordMatch, match_words
-from sag_core.records import Finding, Question, Span
-from sag_core.rubric import DEFAULT_MATCHER, Cue, find_cues, get_matcher
-from sag_core.rubric.reading import Readings
-from sag_core.text import split_text
+from sag_core.graders.reference.evidence import LIKELY, Evidence
+from sag_core.graders.reference.idea_model import IdeaChances
+from sag_core.graders.reference.ideas import Idea, total_points
+from sag_core.graders.reference.scoring import item_scores, score_of_total
+from sag_core.graders.reference.sums import Indices
+from sag_core.metrics.estimate import Floats
+from sag_core.records import Finding, Prediction, Question, Span
+from sag_core.wording import number
 
-_LIKELY = 0.5
-_RELATED_WORD = 0.4
-_MOST_WORDS_IN_A_SPAN = 12
-"""Of a longer clause, only the stretch with the idea's words is shown."""
-_SHARE_OF_THE_BEST_CLAUSE = 0.5
+_SUREST = 0.999
+"""Only a tick is certain."""
 
 
-@dataclass(frozen=True)
-class Judged:
-    """One idea's finding, and the features that it rests on."""
+def likeliest_findings(
+    ideas: IdeaChances, positions: Indices, levels: Indices, beliefs: Floats, uses_ticks: bool
+) -> list[tuple[Finding, ...]]:
+    """Return the findings that best account for each answer's score, where its words allow that.
 
-    finding: Finding
-    features: Features
-    share: float
-    """What the closest wording earns, as a share of the idea's points."""
-
-
-def judge_ideas(
-    question: Question,
-    text: str,
-    ideas: Sequence[IdeaComparison],
-    verdicts: Mapping[tuple[str, ...], Vector],
-    probe: Probe | None,
-    prior: Prior,
-) -> list[Judged]:
-    """Each idea's finding. A keyphrase that the question's matcher credits counts as found."""
-    cues = _credited_cues(question, text) if any(compared.wording.row for compared in ideas) else []
-    return [
-        _judge(
-            question,
-            text,
-            compared,
-            verdict_features(verdicts.get(compared.pair or ()), probe),
-            cues,
-            prior,
+    Args:
+        positions: The answers, by position among the readings.
+        levels: Each one's score, as a position on the scale.
+        beliefs: The chance that each deserves each level, by (answer, level). How sure a finding
+            is follows from these, so a doubtful score makes no finding surer.
+        uses_ticks: Whether an answer's own ticks and words count.
+    """
+    model, sums = ideas.model, ideas.sums
+    chances = (ideas.with_own_ticks if uses_ticks else ideas.chances)[..., positions]
+    path = sums.likeliest(chances, ideas.fits[:, levels])
+    expected = ideas.fits.T @ sums.total_chances(chances)
+    joint = chances * sums.support(chances, ideas.fits @ (beliefs.T / expected))
+    strengths = (1 - joint[:, 0] / joint.sum(axis=1)).clip(1 - _SUREST, _SUREST)
+    is_ticked = ideas.is_ticked[:, positions] & uses_ticks
+    is_blank = np.array([model.readings[n].is_blank for n in positions], bool)
+    strengths = np.where(is_ticked | is_blank, path > 0, strengths.round(3))
+    listed = []
+    for position, earned, chances_of in zip(
+        positions.tolist(), path.T.tolist(), strengths.T.tolist(), strict=True
+    ):
+        mark = ideas.marks.get(position) if uses_ticks else None
+        listed.append(
+            tuple(
+                _finding(
+                    idea, evidence, amounts[n] if n else None, chance, mark.spans if mark else ()
+                )
+                for idea, evidence, amounts, n, chance in zip(
+                    model.ideas,
+                    model.readings[position].ideas,
+                    ideas.amounts,
+                    earned,
+                    chances_of,
+                    strict=True,
+                )
+            )
         )
-        for compared in ideas
-    ]
+    return listed
 
 
-def _judge(
-    question: Question,
-    text: str,
-    compared: IdeaComparison,
-    verdict: Features,
-    cues: Sequence[Cue],
-    prior: Prior,
-) -> Judged:
-    idea, wording = compared.idea, compared.wording
-    words = match_words(
-        wording.text, _only(text, compared.ranges), question.prompt, question.language
+def with_findings(
+    question: Question, ideas: Sequence[Idea], prediction: Prediction, findings: Sequence[Finding]
+) -> Prediction:
+    """Return the prediction with the findings, their points, and a note if they miss its score."""
+    earned = [finding.earned for finding in findings]
+    total = score_of_total(question, total_points(ideas, earned))
+    unexplained = ""
+    if total != prediction.score:
+        unexplained = (
+            f"The ideas found come to {number(total)}, so they do not account for the score of "
+            f"{number(prediction.score)}."
+        )
+    scores = item_scores(ideas, earned) if question.rubric else {}
+    return replace(
+        prediction, findings=tuple(findings), item_scores=scores, unexplained=unexplained
     )
-    features = idea_features(compared, words, verdict)
-    weights = prior.weights(features)
-    found, contradicted, _ = softmax([weights.found(features), weights.contradicted(features), 0])
-    credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
-    status: Literal["found", "contradicted", "missing"] = "missing"
-    ranges: Sequence[Range] = ()
-    if contradicted >= _LIKELY and not credited:
-        status, ranges = "contradicted", _stated_in(question, text, compared, words)
-    elif credited:
-        wording, cue = max(credited, key=lambda pair: (pair[0].points, pair[0] == compared.wording))
-        status, ranges, found = "found", [(cue.start, cue.end)], max(found, cue.similarity)
-        features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
-    elif _is_excluded(question, text, compared):
-        found, features = 0.0, dict.fromkeys(features, 0.0)
-    elif found >= _LIKELY:
-        status, ranges = "found", _stated_in(question, text, compared, words)
-    finding = Finding(idea.item, idea.text, status, round(float(found), 3), idea.points)
-    if status == "found":
-        finding = replace(finding, idea=wording.text, points=wording.points)
-    raises_score = (status == "found") == (finding.points >= 0)
-    spans = (
-        Span(*span_range, "positive" if raises_score else "negative", idea.item)
-        for span_range in ranges
-    )
-    share = max(0.0, wording.points / idea.points) if idea.points > 0 else 1.0
-    return Judged(replace(finding, spans=tuple(spans)), features, share)
 
 
-def _only(text: str, ranges: Sequence[Range]) -> str:
-    """The text up to the last range, with all else blanked, so that offsets stay the same."""
-    kept = ""
-    for start, end in ranges:
-        kept = kept.ljust(start) + text[start:end]
-    return kept
-
-
-def _credited_cues(question: Question, text: str) -> list[Cue]:
-    matcher = get_matcher(question.matcher or DEFAULT_MATCHER, question.language)
-    passage, threshold = split_text(text, question.language), question.threshold
-    cues = find_cues(passage, question.rubric, matcher, threshold or matcher.credit_threshold)
-    return [cue for cue in cues if not cue.lacks_number]
-
-
-def _is_excluded(question: Question, text: str, compared: IdeaComparison) -> bool:
-    """Whether the answer has a phrase that the wording's row excludes."""
-    row = compared.wording.row
-    if not row or not row.exclude:
-        return False
-    return bool(Readings(split_text(text, question.language)).excluded_words(row, False))
-
-
-def _stated_in(
-    question: Question, text: str, compared: IdeaComparison, words: WordMatch
-) -> list[Range]:
-    """The clauses of the compared passage that have the most of the idea's words."""
-    parts = clauses(_only(text, compared.ranges), question.language)
-    related = [(at, likeness) for at, likeness in words.likeness if likeness >= _RELATED_WORD]
-    inside = [[w for w in related if start <= w[0][0] < end] for start, end in parts]
-    weights = [sum(likeness**2 for _, likeness in listed) for listed in inside]
-    least = _SHARE_OF_THE_BEST_CLAUSE * max(weights, default=0)
-    ranges = []
-    for (start, end), listed, weight in zip(parts, inside, weights, strict=True):
-        same = [at for at, likeness in listed if likeness >= SAME_WORD]
-        is_long = word_count(text[start:end]) > _MOST_WORDS_IN_A_SPAN
-        if weight >= least:
-            # A shorter stretch could leave out the "not" that the finding rests on.
-            is_cut = is_long and len(same) > 1 and not words.has_negation
-            ranges.append((same[0][0], same[-1][1]) if is_cut else (start, end))
-    return ranges
+def _finding(
+    idea: Idea, evidence: Evidence, earned: float | None, chance: float, chosen: Sequence[Span]
+) -> Finding:
+    """Return one idea's finding. `earned` is None where it is not stated."""
+    if earned is not None:
+        wording = idea.wordings[evidence.wording]
+        if wording.points != earned:
+            wording = next((w for w in idea.wordings if w.points == earned), wording)
+        is_keyphrase = wording.row and idea.text != idea.item
+        ranges = [(s.start, s.end) for s in chosen if s.item == idea.item] or evidence.ranges
+        spans = tuple(
+            Span(start, end, "positive" if earned >= 0 else "negative", idea.item)
+            for start, end in ranges
+        )
+        text = wording.text if is_keyphrase else idea.text
+        return Finding(idea.item, text, "found", chance, earned, spans, chance)
+    if evidence.denied >= LIKELY:
+        spans = tuple(
+            Span(start, end, "negative" if idea.points >= 0 else "positive", idea.item)
+            for start, end in evidence.denying_ranges
+        )
+        return Finding(
+            idea.item, idea.text, "contradicted", chance, idea.points, spans, evidence.denied
+        )
+    return Finding(idea.item, idea.text, "missing", chance, idea.points, (), round(1 - chance, 3))

@@ -1,12 +1,13 @@
 """The reference grader as a run stores it: the marked answers' readings, and their marks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from sag_core.errors import SagError
 from sag_core.graders.base import Ability
+from sag_core.graders.reference.marks import Mark
 from sag_core.graders.reference.models import Models, models_for
 from sag_core.graders.reference.posterior import Leniency, QuestionModel
 from sag_core.graders.reference.prior import Prior
@@ -24,8 +25,8 @@ class MarkedQuestion:
 
     question: Question
     models: Models
-    marks: dict[str, tuple[Reading, float]]
-    """By answer id, its reading and its mark."""
+    marks: dict[str, tuple[Reading, Mark | float]]
+    """By answer id, its reading and its mark or total."""
     leniency: Leniency
 
     @classmethod
@@ -33,7 +34,7 @@ class MarkedQuestion:
         cls,
         question: Question,
         models: Models,
-        marks: dict[str, tuple[Reading, float]],
+        marks: dict[str, tuple[Reading, Mark | float]],
         prior: Prior,
     ) -> "MarkedQuestion":
         """The question with its first `MOST_MARKS` marks, and the leniency that they show."""
@@ -41,6 +42,18 @@ class MarkedQuestion:
         model = QuestionModel(question, [reading for reading, _ in marks.values()], prior)
         posterior = model.posterior(dict(enumerate(mark for _, mark in marks.values())))
         return cls(question, models, marks, posterior.leniency)
+
+    def up_to_date(self, prior: Prior, cache: Path | None) -> "MarkedQuestion":
+        """Return the question with its answers read again, if they have no evidence for ideas.
+
+        That is how earlier releases stored them.
+        """
+        if all(reading.ideas for reading, _ in self.marks.values()):
+            return self
+        texts = [reading.text for reading, _ in self.marks.values()]
+        readings = read_answers(self.question, texts, cache, prior=prior)
+        marks = zip(self.marks.items(), readings, strict=True)
+        return replace(self, marks={name: (new, mark) for (name, (_, mark)), new in marks})
 
     def is_about(self, question: Question) -> bool:
         """Whether it is this question, and not another one with the same id."""
@@ -59,13 +72,16 @@ class ReferenceModel:
     prior: Prior
     questions: dict[str, MarkedQuestion]
 
-    def with_marks_of(self, others: Sequence["ReferenceModel"]) -> "ReferenceModel":
+    def with_marks_of(
+        self, others: Sequence["ReferenceModel"], cache: Path | None
+    ) -> "ReferenceModel":
         """The model with the marks of the same run's other folds as well."""
         questions = {}
         for name, learnt in self.questions.items():
             marks = dict(learnt.marks)
             for other in others:
                 marks |= other.questions[name].marks
+            marks = replace(learnt, marks=marks).up_to_date(self.prior, cache).marks
             questions[name] = MarkedQuestion.of(learnt.question, learnt.models, marks, self.prior)
         return ReferenceModel(self.prior, questions)
 
@@ -92,7 +108,9 @@ class ReferenceGrader:
                 f"This run read its marked answers with {of_question.models}, and the settings "
                 f"now name {now}. Change them back, or train it again."
             )
-        learnt = list(of_question.marks.values()) if of_question else []
+        learnt = (
+            list(of_question.up_to_date(prior, self.cache).marks.values()) if of_question else []
+        )
         marked = [reading for reading, _ in learnt]
         marks = dict(enumerate(mark for _, mark in learnt))
         readings = read_answers(question, [a.text for a in answers], self.cache, prior=prior)

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sag_core.graders.reference.prior import Weights
-from sag_core.graders.reference.reading import Reading, unpacked
+from sag_core.graders.reference.reading import Reading
+from sag_core.graders.reference.vectors import unpacked
 from sag_core.metrics.estimate import Floats
 from sag_core.text.normalize import fold
 
@@ -45,7 +46,7 @@ class Kernels:
             [[reading.features[name] for name in names] for reading in readings], len(names)
         )
         means, deviations = ([of[n] for n in names] for of in (weights.means, weights.deviations))
-        strengths = _table([[found.strength for found in reading.findings] for reading in readings])
+        strengths = _table([[idea.chance for idea in reading.ideas] for reading in readings])
         self._linear = {
             "leniency": np.ones((len(readings), 1)),
             "quality": self.quality[:, None],

@@ -4,6 +4,7 @@ A mark says only that an answer's hidden quality, plus noise, lies between two c
 replaced by the Gaussian observation that has about the same effect, all marks at once.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,10 +17,13 @@ _STEP = 0.7
 _SETTLED = 2e-3
 _LEAST_PRECISION = 1e-4
 
+Terms = tuple[Floats, Floats]
+"""The first derivative of each mark's log chance by the mean, and the second one negated."""
+
 
 @dataclass(frozen=True)
 class Sites:
-    """The Gaussian observations that stand for the marks."""
+    """The Gaussian observations that stand for the marks. Leading axes are separate processes."""
 
     residuals: Floats
     """Each observation less its prior mean."""
@@ -36,24 +40,37 @@ class Sites:
 
         `shift` is added to the prior mean first.
         """
-        precisions, residuals = np.diag(self.inverse), self.residuals - shift
+        precisions, residuals = _diagonal(self.inverse), self.residuals - shift
         variances = np.maximum(1 / precisions - self.variances, 0)
-        return residuals - self.inverse @ residuals / precisions, variances
+        return residuals - (self.inverse @ residuals[..., None])[..., 0] / precisions, variances
 
 
 def fit_sites(covariance: Floats, lower: Floats, upper: Floats, noise: float) -> Sites:
-    """The sites for values with prior mean 0 that, with this noise variance, lie in the bounds."""
-    precision, weighted = np.zeros(len(lower)), np.zeros(len(lower))
-    mean, variance = np.zeros(len(lower)), np.diag(covariance)
+    """Return the sites for values with prior mean 0 that, with this noise, lie in the bounds."""
+    return propagate(
+        covariance, lambda mean, variance: interval_terms(mean, variance + noise, lower, upper)[1:]
+    )
+
+
+def propagate(
+    covariance: Floats, terms: Callable[[Floats, Floats], Terms], settled: float = _SETTLED
+) -> Sites:
+    """Return the sites for values with prior mean 0, once no mean moves by `settled` any more.
+
+    `terms` takes each value's mean and variance without its own mark.
+    """
+    variance = _diagonal(covariance)
+    mean, precision, weighted = np.zeros((3, *variance.shape))
     for done in range(_MOST_ROUNDS):
-        _, slope, curvature = interval_terms(mean, variance + noise, lower, upper)
-        kept = 1 - variance * curvature
-        precision += _STEP * (np.maximum(curvature / kept, _LEAST_PRECISION) - precision)
-        weighted += _STEP * ((slope + mean * curvature) / kept - weighted)
+        slope, curvature = terms(mean, variance)
+        # A mark that adds doubt would need a negative precision. It still moves the mean.
+        wanted = np.maximum(curvature / (1 - variance * curvature), _LEAST_PRECISION)
+        precision += _STEP * (wanted - precision)
+        weighted += _STEP * (mean * wanted + slope * (1 + variance * wanted) - weighted)
         inverse = _inverse(covariance, 1 / precision)
         sites, before = Sites(weighted / precision, 1 / precision, inverse), mean
         mean, variance = sites.held_out()
-        if done >= _FEWEST_ROUNDS and np.abs(mean - before).max(initial=0) < _SETTLED:
+        if done >= _FEWEST_ROUNDS and np.abs(mean - before).max(initial=0) < settled:
             break
     return sites
 
@@ -80,4 +97,9 @@ def interval_terms(
 
 
 def _inverse(covariance: Floats, variances: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(covariance + np.diag(variances)), float)
+    noise = variances[..., None] * np.eye(variances.shape[-1])
+    return np.asarray(np.linalg.inv(covariance + noise), float)
+
+
+def _diagonal(matrices: Floats) -> Floats:
+    return np.diagonal(matrices, axis1=-2, axis2=-1)

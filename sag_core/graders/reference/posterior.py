@@ -1,20 +1,25 @@
 """The fast step: each answer's chances of each score, given the marks so far. It needs no torch."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import ndtr
 
+from sag_core.graders.reference.findings import likeliest_findings, with_findings
+from sag_core.graders.reference.idea_model import IdeaModel
+from sag_core.graders.reference.ideas import total_points
 from sag_core.graders.reference.kernels import Kernels, Positions
-from sag_core.graders.reference.means import prior_means
+from sag_core.graders.reference.marks import Mark
+from sag_core.graders.reference.means import prior_means, with_ideas
 from sag_core.graders.reference.ordinal import fit_sites
 from sag_core.graders.reference.prior import Prior, fitted_prior
 from sag_core.graders.reference.reading import Reading
+from sag_core.graders.reference.scoring import points_to_total, score_of_total
 from sag_core.metrics.estimate import Floats
-from sag_core.records import Prediction, Question
+from sag_core.records import Finding, Prediction, Question
 from sag_core.text.code import exact_form
 
 _MOST_LANDMARKS = 400
@@ -45,25 +50,31 @@ class QuestionModel:
         self, question: Question, readings: Sequence[Reading], prior: Prior | None = None
     ) -> None:
         assert question.scale
-        self.scale, self.readings = question.scale, readings
+        self.question, self.scale, self.readings = question, question.scale, readings
+        self.ideas = IdeaModel(question, readings)
         self.written = np.flatnonzero([not reading.is_blank for reading in readings])
         """The positions of the answers that are not blank. The other arrays hold only these."""
         model_answers = set(map(exact_form, question.references))
         self.copies = np.flatnonzero([exact_form(r.text) in model_answers for r in readings])
         """The positions of the copies of a model answer, which get full marks."""
         written = [reading for reading in readings if not reading.is_blank]
-        weights = (prior or fitted_prior()).weights(written[0].features if written else {})
+        self.weights = weights = (prior or fitted_prior()).weights(
+            written[0].features if written else {}
+        )
         self.cuts, self.noise = weights.cuts(self.scale).on(self.scale), weights.variances["noise"]
         self.kernels = Kernels(written, weights)
         self.mean = prior_means(question, written, weights)
         self.variance = self.kernels.variance()
 
-    def posterior(self, marks: Mapping[int, float], others: Iterable[Leniency] = ()) -> "Posterior":
-        """The scores given these marks, by position among the readings.
+    def posterior(
+        self, marks: Mapping[int, Mark | float], others: Iterable[Leniency] = ()
+    ) -> "Posterior":
+        """Return the scores and ideas given these marks or totals, by position among the readings.
 
         `others` is the `leniency` of the same teacher's other questions.
         """
-        return Posterior(self, marks, list(others))
+        given = {n: mark if isinstance(mark, Mark) else Mark(mark) for n, mark in marks.items()}
+        return Posterior(self, given, list(others))
 
     def covariance_with(self, columns: Positions) -> Floats:
         """The prior covariance of all written answers with those at these places."""
@@ -85,14 +96,17 @@ class Posterior:
     """What the marks make of each answer. For a marked one, its own mark is left out."""
 
     def __init__(
-        self, model: QuestionModel, marks: Mapping[int, float], others: Sequence[Leniency]
+        self, model: QuestionModel, given: Mapping[int, Mark], others: Sequence[Leniency]
     ) -> None:
-        self._model, self._marks, self._levels = model, dict(marks), np.array(model.scale.levels)
+        self._model, self._levels = model, np.array(model.scale.levels)
+        self._marks = marks = _totals(model, given)
+        self._ideas = model.ideas.given(given)
+        means = with_ideas(model.mean, self._ideas, model.written, model.weights)
         self._marked = marked = np.flatnonzero(np.isin(model.written, list(marks)))
-        given = np.array([marks[position] for position in model.written[marked].tolist()])
-        steps = np.abs(given[:, None] - self._levels).argmin(axis=1)
+        totals = np.array([marks[position] for position in model.written[marked].tolist()])
+        steps = self._steps(totals)
         across = model.covariance_with(marked)
-        lower, upper = (model.cuts[steps + side] - model.mean[marked] for side in (0, 1))
+        lower, upper = (model.cuts[steps + side] - means[marked] for side in (0, 1))
         sites = fit_sites(across[marked] + _SHARED_LENIENCY, lower, upper, model.noise)
         alone = sites.under(across[marked])
         self.leniency = Leniency(
@@ -104,12 +118,12 @@ class Posterior:
         self._across = across = across + self._doubt
         sites = sites.under(across[marked])
         self._pull = across @ sites.inverse
-        self._mean = model.mean + shift + self._pull @ (sites.residuals - shift)
+        self._mean = means + shift + self._pull @ (sites.residuals - shift)
         self._variance = np.maximum(model.variance + self._doubt - (self._pull * across).sum(1), 0)
 
         mean, variance = self._mean.copy(), self._variance.copy()
         mean[marked], variance[marked] = sites.held_out(shift)
-        mean[marked] += model.mean[marked] + shift
+        mean[marked] += means[marked] + shift
         self._deviation = np.sqrt(variance + model.noise)[:, None]
         self._bounds = (model.cuts - mean[:, None]) / self._deviation
         self.probabilities: Floats = np.zeros((len(model.readings), len(self._levels)))
@@ -118,15 +132,34 @@ class Posterior:
         self.probabilities[model.written] = np.diff(ndtr(self._bounds))
         self.probabilities[model.copies] = self._levels == model.scale.highest
 
+    def _steps(self, scores: Floats) -> Positions:
+        """Return the position on the scale of the level that is nearest to each score."""
+        steps: Positions = np.abs(scores[:, None] - self._levels).argmin(axis=1)
+        return steps
+
     @cached_property
     def _medians(self) -> Positions:
         medians: Positions = (self.probabilities.cumsum(axis=1) >= 0.5).argmax(axis=1)
         return medians
 
-    @property
+    @cached_property
+    def _findings(self) -> list[tuple[Finding, ...]]:
+        everyone = np.arange(len(self._medians))
+        return likeliest_findings(self._ideas, everyone, self._medians, self.probabilities, False)
+
+    @cached_property
     def scores(self) -> Floats:
-        """The proposed scores. Each is the median, which is off by the fewest points on average."""
-        return np.asarray(self._levels[self._medians], float)
+        """The proposed scores.
+
+        Each is the median, which is off by the fewest points on average. With a rubric, it is what
+        the findings that best account for the median come to.
+        """
+        question, ideas = self._model.question, self._model.ideas.ideas
+        if not question.rubric:
+            return np.asarray(self._levels[self._medians], float)
+        earned = [tuple(finding.earned for finding in findings) for findings in self._findings]
+        scores = {each: score_of_total(question, total_points(ideas, each)) for each in set(earned)}
+        return np.array([scores[each] for each in earned], float)
 
     @property
     def values(self) -> Floats:
@@ -136,7 +169,7 @@ class Posterior:
     @property
     def confidences(self) -> Floats:
         """The chance that each proposed score is right."""
-        return self.probabilities[np.arange(len(self._medians)), self._medians]
+        return self.probabilities[np.arange(len(self.scores)), self._steps(self.scores)]
 
     @cached_property
     def gains(self) -> Floats:
@@ -174,12 +207,36 @@ class Posterior:
         return scores
 
     def predictions(self) -> list[Prediction]:
-        """Each answer's score, with its chances and its findings."""
-        columns = (self.scores, self.values, self.confidences, self.probabilities)
+        """Return each answer's proposed score, with its chances and its findings."""
+        return self._predictions(np.arange(len(self.scores)), self.scores, self._findings)
+
+    def explain(self, scores: Mapping[int, float]) -> dict[int, Prediction]:
+        """Return the findings for scores that come from elsewhere, by position among the readings.
+
+        They follow the answer's own ticks, and come to its score where its words allow that.
+        Where they do not, `Prediction.unexplained` says so.
+        """
+        positions, given = np.array(list(scores), np.intp), np.array(list(scores.values()), float)
+        steps, beliefs = self._steps(given), self.probabilities[positions]
+        is_marked = np.array([self._marks.get(n) == s for n, s in scores.items()], bool)
+        beliefs[is_marked] = np.eye(len(self._levels))[steps[is_marked]]
+        # A proposal that is handed back keeps the findings that it was shown with.
+        is_proposal = (given == self.scores[positions]) & ~is_marked
+        steps[is_proposal] = self._medians[positions[is_proposal]]
+        findings = likeliest_findings(self._ideas, positions, steps, beliefs, True)
+        return dict(zip(scores, self._predictions(positions, given, findings), strict=True))
+
+    def _predictions(
+        self, positions: Positions, scores: Floats, findings: Sequence[tuple[Finding, ...]]
+    ) -> list[Prediction]:
+        question, ideas = self._model.question, self._model.ideas.ideas
+        chances = self.probabilities[positions]
+        confidences = chances[np.arange(len(scores)), self._steps(scores)]
+        columns = (scores, self.values[positions], confidences, chances)
         return [
-            Prediction(score, value, confidence, tuple(chances), findings=reading.findings)
-            for reading, score, value, confidence, chances in zip(
-                self._model.readings, *(column.tolist() for column in columns), strict=True
+            with_findings(question, ideas, Prediction(score, value, sure, tuple(by_level)), found)
+            for found, score, value, sure, by_level in zip(
+                findings, *(column.tolist() for column in columns), strict=True
             )
         ]
 
@@ -188,3 +245,14 @@ class Posterior:
         landmarks = self._model.landmarks
         before = self._model.covariance_with(landmarks) + self._doubt
         return before - self._pull @ self._across[landmarks].T
+
+
+def _totals(model: QuestionModel, marks: Mapping[int, Mark]) -> dict[int, float]:
+    """Return the total of each mark that gives one, or that gives every item its points."""
+    items, totals = {idea.item for idea in model.ideas.ideas}, {}
+    for position, mark in marks.items():
+        if mark.score is not None:
+            totals[position] = mark.score
+        elif items <= mark.items.keys():
+            totals[position] = points_to_total(model.question, mark.items)
+    return totals

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 
@@ -105,6 +105,8 @@ class Prior:
     probed: Weights
     entailment: Weights
     similarity: Weights
+    stated: Linear = field(default_factory=lambda: fitted_prior().stated)
+    """The log-odds that an idea is stated. A run that was stored without them takes today's."""
 
     def weights(self, features: Features) -> Weights:
         """The weights that use all of these features, of an idea or of an answer."""

@@ -1,26 +1,24 @@
 """The slow step: reading answers against a question's model answers, once for each answer."""
 
-import base64
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from sag_core.errors import SagError
+from sag_core.graders.reference.clauses import Range
 from sag_core.graders.reference.comparing import Comparison, compare_answers
 from sag_core.graders.reference.features import answer_features, hidden_states, verdict_features
-from sag_core.graders.reference.findings import Judged, judge_ideas
+from sag_core.graders.reference.evidence import Evidence, Judged, judge_ideas
 from sag_core.graders.reference.ideas import ideas_of, points_for_full_marks
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Prior, fitted_prior
-from sag_core.graders.reference.vectors import Vector
+from sag_core.graders.reference.vectors import Vector, packed, unpacked
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Finding, Question
+from sag_core.records import Question
 from sag_core.text import SPLITTER_VERSION
 
-_VERSION = 2
+_VERSION = 3
 """Raise it whenever the same answer gets another reading, but for a new prior."""
 _ANSWERS_AT_ONCE = 256
 
@@ -30,30 +28,24 @@ class Reading:
     """All that the grader needs of one answer to score it. It does not depend on any mark."""
 
     text: str
-    findings: tuple[Finding, ...]
-    """One for each of `ideas_of(question)`."""
     features: dict[str, float]
     """Empty for a blank answer."""
+    ideas: tuple[Evidence, ...] = ()
+    """One for each of `ideas_of(question)`."""
     embedding: str = ""
     states: str = ""
     """The answer's embedding and the entailment model's mean hidden states, for `unpacked`."""
-    mistakes: float = 0.0
-    """The share of full marks that the rubric's negative items are expected to cost."""
+    phrases: tuple[Range, ...] = ()
+    phrase_embeddings: str = ""
 
     @property
     def is_blank(self) -> bool:
         return not self.features
 
-
-def unpacked(packed: str) -> Vector:
-    """A vector that a reading stores as signed bytes in base 64, with length 1."""
-    vector = np.frombuffer(base64.b64decode(packed), np.int8).astype(np.float32)
-    return vector / max(float(np.linalg.norm(vector)), 1.0)
-
-
-def _packed(vector: Vector) -> str:
-    scaled = 127 * vector / np.abs(vector).max(initial=1e-9)
-    return base64.b64encode(np.round(scaled).astype(np.int8).tobytes()).decode()
+    @property
+    def phrase_vectors(self) -> Vector:
+        """The embeddings of `phrases`, as rows."""
+        return unpacked(self.phrase_embeddings, len(self.phrases))
 
 
 def why_ungradable(question: Question) -> str | None:
@@ -95,8 +87,8 @@ def read_answers(
     if why := why_ungradable(question):
         raise SagError(f"Question {question.question_id} cannot be graded: {why}.")
     models, prior = models_for(question), prior or fitted_prior()
-    missing = tuple(Finding(i.item, i.text, "missing", 0.0, i.points) for i in ideas_of(question))
-    readings = {text: Reading(text, missing, {}) for text in texts}
+    nothing = (Evidence(),) * len(ideas_of(question))
+    readings = {text: Reading(text, {}, nothing) for text in texts}
     written = [text for text in readings if any(map(str.isalnum, text))]
     starts = range(0, len(written), _ANSWERS_AT_ONCE)
     for done, start in enumerate(starts):
@@ -117,10 +109,13 @@ def _reading(
     text, needed = comparison.text, points_for_full_marks(question)
     is_probed = prior.probes.model == models_for(question).entailment
     probe, reverse_probe = (prior.probes.idea, prior.probes.reverse) if is_probed else (None, None)
-    judged = judge_ideas(question, text, comparison.ideas, verdicts, probe, prior)
+    judged = judge_ideas(question, comparison, comparison.ideas, verdicts, probe, prior)
     counted = _counted(judged, [compared.idea.points for compared in comparison.ideas], needed)
-    if others := judge_ideas(question, text, comparison.other_ideas, verdicts, probe, prior):
-        counted = [(judgement, judgement.finding.points) for judgement in others]
+    if others := judge_ideas(question, comparison, comparison.other_ideas, verdicts, probe, prior):
+        counted = [
+            (judgement, compared.idea.points)
+            for judgement, compared in zip(others, comparison.other_ideas, strict=True)
+        ]
     features = answer_features(
         question,
         comparison,
@@ -131,14 +126,15 @@ def _reading(
         [points for _, points in counted],
         verdict_features(verdicts.get(comparison.reverse), reverse_probe),
     )
-    findings = tuple(judgement.finding for judgement in judged)
-    lost = sum(
-        -finding.points * finding.strength
-        for finding in findings
-        if finding.points < 0 and finding.spans
+    return Reading(
+        text,
+        features,
+        tuple(judgement.evidence for judgement in judged),
+        packed(comparison.embedding),
+        packed(hidden_states(verdicts[comparison.reverse])) if verdicts else "",
+        comparison.phrases,
+        packed(comparison.phrase_vectors),
     )
-    states = _packed(hidden_states(verdicts[comparison.reverse])) if verdicts else ""
-    return Reading(text, findings, features, _packed(comparison.embedding), states, lost / needed)
 
 
 def _counted(
@@ -146,9 +142,7 @@ def _counted(
 ) -> list[tuple[Judged, float]]:
     """The best-stated ideas that together earn full marks, each with the points that it adds."""
     counted = []
-    for judgement, offered in sorted(
-        zip(judged, points, strict=True), key=lambda o: -o[0].finding.strength
-    ):
+    for judgement, offered in sorted(zip(judged, points, strict=True), key=lambda o: -o[0].alone):
         if (added := min(offered, needed)) > 1e-9:
             counted.append((judgement, added))
             needed -= added

@@ -1,5 +1,6 @@
 """The networks' vectors, kept under a hash of their input so that none is computed twice."""
 
+import base64
 import hashlib
 import json
 import sqlite3
@@ -59,6 +60,19 @@ def vectors_of(
     return {
         item: np.frombuffer(known[key], np.float16).astype(np.float32) for item, key in keys.items()
     }
+
+
+def packed(vectors: Vector) -> str:
+    """Return a vector, or a matrix's rows, as signed bytes in base 64. Lengths are not kept."""
+    scaled = 127 * vectors / np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-9)
+    return base64.b64encode(np.round(scaled).astype(np.int8).tobytes()).decode()
+
+
+def unpacked(text: str, rows: int | None = None) -> Vector:
+    """Return the vector that was `packed`, or the matrix of that many rows, each of length 1."""
+    vectors = np.frombuffer(base64.b64decode(text), np.int8).astype(np.float32)
+    vectors = vectors.reshape(rows, -1) if rows else vectors
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1))
 
 
 def _key(model: str, texts: tuple[str, ...]) -> bytes:

@@ -1,6 +1,6 @@
 """Which words of one text another text has, in any form or as a synonym."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.records import Language
+from sag_core.records import Language, Question
 from sag_core.rubric import get_matcher
 from sag_core.rubric.lexicon import lexicon_of
 from sag_core.rubric.reading import Readings
@@ -89,6 +89,28 @@ def match_words(target: str, answer: str, prompt: str, language: Language) -> Wo
         any(term.denial for term in given.terms),
         tuple(zip(given.ranges, np.abs(signed).max(axis=1).tolist(), strict=True)),
     )
+
+
+def telling_recall(
+    target: str, answer: str, question: Question, rivals: Mapping[str, int]
+) -> float:
+    """Return the share of the target's words that the answer has, by how much each one tells.
+
+    A word tells little if the prompt has it, or other ideas do. `rivals` counts those by stem.
+    """
+    language = question.language
+    wanted, given = words_of(target, language).terms, words_of(answer, language).terms
+    if not wanted or not given:
+        return 0.0
+    asked = {term.form.stem for term in words_of(question.prompt, language).terms}
+    weights = [
+        (_WEIGHT_OF_A_PROMPTS_WORD if stem in asked else 1.0) / rivals[stem] ** 2
+        for stem in (term.form.stem for term in wanted)
+    ]
+    matcher = get_matcher("semantic", language)
+    assert isinstance(matcher, SemanticMatcher)
+    signed = _similarity_to(target, language, matcher.vectors).to([term.form for term in given])
+    return float(np.average(signed.max(axis=0).clip(0), weights=weights))
 
 
 @lru_cache(maxsize=64)

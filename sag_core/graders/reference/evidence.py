@@ -1,0 +1,159 @@
+"""What one answer's words say for and against one idea, before any mark is known."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from sag_core.graders.reference.clauses import Range
+from sag_core.graders.reference.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.features import idea_features, verdict_features
+from sag_core.graders.reference.prior import Features, Prior, Probe
+from sag_core.graders.reference.stating_words import stating_words
+from sag_core.graders.reference.vectors import Vector, packed
+from sag_core.graders.reference.words import match_words, telling_recall, words_of
+from sag_core.records import Question
+from sag_core.rubric import DEFAULT_MATCHER, Cue, find_cues, get_matcher
+from sag_core.rubric.reading import Readings
+from sag_core.text import split_text
+
+LIKELY = 0.5
+_CHANCE_OF_A_CUE = 0.95
+"""The least chance that an idea is stated where the question's matcher credits its keyphrase."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What an answer holds of one idea."""
+
+    chance: float = 0.0
+    """The chance that it states the idea."""
+    wording: int = 0
+    """The position, among the idea's wordings, of the one that it comes closest to."""
+    ranges: tuple[Range, ...] = ()
+    """The words that state the idea, if any do."""
+    denied: float = 0.0
+    """The chance that it denies the idea."""
+    denying_ranges: tuple[Range, ...] = ()
+    is_excluded: bool = False
+    """Whether it has a phrase that the idea's row excludes, and no match beside it."""
+    likeness: str = ""
+    """How much each of its phrases speaks for the idea, for `unpacked`."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One idea's evidence, and the features that it rests on."""
+
+    evidence: Evidence
+    features: Features
+    """Those of the idea alone, from which the answer's quality is worked out."""
+    alone: float
+    """The chance that the idea is stated, if no other idea wanted the same words."""
+    signs: Features
+    """The features of `Prior.stated`."""
+    share: float
+    """What the closest wording earns, as a share of the idea's points."""
+
+
+def judge_ideas(
+    question: Question,
+    comparison: Comparison,
+    ideas: Sequence[IdeaComparison],
+    verdicts: Mapping[tuple[str, ...], Vector],
+    probe: Probe | None,
+    prior: Prior,
+) -> list[Judged]:
+    """Return the evidence for each of these ideas, which compete for the answer's words."""
+    has_rows = any(compared.wording.row for compared in ideas)
+    cues = _credited_cues(question, comparison.text) if has_rows else []
+    rivals = Counter(
+        stem
+        for compared in ideas
+        for stem in {t.form.stem for t in words_of(compared.wording.text, question.language).terms}
+    )
+    return [
+        _judge(
+            question,
+            comparison,
+            compared,
+            verdict_features(verdicts.get(compared.pair or ()), probe),
+            cues,
+            rivals,
+            prior,
+        )
+        for compared in ideas
+    ]
+
+
+def _judge(
+    question: Question,
+    comparison: Comparison,
+    compared: IdeaComparison,
+    verdict: Features,
+    cues: Sequence[Cue],
+    rivals: Mapping[str, int],
+    prior: Prior,
+) -> Judged:
+    text, idea, wording, claim = comparison.text, compared.idea, compared.wording, compared.claim
+    words = match_words(
+        wording.text, _only(text, compared.ranges), question.prompt, question.language
+    )
+    features = idea_features(compared, words, verdict)
+    weights = prior.weights(features)
+    odds = weights.found(features)
+    alone, denied, _ = softmax([odds, weights.contradicted(features), 0])
+    signs = {
+        "alone": odds,
+        "phrase_cosine": claim.cosine,
+        "phrase_share": float(claim.shares.max()),
+        "telling_recall": telling_recall(wording.text, text, question, rivals),
+    }
+    chance = expit(prior.stated(signs))
+    credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
+    is_excluded = not credited and _is_excluded(question, text, compared)
+    if credited:
+        wording, cue = max(credited, key=lambda pair: (pair[0].points, pair[0] == compared.wording))
+        ranges: Sequence[Range] = [(cue.start, cue.end)]
+        alone, chance, denied = max(alone, cue.similarity), max(chance, _CHANCE_OF_A_CUE), 0.0
+        features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
+    else:
+        ranges = stating_words(question, text, wording.text, comparison.phrases, claim)
+    if is_excluded:
+        alone, chance, features = 0.0, 0.0, dict.fromkeys(features, 0.0)
+    evidence = Evidence(
+        round(float(chance), 4),
+        idea.wordings.index(wording),
+        tuple(ranges),
+        round(float(denied), 3),
+        tuple(compared.ranges) if denied >= LIKELY else (),
+        is_excluded,
+        packed(softmax((claim.cosines + claim.shares) / 0.1).astype(np.float32)),
+    )
+    share = max(0.0, wording.points / idea.points) if idea.points > 0 else 1.0
+    return Judged(evidence, features, round(float(alone), 3), signs, share)
+
+
+def _only(text: str, ranges: Sequence[Range]) -> str:
+    """Return the text up to the last range, with all else blanked, so that offsets stay."""
+    kept = ""
+    for start, end in ranges:
+        kept = kept.ljust(start) + text[start:end]
+    return kept
+
+
+def _credited_cues(question: Question, text: str) -> list[Cue]:
+    matcher = get_matcher(question.matcher or DEFAULT_MATCHER, question.language)
+    passage, threshold = split_text(text, question.language), question.threshold
+    cues = find_cues(passage, question.rubric, matcher, threshold or matcher.credit_threshold)
+    return [cue for cue in cues if not cue.lacks_number]
+
+
+def _is_excluded(question: Question, text: str, compared: IdeaComparison) -> bool:
+    """Return whether the answer has a phrase that the wording's row excludes."""
+    row = compared.wording.row
+    if not row or not row.exclude:
+        return False
+    return bool(Readings(split_text(text, question.language)).excluded_words(row, False))

@@ -1,0 +1,211 @@
+"""Each answer's chance of stating each idea, as the marks correct it. It needs no torch.
+
+An answer states an idea if its hidden strength for that idea, plus noise, is above a cut. The
+strength starts from the reading's evidence, and a Gaussian process for each idea learns how the
+teacher departs from that. A tick says which side of the cut one strength is on, and a total says
+something about all of an answer's strengths together.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from sag_core.graders.reference.evidence import LIKELY
+from sag_core.graders.reference.ideas import ideas_of
+from sag_core.graders.reference.marks import Mark
+from sag_core.graders.reference.ordinal import Terms, propagate
+from sag_core.graders.reference.reading import Reading
+from sag_core.graders.reference.scoring import amounts_of, score_of_total
+from sag_core.graders.reference.sums import Indices, Sums
+from sag_core.graders.reference.vectors import Vector, unpacked
+from sag_core.metrics.estimate import Floats
+from sag_core.records import Question
+
+MOST_TEACHING = 200
+"""The ideas learn from this many marks, those with ticks first, as time grows with their cube."""
+_VARIANCES = {"strictness": 0.5, "evidence": 0.1, "meaning": 0.5, "paraphrase": 1.0}
+_NOISE = 0.15
+_PARAPHRASE_REACH = 0.25
+_SUREST = 0.002
+_WIDTH_OF_A_WORDING, _WIDTH_OF_THE_PARTS, _TO_A_BETTER_WORDING = 0.1, 2.0, 2.0
+"""How much strength lies between an idea's cuts."""
+_SLIP = {True: (2.0, 4.0), False: (0.5, 4.0)}
+"""With and without a rubric, the log odds against a score that the ideas do not come to, and what
+is added to them for a distance of the whole scale."""
+_TINY = 1e-12
+
+
+class IdeaModel:
+    """One question's ideas in its answers, ready to take marks. Arrays are by (idea, answer)."""
+
+    def __init__(self, question: Question, readings: Sequence[Reading]) -> None:
+        self.question, self.readings, self.ideas = question, readings, ideas_of(question)
+        by_idea = [[reading.ideas[n] for reading in readings] for n in range(len(self.ideas))]
+        chances = np.array([[each.chance for each in row] for row in by_idea], float)
+        denied = np.array([[each.denied for each in row] for row in by_idea], float)
+        is_excluded = np.array([[each.is_excluded for each in row] for row in by_idea], bool)
+        is_blank = np.array([reading.is_blank for reading in readings], bool)
+        self.is_barred = (denied >= LIKELY) | is_excluded | is_blank
+        """Where only a tick can make the idea found."""
+        self.closest = np.array(
+            [
+                [idea.wordings[each.wording].points for each in row]
+                for idea, row in zip(self.ideas, by_idea, strict=True)
+            ]
+        )
+        """The points of the wording that each answer comes closest to."""
+        self.evidence = ndtri((chances * (1 - denied)).clip(_SUREST, 1 - _SUREST))
+        variances = {**_VARIANCES, "evidence": _VARIANCES["evidence"] * self.evidence**2}
+        self.variance: Floats = np.asarray(sum(variances.values()))
+        self.mean = self.evidence * np.sqrt(self.variance + _NOISE)
+
+    def given(self, marks: Mapping[int, Mark]) -> "IdeaChances":
+        """Return the chances under these marks, which are by position among the readings."""
+        return IdeaChances(self, marks)
+
+    @cached_property
+    def vectors(self) -> Vector:
+        """What each answer says that bears on each idea: the mean embedding of those phrases."""
+        rows = [
+            np.array([unpacked(each.likeness) for each in reading.ideas]) @ reading.phrase_vectors
+            for reading in self.readings
+            if not reading.is_blank
+        ]
+        width = rows[0].shape[1] if rows else 1
+        vectors = np.zeros((len(self.readings), len(self.ideas), width), np.float32)
+        vectors[[not reading.is_blank for reading in self.readings]] = rows or 0
+        vectors /= np.linalg.norm(vectors, axis=2, keepdims=True).clip(_TINY)
+        return np.ascontiguousarray(vectors.transpose(1, 0, 2))
+
+    def covariance_with(self, marked: Indices) -> Floats:
+        """Return the prior covariance of the strengths, by (idea, answer, marked answer)."""
+        if not len(marked):
+            return np.zeros((*self.mean.shape, 0))
+        cosines = (self.vectors @ self.vectors[:, marked].mT).clip(-1, 1)
+        alike = _VARIANCES["meaning"] * cosines
+        alike += _VARIANCES["paraphrase"] * np.exp((cosines - 1) / _PARAPHRASE_REACH)
+        evidence = self.evidence[:, :, None] * self.evidence[:, None, marked]
+        return np.asarray(_VARIANCES["strictness"] + _VARIANCES["evidence"] * evidence + alike)
+
+
+class IdeaChances:
+    """What the marks make of each idea in each answer. Arrays are by (idea, amount, answer)."""
+
+    def __init__(self, model: IdeaModel, marks: Mapping[int, Mark]) -> None:
+        question, self.model, self.marks = model.question, model, marks
+        assert question.scale
+        self.amounts = amounts_of(question, marks.values())
+        self.sums = Sums(model.ideas, self.amounts)
+        levels = np.array(question.scale.levels)
+        self.scores = np.array([score_of_total(question, t) for t in self.sums.totals.tolist()])
+        """The score that each of the sums' totals comes to."""
+        distances = np.abs(self.scores[:, None] - levels) / question.scale.width
+        against, by_distance = _SLIP[bool(question.rubric)]
+        self.fits: Floats = np.exp(-against * (distances > 0) - by_distance * distances)
+        """How well each total accounts for each level of the scale, where 1 is fully."""
+        self._cuts = self._cuts_between_amounts()
+        self.ticks = self._ticks(self._chances(model.mean, model.variance))
+        """1 for each amount that the answer's own mark allows, and else 0."""
+        mean, variance = self._learn(levels)
+        self.chances = self._barred(self._chances(mean, variance))
+        """The chance of each amount. For a marked answer, its own mark is left out."""
+
+    @cached_property
+    def is_ticked(self) -> Floats:
+        """Whether the answer's own mark says if the idea is stated, by (idea, answer)."""
+        return np.asarray(~self.ticks.all(axis=1))
+
+    @cached_property
+    def with_own_ticks(self) -> Floats:
+        """The chances, with those that the answer's own mark rules out at 0."""
+        allowed = np.where(self.is_ticked[:, None], self.ticks * (self.chances + _TINY), 0)
+        allowed *= np.isfinite(self._cuts[:, :-1]) | (np.arange(allowed.shape[1]) == 0)[:, None]
+        allowed /= allowed.sum(axis=1, keepdims=True).clip(_TINY**2)
+        return np.where(self.is_ticked[:, None], allowed, self.chances)
+
+    def _learn(self, levels: Floats) -> tuple[Floats, Floats]:
+        """Return the mean and variance of each strength, given the other answers' marks."""
+        model, marks = self.model, self.marks
+        written = [n for n in marks if not model.readings[n].is_blank]
+        written.sort(key=lambda n: not (marks[n].items or marks[n].spans))
+        marked = np.array(written[:MOST_TEACHING], np.intp)
+        if not len(marked):
+            return model.mean, model.variance
+        fits = np.ones((len(self.scores), len(marked)))
+        for column, n in enumerate(marked.tolist()):
+            if (score := marks[n].score) is not None:
+                fits[:, column] = self.fits[:, np.abs(levels - score).argmin()]
+        ticks = self.ticks[..., marked]
+        cuts = self._cuts[..., marked] - model.mean[:, None, marked]
+
+        def terms(mean: Floats, variance: Floats) -> Terms:
+            deviation = np.sqrt(variance + _NOISE)
+            bounds = (cuts - mean[:, None]) / deviation[:, None]
+            chances = np.diff(ndtr(bounds), axis=1)
+            # A tick may be a slip, which also keeps the digits where it is far from the prior.
+            support = self.sums.support((chances + _TINY) * ticks, fits) * ticks
+            support = support / support.max(axis=1, keepdims=True) + _SUREST
+            density = np.exp(-(bounds**2) / 2) / np.sqrt(2 * np.pi)
+            whole = (support * chances).sum(axis=1)
+            slope = -(support * np.diff(density, axis=1)).sum(axis=1) / whole
+            bend = (support * np.diff(np.nan_to_num(bounds) * density, axis=1)).sum(axis=1) / whole
+            return slope / deviation, (slope**2 + bend) / deviation**2
+
+        across = model.covariance_with(marked)
+        sites = propagate(across[:, marked], terms, settled=0.03)
+        pull = across @ sites.inverse
+        mean = (pull @ sites.residuals[..., None])[..., 0]
+        variance = np.maximum(model.variance - (pull * across).sum(axis=2), 0)
+        mean[:, marked], variance[:, marked] = sites.held_out()
+        return model.mean + mean, variance
+
+    def _chances(self, mean: Floats, variance: Floats) -> Floats:
+        bounds = (self._cuts - mean[:, None]) / np.sqrt(variance + _NOISE)[:, None]
+        return np.diff(ndtr(bounds), axis=1)
+
+    def _barred(self, chances: Floats) -> Floats:
+        left_out = (np.arange(chances.shape[1]) == 0)[:, None]
+        return np.where(self.model.is_barred[:, None], left_out, chances)
+
+    def _cuts_between_amounts(self) -> Floats:
+        """Return the strength from which each amount is earned, from minus to plus infinity.
+
+        An answer that states an idea mostly earns its closest wording's points, or part of them.
+        """
+        model = self.model
+        cuts = np.full(
+            (len(model.ideas), max(map(len, self.amounts)) + 1, len(model.readings)), 0.0
+        )
+        cuts[:, 0], cuts[:, 1:] = -np.inf, np.inf
+        for n, (idea, (_, *amounts)) in enumerate(zip(model.ideas, self.amounts, strict=True)):
+            is_part = ~np.isin(amounts, [wording.points for wording in idea.wordings])
+            width_of_a_part = _WIDTH_OF_THE_PARTS / (is_part.sum() + 1)
+            widths = np.where(is_part, 2 * width_of_a_part, _WIDTH_OF_A_WORDING)
+            starts = np.cumsum(widths) - widths
+            closest = (np.array(amounts)[:, None] == model.closest[n]).argmax(axis=0)
+            centred = starts[:, None] - starts[closest] / 2
+            is_better = np.arange(len(amounts))[:, None] > closest
+            beyond = _TO_A_BETTER_WORDING + np.maximum(model.mean[n], 0)
+            cuts[n, 1 : len(amounts) + 1] = centred + is_better * beyond
+        return cuts
+
+    def _ticks(self, chances: Floats) -> Floats:
+        """Return which amounts each mark allows. An item's points go to its likeliest steps."""
+        model, ticks = self.model, np.ones_like(chances)
+        for item in dict.fromkeys(idea.item for idea in model.ideas):
+            steps = [n for n, idea in enumerate(model.ideas) if idea.item == item]
+            if scored := [n for n, mark in self.marks.items() if item in mark.items]:
+                sums = Sums([model.ideas[n] for n in steps], [self.amounts[n] for n in steps])
+                misses = np.abs(sums.totals[:, None] - [self.marks[n].items[item] for n in scored])
+                is_nearest = misses <= misses.min(axis=0) + _TINY
+                path = sums.likeliest(chances[steps][..., scored] + _TINY, 1.0 * is_nearest)
+                for step, earned in zip(steps, path, strict=True):
+                    ticks[step][:, scored] = np.arange(ticks.shape[1])[:, None] == earned
+            for n, mark in self.marks.items():
+                polarity = "negative" if model.ideas[steps[0]].points >= 0 else "positive"
+                is_shown = any(s.item == item and s.polarity != polarity for s in mark.spans)
+                if is_shown and item not in mark.items:
+                    ticks[max(steps, key=lambda step: model.mean[step, n]), 0, n] = 0
+        return ticks
