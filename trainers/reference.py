@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sag_core.graders import Grader, ModelFolders
 from sag_core.graders.neural.pretrained import encoder_folder
-from sag_core.graders.reference import Mark, language_note, read_answers, why_ungradable
+from sag_core.graders.reference import Mark, Reading, language_note, read_answers, why_ungradable
 from sag_core.graders.reference.grader import (
     MODEL_FILE,
     MOST_MARKS,

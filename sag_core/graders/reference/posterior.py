@@ -1,7 +1,7 @@
 """The fast step: each answer's chances of each score, given the marks so far. It needs no torch."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np

@@ -8,8 +8,8 @@ from pathlib import Path
 from sag_core.errors import SagError
 from sag_core.graders.reference.clauses import Range
 from sag_core.graders.reference.comparing import Comparison, compare_answers
-from sag_core.graders.reference.features import answer_features, hidden_states, verdict_features
 from sag_core.graders.reference.evidence import Evidence, Judged, judge_ideas
+from sag_core.graders.reference.features import answer_features, hidden_states, verdict_features
 from sag_core.graders.reference.ideas import ideas_of, points_for_full_marks
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Prior, fitted_prior
