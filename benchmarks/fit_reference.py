@@ -121,7 +121,7 @@ def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> tuple[Linear
     rows = [
         (reading.features, answer.extra["label"])
         for example in examples
-        if not example.is_fine and len(example.readings[0].findings) == 1
+        if not example.is_fine and len(example.readings[0].ideas) == 1
         for answer, reading in zip(example.answers, example.readings, strict=True)
     ]
     names = [name for name in names if name.startswith("mean_")]
@@ -222,7 +222,11 @@ def fit_prior(examples: Sequence[Example]) -> tuple[Prior, list[Example]]:
         read(example, replace(_NO_PRIOR, probes=probes[example.fold])) for example in examples
     ]
     weights = [fit_weights(examples, without) for without in _VARIANTS]
-    examples = [read(example, Prior(probes[example.fold], *weights)) for example in examples]
+    probed, entailment, similarity = weights
+    examples = [
+        read(example, Prior(probes[example.fold], probed, entailment, similarity))
+        for example in examples
+    ]
     stateless = [
         replace(example, readings=[replace(reading, states="") for reading in example.readings])
         for example in examples

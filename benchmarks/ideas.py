@@ -52,7 +52,7 @@ def report_findings() -> None:
     models = [model_of(each.question, each.answers) for each in questions]
     table, sureness = np.zeros((len(questions), len(settings))), []
     for column, (title, (mark, count)) in enumerate(settings.items()):
-        checked = []
+        checked: list[tuple[float, bool]] = []
         for row, (labelled, model) in enumerate(zip(questions, models, strict=True)):
             stated, findings = [], []
             for draw in range(DRAWS if count == 10 else 1):
@@ -89,7 +89,8 @@ def _calibration(checked: Sequence[tuple[float, bool]]) -> str:
 def report_totals() -> None:
     classes = [(q, answers, model_of(q, answers)) for q, answers in asap_classes()]
     for count in (0, 10, 30):
-        figures, checked, equal = [], [], []
+        figures, equal = [], []
+        checked: list[tuple[float, bool]] = []
         for question, answers, model in classes:
             scores, draws = np.array([answer.score for answer in answers], float), []
             for draw in range(DRAWS if count else 1):
@@ -102,7 +103,9 @@ def report_totals() -> None:
                 draws.append(qwk_along_rows(scores[others], np.array(sums)))
                 equal += [p.score == summed for p, summed in zip(shown, sums, strict=True)]
                 checked += zip(
-                    (p.confidence or 0.0 for p in shown), sums == scores[others], strict=True
+                    (p.confidence or 0.0 for p in shown),
+                    np.equal(sums, scores[others]),
+                    strict=True,
                 )
             figures.append(np.mean(draws))
         print(

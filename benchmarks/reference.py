@@ -109,10 +109,12 @@ def report(name: str, classes: Sequence[Class], graders: dict[str, Grading], dra
         print(f"  {title:<16}", " | ".join(figures), flush=True)
     if "label" in classes[0].answers[0].extra:
         found = Counter(
-            (reading.findings[0].status, answer.extra["label"])
+            (proposed.findings[0].status, answer.extra["label"])
             for group in classes
-            for answer, reading in zip(group.answers, group.model.readings, strict=True)
-            if len(reading.findings) == 1
+            for answer, proposed in zip(
+                group.answers, group.model.posterior({}).predictions(), strict=True
+            )
+            if len(proposed.findings) == 1
         )
         print("  finding and label, where there is one idea:", dict(sorted(found.items())))
 

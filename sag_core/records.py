@@ -238,10 +238,18 @@ class Finding:
     """The idea in the teacher's words."""
     status: Literal["found", "contradicted", "missing"]
     strength: float
-    """How fully the answer states the idea, from 0 to 1."""
+    """The chance that the answer states the idea."""
     points: float
+    """What the idea earned if it is found, which may be part of its points, or else all of them."""
     spans: tuple[Span, ...] = ()
     """The student's words that state or contradict it."""
+    confidence: float | None = None
+    """The chance that `status` is right. It is 1 where the teacher ticked the idea."""
+
+    @property
+    def earned(self) -> float:
+        """The points that the idea adds, or takes away if it is a mistake."""
+        return self.points if self.status == "found" else 0.0
 
 
 @dataclass(frozen=True)
@@ -266,6 +274,8 @@ class Prediction:
     """What became of each idea of the model answer, for a grader with the ability `ideas`."""
     caveat: str = ""
     """A sentence on why a person should check this score, such as that words were not read."""
+    unexplained: str = ""
+    """A sentence for the user if the findings do not come to the score."""
 
 
 @dataclass(frozen=True)

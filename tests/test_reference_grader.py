@@ -168,14 +168,14 @@ def test_a_rubrics_keyphrases_exclusions_and_mistakes_count():
     )
     question = replace(QUESTION, reference="", rubric=Rubric(rows))
     texts = ["Salt, leaf.", "Salt, leaf. It leaks through.", "A salt lake."]
-    good, mistaken, excluded = readings = read_answers(question, texts)
+    model = QuestionModel(question, read_answers(question, texts))
+    good, mistaken, excluded = model.posterior({}).predictions()
     assert [(f.item, f.status) for f in good.findings[:2]] == [("A", "found"), ("B", "found")]
     [span] = mistaken.findings[2].spans
     assert (texts[1][span.start : span.end], span.polarity) == ("leaks through", "negative")
     assert excluded.findings[0].status != "found"
-    forgiven = replace(mistaken, mistakes=0)
-    values = QuestionModel(question, [*readings, forgiven]).posterior({}).values
-    assert values[1] < values[3]
+    assert (good.score, mistaken.score) == (2, 1)
+    assert mistaken.item_scores == {"A": 1, "B": 1, "leaks through": -1}
 
 
 def test_an_answer_is_held_against_the_closest_model_answer():
@@ -266,14 +266,15 @@ def test_the_real_models_find_contradict_and_miss_ideas(monkeypatch):
         "Because the drink is tasty.",
     ]
     readings = read_answers(question, texts)
-    assert [[own.status for own in reading.findings] for reading in readings] == [
+    predictions = QuestionModel(question, readings).posterior({}).predictions()
+    assert [[finding.status for finding in each.findings] for each in predictions] == [
         ["found", "found"],
         ["missing", "found"],
         ["contradicted", "missing"],
         ["missing", "missing"],
     ]
-    [span] = readings[0].findings[1].spans
-    assert texts[0][span.start : span.end] == "the water vapour condenses into drops."
+    [span] = predictions[0].findings[1].spans
+    assert texts[0][span.start : span.end] == "the water vapour condenses"
     scores = QuestionModel(question, readings).posterior({}).scores
     assert (scores[0], scores[3]) == (2, 0)
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import sqrt
 
-import numpy as np
 from scipy.special import expit, softmax
 
 from sag_core.graders.reference.clauses import Range
@@ -13,7 +13,7 @@ from sag_core.graders.reference.features import idea_features, verdict_features
 from sag_core.graders.reference.prior import Features, Prior, Probe
 from sag_core.graders.reference.stating_words import stating_words
 from sag_core.graders.reference.vectors import Vector, packed
-from sag_core.graders.reference.words import match_words, telling_recall, words_of
+from sag_core.graders.reference.words import align_words, match_words, words_of
 from sag_core.records import Question
 from sag_core.rubric import DEFAULT_MATCHER, Cue, find_cues, get_matcher
 from sag_core.rubric.reading import Readings
@@ -105,11 +105,14 @@ def _judge(
     weights = prior.weights(features)
     odds = weights.found(features)
     alone, denied, _ = softmax([odds, weights.contradicted(features), 0])
+    alignment = align_words(wording.text, text, question, rivals)
+    won = float(claim.won.max())
     signs = {
         "alone": odds,
-        "phrase_cosine": claim.cosine,
-        "phrase_share": float(claim.shares.max()),
-        "telling_recall": telling_recall(wording.text, text, question, rivals),
+        "cosine": float(claim.cosines.max()),
+        "won": won,
+        "recall": alignment.recall,
+        "won_and_recall": sqrt(won * alignment.recall),
     }
     chance = expit(prior.stated(signs))
     credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
@@ -120,7 +123,7 @@ def _judge(
         alone, chance, denied = max(alone, cue.similarity), max(chance, _CHANCE_OF_A_CUE), 0.0
         features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
     else:
-        ranges = stating_words(question, text, wording.text, comparison.phrases, claim)
+        ranges = [stating_words(text, wording.text, alignment, comparison.phrases, claim)]
     if is_excluded:
         alone, chance, features = 0.0, 0.0, dict.fromkeys(features, 0.0)
     evidence = Evidence(
@@ -130,7 +133,7 @@ def _judge(
         round(float(denied), 3),
         tuple(compared.ranges) if denied >= LIKELY else (),
         is_excluded,
-        packed(softmax((claim.cosines + claim.shares) / 0.1).astype(np.float32)),
+        packed(claim.attention),
     )
     share = max(0.0, wording.points / idea.points) if idea.points > 0 else 1.0
     return Judged(evidence, features, round(float(alone), 3), signs, share)

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from sag_core.graders.reference.evidence import LIKELY
@@ -113,7 +114,7 @@ class IdeaChances:
         """The chance of each amount. For a marked answer, its own mark is left out."""
 
     @cached_property
-    def is_ticked(self) -> Floats:
+    def is_ticked(self) -> NDArray[np.bool_]:
         """Whether the answer's own mark says if the idea is stated, by (idea, answer)."""
         return np.asarray(~self.ticks.all(axis=1))
 
@@ -163,7 +164,7 @@ class IdeaChances:
 
     def _chances(self, mean: Floats, variance: Floats) -> Floats:
         bounds = (self._cuts - mean[:, None]) / np.sqrt(variance + _NOISE)[:, None]
-        return np.diff(ndtr(bounds), axis=1)
+        return np.asarray(np.diff(ndtr(bounds), axis=1))
 
     def _barred(self, chances: Floats) -> Floats:
         left_out = (np.arange(chances.shape[1]) == 0)[:, None]

@@ -16,17 +16,22 @@ _MOST_PHRASES = 150
 """Of one answer, which is about 600 words. A longer one has longer phrases."""
 _SHARPNESS = 0.05
 """A phrase speaks e times as much for an idea whose cosine is higher by this much."""
+_BREADTH = 0.1
 
 
 @dataclass(frozen=True)
 class Claim:
     """What one idea wins of an answer's phrases."""
 
-    cosine: float
-    """That of the closest phrase, whichever idea it speaks for."""
-    shares: Vector
-    """For each phrase, its cosine times the share in which it speaks for this idea."""
     cosines: Vector
+    """For each phrase, its cosine with the idea's closest wording."""
+    won: Vector
+    """Each cosine, times the share in which that phrase speaks for this idea."""
+
+    @property
+    def attention(self) -> Vector:
+        """How much each phrase bears on the idea. It adds up to 1."""
+        return np.asarray(softmax((self.cosines + self.won) / _BREADTH), np.float32)
 
 
 def phrases_of(text: str) -> list[Range]:
@@ -51,5 +56,5 @@ def compete(phrases: Vector, ideas: Sequence[Vector], prompt: Vector) -> list[Cl
     those of its sentences. The prompt competes too, so repeating the question states nothing.
     """
     cosines = np.array([(phrases @ rows.T).max(axis=1, initial=0) for rows in (*ideas, prompt)])
-    shares = cosines * softmax(cosines / _SHARPNESS, axis=0)
-    return [Claim(float(cosines[n].max()), shares[n], cosines[n]) for n in range(len(ideas))]
+    won = cosines * softmax(cosines / _SHARPNESS, axis=0)
+    return [Claim(cosines[n], won[n]) for n in range(len(ideas))]

@@ -97,6 +97,10 @@ class Weights:
         return self.coarse if len(scale.levels) <= MOST_COARSE_LEVELS else self.fine
 
 
+def _shipped_stated() -> Linear:
+    return fitted_prior().stated
+
+
 @dataclass(frozen=True)
 class Prior:
     """Weights for the probed entailment model, for any other, and for similarity alone."""
@@ -105,7 +109,7 @@ class Prior:
     probed: Weights
     entailment: Weights
     similarity: Weights
-    stated: Linear = field(default_factory=lambda: fitted_prior().stated)
+    stated: Linear = field(default_factory=_shipped_stated)
     """The log-odds that an idea is stated. A run that was stored without them takes today's."""
 
     def weights(self, features: Features) -> Weights:

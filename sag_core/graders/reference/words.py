@@ -47,9 +47,24 @@ class WordMatch:
     """The share of the target's numbers and single letters that the answer lacks."""
     has_opposite: bool = False
     differs_in_negation: bool = False
-    has_negation: bool = False
-    likeness: tuple[tuple[Range, float], ...] = ()
-    """Each word of the answer, and how like it is to a word of the target or its opposite."""
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """An answer's words against those of one idea."""
+
+    given: Words
+    similarity: Floats
+    """From 0 to 1, by (the answer's word, the idea's word)."""
+    weights: Floats
+    """How much each of the idea's words tells: little, if the prompt or another idea has it."""
+
+    @property
+    def recall(self) -> float:
+        """The share of the idea's words that the answer has, by those weights."""
+        if not self.similarity.size:
+            return 0.0
+        return float(np.average(self.similarity.max(axis=0), weights=self.weights))
 
 
 @lru_cache(maxsize=4096)
@@ -86,31 +101,30 @@ def match_words(target: str, answer: str, prompt: str, language: Language) -> Wo
         float(np.mean(best[labels] < SAME_WORD)) if labels else 0.0,
         bool((-signed.min(axis=0) > best).any()),
         any(negated),
-        any(term.denial for term in given.terms),
-        tuple(zip(given.ranges, np.abs(signed).max(axis=1).tolist(), strict=True)),
     )
 
 
-def telling_recall(
+def align_words(
     target: str, answer: str, question: Question, rivals: Mapping[str, int]
-) -> float:
-    """Return the share of the target's words that the answer has, by how much each one tells.
+) -> Alignment:
+    """Return how the answer's words compare with the target's.
 
-    A word tells little if the prompt has it, or other ideas do. `rivals` counts those by stem.
+    `rivals` says, by stem, how many of the question's ideas have a word.
     """
     language = question.language
-    wanted, given = words_of(target, language).terms, words_of(answer, language).terms
-    if not wanted or not given:
-        return 0.0
+    wanted, given = words_of(target, language).terms, words_of(answer, language)
     asked = {term.form.stem for term in words_of(question.prompt, language).terms}
     weights = [
-        (_WEIGHT_OF_A_PROMPTS_WORD if stem in asked else 1.0) / rivals[stem] ** 2
+        (_WEIGHT_OF_A_PROMPTS_WORD if stem in asked else 1.0) / rivals.get(stem, 1) ** 2
         for stem in (term.form.stem for term in wanted)
     ]
-    matcher = get_matcher("semantic", language)
-    assert isinstance(matcher, SemanticMatcher)
-    signed = _similarity_to(target, language, matcher.vectors).to([term.form for term in given])
-    return float(np.average(signed.max(axis=0).clip(0), weights=weights))
+    similarity = np.zeros((len(given.terms), len(wanted)), np.float32)
+    if similarity.size:
+        matcher = get_matcher("semantic", language)
+        assert isinstance(matcher, SemanticMatcher)
+        forms = [term.form for term in given.terms]
+        similarity = _similarity_to(target, language, matcher.vectors).to(forms).clip(0)
+    return Alignment(given, similarity, np.array(weights, np.float32) / max(weights, default=1))
 
 
 @lru_cache(maxsize=64)
