@@ -9,15 +9,18 @@ import pytest
 import streamlit as st
 from conftest import KEYWORD, add, planted_files, trained
 from test_pages import html, keep_main_module, opened  # noqa: F401  (a fixture)
+from test_studies import created, take_part
 
 import sag_core
 from sag_core.analysis.scores import evaluate
+from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import ATTENTION_HEADS
 from sag_core.results.alignment import AlignmentResults
 from sag_core.results.audit import AuditResults
 from sag_core.results.curves import CurveResults
 from sag_core.results.quotations import QuotationResults
 from sag_core.results.report import report_html
+from sag_core.results.result_set import ResultSet
 from sag_core.results.rubric import RubricResults
 from sag_core.results.scores import ScoreResults
 from sag_core.results.stability import StabilityResults
@@ -25,6 +28,7 @@ from sag_core.results.studies import StudyResults
 from sag_core.results.training import TrainingResults
 from sag_core.results.versus import VersusResults
 from sag_core.store.jobs import list_jobs
+from sag_core.studies.protocol import Design
 from sag_core.ui.alignment.sections import SECTIONS
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.tables import ResultTable
@@ -96,17 +100,33 @@ def test_a_new_result_is_everywhere(workspace, sag, monkeypatch, result_set, pag
         assert "<h3>A novel result</h3>" in run.report()
 
 
-def test_a_new_result_of_a_curve_is_on_its_page(workspace, monkeypatch):
+def test_a_new_result_of_a_curve_is_everywhere(workspace, sag, monkeypatch):
     add(workspace, **planted_files(40, test=8))
     declare(monkeypatch, CurveResults)
     results = sag_core.open_dataset("d").curve("regexp-rule", sizes=[10], seeds=1)
     assert "novel" in results.names and "4,711" in html(opened("curve"))
+    options = ["--grader", "regexp-rule", "--size", 10, "--seeds", 1]
+    assert "4,711" in sag("curve", "d", *options, "--show", "novel")
+
+
+def test_a_new_result_of_a_study_is_everywhere(workspace, sag, monkeypatch):
+    splits = ["test", "test", "dev", "dev", "train", "train"] * 4
+    rows = "".join(f"{n},{n % 2} cells {n},{n % 2},{split}\n" for n, split in enumerate(splits))
+    dataset, _ = add(workspace, a_csv=f"answer_id,text,score,split\n{rows}")
+    design = Design("annotation", (), 1, 2, "I agree.", graders_an_answer=2)
+    take_part(created(dataset, design)[0])
+    declare(monkeypatch, StudyResults)
+    assert "novel" in sag_core.open_dataset("d").study().names
+    assert "4,711" in sag("study", "d", "--show", "novel")
+    assert "4,711" in html(opened("studies", {"study_section": "Results"}))
 
 
 def test_every_result_is_in_a_section_that_its_page_shows():
     tabs = {"", *list(SECTIONS)[1:]}
     assert {result.section for result in AlignmentResults.declared.values()} == tabs
     assert {result.section for result in StudyResults.declared.values()} == {"", "Participants"}
+    for result_set in set(ResultSet.__subclasses__()) - {AlignmentResults, StudyResults}:
+        assert not any(result.section for result in result_set.declared.values())
 
 
 def test_a_page_computes_only_the_open_tab_and_only_once(workspace, monkeypatch):
@@ -135,7 +155,7 @@ def test_a_results_weights_are_a_job_on_the_page_and_computed_in_the_library(wor
     trained(dataset, epochs=1, question_ids=("q1",))
     run = sag_core.open_run("run")
     results = run.alignment_results()
-    explainer = sag_core.explain.explainer.Explainer(run.stored.dataset, run.stored)
+    explainer = Explainer(run.stored.dataset, run.stored)
     assert "heads" in results.names and explainer.missing(ATTENTION_HEADS.name, explainer.cases())
     page = opened("alignment", {"section": "Layers and heads"})
     assert not page.get("plotly_chart") and [job.kind for job in list_jobs(dataset)] == ["explain"]

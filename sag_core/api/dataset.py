@@ -58,32 +58,32 @@ class Dataset(DatasetGraders):
         return f"<Dataset “{self.name}”: {answers} to {plural(len(counts), 'question')}>"
 
     def answers(self) -> pd.DataFrame:
-        """A row an answer, in the columns that `sag.load` reads. Ids are text."""
+        """Return a row an answer, in the columns that `sag.load` reads. Ids are text."""
         return text_frame(answers_table(datasets.load_answers(self.stored)))
 
     def questions(self) -> pd.DataFrame:
-        """A row a question, in the columns that `sag.load` reads."""
+        """Return a row a question, in the columns that `sag.load` reads."""
         return text_frame(questions_table(list(datasets.load_questions(self.stored).values())))
 
     def rubric(self) -> pd.DataFrame:
-        """A row a keyphrase, in the columns that `sag.load` reads."""
+        """Return a row a keyphrase, in the columns that `sag.load` reads."""
         return text_frame(rubric_table(list(datasets.load_questions(self.stored).values())))
 
     def annotations(self) -> pd.DataFrame:
-        """A row for each answer and annotator, with a list of `spans`, as `sag.load` reads it."""
+        """Return a row for each answer and annotator, with `spans` as `sag.load` reads them."""
         lines = export_text(self.stored, "annotations").split("\n")
         columns = ["question_id", "answer_id", "annotator", "spans", "score", "source"]
         return records_frame((json.loads(line) for line in lines if line), columns)
 
     def counts(self) -> pd.DataFrame:
-        """A row a question: how many of its answers are graded, in the test split and so on."""
+        """Return a row a question: how many of its answers are graded, test answers and so on."""
         counts = datasets.count_answers(self.stored)
         return records_frame(
             {"question_id": name, **asdict(count)} for name, count in counts.items()
         )
 
     def imports(self) -> pd.DataFrame:
-        """A row an import, newest first: when it was, its files and its changes."""
+        """Return a row an import, newest first: when it was, its files and its changes."""
         rows = [
             [pd.Timestamp(past.created, unit="s", tz="UTC"), past.files, past.changes]
             for past in list_imports(self.stored)
@@ -126,7 +126,7 @@ class Dataset(DatasetGraders):
     def compare(
         self, answer_id: Name, *, question_id: Name | None = None, matcher: str | None = None
     ) -> AnswerComparison:
-        """One answer under the rubric's cues and each annotator. `Run.compare` adds a grader's.
+        """Return one answer under the cues and each annotator. `Run.compare` adds a grader's.
 
         Args:
             answer_id: The answer's id.
@@ -139,7 +139,7 @@ class Dataset(DatasetGraders):
         return compare_answer(Explainer(self.stored, matcher=matcher), answer_id, question_id, None)
 
     def agreement(self) -> Results:
-        """How well the annotators agree with each other: `annotators`, `methods` and `table-1`.
+        """Return the results on how well the annotators agree with each other.
 
         Example:
             >>> data.agreement().table("annotators")
@@ -153,7 +153,7 @@ class Dataset(DatasetGraders):
         matcher: str | None = None,
         threshold: float | None = None,
     ) -> Results:
-        """How a rubric fares outside the test split.
+        """Return how a rubric fares outside the test split.
 
         Args:
             question_id: May be left out where there is one question.
@@ -176,7 +176,7 @@ class Dataset(DatasetGraders):
         return Results(RubricResults(stored, question, chosen, threshold, matches))
 
     def marking(self, question_id: Name | None = None) -> Marking:
-        """A question as on the Grade page: its queue, marks, forecast, and accepting proposals.
+        """Return a question as on the Grade page, with its queue, marks and forecast.
 
         Args:
             question_id: May be left out where there is one question.
@@ -197,7 +197,7 @@ class Dataset(DatasetGraders):
         encoding: str | None = None,
         as_text: bool = False,
     ) -> pd.DataFrame:
-        """The Grade page's sheet: each answer's `final_score`, and who it was `scored_by`.
+        """Return the Grade page's sheet: each answer's `final_score`, and who it was `scored_by`.
 
         A grader's score is only `predicted` until it is accepted, there or through `marking`.
 
@@ -227,7 +227,7 @@ class Dataset(DatasetGraders):
         answer_columns: Names = None,
         encoding: str | None = None,
     ) -> HandBack:
-        """The class's totals, feedback, printable pages, and files for Canvas and Moodle.
+        """Return the class's totals, feedback, printable pages, and files for Canvas and Moodle.
 
         Args:
             originals: What was loaded, for the students' names, which are not stored.
@@ -249,7 +249,7 @@ class Dataset(DatasetGraders):
         return back
 
     def study(self, name: str | None = None) -> Results:
-        """A study's results so far.
+        """Return a study's results so far.
 
         Args:
             name: May be left out where there is one study.

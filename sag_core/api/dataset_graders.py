@@ -45,7 +45,7 @@ class DatasetGraders:
         raise SagError(f"The data set “{self.name}” has been deleted.")
 
     def runs(self) -> dict[str, Run]:
-        """Its runs by name, newest first."""
+        """Return its runs by name, newest first."""
         return {run.name: Run(run) for run in list_runs(self.stored)}
 
     def train(
@@ -152,7 +152,7 @@ class DatasetGraders:
         return Run(run)
 
     def prompt(self, grader: str = "llm", **options: Any) -> str:
-        """All the text that `train` with these options would send for its first test answer.
+        """Return all the text that `train` with these options would send for its first test answer.
 
         Example:
             >>> print(data.prompt(endpoint="http://localhost:11434/v1", model="llama3.2"))

@@ -54,7 +54,7 @@ class Run(RunExplanations):
     """
 
     def evaluate(self, *, current_scores: bool = False) -> pd.DataFrame:
-        """Agreement with the true scores of the test answers, a row a question.
+        """Return the agreement with the true scores of the test answers, a row a question.
 
         The columns are `question_id`, `n`, `qwk`, `human_qwk`, `exact`, `macro_f1`, `weighted_f1`
         and the other measures of docs/metrics.md. Each figure has a 95%
@@ -78,7 +78,7 @@ class Run(RunExplanations):
         return frame
 
     def predictions(self, *, current_scores: bool = False) -> pd.DataFrame:
-        """A row a test answer: its ids, `text`, true `score`, `predicted` and `confidence`.
+        """Return a row a test answer: its ids, `text`, true `score`, `predicted` and `confidence`.
 
         There are also `predicted:ITEM`, `rationale` and `quotes` where the grader gives them, and
         `no_score` says why it left an answer for a person. If a question has only training answers,
@@ -137,7 +137,7 @@ class Run(RunExplanations):
     def score_results(
         self, *, group: str | None = None, include_zero: bool = False, current_scores: bool = False
     ) -> Results:
-        """The tables and charts of the Scores and Train pages.
+        """Return the tables and charts of the Scores and Train pages.
 
         Args:
             group: A column of the answers to check fairness by.
@@ -167,7 +167,7 @@ class Run(RunExplanations):
         as_text: bool = False,
         on_no_scores: Callable[[NoScoreCount], None] = note_no_scores,
     ) -> pd.DataFrame:
-        """The answers' own rows with `predicted`, `confidence`, `review` and `predicted:ITEM`s.
+        """Return the answers' rows with `predicted`, `confidence`, `review` and `predicted:ITEM`s.
 
         A DataFrame keeps its index and its order, and is not changed. Nothing is stored.
 
@@ -205,7 +205,7 @@ class Run(RunExplanations):
             return with_added_columns(_as_source(answers), add_scores, as_text)
 
     def audit(self, *, question_id: Name | None = None, again: bool = False) -> RunAudit:
-        """Whether the grader can be trusted: a `verdict`, and the tables of the Audit page.
+        """Return whether the grader can be trusted: a `verdict`, and the tables of the Audit page.
 
         The audit is stored with the run. If some of its texts got no score, asking again tries
         those again.
@@ -222,7 +222,7 @@ class Run(RunExplanations):
     def counterfactuals(
         self, answer_id: Name, *, question_id: Name | None = None, again: bool = False
     ) -> pd.DataFrame:
-        """The smallest deletion that lowers a test answer's score, and the phrase that raises it.
+        """Return the smallest deletion that lowers an answer's score, and a phrase that raises it.
 
         The rows are `deletion` and `addition`, with the `words`, the edited `text`, and the scores
         `before` and `after`. `undefined` says why there is none. `attrs["unscored"]` counts the
@@ -241,7 +241,7 @@ class Run(RunExplanations):
     def versus(
         self, other: "Run | str", *, matcher: str | None = None, current_scores: bool = False
     ) -> Results:
-        """This run against another on their common test answers, with paired intervals.
+        """Return this run against another on their common test answers, with paired intervals.
 
         Args:
             other: A run on the same data set, or its name.
@@ -257,7 +257,7 @@ class Run(RunExplanations):
         return Results(with_weights(VersusResults(ours, theirs, explainers)))
 
     def stability(self, seeds: int | None = None) -> Results:
-        """How its QWK, its alignment and its highlights vary over runs that differ only in seed.
+        """Return how its QWK, alignment and highlights vary over runs that differ only in seed.
 
         With only one seed, there are no tables.
 
@@ -281,7 +281,7 @@ class Run(RunExplanations):
         matcher: str | None = None,
         current_scores: bool = False,
     ) -> str:
-        """One self-contained HTML page with every result on the run.
+        """Return one self-contained HTML page with every result on the run.
 
         The parameters are those of `alignment_results`, and `group` that of `score_results`.
 

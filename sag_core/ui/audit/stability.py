@@ -66,7 +66,7 @@ def show_stability(run: Run, found: Stability) -> None:
             if not jobs.wait_for_weights(explainer, compared_methods(run), needed_cases(explainer)):
                 break
     cards = Cards(StabilityResults(found))
-    for name in cards.results.declared:
+    for name in cards.results.names():
         cards.show(name, key=name)
 
 
