@@ -252,7 +252,7 @@ def test_unkeyed_ids_still_match_their_file_and_their_highlights(workspace, who,
 
 @pytest.mark.parametrize(
     ("scores", "levels"),
-    [("1 2", (0, 1, 2)), ("2", (0, 1, 2)), ("0.5 1", (0, 0.5, 1)), ("-1 1", (-1, 0, 1))],
+    [("1 2", (0, 1, 2)), ("2", (0, 1, 2)), ("0.5 1", (0, 0.5, 1)), ("-2 1", (-2, -1, 0, 1))],
 )
 def test_an_inferred_scale_has_room_for_a_blank_answer(workspace, scores, levels):
     dataset, _ = add(workspace, a_csv="text,score\n" + "".join(f"a,{s}\n" for s in scores.split()))
