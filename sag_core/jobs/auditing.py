@@ -9,7 +9,7 @@ from sag_core.jobs.requests import submit
 from sag_core.progress import Progress
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset
-from sag_core.store.jobs import Job, list_jobs
+from sag_core.store.jobs import Job, find_unfinished
 from sag_core.store.results.runs import Run, run_by_id
 
 
@@ -24,16 +24,14 @@ class AuditRequest:
 
 
 def find_auditing(run: Run, request: AuditRequest) -> Job | None:
-    """A job that is doing what is asked, or that was to and failed or was cancelled."""
-    for job in reversed(list_jobs(run.dataset)):
-        is_unfinished = job.kind == "audit" and job.state != "done"
-        if is_unfinished and from_json(AuditRequest, job.payload) == request:
-            return job
-    return None
+    """Return the unfinished job that does what is asked, if there is one."""
+    return find_unfinished(
+        run.dataset, "audit", lambda j: from_json(AuditRequest, j.payload) == request
+    )
 
 
 def ensure_auditing(run: Run, request: AuditRequest, allowed_calls: int = 0) -> Job:
-    """The job for the request. One that failed or was cancelled does not start again."""
+    """Return the job for the request. A failed or cancelled one does not start again."""
     title = f"Auditing {run.name}" if request.answer_id is None else "Looking for counterfactuals"
     return find_auditing(run, request) or submit(
         run.dataset, "audit", title, to_json(request), False, allowed_calls

@@ -10,14 +10,7 @@ from sag_core.records import AnswerKey
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
-from sag_core.store.jobs import (
-    Job,
-    active_jobs,
-    add_job,
-    dismiss_job,
-    list_jobs,
-    update_job,
-)
+from sag_core.store.jobs import Job, active_jobs, add_job, dismiss_job, find_unfinished, update_job
 from sag_core.store.results.runs import Run, check_run_name
 
 _SHORTEST_JOB_MINUTES = 0.1
@@ -139,18 +132,18 @@ def submit_explaining(run: Run, methods: Sequence[str]) -> Job:
 
 
 def find_explaining(run: Run, request: ExplainRequest) -> Job | None:
-    """A job that will do what is asked soon, or that was to and failed or was cancelled."""
-    for job in reversed(list_jobs(run.dataset)):
-        if job.kind == "explain" and job.state != "done":
-            its = from_json(ExplainRequest, job.payload)
-            is_on_it = job.state == "running" and len(run.record.questions) == 1
-            if its.covers(request) and (its.answers or is_on_it):
-                return job
-    return None
+    """Return a job that will do what is asked soon, or that was to and failed or was cancelled."""
+
+    def covers(job: Job) -> bool:
+        its = from_json(ExplainRequest, job.payload)
+        is_on_it = job.state == "running" and len(run.record.questions) == 1
+        return its.covers(request) and (bool(its.answers) or is_on_it)
+
+    return find_unfinished(run.dataset, "explain", covers)
 
 
 def ensure_explaining(run: Run, request: ExplainRequest, allowed_calls: int = 0) -> Job:
-    """The job that a page waits for. One that failed or was cancelled does not start again."""
+    """Return the job that a page waits for. A failed or cancelled one does not start again."""
     if job := find_explaining(run, request):
         its = from_json(ExplainRequest, job.payload)
         if request.focus not in (None, its.focus):
@@ -162,17 +155,14 @@ def ensure_explaining(run: Run, request: ExplainRequest, allowed_calls: int = 0)
 
 
 def find_grading(dataset: Dataset, run: Run) -> Job | None:
-    """A job that is proposing this run's scores, or that was to and failed or was cancelled."""
-    for job in reversed(list_jobs(dataset)):
-        if job.kind == "grade" and job.state != "done" and job.payload["run_id"] == run.id:
-            return job
-    return None
+    """Return the unfinished job that proposes this run's scores, if there is one."""
+    return find_unfinished(dataset, "grade", lambda job: job.payload["run_id"] == run.id)
 
 
 def ensure_grading(
     dataset: Dataset, run: Run, question_ids: Sequence[str], allowed_calls: int = 0
 ) -> Job:
-    """The job that proposes scores. One that failed or was cancelled does not start again."""
+    """Return the job that proposes scores. A failed or cancelled one does not start again."""
     if job := find_grading(dataset, run):
         return job
     request = to_json(GradeRequest(run.id, tuple(question_ids)))

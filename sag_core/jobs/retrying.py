@@ -3,17 +3,14 @@
 from sag_core.jobs.requests import submit
 from sag_core.progress import Progress
 from sag_core.store.datasets import Dataset
-from sag_core.store.jobs import Job, list_jobs
+from sag_core.store.jobs import Job, find_unfinished
 from sag_core.store.results.runs import Run, run_by_id
 from sag_core.training.retrying import retry_run
 
 
 def find_retrying(run: Run) -> Job | None:
-    """Return a job that is retrying the run's calls, or that was to and failed or was cancelled."""
-    for job in reversed(list_jobs(run.dataset)):
-        if job.kind == "retry" and job.state != "done" and job.payload["run_id"] == run.id:
-            return job
-    return None
+    """Return the unfinished job that retries the run's calls, if there is one."""
+    return find_unfinished(run.dataset, "retry", lambda job: job.payload["run_id"] == run.id)
 
 
 def ensure_retrying(run: Run, allowed_calls: int) -> Job:

@@ -87,6 +87,12 @@ def list_jobs(dataset: Dataset) -> list[Job]:
     return _select(dataset.workspace, _jobs.c.dataset_pk == dataset.id)
 
 
+def find_unfinished(dataset: Dataset, kind: str, fits: Callable[[Job], bool]) -> Job | None:
+    """Return the newest job of this kind that `fits`, and is active, failed or cancelled."""
+    is_wanted = _jobs.c.dataset_pk == dataset.id, _jobs.c.kind == kind, _jobs.c.state != "done"
+    return next(filter(fits, reversed(_select(dataset.workspace, *is_wanted))), None)
+
+
 def active_jobs(workspace: Workspace) -> list[Job]:
     return _select(workspace, _jobs.c.state.in_(schema.ACTIVE_STATES))
 
