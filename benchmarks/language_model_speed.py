@@ -11,7 +11,6 @@ loop has transformers' default attention. The answers are those of the English e
 import argparse
 import csv
 import tempfile
-import time
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +18,7 @@ from typing import Any
 
 import torch
 import transformers
+from bert_speed import now
 from tokenizers import ByteLevelBPETokenizer
 from torch import Tensor
 
@@ -101,9 +101,9 @@ def compare(what: str, count: int, *sides: Callable[[int], list[float]]) -> None
     seconds, results = [], []
     for side in sides:
         side(1)
-        started = time.perf_counter()
-        results.append(torch.tensor(side(count)))  # reading the numbers waits for a GPU
-        seconds.append(time.perf_counter() - started)
+        started = now()
+        results.append(torch.tensor(side(count)))
+        seconds.append(now() - started)
     ours, plain = (count / taken for taken in seconds)
     print(
         f"{what}: {ours:.2f} answers a second, against {plain:.2f}: {ours / plain:.1f} times; "

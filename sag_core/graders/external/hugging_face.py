@@ -25,6 +25,7 @@ from sag_core.graders.external.hugging_face_setup import ModelSetup
 from sag_core.graders.external.hugging_face_source import CLASSIFIER, ModelSource
 from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import scale_of
+from sag_core.graders.neural.linear import with_quick_layers
 from sag_core.graders.neural.network import Encoded, Pooling
 from sag_core.records import Answer, NoScore, Prediction, Question
 from sag_core.store.database.codec import read_record, write_record
@@ -120,7 +121,7 @@ def load_attached(folder: Path) -> AttachedGrader:
     """The grader that `copy_model` wrote, on the best device."""
     record = read_record(folder / _RECORD_FILE, AttachedModel)
     network = AttachedNetwork(*load_copy(CLASSIFIER, folder), record.setup, record.max_length)
-    return AttachedGrader(to_device(network), record)
+    return AttachedGrader(to_device(with_quick_layers(network)), record)
 
 
 def _max_length(model: Any, tokenizer: Any, setup: ModelSetup, wanted: int | None) -> int:

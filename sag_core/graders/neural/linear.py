@@ -4,11 +4,13 @@ In float32, torch uses MKL, which runs at half of that speed on AMD's processors
 """
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+Model = TypeVar("Model", bound=nn.Module)
 
 ROWS_ROUNDED_TO = 32
 """oneDNN compiles a kernel for each new shape, which can take longer than the product."""
@@ -27,10 +29,30 @@ def linear(layer: nn.Linear, rows: Tensor) -> Tensor:
     output: Tensor
     # In bfloat16, torch turns to oneDNN by itself.
     if not has_onednn(rows.device) or torch.is_autocast_enabled("cpu"):
-        output = layer(rows)
+        output = functional.linear(rows, layer.weight, layer.bias)
     else:
         output = _Linear.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
     return output
+
+
+def with_quick_layers(model: Model) -> Model:
+    """Return the model, changed so that its linear layers give the same outputs through oneDNN."""
+    for path, layer in list(model.named_modules()):
+        if type(layer) is nn.Linear:
+            quick = _QuickLinear(layer.in_features, layer.out_features, device="meta")
+            quick.weight, quick.bias = layer.weight, layer.bias
+            model.set_submodule(path, quick)
+    return model
+
+
+class _QuickLinear(nn.Linear):
+    def forward(self, states: Tensor) -> Tensor:
+        rows = states.reshape(-1, self.in_features)
+        # For a few rows, oneDNN takes longer to rearrange the weights than it saves.
+        if len(rows) < ROWS_ROUNDED_TO or not has_onednn(rows.device):
+            return super().forward(states)
+        padded = functional.pad(rows, (0, 0, 0, -len(rows) % ROWS_ROUNDED_TO))
+        return linear(self, padded)[: len(rows)].reshape(*states.shape[:-1], -1)
 
 
 class _Linear(torch.autograd.Function):

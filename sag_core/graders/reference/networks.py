@@ -11,25 +11,12 @@ from numpy.typing import NDArray
 
 from sag_core.errors import SagError
 from sag_core.graders.neural.devices import to_device
-from sag_core.graders.neural.linear import ROWS_ROUNDED_TO, linear
+from sag_core.graders.neural.linear import with_quick_layers
 from sag_core.graders.neural.memory import PassBudget
 from sag_core.graders.neural.pretrained import load_model
 
 _MOST_TOKENS = 256
 _LABELS = ("entailment", "neutral", "contradiction")
-
-
-class _QuickLinear(torch.nn.Module):
-    """A linear layer that gives the same result as torch's own, sooner on many CPUs."""
-
-    def __init__(self, layer: torch.nn.Linear) -> None:
-        super().__init__()
-        self.layer, self.weight, self.bias = layer, layer.weight, layer.bias
-
-    def forward(self, states: torch.Tensor) -> torch.Tensor:
-        rows = states.reshape(-1, states.shape[-1])
-        padded = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % ROWS_ROUNDED_TO))
-        return linear(self.layer, padded)[: len(rows)].reshape(*states.shape[:-1], -1)
 
 
 class Network:
@@ -39,11 +26,8 @@ class Network:
 
     def __init__(self, name: str) -> None:
         model, self.tokenizer, self.missing_weights = load_model(self.auto_class, name)
-        self.model = to_device(model.eval())
+        self.model = to_device(with_quick_layers(model.eval()))
         self.device = self.model.device
-        for path, layer in list(self.model.named_modules()):
-            if type(layer) is torch.nn.Linear:
-                self.model.set_submodule(path, _QuickLinear(layer))
         self.budget = PassBudget()
         self.most_tokens = min(_MOST_TOKENS, model.config.max_position_embeddings - 2)
         self._lock = threading.Lock()

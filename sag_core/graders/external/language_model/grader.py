@@ -32,6 +32,7 @@ from sag_core.graders.external.language_model.network import (
 from sag_core.graders.external.language_model.prompts import PromptMaker
 from sag_core.graders.neural.devices import to_device
 from sag_core.graders.neural.grader import scale_of
+from sag_core.graders.neural.linear import with_quick_layers
 from sag_core.graders.neural.network import Encoded
 from sag_core.records import Answer, NoScore, Prediction, Question
 from sag_core.store.database.codec import read_record, write_record
@@ -152,6 +153,7 @@ def load_language_model(folder: Path) -> LanguageModelGrader:
     """The grader that `copy_language_model` wrote, on the best device."""
     record = read_record(folder / RECORD_FILE, LanguageModel)
     model, tokenizer = load_copy(record.auto_class, folder)
+    model = with_quick_layers(model)
     network = make_network(
         model, tokenizer, record.auto_class, record.prompt, record.attached_on, record.max_length
     )
