@@ -3,7 +3,7 @@ import streamlit as st
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.available_methods import has_cues
 from sag_core.results.alignment import AlignmentResults
-from sag_core.ui.alignment import sections
+from sag_core.ui.alignment import filters, sections
 from sag_core.ui.common import frame
 from sag_core.ui.common.attached import show_if_scores_only
 from sag_core.ui.common.cache import cache_key_of
@@ -20,7 +20,7 @@ explainer = explainer_on_chosen_scores(context)
 with st.container(horizontal=True):
     place_of_methods = st.container(width="stretch")
     with st.popover("Filters", icon=":material/filter_list:"):
-        alignment = Alignment(explainer, sections.choose_options(explainer))
+        alignment = Alignment(explainer, filters.choose_options(explainer))
     with place_of_methods:
         methods = controls.choose_methods(
             explainer,
@@ -30,7 +30,7 @@ with st.container(horizontal=True):
             label_visibility="collapsed",
         )
     sections.report_button(alignment, methods)
-sections.show_filters(alignment)
+filters.show_filters(explainer, alignment.options)
 controls.show_fallback_matcher(explainer)
 show_if_scores_only(context.chosen_run)
 if count := len(alignment.held_out.unscored):
@@ -64,8 +64,5 @@ cards = Cards(
 )
 if cards.wait_for_weights():
     controls.offer_recomputing(explainer, methods, alignment.cases)
-tabs = st.tabs(list(sections.SECTIONS), key="section", on_change="rerun")
-for tab, show_section in zip(tabs, sections.SECTIONS.values(), strict=True):
-    if tab.open:
-        with tab:
-            show_section(cards)
+sections.show_verdict(cards)
+sections.show_sections(cards)

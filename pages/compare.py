@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from sag_core.analysis.alignment import Alignment, AlignOptions
+from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import compare, tested_cases, untested_cases
 from sag_core.explain.methods import ATTENTION_HEADS, METHODS, fits
+from sag_core.ui.alignment.filters import chosen_options, show_filters
 from sag_core.ui.audit.counterfactuals import show_counterfactuals
 from sag_core.ui.audit.examples import show_opened_example
 from sag_core.ui.common import choices, frame, jobs
@@ -20,6 +21,8 @@ COMPUTED_AHEAD = 24
 
 context = frame.begin("Compare", "The same words, as each method and annotator sees them.")
 explainer = explainer_on_chosen_scores(context)
+options = replace(chosen_options(explainer), question_ids=())  # this page has its own question
+explainer = explainer.counting_negations(options.count_negations)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     question_id = frame.choose_question(context, label_visibility="collapsed")
@@ -37,12 +40,13 @@ with st.container(horizontal=True, vertical_alignment="center"):
         methods = controls.choose_methods(explainer, run, with_baselines=True)
         head = controls.choose_head(run)
 
+show_filters(explainer, options)
 cases = explainer.cases([question_id])
 if not (tested_cases(explainer, [question_id]) or untested_cases(explainer, [question_id])):
     choices.check_present("answer", [])
     frame.empty("This question has no answers to show.", "data", "Upload answers")
-gold = explainer.gold_kinds([question_id])[0]
-alignment = Alignment(explainer, AlignOptions(gold, (question_id,)))
+gold = options.gold or explainer.gold_kinds([question_id])[0]
+alignment = Alignment(explainer, replace(options, gold=gold, question_ids=(question_id,)))
 
 left, right = st.columns([1, 3], gap="medium")
 with left:
@@ -58,8 +62,10 @@ with right:
                 controls.offer_recomputing(explainer, methods, [case])
         else:
             methods, head = [name for name in methods if fits(METHODS[name], None)], None
-        if annotated := [k for k in ("human", "model") if explainer.gold(k).of(case)]:
-            alignment = Alignment(explainer, AlignOptions(annotated[0]))
+            jobs.wait_for_weights(explainer, methods, [case])
+        annotated = [kind for kind in ("human", "model") if explainer.gold(kind).of(case)]
+        if annotated and not options.gold:
+            alignment = Alignment(explainer, replace(options, gold=annotated[0]))
         comparison = compare(alignment, case, methods, controls.head_rows(explainer, case, head))
         if proposed := proposal_row(context.dataset, alignment, comparison):
             comparison = replace(comparison, rows=[proposed, *comparison.rows])
@@ -77,6 +83,8 @@ with right:
             )
             if not context.runs and not jobs.show_training(context.dataset):
                 frame.link("train", "Train a grader")
+        if not proposed and controls.ranking_method():
+            frame.link("alignment", "Back to Alignment")
         controls.show_overlaps(explainer, comparison)
         show_counterfactuals(run, case)
         show_what_if(alignment, case, methods, heat=view == "Heat", edit=edit)

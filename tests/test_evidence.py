@@ -6,13 +6,21 @@ import random
 import numpy as np
 import pytest
 from conftest import FILLERS, add, run_python
+from drawing import save_annotation
 
 from sag_core.analysis.alignment import Alignment, AlignOptions
-from sag_core.explain.evidence import fitting
+from sag_core.explain.evidence import fitting, learner
 from sag_core.explain.evidence.method import likeliest_set
 from sag_core.explain.evidence.regression import fit_logistic
 from sag_core.explain.explainer import Explainer
 from sag_core.formats.files.writing import Table
+from sag_core.jobs.evidence import do_evidence, ensure_evidence
+from sag_core.progress import SILENT
+from sag_core.records import Annotation, Span
+from sag_core.store.datasets import get_dataset, publish_dataset
+from sag_core.store.editing.annotators import delete_private_annotations, delete_work, load_work
+from sag_core.store.hosted.visitors import admit_visitor
+from sag_core.store.jobs import update_job
 
 MEANINGS = {
     "osmosis": {"polarity": "positive", "item": "Process"},
@@ -132,7 +140,9 @@ def test_learning_needs_no_torch(workspace):
     dataset_with(workspace, highlights(FIRST))
     code = """
 import sys, sag_core
-assert "learnt from 20 answers" in sag_core.open_dataset("d").compare("a30").to_html()
+data = sag_core.open_dataset("d")
+assert "learnt from 20 answers" in data.compare("a30").to_html()
+assert data.agreement("evidence").as_json()["evidence"]["annotated"] == 20
 assert "torch" not in sys.modules
 """
     run_python(code)
@@ -157,3 +167,47 @@ def test_the_selection_has_the_highest_expected_jaccard():
         jaccards = (outcomes @ outcomes.T) / (outcomes[:, None] | outcomes).sum(2)
         best = outcomes[np.argmax(jaccards @ likelihoods)]
         assert sorted(likeliest_set(chances)) == list(np.flatnonzero(best))
+
+
+def on_a_page(workspace):
+    """The words that a page selects in an unmarked answer, after any job that it asks for."""
+    dataset = get_dataset(workspace, "d")
+    explainer = Explainer(dataset.shareable, download=False)
+    case = explainer.cases()[-1]
+    if needs_job := explainer.missing("evidence", [case]):
+        assert explainer.explain("evidence", [case]) == [None]
+        job = ensure_evidence(dataset, explainer)
+        assert ensure_evidence(dataset, explainer).id == job.id
+        do_evidence(job, dataset, SILENT)
+        update_job(job, state="done")
+    [found] = explainer.explain("evidence", [case])
+    assert found == evidence_of(dataset)["a59"]
+    return words_of("a59", found.chosen) if found.detail["learnt_from"] else None, needs_job
+
+
+def mark(workspace, word):
+    for name in FIRST:
+        at = TEXTS[name].index(word)
+        annotation = Annotation("q1", name, "p", (Span(at, at + len(word)),))
+        save_annotation(get_dataset(workspace, "d"), annotation)
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_it_follows_changes_and_a_visitors_marks_teach_nobody_else(workspace, monkeypatch, is_slow):
+    monkeypatch.setattr(learner, "QUICK_WORDS", 100 if is_slow else 1000)
+    publish_dataset(dataset_with(workspace, highlights(FIRST, lambda _: ["osmosis"])))
+    first, second = (admit_visitor(workspace.home)[1] for _ in range(2))
+    assert on_a_page(first) == ({"osmosis"}, is_slow)
+    assert on_a_page(second) == ({"osmosis"}, False)
+
+    mark(first, "magic")
+    assert on_a_page(first) == ({"magic"}, is_slow)
+    assert on_a_page(second) == on_a_page(workspace) == ({"osmosis"}, False)
+    delete_private_annotations(get_dataset(first, "d"))
+    assert on_a_page(first) == ({"osmosis"}, False)
+
+    mark(workspace, "membrane")
+    assert on_a_page(second) == ({"membrane"}, is_slow)
+    dataset = get_dataset(workspace, "d")
+    delete_work(dataset, load_work(dataset, "p"))
+    assert on_a_page(workspace) == on_a_page(first) == (None, False)

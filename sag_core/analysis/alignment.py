@@ -28,6 +28,7 @@ MEASURES = {
     "precision": "Precision",
     "recall": "Recall",
     "average_precision": "Average precision",
+    "kappa": "Kappa",
 }
 ALL_MARKED = "every content word is marked"
 
@@ -134,8 +135,13 @@ class MethodAlignment:
     def title(self) -> str:
         return METHODS[self.method].title
 
+    @property
+    def kappa(self) -> Estimate:
+        return self.measures["kappa"]
+
     def as_json(self) -> dict[str, object]:
         fields: dict[str, object] = {"method": self.method, "n": self.measures["jaccard"].n}
+        fields["kappa_n"] = self.kappa.n
         for name, estimate in self.measures.items():
             fields |= estimate.as_json(name)
         for baseline, estimate in self.over_baselines.items():

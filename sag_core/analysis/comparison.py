@@ -1,11 +1,11 @@
 """One answer under every method and annotator, and the list that it is chosen from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Literal
 
-from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.alignment import Alignment, AlignOptions
 from sag_core.analysis.run_changes import ScoreEdit, changes_since
 from sag_core.explain.evidence.method import LEARNT_FROM
 from sag_core.explain.explainer import Explainer
@@ -60,6 +60,7 @@ class Comparison:
     """The content words that at least half of the gold annotators marked."""
     gold_title: str
     k: int
+    options: AlignOptions = field(default_factory=AlignOptions)
 
     def overlaps(self) -> tuple[list[str], list[list[float | None]]]:
         """The rows' titles and the Jaccard of each two; None where neither selects a word."""
@@ -165,7 +166,7 @@ class RowBuilder:
         )
         gold = self.alignment.gold
         k = self.alignment.k_of(self.case)
-        return Comparison(self.case, rows, marked, gold.title, k)
+        return Comparison(self.case, rows, marked, gold.title, k, self.alignment.options)
 
 
 def compare(

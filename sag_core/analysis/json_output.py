@@ -65,6 +65,8 @@ def explanation_records(
             rationale = rationale_of(case, explainer.run)
             record["rationale"] = rationale.text
             record["quotations"] = [quotation.as_json() for quotation in rationale.distinct]
+        if explanation.by_polarity:
+            record["polarities"] = {name: e.weights for name, e in explanation.by_polarity.items()}
         if method == "ideas":
             record["findings"] = [asdict(finding) for finding in findings_of(case)]
         records.append(record | ({"items": dict(explanation.parts)} if explanation.parts else {}))

@@ -23,6 +23,7 @@ from sag_core.api.results import Results
 from sag_core.classroom.hand_back.originals import read_original
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
+from sag_core.explain.methods import chosen_methods
 from sag_core.formats import ReadOptions
 from sag_core.formats.tables.answers import answers_table
 from sag_core.formats.tables.questions import questions_table
@@ -138,13 +139,17 @@ class Dataset(DatasetGraders):
         """
         return compare_answer(Explainer(self.stored, matcher=matcher), answer_id, question_id, None)
 
-    def agreement(self) -> Results:
+    def agreement(self, method: Names = None) -> Results:
         """Return the results on how well the annotators agree with each other.
+
+        Args:
+            method: `evidence`, `rubric` or both, to hold against the annotations too.
 
         Example:
             >>> data.agreement().table("annotators")
         """
-        return Results(AlignmentResults(Alignment(Explainer(self.stored)), ()))
+        methods = chosen_methods(as_names(method), None) if method else []
+        return Results(AlignmentResults(Alignment(Explainer(self.stored)), methods))
 
     def rubric_results(
         self,

@@ -124,6 +124,7 @@ class RunExplanations:
         quality: Quality | None = None,
         word_types: bool = False,
         stop_words_compete: bool = False,
+        count_negations: bool = False,
         k: int | None = None,
         faithfulness: bool = False,
         matcher: str | None = None,
@@ -141,6 +142,7 @@ class RunExplanations:
             quality: Only answers whose true score is low or high.
             word_types: Count a repeated word once.
             stop_words_compete: Take the top K first, then drop stop words.
+            count_negations: Take negations such as "not" as content words, unlike the paper.
             k: How many words to select, in place of the regression's number.
             faithfulness: Also delete each method's words and grade again.
             matcher: semantic, levenshtein or regexp; by default, the run's.
@@ -162,6 +164,7 @@ class RunExplanations:
             word_types,
             stop_words_compete,
             k,
+            count_negations,
         )
         explainer = self._explainer(matcher, self._on_scores(current_scores), recompute=recompute)
         return Results(aligned(explainer, options, as_names(method), faithfulness))

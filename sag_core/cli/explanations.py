@@ -147,6 +147,9 @@ def align(
         bool,
         typer.Option("--stop-words-compete", help="Take the top K first, then drop stop words."),
     ] = False,
+    count_negations: Annotated[
+        bool, typer.Option("--count-negations", help="Take “not” and the like as content words.")
+    ] = False,
     k: FixedK = None,
     faithfulness: WithFaithfulness = False,
     matcher: common.Matcher = None,
@@ -167,6 +170,7 @@ def align(
         quality=quality,
         word_types=word_types,
         stop_words_compete=stop_words_compete,
+        count_negations=count_negations,
         k=k,
         faithfulness=faithfulness,
         matcher=matcher,
@@ -191,9 +195,9 @@ def quotes(
 
 @commands.command()
 @common.prints_results
-def agreement(dataset: common.DatasetName) -> "sag.Results":
-    """Agreement between a data set's annotators."""
-    return sag.open_dataset(dataset).agreement()
+def agreement(dataset: common.DatasetName, method: Methods = None) -> "sag.Results":
+    """Agreement between a data set's annotators, and of methods that need no run with them."""
+    return sag.open_dataset(dataset).agreement(method)
 
 
 @commands.command()

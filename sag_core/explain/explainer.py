@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sag_core.explain import cues, stored
 from sag_core.explain.evidence.built_in import WordUsage
-from sag_core.explain.evidence.fitting import Learnt, learn
+from sag_core.explain.evidence.learner import Learner
 from sag_core.explain.evidence.method import EvidenceInputs
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.gold import CueGold, Gold
@@ -35,7 +35,8 @@ class Explainer:
     """Explains a data set's answers by any method, with a run's grader if one is given.
 
     `explain` only reads; `compute` loads models and stores what `explain` lacked. With
-    `download=False`, as in a page, nothing waits for the network: see `stand_in_notice`.
+    `download=False`, as in a page, nothing waits for the network or for a slow fit: see
+    `stand_in_notice` and `needs_evidence_job`.
     `matcher` finds the rubric's cues, and is by default the run's, or else each question's own.
     With `recompute`, weights from an earlier version of a method count as missing. With
     `counts_negations`, negations are content words in all of its cases.
@@ -61,7 +62,6 @@ class Explainer:
         self._cases: dict[str, list[Case]] = {}
         self._gold: dict[str, Gold] = {}
         self._matchers: dict[tuple[str, Language], Matcher] = {}
-        self._learnt: dict[frozenset[Matcher], Learnt] = {}
         self._twin: Explainer | None = None
 
     def counting_negations(self, counts: bool) -> "Explainer":
@@ -174,6 +174,8 @@ class Explainer:
 
     def missing(self, method: str, cases: Sequence[Case]) -> bool:
         """Whether any of the weights that the method needs are not stored yet."""
+        if method == "evidence" and self.needs_evidence_job():
+            return True
         return any(self._to_compute(source, cases) for source in stored_sources(method, self.run))
 
     def is_outdated(self, method: str) -> bool:
@@ -222,38 +224,34 @@ class Explainer:
     def evidence_inputs(
         self, cases: Sequence[Case], fetch: Fetch | None = None
     ) -> list[EvidenceInputs | None]:
-        """What `evidence` reads for each case; None while the grader's part is not computed."""
+        """Return what `evidence` reads for each case; None while a part of it is not computed."""
+        if self.needs_evidence_job():
+            return [None] * len(cases)
         sources = evidence_sources(self.run)
         columns = [(fetch or self.stored)(s, cases) if s else [None] * len(cases) for s in sources]
-        learnt = self._learnt_evidence()
+        fits = self.evidence_learner.fits_for(cases, self._usage)
         return [
             None
             if case.graded
             and any(s and not result for s, result in zip(sources, found, strict=True))
-            else EvidenceInputs(
-                found, self.matcher_for(case.question), self._usage, learnt.fit_for(case)
-            )
-            for case, *found in zip(cases, *columns, strict=True)
+            else EvidenceInputs(found, self.matcher_for(case.question), self._usage, fit)
+            for case, fit, *found in zip(cases, fits, *columns, strict=True)
         ]
 
     @cached_property
-    def evidence_marks(self) -> Gold:
-        """The annotations that `evidence` learns from. People's and a model's are never pooled."""
+    def evidence_learner(self) -> Learner:
+        """What fits `evidence` to the annotations. People's and a model's are never pooled."""
         human, model = self.gold("human"), self.gold("model")
-        return human if len(human.marks) >= min(_ENOUGH_BY_PEOPLE, len(model.marks)) else model
+        are_enough = len(human.marks) >= min(_ENOUGH_BY_PEOPLE, len(model.marks))
+        return Learner(self.dataset, human if are_enough else model, self.matcher_for)
 
-    def _learnt_evidence(self) -> Learnt:
-        """Return what `evidence` has learnt. It learns again if a stand-in matcher is replaced."""
-        matchers = frozenset(map(self.matcher_for, self._matched_questions))
-        if matchers not in self._learnt:
-            self._learnt[matchers] = learn(self.evidence_marks, self.matcher_for, self._usage)
-        return self._learnt[matchers]
+    def needs_evidence_job(self) -> bool:
+        """Return whether this is a page's explainer that must wait for `store_evidence_fits`."""
+        return not self.download and self.evidence_learner.needs_job()
 
-    @cached_property
-    def _matched_questions(self) -> list[Question]:
-        """One annotated question for each matcher and language that such questions have."""
-        questions = (case.question for case in self.evidence_marks.cases)
-        return list({(self._settings.matcher_for(q), q.language): q for q in questions}.values())
+    def store_evidence_fits(self, progress: Progress = SILENT) -> None:
+        """Fit `evidence` to the annotations, and store that for the pages."""
+        self.evidence_learner.store(self._usage, progress)
 
     def _version(self, source: GraderMethod) -> GraderMethod:
         """Return the version of the method whose weights are read."""

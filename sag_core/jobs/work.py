@@ -17,6 +17,7 @@ from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import highlighter_of, usual_methods
 from sag_core.jobs.auditing import do_audit
+from sag_core.jobs.evidence import do_evidence
 from sag_core.jobs.processes import exit_on_disk_error, stop_with_parent
 from sag_core.jobs.reading import do_reading
 from sag_core.jobs.requests import (
@@ -147,6 +148,7 @@ _KINDS: dict[str, Callable[[Job, Dataset, Progress], None]] = {
     "grade": _grade,
     "highlight": _grade,
     "read": do_reading,
+    "evidence": do_evidence,
     "retry": do_retry,
 }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sag_core.analysis.alignment import Alignment, AlignOptions
 from sag_core.analysis.comparison import Comparison, no_score_of, score_edit_of
+from sag_core.analysis.evidence_origin import evidence_origin
 from sag_core.analysis.method_versions import captum_class_of, describe_outdated, outdated_note
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import METHODS
@@ -31,6 +32,7 @@ def describe_filters(options: AlignOptions) -> str:
         f"{options.quality}-quality answers" if options.quality else "",
         "a repeated word counts once" if options.word_types else "",
         "stop words are dropped after the top K" if options.stop_words_compete else "",
+        "negations count as content words" if options.count_negations else "",
         f"K = {options.k}" if options.k else "",
     ]
     return "; ".join(filter(None, parts))
@@ -62,9 +64,11 @@ def describe_methods(alignment: Alignment, methods: Sequence[str]) -> dict[str, 
         title: sum(bool(found and found.warning) for found in alignment.explanations(name).values())
         for title, name in measured.items()
     }
+    origin = evidence_origin(alignment) if "evidence" in measured.values() else None
     details = {
         "Held against": alignment.gold.title,
         "Matcher": ", ".join(dict.fromkeys(alignment.matchers(methods).values())),
+        "Evidence": origin.in_brief() if origin else "",
         _CAPTUM: _describe_captum(
             {title: captum_class_of(alignment.explainer, name) for title, name in measured.items()}
         ),
@@ -99,6 +103,7 @@ def comparison_provenance(explainer: Explainer, comparison: Comparison) -> Prove
         {row.title: row.captum_class for row in rows if row.captum_class}
     ):
         found = replace(found, details={**found.details, _CAPTUM: captum})
+    found = replace(found, filters=describe_filters(replace(comparison.options, question_ids=())))
     is_old = run and not run.uses_current_scores and score_edit_of(explainer, case)
     return found.noting(
         partial=[

@@ -5,12 +5,16 @@ fold's answers and their copies, and one on all of them, for every other answer.
 chosen from the annotations, so nothing of an answer's highlights reaches its own fit.
 """
 
+from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
 
 from sag_core.common.sampling import seeded
 from sag_core.explain.evidence.built_in import WordUsage, log_odds, text_features
@@ -19,7 +23,8 @@ from sag_core.explain.evidence.labels import Labels, item_labels, mark_labels, p
 from sag_core.explain.evidence.regression import fit_logistic, pattern_scores
 from sag_core.explain.explanation import Case
 from sag_core.explain.gold import Gold
-from sag_core.records import Annotation, AnswerKey, Question
+from sag_core.progress import SILENT, Progress
+from sag_core.records import Annotation, Question
 from sag_core.rubric import Matcher
 from sag_core.text.normalize import fold
 
@@ -32,7 +37,14 @@ _PATTERN = 3.0
 """The z-score from which highlights are taken to follow a pattern."""
 _FEWEST_EXAMPLES = 3
 """A polarity or an item is learnt once it is marked in so many answers."""
-_MOST_ITEMS = 20
+_MOST_ITEMS = 60
+
+Coefficients = Annotated[
+    Table,
+    PlainValidator(lambda text: np.frombuffer(b64decode(text), np.float32)),
+    PlainSerializer(lambda values: b64encode(values.tobytes()).decode()),
+]
+"""A row of numbers that can be stored in JSON."""
 
 
 @dataclass(frozen=True)
@@ -40,28 +52,13 @@ class Fit:
     """The coefficients of the regressions on `word_table` that one set of answers gave."""
 
     answers: int
-    means: Table
-    marked: Table
+    means: Coefficients
+    marked: Coefficients
     """For the change in a word's log-odds of being marked."""
-    negative: Table | None
+    negative: Coefficients | None
     """For the log-odds that a mark on it is negative, if both polarities were marked."""
-    items: Mapping[str, Mapping[str, Table]]
+    items: Mapping[str, Mapping[str, Coefficients]]
     """By question and item, for the log-odds that a mark on it is for that item."""
-
-
-@dataclass(frozen=True)
-class Learnt:
-    """The fits to a data set's annotations. There is none where they showed no pattern."""
-
-    fits: Mapping[int, Fit] = field(default_factory=dict)
-    """By the fold that was left out; `FOLDS` for the one on all answers."""
-    fold_by_answer: Mapping[AnswerKey, int] = field(default_factory=dict)
-    fold_by_text: Mapping[str, int] = field(default_factory=dict)
-
-    def fit_for(self, case: Case) -> Fit | None:
-        """Return the fit that saw neither this answer, even if it is edited, nor a copy of it."""
-        of_text = self.fold_by_text.get(_letters(case), FOLDS)
-        return self.fits.get(self.fold_by_answer.get(case.answer.key, of_text))
 
 
 @dataclass(frozen=True)
@@ -76,25 +73,36 @@ class _Example:
     is_in_fit: NDArray[np.bool_]
 
 
-def learn(marks: Gold, matcher_for: Callable[[Question], Matcher], usage: WordUsage) -> Learnt:
-    """Return the fits to these annotations."""
-    cases = _sample(marks.cases)
+def fit_folds(
+    cases: Sequence[Case],
+    gold: Gold,
+    matcher_for: Callable[[Question], Matcher],
+    usage: WordUsage,
+    progress: Progress = SILENT,
+) -> dict[int, Fit]:
+    """Return the fits to these answers' annotations, by the fold that each leaves out.
+
+    The one under `FOLDS` leaves out none. A fit is missing if its answers show no pattern.
+    """
     if len(cases) < _FEWEST_ANSWERS:
-        return Learnt()
-    examples = [_example(c, marks.of(c), matcher_for(c.question), usage) for c in cases]
+        return {}
+    examples = []
+    for done, case in enumerate(cases):
+        progress.step(0.8 * done / len(cases), f"{done:,} of {len(cases):,} answers")
+        examples.append(_example(case, gold.of(case), matcher_for(case.question), usage))
     means = np.vstack([example.table for example in examples]).mean(0)
     marked = [mark_labels(e.case, e.annotations, matcher_for(e.case.question)) for e in examples]
     teaching = _with_marks(examples, marked)
     scores = pattern_scores([e.table for e in examples], [m.values for m in marked], teaching)
     if max(scores) < _PATTERN:
-        return Learnt()
+        return {}
 
     negative = [polarity_labels(e.case, e.annotations, "negative") for e in examples]
     positive = [polarity_labels(e.case, e.annotations, "positive") for e in examples]
     has_polarity = _has_enough(examples, negative) & _has_enough(examples, positive)
     for_marked, for_negative = _regress(examples, means, [marked, negative], from_built_in=True)
     items = _fit_items(examples, means)
-    fits = {
+    return {
         index: Fit(
             int(teaching[:, index].sum()),
             means,
@@ -105,23 +113,19 @@ def learn(marks: Gold, matcher_for: Callable[[Question], Matcher], usage: WordUs
         for index, score in enumerate(scores)
         if score >= _PATTERN
     }
-    return Learnt(
-        fits,
-        {case.answer.key: _fold_of(case) for case in cases},
-        {_letters(case): _fold_of(case) for case in cases},
-    )
 
 
-def _letters(case: Case) -> str:
+def letters_of(case: Case) -> str:
     """Return what copies of an answer have in common, whatever their case and punctuation."""
     return "".join(filter(str.isalnum, fold(case.answer.text)))
 
 
-def _fold_of(case: Case) -> int:
-    return seeded("evidence", _letters(case)).randrange(FOLDS)
+def fold_of(case: Case) -> int:
+    """Return the answer's fold, which its copies share."""
+    return seeded("evidence", letters_of(case)).randrange(FOLDS)
 
 
-def _sample(cases: Sequence[Case]) -> list[Case]:
+def sample(cases: Sequence[Case]) -> list[Case]:
     """Return the answers to learn from, which are all of them up to `MOST_WORDS`."""
     chosen, words = [], 0
     for case in sorted(cases, key=lambda case: seeded("sample", case.answer.key).random()):
@@ -141,7 +145,7 @@ def _example(
         annotations,
         word_table(case, built_in, matcher),
         log_odds(case.question, built_in).astype(np.float32),
-        np.arange(FOLDS + 1) != _fold_of(case),
+        np.arange(FOLDS + 1) != fold_of(case),
     )
 
 
@@ -186,14 +190,15 @@ def _regress(
 def _fit_items(examples: Sequence[_Example], means: Table) -> list[dict[str, dict[str, Table]]]:
     """Return each fit's `items`. An item is learnt from the answers to its own question."""
     by_question: dict[str, list[_Example]] = defaultdict(list)
+    counts: Counter[tuple[str, str]] = Counter()
     for example in examples:
-        by_question[example.case.answer.question_id].append(example)
+        by_question[name := example.case.answer.question_id].append(example)
+        marked = {span.item for a in example.annotations for span in a.spans if span.item}
+        counts.update((name, item) for item in sorted(marked))
+    common = sorted(key for key, n in counts.most_common(_MOST_ITEMS) if n >= _FEWEST_EXAMPLES)
     found: list[dict[str, dict[str, Table]]] = [{} for _ in range(FOLDS + 1)]
-    for name, group in by_question.items():
-        counts = Counter(s.item for e in group for a in e.annotations for s in a.spans if s.item)
-        items = sorted(item for item, _ in counts.most_common(_MOST_ITEMS))
-        if not items or len(group) < _FEWEST_EXAMPLES:
-            continue
+    for name, keys in groupby(common, lambda key: key[0]):
+        group, items = by_question[name], [item for _, item in keys]
         targets = [[item_labels(e.case, e.annotations, item) for e in group] for item in items]
         fitted = _regress(group, means, targets)
         for item, labels, coefficients in zip(items, targets, fitted, strict=True):

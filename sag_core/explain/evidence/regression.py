@@ -24,14 +24,16 @@ def fit_logistic(table: Table, labels: Table, weights: Table, offsets: Table) ->
     for each regression. Here all take Newton steps under one bound on the curvature (Böhning and
     Lindsay 1988), which depends on no label.
     """
-    if len(table) < table.shape[1]:  # the solution lies in the span of the rows
+    from scipy.linalg import cho_factor, cho_solve  # slow to import, and often not needed
+
+    if 2 * len(table) < table.shape[1]:  # the solution lies in the span of the rows
         basis, reduced = np.linalg.qr(table.T)
         return np.asarray(basis @ fit_logistic(reduced.T, labels, weights, offsets))
-    step = np.linalg.inv(table.T @ table / 4 + np.eye(table.shape[1], dtype=np.float32))
+    curvature = cho_factor(table.T @ table / 4 + np.eye(table.shape[1], dtype=np.float32))
     coefficients = np.zeros((table.shape[1], labels.shape[1]), np.float32)
     for _ in range(_STEPS):
         errors = weights * (labels - sigmoid(offsets + table @ coefficients).astype(np.float32))
-        coefficients += step @ (table.T @ errors - coefficients)
+        coefficients += cho_solve(curvature, table.T @ errors - coefficients, check_finite=False)
     return coefficients
 
 

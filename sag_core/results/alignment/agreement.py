@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from sag_core.analysis.alignment import MEASURES, Alignment, MethodAlignment
+from sag_core.analysis.alignment import ALL_MARKED, MEASURES, Alignment, MethodAlignment
 from sag_core.analysis.annotator_agreement import Ceiling
 from sag_core.explain.methods import BASELINES, METHODS
 from sag_core.explain.quotations import is_justified_by_quotations
@@ -34,6 +34,12 @@ def pair_count(alignment: Alignment) -> str:
     return f"{sentence}."
 
 
+def _all_marked_note(summary: Sequence[MethodAlignment]) -> str:
+    """Return how many pairs have no kappa, if any have none."""
+    count = summary[-1].measures["jaccard"].n - summary[-1].kappa.n
+    return f" Kappa leaves out {count:,} in which {ALL_MARKED}." if count else ""
+
+
 def _unquoted_note(alignment: Alignment, summary: Sequence[MethodAlignment]) -> str:
     """Return how many pairs lack a justifying quotation, and the figure without them."""
     is_shown = any(method.method == "justification" for method in summary)
@@ -50,43 +56,31 @@ def _unquoted_note(alignment: Alignment, summary: Sequence[MethodAlignment]) -> 
     return f"{note} On the rest, its Jaccard is {alignment.mean(quoted)}." if quoted else note
 
 
-def verdict(summary: Sequence[MethodAlignment]) -> str:
-    """Return sentences on which methods beat which baselines, by the paired intervals."""
-    sentences = []
-    for baseline in BASELINES:
-        lows = {m.title: m.over_baselines[baseline].low for m in summary if m.over_baselines}
-        above = [title for title, low in lows.items() if low is not None and low > 0]
-        name = METHODS[baseline].title.lower()
-        if above:
-            sentences.append(f"Above {name} at 95%: {', '.join(above)}.")
-        elif any(low is not None for low in lows.values()):
-            sentences.append(f"No method is above {name} at 95%.")
-    return " ".join(sentences)
-
-
 def _methods_table(summary: Sequence[MethodAlignment], ceiling: Ceiling) -> ResultTable:
+    """Return every measure for each method, and those that there are between the annotators."""
+    names = ["kappa", *(name for name in MEASURES if name != "kappa")]
     rows: list[list[Cell]] = [
         [
             m.title,
             m.measures["jaccard"].n,
-            *m.measures.values(),
+            *(m.measures[name] for name in names),
             *(m.over_baselines.get(b, "") for b in BASELINES),
         ]
         for m in summary
     ]
-    rows.append([_CEILING, ceiling.jaccard.n, ceiling.jaccard, ceiling.f1, "", "", "", "", ""])
-    return ResultTable(
-        ["Method", "Pairs", *MEASURES.values(), "Jaccard over random", "Jaccard over all words"],
-        rows,
+    rows.append(
+        [_CEILING, ceiling.jaccard.n, ceiling.kappa, ceiling.jaccard, ceiling.f1, *[""] * 5]
     )
+    over = ["Jaccard over random", "Jaccard over all words"]
+    return ResultTable(["Method", "Pairs", *(MEASURES[name] for name in names), *over], rows)
 
 
 @AlignmentResults.declare("methods", is_main=True)
 def methods_chart(results: AlignmentResults) -> Exhibit:
-    """Return a bar chart of each method's Jaccard and F1, beside the baselines and the ceiling."""
+    """Return a bar chart of each method's kappa and Jaccard, with the baselines and the ceiling."""
     alignment, summary, ceiling = results.alignment, results.summary, results.ceiling
     measures = {m.title: m.measures for m in summary}
-    measures[_CEILING] = {"jaccard": ceiling.jaccard, "f1": ceiling.f1}
+    measures[_CEILING] = {"jaccard": ceiling.jaccard, "kappa": ceiling.kappa}
     rows = {
         title: figures
         for title, figures in measures.items()
@@ -105,13 +99,14 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
             **hover(estimates),
         )
         for name, colour, estimates in (
-            ("Jaccard", BAR, [row["jaccard"] for row in rows.values()]),
-            ("F1", PALE_BAR, [row["f1"] for row in rows.values()]),
+            ("Kappa", BAR, [row["kappa"] for row in rows.values()]),
+            ("Jaccard", PALE_BAR, [row["jaccard"] for row in rows.values()]),
         )
     ]
+    lowest = min([0.0, *(row["kappa"].low or 0.0 for row in rows.values())])
     figure = chart(
         traces,
-        {"title": f"Agreement with {alignment.gold.title}", "range": [0, 1], "showgrid": True},
+        {"title": f"Agreement with {alignment.gold.title}", "range": [lowest, 1], "showgrid": True},
         {"autorange": "reversed"},
         height=110 + 50 * len(rows),
         bargap=0.3,
@@ -121,11 +116,30 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
         line = {"color": ORANGE, "dash": "dash", "width": 1.5}
         figure.add_vline(best, line=line, name="Jaccard of the better baseline", showlegend=True)
     caption = (
-        "Longer is better. Hatched bars are the baselines, and whiskers are 95% intervals. "
-        f"{verdict(summary)} {pair_count(alignment)}{_unquoted_note(alignment, summary)} "
+        "Longer is better, and whiskers are 95% intervals. Jaccard rewards selecting many words, "
+        "as the hatched baselines show. Kappa takes off what chance gives, so both score 0 on it. "
+        f"{pair_count(alignment)}{_all_marked_note(summary)}{_unquoted_note(alignment, summary)} "
         f"{results.describe_circular()}"
     ).strip()
-    return Exhibit("Jaccard and F1 by method", caption, figure, _methods_table(summary, ceiling))
+    return Exhibit("Kappa and Jaccard by method", caption, figure, _methods_table(summary, ceiling))
+
+
+@AlignmentResults.declare(
+    "differences", when=lambda results: results.differences, is_main=True, on_request=True
+)
+def differences_table(results: AlignmentResults) -> Exhibit:
+    """Return a table of the paired differences between each two methods."""
+    rows: list[list[Cell]] = [
+        [METHODS[found.first].title, METHODS[found.second].title, found.kappa, found.jaccard]
+        for found in results.differences
+    ]
+    return Exhibit(
+        "Differences between methods",
+        "Each row is the first method less the second, on the same answers and annotators. A "
+        "difference is clear if its 95% interval leaves out 0. Among many rows, expect about one "
+        "in twenty to look clear by chance.",
+        table=ResultTable(["Method", "Less", "Kappa", "Jaccard"], rows),
+    )
 
 
 @AlignmentResults.declare(
@@ -137,10 +151,10 @@ def annotators_table(results: AlignmentResults) -> Exhibit:
     exhibit = Exhibit(
         "Agreement between annotators",
         "Each annotator is scored against the others as a method would be. No method should be "
-        "expected to do much better. Alpha is 0 by chance and 1 at full agreement.",
+        "expected to do much better. Kappa and alpha are 0 by chance and 1 at full agreement.",
         table=ResultTable(
-            ["Answers", "Jaccard", "F1", "Krippendorff's alpha"],
-            [[ceiling.alpha.n, ceiling.jaccard, ceiling.f1, ceiling.alpha]],
+            ["Answers", "Jaccard", "F1", "Kappa", "Krippendorff's alpha"],
+            [[ceiling.alpha.n, ceiling.jaccard, ceiling.f1, ceiling.kappa, ceiling.alpha]],
         ),
     )
     return with_alignment_provenance(exhibit, results.alignment)

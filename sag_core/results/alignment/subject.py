@@ -6,7 +6,9 @@ from functools import cached_property
 
 from sag_core.analysis.alignment import Alignment, MethodAlignment
 from sag_core.analysis.annotator_agreement import Ceiling, human_ceiling
+from sag_core.analysis.evidence_origin import EvidenceOrigin, evidence_origin
 from sag_core.analysis.faithfulness import Faithfulness
+from sag_core.analysis.verdict import Difference, differences, verdict
 from sag_core.explain.methods import METHODS
 from sag_core.results.result_set import ResultSet, Weights
 from sag_core.views.alignment_provenance import alignment_provenance
@@ -46,6 +48,25 @@ class AlignmentResults(ResultSet):
     def faithfulness(self) -> Faithfulness:
         return Faithfulness(self.alignment.explainer, self.alignment.cases, self.computed_methods)
 
+    @cached_property
+    def differences(self) -> list[Difference]:
+        return differences(self.alignment, self.summary)
+
+    @cached_property
+    def evidence_origin(self) -> EvidenceOrigin | None:
+        is_measured = any(found.method == "evidence" for found in self.summary)
+        return evidence_origin(self.alignment) if is_measured else None
+
+    def verdict(self) -> list[str]:
+        """Return the verdict as sentences, of which the first can stand alone."""
+        sentences = verdict(self.alignment, self.summary, self.differences, self.ceiling)
+        if self.evidence_origin:
+            sentences.append(self.evidence_origin.describe())
+        if waiting := [m for m in self.methods if m not in self.computed_methods]:
+            titles = ", ".join(METHODS[method].title for method in waiting)
+            sentences.append(f"Left out, as not computed yet: {titles}.")
+        return sentences
+
     def measured_methods(self) -> list[str]:
         """Return the methods that get results of their own; with no figures, undefined ones."""
         computed = self.computed_methods
@@ -62,11 +83,14 @@ class AlignmentResults(ResultSet):
 
     def main_names(self) -> list[str]:
         if not self.alignment.explainer.run:
-            return ["annotators", *super().main_names()]
+            between = ["annotators"] if self.applies("annotators") or not self.methods else []
+            return [*between, *super().main_names()]
         return [*super().main_names(), *(["faithfulness"] if self.with_faithfulness else [])]
 
     def as_printed(self, main: dict[str, Exhibit]) -> list[Exhibit]:
-        start = "Agreement with" if self.alignment.explainer.run else "Baselines against"
+        if "verdict" in main:  # its figures are in the next table
+            main = main | {"verdict": replace(main["verdict"], table=None)}
+        start = "Agreement with" if self.methods else "Baselines against"
         titled = replace(main["methods"], title=f"{start} {self.alignment.gold.title}")
         return [
             replace(exhibit, caption="") if exhibit.figure or name == "annotators" else exhibit
@@ -80,7 +104,10 @@ class AlignmentResults(ResultSet):
         line = alignment.gold.top_k.line()
         return {
             **({"run": run.name} if run else {}),
+            "verdict": " ".join(self.verdict()),
             "methods": [found.as_json() | tested.get(found.method, {}) for found in self.summary],
+            "differences": [difference.as_json() for difference in self.differences],
+            "evidence": self.evidence_origin and self.evidence_origin.as_json(),
             "reference": alignment.gold.kind,
             "computed_from_reference": alignment.circular(self.methods),
             "answers": len(alignment.cases),

@@ -3,19 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, get_args
 
 import streamlit as st
 
-from sag_core.analysis.alignment import Alignment, AlignOptions, Quality
-from sag_core.analysis.available_methods import has_cues
+from sag_core.analysis.alignment import Alignment, AlignOptions
 from sag_core.audit.stored import load_audit
 from sag_core.errors import SagError
-from sag_core.explain.explainer import Explainer
-from sag_core.explain.gold import GOLD_TITLES
 from sag_core.explain.methods import METHODS
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
-from sag_core.records import Polarity
 from sag_core.results.alignment import AlignmentResults
 from sag_core.results.report import report_html
 from sag_core.results.scores import ScoreResults
@@ -28,81 +23,7 @@ from sag_core.ui.common.calls import confirm_calls
 from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.exhibits import download, show
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.views.alignment_provenance import describe_filters
-
-_NO_FILTERS: dict[str, object] = {
-    "questions": [],
-    "annotators human": [],
-    "annotators model": [],
-    "polarity": None,
-    "quality": None,
-    "types": False,
-    "stops": False,
-}
-
-
-def _filter_key(explainer: Explainer, name: str) -> str:
-    return f"{name} {explainer.dataset.id} {explainer.run and explainer.run.id}"
-
-
-def choose_options(explainer: Explainer) -> AlignOptions:
-    """Show the controls for the gold marks and the filters, and return what is chosen."""
-
-    def widget(name: str) -> dict[str, Any]:
-        return {"key": _filter_key(explainer, name), "persist_state": "session"}
-
-    kinds = Alignment(explainer).gold_kinds()
-    if len(kinds) > 1 and not has_cues(explainer):
-        kinds.remove("rubric")
-    gold = st.selectbox(
-        "Held against",
-        kinds,
-        format_func=lambda k: GOLD_TITLES[k].capitalize(),
-        **widget(f"gold {kinds}"),
-    )
-    questions = list(explainer.run.record.questions if explainer.run else explainer.questions)
-    question_ids = st.multiselect("Questions", questions, placeholder="All", **widget("questions"))
-    names = sorted({a.annotator for a in explainer.annotations if a.source == gold})
-    annotators = st.multiselect(
-        "Annotators",
-        names,
-        placeholder="All",
-        disabled=not names,
-        **widget(f"annotators {gold}"),
-    )
-    left, right = st.columns(2)
-    polarity = left.selectbox(
-        "Polarity", get_args(Polarity), index=None, placeholder="All", **widget("polarity")
-    )
-    quality = right.selectbox(
-        "Quality", get_args(Quality), index=None, placeholder="All", **widget("quality")
-    )
-    return AlignOptions(
-        gold,
-        tuple(question_ids),
-        tuple(annotators),
-        polarity,
-        quality,
-        word_types=st.checkbox("Count a repeated word once", **widget("types")),
-        stop_words_compete=st.checkbox(
-            "Take the top K first, then drop stop words", **widget("stops")
-        ),
-    )
-
-
-def show_filters(alignment: Alignment) -> None:
-    """Name the filters that are on, since their menu is closed and they outlast a page switch."""
-
-    def clear() -> None:
-        for name, value in _NO_FILTERS.items():
-            st.session_state[_filter_key(alignment.explainer, name)] = value
-
-    if filters := describe_filters(alignment.options):
-        with st.container(horizontal=True, vertical_alignment="center", border=True):
-            st.markdown(
-                f":material/filter_list: **Filters:** {escape_markdown(filters)}", width="stretch"
-            )
-            st.button("Clear filters", on_click=clear, type="tertiary")
+from sag_core.ui.compare import controls
 
 
 def report_button(alignment: Alignment, methods: Sequence[str]) -> None:
@@ -134,10 +55,19 @@ def _report_now(seen: Run, options: AlignOptions, methods: Sequence[str]) -> byt
     return report_html(scores, AlignmentResults(Alignment(explainer, options), methods)).encode()
 
 
+def show_verdict(cards: Cards[AlignmentResults]) -> None:
+    """Show the verdict, with its first sentence in bold."""
+    first, *rest = map(escape_markdown, cards.figure(AlignmentResults.verdict))
+    with st.container(border=True, gap="xsmall", key="verdict"):
+        st.markdown(f"**{first}**")
+        if rest:
+            st.markdown(" ".join(rest))
+
+
 def show_methods(cards: Cards[AlignmentResults]) -> None:
     """Show how well each method, and each annotator, agrees with the marks."""
     cards.show("methods", with_table=True)
-    cards.show_rest()
+    cards.show_rest(besides=["verdict"])
 
 
 def _choose_method(cards: Cards[AlignmentResults]) -> str:
@@ -180,6 +110,7 @@ def show_disagreements(cards: Cards[AlignmentResults]) -> None:
     if points := st.session_state.get("chart_answers", {}).get("selection", {}).get("points"):
         question_id, answer_id = points[0]["customdata"]
         st.session_state.search = ""  # a leftover search could hide that answer
+        controls.carry_over([method, *cards.results.methods])
         choices.want(question=question_id, answer=answer_id)
         st.switch_page(frame.page_named("compare"))
 
@@ -226,6 +157,18 @@ def show_faithfulness(cards: Cards[AlignmentResults]) -> None:
         )
     ):
         jobs.show_job(run.dataset, ensure_explaining(run, request, calls))
+
+
+def show_sections(cards: Cards[AlignmentResults]) -> None:
+    """Show the tabs, with the one open that was open when the user left the page."""
+    if "section" not in st.session_state:  # Streamlit forgets a widget that is not on the page
+        st.session_state.section = st.session_state.get("last section", next(iter(SECTIONS)))
+    tabs = st.tabs(list(SECTIONS), key="section", on_change="rerun")
+    st.session_state["last section"] = st.session_state.section
+    for tab, show_section in zip(tabs, SECTIONS.values(), strict=True):
+        if tab.open:
+            with tab:
+                show_section(cards)
 
 
 SECTIONS = {

@@ -27,7 +27,7 @@ from sag_core.views.writing_systems import han_glyph_style, isolated
 from sag_core.wording import shortened
 
 _NO_RUN = ""
-_SCRIPTS = ("double_clicks.js", "typing.js")
+_SCRIPTS = ("double_clicks.js", "history.js", "typing.js")
 
 
 class _NothingMoreToShow(Exception):

@@ -9,6 +9,7 @@ from sag_core.classroom.proposals import proposal_calls
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS
+from sag_core.jobs.evidence import ensure_evidence
 from sag_core.jobs.requests import (
     ExplainRequest,
     ensure_explaining,
@@ -119,7 +120,7 @@ def show_job(
                 args=(dataset, job),
             )
             # The page that needs one of these would only start it again.
-            if job.kind not in ("explain", "grade", "read"):
+            if job.kind not in ("explain", "evidence", "grade", "read"):
                 st.button(
                     "Dismiss",
                     key=f"dismiss_{job.id}",
@@ -156,6 +157,12 @@ def wait_for_weights(
     def missing_methods() -> list[str]:
         return [method for method in methods if explainer.missing(method, needed)]
 
+    # The explainer may be one that all visitors share, but the job is this one's own.
+    dataset = replace(explainer.dataset, workspace=session.workspace())
+    if "evidence" in methods and explainer.needs_evidence_job():
+        wait_for_weights(explainer, [m for m in methods if m != "evidence"], needed, next_up)
+        show_job(dataset, ensure_evidence(dataset, explainer))
+        return False
     if not explainer.run or not (missing := missing_methods()):
         return True
     if reason := why_not_callable(explainer.run):
@@ -166,8 +173,6 @@ def wait_for_weights(
     keys = dict.fromkeys(case.answer.key for case in (needed if calls else (*needed, *next_up)))
     focus = needed[0].answer.key if len(needed) == 1 else None
     request = ExplainRequest(explainer.run.id, tuple(missing), tuple(keys), focus=focus)
-    # The explainer may be one that all visitors share, but the job is this one's own.
-    dataset = replace(explainer.dataset, workspace=session.workspace())
     run = replace(explainer.run, dataset=dataset)
     if find_explaining(run, request) or confirm_calls(run, calls, repr(request)):
         job = ensure_explaining(run, request, calls)

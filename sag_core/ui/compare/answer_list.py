@@ -26,6 +26,7 @@ from sag_core.text import rules_of
 from sag_core.ui.common import choices, forms, session
 from sag_core.ui.common.cache import cached
 from sag_core.ui.common.markdown import escape_markdown
+from sag_core.ui.compare.controls import ranking_method
 from sag_core.views.writing_systems import isolated
 from sag_core.wording import number, shortened
 
@@ -55,11 +56,13 @@ def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]
     every = (*_untested_cases(explainer, (question_id,)), *tested_cases(explainer, [question_id]))
     by_id = {case.answer.answer_id: case for case in every}
     choices.check_present("answer", list(by_id))
-    listed = list_answers(cases, search, order, jaccards)
+    listed = list_answers(list(filter(alignment.passes, cases)), search, order, jaccards)
     is_new_list = st.session_state.pop("is_new_answer_list", False)
     if not listed:
         where = "" if len(question_ids) == len(explainer.questions) else " to this question"
-        st.caption(f"No answer{where} holds that text.")
+        passing = " that passes the filters" if alignment.options.quality else ""
+        found = f"{passing} holds that text" if search else " passes the filters"
+        st.caption(f"No answer{where}{found}.")
         return []
 
     here = [case for case in listed if case.answer.question_id == question_id]
@@ -113,8 +116,9 @@ def _open(case: Case) -> None:
 
 
 def _jaccards(alignment: Alignment, methods: Sequence[str]) -> dict[AnswerKey, float]:
-    """Each answer's Jaccard by the first method that has any, under a line that names it."""
-    for method in alignment.comparable(methods):
+    """Return each answer's Jaccard by the method last clicked on, or else by the first one."""
+    wanted = ranking_method()
+    for method in sorted(alignment.comparable(methods), key=lambda name: name != wanted):
         if found := cached(alignment_by_answer, alignment, method):
             title = METHODS[method].title
             st.caption(f"By the Jaccard of {title} against {alignment.gold.title}.")

@@ -15,7 +15,7 @@ from sag_core.explain.methods import ATTENTION_HEADS, BASELINES, METHODS, fits
 from sag_core.records import Question
 from sag_core.store.results.runs import Run
 from sag_core.training.grading import why_not_callable
-from sag_core.ui.common import jobs
+from sag_core.ui.common import forms, jobs
 from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.exhibits import table_menu
 from sag_core.ui.common.markdown import escape_markdown
@@ -25,6 +25,19 @@ from sag_core.views.rows import describe_figures, overlap_html, rows_html
 from sag_core.views.tables import Cell, ResultTable
 
 HeadChoice = tuple[int, int | None]
+_CARRIED = "carried methods"
+
+
+def carry_over(methods: Sequence[str]) -> None:
+    """Have Compare open with these methods, and rank its answers by the first when asked to."""
+    st.session_state[_CARRIED] = methods
+    st.session_state.ranking_method = methods[0]
+
+
+def ranking_method() -> str | None:
+    """Return the method whose chart on Alignment last led to Compare, if one has."""
+    method: str | None = st.session_state.get("ranking_method")
+    return method
 
 
 def choose_methods(
@@ -37,20 +50,21 @@ def choose_methods(
 ) -> list[str]:
     """Show the methods to pick from, and return the picked ones in the order of `METHODS`.
 
-    The choice carries over to other pages, and to runs that offer the same methods.
+    The choice outlasts a page switch, and holds for all runs that offer the same methods.
     """
     options = [*offered_methods(explainer, run), *(BASELINES if with_baselines else ())]
     defaults = default_methods(explainer, run, gold)
+    key = f"methods {options} {defaults}"
+    if with_baselines and (carried := st.session_state.pop(_CARRIED, None)):
+        st.session_state[key] = [name for name in options if name in carried]
     picked = st.pills(  # type: ignore[call-overload]
         "Methods",
         options,
         selection_mode="multi",
-        default=defaults,
         format_func=lambda name: METHODS[name].title,
-        key=f"methods {options} {defaults}",
-        persist_state="session",
         label_visibility=label_visibility,
         wrap=True,
+        **forms.kept(key, defaults),
     )
     return [name for name in options if name in picked]
 
