@@ -9,7 +9,7 @@ import numpy as np
 from sag_core.graders.reference.clauses import Range, first_words, sentences, word_count
 from sag_core.graders.reference.ideas import Idea, Wording, ideas_of, model_answers, reference_ideas
 from sag_core.graders.reference.models import Models
-from sag_core.graders.reference.phrases import Claim, compete, phrases_of
+from sag_core.graders.reference.phrases import phrases_of
 from sag_core.graders.reference.vectors import Vector, vectors_of
 from sag_core.progress import Progress
 from sag_core.records import Question
@@ -36,7 +36,8 @@ class IdeaComparison:
     cosine: float
     pair: Pair | None
     """The key of its verdict; None if entailment does not judge it."""
-    claim: Claim
+    phrase_cosines: Vector
+    """For each of the answer's phrases, its cosine with the wording that is closest to it."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Comparison:
     """The key of the verdict on whether the model answer entails the answer."""
     phrases: tuple[Range, ...]
     phrase_vectors: Vector
+    prompt_cosines: Vector
+    """For each phrase, its cosine with the closest phrase of the prompt."""
 
     @property
     def pairs(self) -> list[Pair]:
@@ -72,8 +75,7 @@ def compare_answers(
     references = model_answers(question) or (" ".join(i.text for i in ideas if i.points > 0),)
     further = {other: reference_ideas(other, question.language) for other in references[1:]}
     phrases = {text: phrases_of(text) for text in texts}
-    asked = [question.prompt[start:end] for start, end in sentences(question.prompt)]
-    asked = asked[-_MOST_SENTENCES:]
+    asked = [question.prompt[start:end] for start, end in phrases_of(question.prompt)]
     to_embed = [
         *asked,
         *(text[start:end] for text in texts for start, end in phrases[text]),
@@ -90,6 +92,7 @@ def compare_answers(
     )
     embeddings = {text: vector for (text,), vector in embedded.items()}
 
+    prompt = np.array([embeddings[phrase] for phrase in asked])
     comparisons = []
     for text in texts:
         embedding = embeddings[text]
@@ -97,18 +100,18 @@ def compare_answers(
         said = _joined(text, _passage(text, embeddings[closest], embeddings)[0])
         meant = _joined(closest, _passage(closest, embedding, embeddings)[0])
         vectors = np.array([embeddings[text[start:end]] for start, end in phrases[text]])
-        prompt = np.array([embeddings[sentence] for sentence in asked]).reshape(-1, len(embedding))
         comparisons.append(
             Comparison(
                 text,
                 embedding,
                 float(embeddings[closest] @ embedding),
                 closest,
-                _compare_ideas(text, ideas, vectors, prompt, embeddings),
-                _compare_ideas(text, further.get(closest, ()), vectors, prompt, embeddings),
+                _compare_ideas(text, ideas, vectors, embeddings),
+                _compare_ideas(text, further.get(closest, ()), vectors, embeddings),
                 (meant, said),
                 tuple(phrases[text]),
                 vectors,
+                (vectors @ prompt.T).max(axis=1) * bool(question.prompt),
             )
         )
     if not models.entailment:
@@ -121,19 +124,22 @@ def _compare_ideas(
     text: str,
     ideas: Sequence[Idea],
     phrases: Vector,
-    prompt: Vector,
     embeddings: Mapping[str, Vector],
 ) -> tuple[IdeaComparison, ...]:
     compared = []
-    worded = [np.array([embeddings[wording.text] for wording in idea.wordings]) for idea in ideas]
-    for idea, claim in zip(ideas, compete(phrases, worded, prompt), strict=True):
+    for idea in ideas:
+        worded = np.array([embeddings[wording.text] for wording in idea.wordings])
         passages = {
             wording: _passage(text, embeddings[wording.text], embeddings)
             for wording in idea.wordings
         }
         wording, (ranges, cosine) = max(passages.items(), key=lambda entry: entry[1][1])
         pair = (_joined(text, ranges), first_words(wording.text, _WORDS_IN_A_PASSAGE))
-        compared.append(IdeaComparison(idea, wording, ranges, cosine, pair, claim))
+        compared.append(
+            IdeaComparison(
+                idea, wording, ranges, cosine, pair, (phrases @ worded.T).max(axis=1, initial=0)
+            )
+        )
     words = 0
     for rank, index in enumerate(sorted(range(len(ideas)), key=lambda i: -compared[i].cosine)):
         words += sum(map(word_count, compared[index].pair or ()))

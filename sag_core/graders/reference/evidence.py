@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import cbrt
 
 from scipy.special import expit, softmax
 
 from sag_core.graders.reference.clauses import Range
 from sag_core.graders.reference.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.competition import Claim, share_out
 from sag_core.graders.reference.features import idea_features, verdict_features
 from sag_core.graders.reference.prior import Features, Prior, Probe
 from sag_core.graders.reference.stating_words import stating_words
@@ -39,8 +40,10 @@ class Evidence:
     denying_ranges: tuple[Range, ...] = ()
     is_excluded: bool = False
     """Whether it has a phrase that the idea's row excludes, and no match beside it."""
-    likeness: str = ""
-    """How much each of its phrases speaks for the idea, for `unpacked`."""
+    attention: str = ""
+    """How much each of its phrases bears on the idea, for `unpacked`."""
+    words: tuple[int, ...] = ()
+    """For each content word of that wording, from 0 to 9, how well the answer matches it."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ def judge_ideas(
     prior: Prior,
 ) -> list[Judged]:
     """Return the evidence for each of these ideas, which compete for the answer's words."""
+    if not ideas:
+        return []
     has_rows = any(compared.wording.row for compared in ideas)
     cues = _credited_cues(question, comparison.text) if has_rows else []
     rivals = Counter(
@@ -74,6 +79,7 @@ def judge_ideas(
         for compared in ideas
         for stem in {t.form.stem for t in words_of(compared.wording.text, question.language).terms}
     )
+    alignments = [align_words(c.wording.text, comparison.text, question, rivals) for c in ideas]
     return [
         _judge(
             question,
@@ -81,10 +87,10 @@ def judge_ideas(
             compared,
             verdict_features(verdicts.get(compared.pair or ()), probe),
             cues,
-            rivals,
+            claim,
             prior,
         )
-        for compared in ideas
+        for compared, claim in zip(ideas, share_out(comparison, ideas, alignments), strict=True)
     ]
 
 
@@ -94,10 +100,10 @@ def _judge(
     compared: IdeaComparison,
     verdict: Features,
     cues: Sequence[Cue],
-    rivals: Mapping[str, int],
+    claim: Claim,
     prior: Prior,
 ) -> Judged:
-    text, idea, wording, claim = comparison.text, compared.idea, compared.wording, compared.claim
+    text, idea, wording = comparison.text, compared.idea, compared.wording
     words = match_words(
         wording.text, _only(text, compared.ranges), question.prompt, question.language
     )
@@ -105,15 +111,8 @@ def _judge(
     weights = prior.weights(features)
     odds = weights.found(features)
     alone, denied, _ = softmax([odds, weights.contradicted(features), 0])
-    alignment = align_words(wording.text, text, question, rivals)
-    won = float(claim.won.max())
-    signs = {
-        "alone": odds,
-        "cosine": float(claim.cosines.max()),
-        "won": won,
-        "recall": alignment.recall,
-        "won_and_recall": sqrt(won * alignment.recall),
-    }
+    # A geometric mean of three views, so that an idea needs the backing of each.
+    signs = {"support": cbrt(expit(odds) * float(claim.support.max()) ** 2)}
     chance = expit(prior.stated(signs))
     credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
     is_excluded = not credited and _is_excluded(question, text, compared)
@@ -123,7 +122,7 @@ def _judge(
         alone, chance, denied = max(alone, cue.similarity), max(chance, _CHANCE_OF_A_CUE), 0.0
         features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
     else:
-        ranges = [stating_words(text, wording.text, alignment, comparison.phrases, claim)]
+        ranges = [stating_words(text, wording.text, comparison.phrases, claim)]
     if is_excluded:
         alone, chance, features = 0.0, 0.0, dict.fromkeys(features, 0.0)
     evidence = Evidence(
@@ -134,6 +133,7 @@ def _judge(
         tuple(compared.ranges) if denied >= LIKELY else (),
         is_excluded,
         packed(claim.attention),
+        tuple(round(9 * best) for best in claim.alignment.similarity.max(0, initial=0).tolist()),
     )
     share = max(0.0, wording.points / idea.points) if idea.points > 0 else 1.0
     return Judged(evidence, features, round(float(alone), 3), signs, share)

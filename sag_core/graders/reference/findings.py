@@ -19,20 +19,26 @@ _SUREST = 0.999
 
 
 def likeliest_findings(
-    ideas: IdeaChances, positions: Indices, levels: Indices, beliefs: Floats, uses_ticks: bool
+    ideas: IdeaChances,
+    positions: Indices,
+    levels: Indices,
+    pulls: Floats,
+    beliefs: Floats,
+    uses_ticks: bool,
 ) -> list[tuple[Finding, ...]]:
     """Return the findings that best account for each answer's score, where its words allow that.
 
     Args:
         positions: The answers, by position among the readings.
         levels: Each one's score, as a position on the scale.
+        pulls: How much each score may sway its findings, where 1 is as a teacher's total does.
         beliefs: The chance that each deserves each level, by (answer, level). How sure a finding
             is follows from these, so a doubtful score makes no finding surer.
         uses_ticks: Whether an answer's own ticks and words count.
     """
     model, sums = ideas.model, ideas.sums
     chances = (ideas.with_own_ticks if uses_ticks else ideas.chances)[..., positions]
-    path = sums.likeliest(chances, ideas.fits[:, levels])
+    path = sums.likeliest(chances, ideas.fits[:, levels] ** pulls)
     expected = ideas.fits.T @ sums.total_chances(chances)
     joint = chances * sums.support(chances, ideas.fits @ (beliefs.T / expected))
     strengths = (1 - joint[:, 0] / joint.sum(axis=1)).clip(1 - _SUREST, _SUREST)

@@ -13,26 +13,28 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from sag_core.graders.reference.evidence import LIKELY
+from sag_core.graders.reference.clauses import Range
+from sag_core.graders.reference.evidence import LIKELY, Evidence
+from sag_core.graders.reference.examples import MOST_EXAMPLES, Phrases
 from sag_core.graders.reference.ideas import ideas_of
 from sag_core.graders.reference.marks import Mark
 from sag_core.graders.reference.ordinal import Terms, propagate
 from sag_core.graders.reference.reading import Reading
 from sag_core.graders.reference.scoring import amounts_of, score_of_total
 from sag_core.graders.reference.sums import Indices, Sums
-from sag_core.graders.reference.vectors import Vector, unpacked
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Question
 
 MOST_TEACHING = 200
 """The ideas learn from this many marks, those with ticks first, as time grows with their cube."""
-_VARIANCES = {"strictness": 0.5, "evidence": 0.1, "meaning": 0.5, "paraphrase": 1.0}
+_VARIANCES = {"strictness": 0.6, "evidence": 0.1, "words": 1.0, "meaning": 1.0, "paraphrase": 0.6}
+_WEIGHT_OF_THE_EXAMPLES = 5.0
 _NOISE = 0.15
 _PARAPHRASE_REACH = 0.25
 _SUREST = 0.002
 _WIDTH_OF_A_WORDING, _WIDTH_OF_THE_PARTS, _TO_A_BETTER_WORDING = 0.1, 2.0, 2.0
 """How much strength lies between an idea's cuts."""
-_SLIP = {True: (2.0, 4.0), False: (0.5, 4.0)}
+_SLIP = {True: (2.0, 4.0), False: (1.0, 3.0)}
 """With and without a rubric, the log odds against a score that the ideas do not come to, and what
 is added to them for a distance of the whole scale."""
 _TINY = 1e-12
@@ -58,35 +60,29 @@ class IdeaModel:
         )
         """The points of the wording that each answer comes closest to."""
         self.evidence = ndtri((chances * (1 - denied)).clip(_SUREST, 1 - _SUREST))
-        variances = {**_VARIANCES, "evidence": _VARIANCES["evidence"] * self.evidence**2}
+        self._words = list(map(_word_table, by_idea))
+        variances = _VARIANCES | {
+            "evidence": _VARIANCES["evidence"] * self.evidence**2,
+            "words": _VARIANCES["words"] * np.array([(t**2).sum(axis=1) for t in self._words]),
+        }
         self.variance: Floats = np.asarray(sum(variances.values()))
-        self.mean = self.evidence * np.sqrt(self.variance + _NOISE)
+        self.deviation = np.sqrt(self.variance + _NOISE)
 
     def given(self, marks: Mapping[int, Mark]) -> "IdeaChances":
         """Return the chances under these marks, which are by position among the readings."""
         return IdeaChances(self, marks)
 
     @cached_property
-    def vectors(self) -> Vector:
-        """What each answer says that bears on each idea: the mean embedding of those phrases."""
-        rows = [
-            np.array([unpacked(each.likeness) for each in reading.ideas]) @ reading.phrase_vectors
-            for reading in self.readings
-            if not reading.is_blank
-        ]
-        width = rows[0].shape[1] if rows else 1
-        vectors = np.zeros((len(self.readings), len(self.ideas), width), np.float32)
-        vectors[[not reading.is_blank for reading in self.readings]] = rows or 0
-        vectors /= np.linalg.norm(vectors, axis=2, keepdims=True).clip(_TINY)
-        return np.ascontiguousarray(vectors.transpose(1, 0, 2))
+    def phrases(self) -> Phrases:
+        return Phrases(self.readings, len(self.ideas))
 
     def covariance_with(self, marked: Indices) -> Floats:
         """Return the prior covariance of the strengths, by (idea, answer, marked answer)."""
-        if not len(marked):
-            return np.zeros((*self.mean.shape, 0))
-        cosines = (self.vectors @ self.vectors[:, marked].mT).clip(-1, 1)
+        bearing = self.phrases.bearing
+        cosines = (bearing @ bearing[:, marked].mT).clip(-1, 1)
         alike = _VARIANCES["meaning"] * cosines
         alike += _VARIANCES["paraphrase"] * np.exp((cosines - 1) / _PARAPHRASE_REACH)
+        alike += _VARIANCES["words"] * np.array([table @ table[marked].T for table in self._words])
         evidence = self.evidence[:, :, None] * self.evidence[:, None, marked]
         return np.asarray(_VARIANCES["strictness"] + _VARIANCES["evidence"] * evidence + alike)
 
@@ -106,9 +102,13 @@ class IdeaChances:
         against, by_distance = _SLIP[bool(question.rubric)]
         self.fits: Floats = np.exp(-against * (distances > 0) - by_distance * distances)
         """How well each total accounts for each level of the scale, where 1 is fully."""
+        self._mean = model.evidence * model.deviation
         self._cuts = self._cuts_between_amounts()
-        self.ticks = self._ticks(self._chances(model.mean, model.variance))
+        self.ticks = self._ticks(self._chances(self._mean, model.variance))
         """1 for each amount that the answer's own mark allows, and else 0."""
+        self.phrases: Indices | None = None
+        """Where ticked answers are examples, the phrase that is most like theirs for each idea."""
+        self._follow_examples()
         mean, variance = self._learn(levels)
         self.chances = self._barred(self._chances(mean, variance))
         """The chance of each amount. For a marked answer, its own mark is left out."""
@@ -126,6 +126,30 @@ class IdeaChances:
         allowed /= allowed.sum(axis=1, keepdims=True).clip(_TINY**2)
         return np.where(self.is_ticked[:, None], allowed, self.chances)
 
+    def _follow_examples(self) -> None:
+        """Move each strength by how much the answer resembles those that have the idea."""
+        model = self.model
+        ticked = [n for n in self.marks if self.is_ticked[:, n].any() and model.readings[n].phrases]
+        examples = np.array(sorted(ticked, key=lambda n: not self.marks[n].spans)[:MOST_EXAMPLES])
+        if len(examples) < 2:
+            return
+        stated = self.is_ticked[:, examples] * (1 - 2 * self.ticks[:, 0, examples])
+        words = {
+            (n, position): self.chosen_words(n, position)
+            for position in examples.tolist()
+            for n in range(len(model.ideas))
+        }
+        resemblance = model.phrases.resemblance(examples, stated.astype(np.float32), words)
+        self._mean = self._mean + _WEIGHT_OF_THE_EXAMPLES * resemblance.gains * model.deviation
+        self.phrases = resemblance.phrases
+
+    def chosen_words(self, idea: int, position: int) -> list[Range]:
+        """Return the words in which, by the answer's mark, it states this idea's item."""
+        wanted = self.model.ideas[idea]
+        against = "negative" if wanted.points >= 0 else "positive"
+        spans = self.marks[position].spans if position in self.marks else ()
+        return [(s.start, s.end) for s in spans if s.item == wanted.item and s.polarity != against]
+
     def _learn(self, levels: Floats) -> tuple[Floats, Floats]:
         """Return the mean and variance of each strength, given the other answers' marks."""
         model, marks = self.model, self.marks
@@ -133,13 +157,13 @@ class IdeaChances:
         written.sort(key=lambda n: not (marks[n].items or marks[n].spans))
         marked = np.array(written[:MOST_TEACHING], np.intp)
         if not len(marked):
-            return model.mean, model.variance
+            return self._mean, model.variance
         fits = np.ones((len(self.scores), len(marked)))
         for column, n in enumerate(marked.tolist()):
             if (score := marks[n].score) is not None:
                 fits[:, column] = self.fits[:, np.abs(levels - score).argmin()]
         ticks = self.ticks[..., marked]
-        cuts = self._cuts[..., marked] - model.mean[:, None, marked]
+        cuts = self._cuts[..., marked] - self._mean[:, None, marked]
 
         def terms(mean: Floats, variance: Floats) -> Terms:
             deviation = np.sqrt(variance + _NOISE)
@@ -160,7 +184,7 @@ class IdeaChances:
         mean = (pull @ sites.residuals[..., None])[..., 0]
         variance = np.maximum(model.variance - (pull * across).sum(axis=2), 0)
         mean[:, marked], variance[:, marked] = sites.held_out()
-        return model.mean + mean, variance
+        return self._mean + mean, variance
 
     def _chances(self, mean: Floats, variance: Floats) -> Floats:
         bounds = (self._cuts - mean[:, None]) / np.sqrt(variance + _NOISE)[:, None]
@@ -188,7 +212,7 @@ class IdeaChances:
             closest = (np.array(amounts)[:, None] == model.closest[n]).argmax(axis=0)
             centred = starts[:, None] - starts[closest] / 2
             is_better = np.arange(len(amounts))[:, None] > closest
-            beyond = _TO_A_BETTER_WORDING + np.maximum(model.mean[n], 0)
+            beyond = _TO_A_BETTER_WORDING + np.maximum(self._mean[n], 0)
             cuts[n, 1 : len(amounts) + 1] = centred + is_better * beyond
         return cuts
 
@@ -205,8 +229,18 @@ class IdeaChances:
                 for step, earned in zip(steps, path, strict=True):
                     ticks[step][:, scored] = np.arange(ticks.shape[1])[:, None] == earned
             for n, mark in self.marks.items():
-                polarity = "negative" if model.ideas[steps[0]].points >= 0 else "positive"
-                is_shown = any(s.item == item and s.polarity != polarity for s in mark.spans)
-                if is_shown and item not in mark.items:
-                    ticks[max(steps, key=lambda step: model.mean[step, n]), 0, n] = 0
+                if mark.spans and item not in mark.items and self.chosen_words(steps[0], n):
+                    ticks[max(steps, key=lambda step: self._mean[step, n]), 0, n] = 0
         return ticks
+
+
+def _word_table(evidence: Sequence[Evidence]) -> Floats:
+    """Return how well each answer matches each word of one idea's wordings, around 0."""
+    lengths = {each.wording: len(each.words) for each in evidence if each.words}
+    longest = max(lengths.values(), default=0)
+    table = np.zeros((len(evidence), max(lengths, default=0) + 1, longest), np.float32)
+    for row, each in zip(table, evidence, strict=True):
+        if each.words:
+            centred = 2 * np.array(each.words) / 9 - 1
+            row[each.wording, : len(centred)] = centred / np.sqrt(len(centred))
+    return np.asarray(table.reshape(len(evidence), table.shape[1] * longest), float)

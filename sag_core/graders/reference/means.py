@@ -11,8 +11,11 @@ from sag_core.graders.reference.sums import Indices
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Question, Scale
 
-_WEIGHT_OF_THE_IDEAS = {True: 0.7, False: 0.0}
-"""With and without a rubric."""
+_WEIGHT_OF_THE_IDEAS = 0.7
+_SHARPNESS = 2.0
+"""Without it, the slight chances of many ideas would add up to a point for any answer."""
+_STRETCH = 1.5
+"""An answer with no idea, or with all, is well beyond the nearest cut."""
 _UNRELATED, _RELATED = 0.1, 0.2
 _RECALL_BY_CHANCE = 0.2
 _THREE_LEVELS = Scale((0.0, 1.0, 2.0))
@@ -30,13 +33,18 @@ def prior_means(question: Question, readings: Sequence[Reading], weights: Weight
 
 
 def with_ideas(means: Floats, ideas: IdeaChances, written: Indices, weights: Weights) -> Floats:
-    """Return the means, moved towards the score that each answer's ideas are expected to earn."""
+    """Return the means, moved towards the score that a rubric's ideas are expected to earn."""
     question = ideas.model.question
     assert question.scale
-    expected = ideas.scores @ ideas.sums.total_chances(ideas.chances[..., written])
+    if not question.rubric:
+        return means
+    sharp = ideas.chances[..., written] ** _SHARPNESS
+    expected = ideas.scores @ ideas.sums.total_chances(sharp / sharp.sum(axis=1, keepdims=True))
     shares = (expected - question.scale.lowest) / question.scale.width
-    by_ideas = weights.cuts(question.scale).quality_of(shares, question.scale)
-    return means + _WEIGHT_OF_THE_IDEAS[bool(question.rubric)] * (by_ideas - means)
+    by_ideas = weights.cuts(question.scale).quality_of(
+        0.5 + _STRETCH * (shares - 0.5), question.scale
+    )
+    return means + _WEIGHT_OF_THE_IDEAS * (by_ideas - means)
 
 
 def _relatedness(reading: Reading) -> float:

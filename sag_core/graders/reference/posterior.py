@@ -24,6 +24,9 @@ from sag_core.text.code import exact_form
 
 _MOST_LANDMARKS = 400
 """In a larger class, what answers have in common is worked out through this many of them."""
+_PULL_OF_A_PROPOSAL, _MARKS_FOR_HALF_THE_PULL = 0.4, 10
+"""With a rubric, how far the score that an answer gets as a whole may sway its findings. A
+teacher's total sways them by 1."""
 _JITTER = 1e-6
 _SHARED_LENIENCY = 0.15
 """The variance of the leniency that a teacher shows on all questions alike."""
@@ -142,10 +145,22 @@ class Posterior:
         medians: Positions = (self.probabilities.cumsum(axis=1) >= 0.5).argmax(axis=1)
         return medians
 
+    @property
+    def _pull_of_a_proposal(self) -> float:
+        """With no marks, a rubric's findings say more than the answer as a whole does."""
+        if not self._model.question.rubric:
+            return 1.0
+        return (
+            _PULL_OF_A_PROPOSAL * len(self._marks) / (len(self._marks) + _MARKS_FOR_HALF_THE_PULL)
+        )
+
     @cached_property
     def _findings(self) -> list[tuple[Finding, ...]]:
         everyone = np.arange(len(self._medians))
-        return likeliest_findings(self._ideas, everyone, self._medians, self.probabilities, False)
+        pulls = np.full(len(everyone), self._pull_of_a_proposal)
+        return likeliest_findings(
+            self._ideas, everyone, self._medians, pulls, self.probabilities, False
+        )
 
     @cached_property
     def scores(self) -> Floats:
@@ -223,7 +238,8 @@ class Posterior:
         # A proposal that is handed back keeps the findings that it was shown with.
         is_proposal = (given == self.scores[positions]) & ~is_marked
         steps[is_proposal] = self._medians[positions[is_proposal]]
-        findings = likeliest_findings(self._ideas, positions, steps, beliefs, True)
+        pulls = np.where(is_proposal, self._pull_of_a_proposal, 1.0)
+        findings = likeliest_findings(self._ideas, positions, steps, pulls, beliefs, True)
         return dict(zip(scores, self._predictions(positions, given, findings), strict=True))
 
     def _predictions(

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sag_core.graders.reference.clauses import Range, word_ranges
-from sag_core.graders.reference.phrases import Claim
-from sag_core.graders.reference.words import Alignment
+from sag_core.graders.reference.competition import Claim
 from sag_core.text.normalize import fold
 
 _MOST_WORDS = 14
@@ -20,11 +19,9 @@ _WORDS_BEFORE_A_NEGATED = 2
 _PUNCTUATION = ".,;:!?。、，"
 
 
-def stating_words(
-    text: str, wording: str, alignment: Alignment, phrases: Sequence[Range], claim: Claim
-) -> Range:
+def stating_words(text: str, wording: str, phrases: Sequence[Range], claim: Claim) -> Range:
     """Return the shortest run of words that holds most of the idea, around its best phrase."""
-    best = int(claim.attention.argmax())
+    best, alignment = claim.best, claim.alignment
     words = word_ranges(text, _sentence_around(phrases, best))
     starts, given = [start for start, _ in words], alignment.given
     # Each of the answer's content words in this sentence, with its position among `words`.

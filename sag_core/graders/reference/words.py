@@ -59,13 +59,6 @@ class Alignment:
     weights: Floats
     """How much each of the idea's words tells: little, if the prompt or another idea has it."""
 
-    @property
-    def recall(self) -> float:
-        """The share of the idea's words that the answer has, by those weights."""
-        if not self.similarity.size:
-            return 0.0
-        return float(np.average(self.similarity.max(axis=0), weights=self.weights))
-
 
 @lru_cache(maxsize=4096)
 def words_of(text: str, language: Language) -> Words:
@@ -115,7 +108,7 @@ def align_words(
     wanted, given = words_of(target, language).terms, words_of(answer, language)
     asked = {term.form.stem for term in words_of(question.prompt, language).terms}
     weights = [
-        (_WEIGHT_OF_A_PROMPTS_WORD if stem in asked else 1.0) / rivals.get(stem, 1) ** 2
+        (_WEIGHT_OF_A_PROMPTS_WORD if stem in asked else 1.0) / rivals.get(stem, 1)
         for stem in (term.form.stem for term in wanted)
     ]
     similarity = np.zeros((len(given.terms), len(wanted)), np.float32)
