@@ -42,7 +42,7 @@ def similarity_ceiling(
     is_partial = (
         bool(opposed)
         or lacks_an_essential
-        or _is_reversed(pairs)
+        or is_reversed(pairs)
         or _joins_two_clauses(key, span, pairs)
     )
     by_denial = denial_ceiling(key, span, [found for _, found in pairs])
@@ -63,8 +63,8 @@ def denial_ceiling(key: Sequence[Term], span: Sequence[Term], matched: Sequence[
     return CONTRADICTS if directly >= _DENIED_SHARE * len(matched) else DOUBTFUL
 
 
-def _is_reversed(pairs: Sequence[tuple[Term, Term]]) -> bool:
-    """Whether the words swap roles.
+def is_reversed(pairs: Sequence[tuple[Term, Term]]) -> bool:
+    """Return whether the words, each paired with its match, swap roles.
 
     So does "low to high" for "high to low", and 海は陸より for 陸は海より.
     """

@@ -6,7 +6,10 @@ from itertools import product
 
 from sag_core.records import Language
 from sag_core.text import rules_of
-from sag_core.text.grammar import Form
+from sag_core.text.grammar import Form, Kind
+
+_VAGUE = frozenset({"from", "over", "out"})
+"""Their usual senses, as in "over time" and "find out", have no opposite."""
 
 
 class Lexicon:
@@ -37,6 +40,11 @@ class Lexicon:
             rivals = self._opposites.get(character, ())
             found.update(root[:at] + rival + root[at + 1 :] for rival in rivals)
         return found.union(*map(self._rules.opposed_by_affix, (form.text, root)))
+
+    def is_of_degree(self, form: Form) -> bool:
+        """Return whether a stop word has an opposite, as "more" and "below" do, and "to" not."""
+        is_listed = form.kind in (Kind.OTHER, Kind.PREPOSITION) and form.stem in self._opposites
+        return is_listed and form.text not in self._rules.table.roles and form.text not in _VAGUE
 
     def _stems(self, listing: str) -> set[str]:
         return {

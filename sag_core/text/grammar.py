@@ -44,6 +44,9 @@ class Denial(IntEnum):
     DIRECT = 2
 
 
+DENIED_OUTRIGHT = 2
+"""A negation is about so many of the content words that it reaches, counted from the negator."""
+
 Scope = Iterator[tuple[int, Denial]]
 """The positions of the words that one negator applies to, and how."""
 

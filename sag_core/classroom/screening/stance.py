@@ -9,7 +9,7 @@ from itertools import pairwise
 from sag_core.classroom.screening.answer_text import AnswerText, short_stem
 from sag_core.text import Passage, rules_of
 from sag_core.text.contractions import join_contractions
-from sag_core.text.grammar import Denial, Kind
+from sag_core.text.grammar import DENIED_OUTRIGHT, Denial, Kind
 
 NOT = "<not>"
 """Stands for any negator in `Sentence.words`."""
@@ -17,9 +17,6 @@ _EDGE = "."
 _SENTENCE_ENDS = frozenset(".!?。！？؟")
 _CONTRACTION = re.compile(r"(is|are|was|were|[wc]ould|should|has|have|had|can?|wo)n(?:'?t|ot)")
 _UNCONTRACTED = {"ca": "can", "wo": "will"}
-_REPORTING = {"say", "said", "speci", "tell", "told", "state", "list", "inclu", "menti", "know"}
-"""Short stems whose denial, as in "they did not say how much", denies nothing of the subject."""
-_WORDS_DENIED_OUTRIGHT = 2
 
 
 @dataclass(frozen=True)
@@ -133,17 +130,14 @@ def _negation(
 ) -> Negation:
     rules = rules_of(passage.language)
     word, listed = passage.words[negator], rules.table.negation
-    reached = {at for at, _ in rules.scope(passage, negator) if at in stems and denials[at]}
-    nearest = sorted(reached, key=lambda position: (abs(position - negator), -position))
-    outright = [
-        stems[at] for at in nearest[:_WORDS_DENIED_OUTRIGHT] if denials[at] == Denial.DIRECT
-    ]
+    nearest = [at for at in rules.reach(passage, negator) if at in stems and denials[at]]
+    outright = [stems[at] for at in nearest[:DENIED_OUTRIGHT] if denials[at] == Denial.DIRECT]
     is_of_a_noun = word.lemma in listed.of_nouns
     # "Instead of" and "rather than" end in a word that is no negator by itself.
     is_aside = word.lemma in listed.cancelling or (
         is_of_a_noun and word.lemma not in rules.table.classes[Kind.NEGATOR]
     )
-    is_report = not _REPORTING.isdisjoint(outright[:1])
+    is_report = any(passage.words[at].lemma in listed.telling for at in nearest[:1])
     claims = not (is_aside or is_report or rules.is_supposed(passage, negator))
     return Negation(
         place, tuple(stems[at] for at in nearest), tuple(outright), is_of_a_noun, claims

@@ -171,6 +171,11 @@ class LanguageRules(WordRules):
         if lemma not in listed.of_nouns and self.denies_existence(passage, following):
             yield from self.subject(passage, negator)
 
+    def reach(self, passage: Passage, negator: int) -> list[int]:
+        """Return the positions in the negator's scope, the nearest first."""
+        positions = {position for position, _ in self.scope(passage, negator)}
+        return sorted(positions, key=lambda position: (abs(position - negator), -position))
+
     def scope_after(self, passage: Passage, negator: int) -> Scope:
         """The words after the negator that it reaches."""
         words, listed = passage.words, self.table.negation
@@ -180,7 +185,7 @@ class LanguageRules(WordRules):
             word = words[position]
             if self.is_inside_a_phrase(passage, position):
                 continue
-            if self.starts_clause(passage, position):
+            if self.starts_clause(passage, position) or word.lemma in listed.asking:
                 break
             if has_content and self._ends_without(passage, negator, position):
                 break
@@ -190,9 +195,19 @@ class LanguageRules(WordRules):
                     break
                 denial = Denial.IN_SCOPE
             yield position, denial
+            if not has_content and self._leaves_unsaid(passage, position):
+                break
             has_content |= word.is_content
             if has_content and lemma in listed.of_one_word:
                 break
+
+    def _leaves_unsaid(self, passage: Passage, position: int) -> bool:
+        """Return whether the word is one such as "say", with no "that" to bring in a claim."""
+        listed, following = self.table.negation, passage.words[position + 1 : position + 3]
+        return passage.words[position].lemma in listed.telling and not any(
+            word.lemma in listed.passes and self.kinds.get(word.lemma) == Kind.SUBORDINATOR
+            for word in following
+        )
 
     def _ends_without(self, passage: Passage, negator: int, position: int) -> bool:
         """Whether the main clause goes on here, as at "no" or "la" after "sin luz"."""

@@ -21,6 +21,10 @@ class Negation:
     """Words that answer a yes-or-no question when they open a text."""
     conditions: frozenset[str]
     """Words such as "if", after which a negation is only supposed."""
+    telling: frozenset[str]
+    """Verbs that end a negation, as "did not say" denies nothing of what was left unsaid."""
+    asking: frozenset[str]
+    """Question words that end one, as in "did not include how much"."""
     phrases: frozenset[tuple[str, ...]]
     """Negators of two words, such as "instead of". The second one counts as the negator."""
     of_nouns: frozenset[str]
@@ -92,6 +96,8 @@ def read_table(code: str, fold: Callable[[str], str]) -> Table:
             yes=words("negation", "yes"),
             no=words("negation", "no"),
             conditions=words("negation", "conditions"),
+            telling=words("negation", "telling"),
+            asking=words("negation", "asking"),
             phrases=frozenset(tuple(fold(line).split()) for line in lines("negation", "phrases")),
             of_nouns=words("negation", "of_nouns"),
             of_one_word=words("negation", "of_one_word"),

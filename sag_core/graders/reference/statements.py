@@ -1,0 +1,135 @@
+"""A text as statements: stretches of words within which a "not" or an opposite turns the sense."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from sag_core.graders.reference.clauses import Range
+from sag_core.records import Language
+from sag_core.rubric.lexicon import lexicon_of
+from sag_core.rubric.reading import Reading, Readings
+from sag_core.rubric.terms import Term, read_terms
+from sag_core.text import rules_of, split_text
+from sag_core.text.denied_claims import denies_a_claim
+from sag_core.text.grammar import DENIED_OUTRIGHT, Break, Kind
+
+_FEWEST_AROUND_AND = 3
+"""With fewer meaningful words on a side, "and" joins two words and not two statements."""
+_WORDS_AFTER_AND = 7
+_REACH_OF_OR = 3
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A clause, with any condition that belongs to it."""
+
+    terms: tuple[Term, ...]
+    """All of its words."""
+    claims: range
+    """The indices, in `Statements.terms`, of those that carry meaning."""
+
+    @cached_property
+    def is_negated(self) -> bool:
+        return any(term.denial for term in self.terms)
+
+
+@dataclass(frozen=True)
+class Statements:
+    """A text's statements. Get one from `statements_of`."""
+
+    reading: Reading
+    statements: tuple[Statement, ...]
+    terms: tuple[Term, ...]
+    """Its content words and labels, and stop words that have an opposite, such as "more"."""
+    yes_or_no: bool | None
+    """Its opening "Yes" or "No", which is in no statement."""
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(term.form.stem for term in self.terms)
+
+    @cached_property
+    def has_negation(self) -> bool:
+        return any(statement.is_negated for statement in self.statements)
+
+    @cached_property
+    def denies_a_claim(self) -> bool:
+        """Whether it has a phrase such as "it is false that"."""
+        return denies_a_claim(self.reading.passage.text, self.reading.passage.language)
+
+    @cached_property
+    def options(self) -> list[tuple[set[str], set[str]]]:
+        """The stems on the two sides of each "or", as in "Is it higher or lower?"."""
+        passes = rules_of(self.reading.passage.language).table.negation.passes
+        options = []
+        for term in (term for statement in self.statements for term in statement.terms):
+            if term.form.kind == Kind.COORDINATOR and term.form.text in passes:
+                before, after = (
+                    {
+                        t.form.stem
+                        for t in self.terms
+                        if 0 < side * (t.position - term.position) <= _REACH_OF_OR
+                    }
+                    for side in (-1, 1)
+                )
+                options.append((before - after, after - before))
+        return options
+
+    @cached_property
+    def denied_outright(self) -> frozenset[Term]:
+        """The words that a negator is about: the nearest that it denies."""
+        passage, found = self.reading.passage, set[Term]()
+        if not self.has_negation:
+            return frozenset()
+        rules, by_position = rules_of(passage.language), {t.position: t for t in self.terms}
+        for negator in rules.negators(passage):
+            reached = (by_position.get(position) for position in rules.reach(passage, negator))
+            found.update([term for term in reached if term and term.denial][:DENIED_OUTRIGHT])
+        return frozenset(found)
+
+    def range_of(self, terms: Sequence[Term]) -> Range:
+        """Return the stretch of the text from the first of these words to the last."""
+        positions = [term.position for term in terms]
+        return self.reading.offsets(min(positions), max(positions))
+
+    def is_supposed(self, term: Term) -> bool:
+        """Return whether the word is in a clause that starts with a word such as "if"."""
+        passage = self.reading.passage
+        return rules_of(passage.language).is_supposed(passage, term.position)
+
+
+@lru_cache(maxsize=1024)
+def statements_of(text: str, language: Language) -> Statements:
+    """Return the text's statements, with its numbers read as values."""
+    reading = Readings(split_text(text, language)).with_values
+    yes_or_no = rules_of(language).yes_or_no(reading.passage)
+    lexicon = lexicon_of(language)
+    statements: list[Statement] = []
+    claims: list[Term] = []
+    for terms in _cut(read_terms(reading.passage)[yes_or_no is not None :], language):
+        start = len(claims)
+        claims += (term for term in terms if term.is_meaningful or lexicon.is_of_degree(term.form))
+        if len(claims) > start:
+            statements.append(Statement(tuple(terms), range(start, len(claims))))
+    return Statements(reading, tuple(statements), tuple(claims), yes_or_no)
+
+
+def _cut(terms: Sequence[Term], language: Language) -> Iterator[Sequence[Term]]:
+    listed = rules_of(language).table.negation
+    binding = listed.conditions | listed.passes
+    start = meaningful = 0
+    for at, term in enumerate(terms):
+        if term.break_before == Break.CLAUSE:
+            is_cut = meaningful > 0 and binding.isdisjoint(
+                (terms[at - 1].form.text, term.form.text)
+            )
+        elif term.form.kind == Kind.COORDINATOR and term.form.text not in binding:
+            following = sum(later.is_meaningful for later in terms[at : at + _WORDS_AFTER_AND])
+            is_cut = min(meaningful, following) >= _FEWEST_AROUND_AND
+        else:
+            is_cut = False
+        if is_cut or term.break_before == Break.SENTENCE:
+            yield terms[start:at]
+            start, meaningful = at, 0
+        meaningful += term.is_meaningful
+    yield terms[start:]
