@@ -1,9 +1,9 @@
-"""How long a class takes to get its proposals, and the Grade page to follow a mark.
+"""How long a class takes to get its proposals, and to follow a mark or a tick.
 
 python benchmarks/marking_speed.py [--set scientsbank-train] [--students 30] [--questions 5]
 
 The page's reading job runs in this process. Its time includes importing torch and loading the
-models, which have to be downloaded already.
+models, which have to be downloaded already. Ticks are timed in the library and in Chromium.
 """
 
 import argparse
@@ -25,7 +25,17 @@ from sag_core.config import limit_thread_spinning
 from sag_core.jobs.work import carry_out
 from sag_core.store.jobs import active_jobs, take_job
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from browsing import chromium, server, settle, visit  # type: ignore[import-not-found]
+
 MARKS = 20
+# From pressing a key until the page has the server's sum, which comes with the class's new counts.
+TIME_A_TICK = """sum => new Promise((done) => {
+  const start = performance.now();
+  window.dispatchEvent(new KeyboardEvent("keydown", { key: "a" }));
+  new MutationObserver(() => sum.matches(".waiting") || done((performance.now() - start) / 1000))
+    .observe(sum, { attributes: true });
+})"""
 SCRIPT = f"""
 import streamlit as st
 from sag_core.ui.sign_in import routing
@@ -51,6 +61,30 @@ def load_class(name: str, students: int, count: int) -> sag.Dataset:
     )
 
 
+def report(what: str, seconds: list[float]) -> None:
+    slowest = [round(took * 1000) for took in sorted(seconds)[-2:]]
+    median = statistics.median(seconds) * 1000
+    print(f"{len(seconds)} {what}: median {median:.0f} ms, slowest two {slowest} ms", flush=True)
+
+
+def time_ticks(data: sag.Dataset) -> None:
+    """Tick the first idea of the first question's answers, in the library and then on the page."""
+    marking, seconds = data.marking(data.questions().question_id[0]), []
+    for row in marking.ideas().drop_duplicates("answer_id").head(MARKS // 2).to_dict("records"):
+        start = time.perf_counter()
+        marking.mark(row["answer_id"], items={row["item"]: row["points"]})
+        marking.ideas()
+        seconds.append(time.perf_counter() - start)
+    report("ticks in the library, each until the class's ideas are a DataFrame", seconds)
+    with server({}) as address, chromium() as browser:
+        page, seconds = visit(browser, f"{address}/grade"), []
+        for _ in range(MARKS):
+            page.locator(".sum").wait_for()
+            settle(page)
+            seconds.append(page.locator(".sum").evaluate(TIME_A_TICK))
+    report("ticks in the browser, each until it shows the class's ideas", seconds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", default="scientsbank-train")
@@ -67,6 +101,7 @@ def main() -> None:
         carry_out(job)
     page.run()
     print(f"proposals for all answers: {time.perf_counter() - start:.1f} s", flush=True)
+    time_ticks(data)
     seconds = []
     for name in data.questions().question_id:
         page.selectbox(key="choice_question").select(name).run()
@@ -79,11 +114,7 @@ def main() -> None:
             seconds.append(time.perf_counter() - start)
             if page.exception:
                 sys.exit(page.exception[0].message)
-    print(
-        f"{len(seconds)} marks, each until the page is drawn again: median "
-        f"{statistics.median(seconds) * 1000:.0f} ms, slowest two "
-        f"{[round(took * 1000) for took in sorted(seconds)[-2:]]} ms"
-    )
+    report("marks, each until the page is drawn again", seconds)
 
 
 if __name__ == "__main__":

@@ -23,16 +23,16 @@ sections.add_style()
 importing.show_saved()
 counts = count_answers(context.dataset) if context.chosen_dataset else {}
 names = [name for name, count in counts.items() if count.graded < count.answers or count.reviewed]
-has_class = bool(names) and not context.dataset.is_prepared
+has_class = bool(names) and not context.dataset.is_read_only
 if start.is_adding() or not has_class:
     start.ask_for_answers(context, can_go_back=has_class)
     frame.end()
 
 dataset, book = context.dataset, Gradebook(context.dataset)
 name = choices.resolve("question", list(book.questions), names[0])
-if name in (unprepared := model_answers.unprepared(book, counts)):
+if name in (bare := model_answers.without_model_answer(book, counts)):
     begin_screen(f"model answers {dataset.id}")
-    model_answers.ask_for_model_answers(book, unprepared, name)
+    model_answers.ask_for_model_answers(book, bare, name)
     st.button("Add other answers", type="tertiary", on_click=start.begin_adding)
     frame.end()
 
@@ -45,10 +45,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.button("Add answers", icon=":material/upload:", on_click=start.begin_adding)
 with st.container():
     regrading.show_regrading(book, review)
-    if not book.proposer(name).follows_marks:
-        regrading.wait_for_scores(book, review)
-    elif review.ungraded and st.session_state.get(sections.TAB_KEY) != sections.HAND_BACK:
-        sections.wait_for_readings(book, review, [q for q in names if q not in unprepared], "queue")
+    model_answers.offer_recomputing(book, review)
+    regrading.wait_for_grader(book, review, [q for q in names if q not in bare])
 
 students = answer_lists.student_labels(dataset, sum(count.answers for count in counts.values()))
 tabs = st.tabs(sections.TABS, key=sections.TAB_KEY, on_change="rerun")
@@ -59,7 +57,7 @@ with tab:
     elif title == sections.STUDENTS:
         answer_lists.show_student(book, review)
     elif title == sections.MODEL_ANSWER:
-        model_answers.edit_model_answer(dataset, review.question)
+        model_answers.edit_model_answer(dataset, review)
     elif title == sections.HAND_BACK:
         show_hand_back(context, book)
     elif title == sections.CHECKING:
@@ -68,8 +66,8 @@ with tab:
         queue = ordering.queue(review)
         left, right = st.columns([5, 3])
         with left.container(border=True, key="marking"):
-            if queue:
-                review_queue.show_queue(book, review, queue, students)
+            if turn := review_queue.current_turn(dataset, review, queue):
+                review_queue.show_turn(book, review, turn, students)
             else:
                 checking.show_finished(book, review, names)
         with right.container(border=True):

@@ -183,6 +183,8 @@ class Tick:
     """The idea's wording that was ticked, which sets the points. Empty if it is not stated."""
     spans: tuple[Span, ...] = ()
     """The words that the teacher chose as stating it."""
+    share: float = 1.0
+    """How much of the wording's points it earns, which is less where it is stated in part."""
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,8 @@ class Answer:
     """Whether `score` was given on the Grade page, and so is in no imported file."""
     score_revision: int = field(default=0, repr=False, compare=False)
     """The data set's revision when the score was last changed on the Grade page."""
+    ticks: tuple[Tick, ...] = field(default=(), repr=False)
+    """The ideas as ticked on the Grade page. They set `item_scores` once there is a `score`."""
 
     @property
     def key(self) -> AnswerKey:

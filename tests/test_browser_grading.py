@@ -22,10 +22,11 @@ from browsing import (
 from conftest import add, current, environment
 from playwright.sync_api import expect
 from test_marking import MODEL_ANSWER, TRUTH, mark_next
+from test_ticks import RUBRIC, WORDS
 
 import sag_core
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.store.datasets import load_answers, load_questions
+from sag_core.store.datasets import load_annotations, load_answers, load_questions
 from sag_core.store.grading.feedback import HandBackSettings, load_feedback, load_settings
 from sag_core.store.workspace import open_workspace
 
@@ -182,3 +183,56 @@ def test_enter_presses_the_focused_accept_and_u_takes_just_that_back(browser, se
     page.keyboard.press("u")
     expect(page.locator(".sag-progress")).to_contain_text("14 proposed")
     assert counts() == (10, 0)
+
+
+def drag_over(page, first, last):
+    for word, then in ((first, page.mouse.down), (last, page.mouse.up)):
+        page.locator(".text").get_by_text(word, exact=True).hover()
+        then()
+
+
+def test_ticks_and_their_words_reach_the_students_feedback(browser, served):
+    texts = ["Water seeps through, because of the brine.", *WORDS]
+    answers = pd.DataFrame({"answer_id": range(len(texts)), "text": texts})
+    question = pd.DataFrame({"question_id": ["q1"], "max_score": 2})
+    data = sag_core.load(answers, question, RUBRIC, name="ticks")
+    data.marking().ideas()
+    page = visit(browser, served[1] + "ticks")
+    open_tab(page, "Answers")
+    page.locator("[class*=st-key-tick-listed] button").first.click()
+    how, why = (page.get_by_role("checkbox", name=item) for item in ("How", "Why"))
+    expect(page.locator(".text")).to_have_text(texts[0])
+    for idea in (how, why):  # the tiny encoder proposes at random
+        settle(page)
+        idea.set_checked(False)
+    settle(page)
+
+    page.keyboard.press("b")
+    expect(page.get_by_role("button", name="Confirm 1")).to_be_visible()
+    drag_over(page, "Water", "through")
+    expect(page.get_by_text("Which idea do these words state?")).to_be_visible()
+    page.keyboard.press("a")
+    expect(page.locator(".sum")).to_have_text("2 of 2")
+    page.reload()
+    expect(how).to_contain_text("Water seeps through")
+    expect(why).to_be_checked()
+    assert not marks(data.stored)
+
+    settle(page)
+    why.click()
+    expect(page.locator(".sum")).to_have_text("1 of 2")
+    settle(page)
+    page.keyboard.press("u")
+    expect(why).to_be_checked()
+    settle(page)
+    page.keyboard.type("b\na")  # with no pause; the last is too early for the next answer
+    expect(page.locator(".sag-progress")).to_contain_text("1 marked")
+    settle(page)
+    first, *others = load_answers(data.stored)
+    assert first.item_scores == {"How": 1, "Why": 0} and not any(a.ticks for a in others)
+    [span] = load_annotations(data.stored)[0].spans
+    assert (texts[0][span.start : span.end], span.item) == ("Water seeps through", "How")
+
+    open_tab(page, "Hand back")
+    feedback = page.locator(".sag-feedback").first
+    expect(feedback).to_contain_text(re.compile("osmosis.*Water seeps through.*salt", re.DOTALL))

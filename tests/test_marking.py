@@ -94,22 +94,6 @@ def test_proposals_follow_marks_and_are_final_only_once_accepted(data):
     assert finals(data).count(-1) == len(TRUTH) - 8
 
 
-def test_a_rubric_that_fits_the_marks_better_takes_over(data):
-    rubric = pd.DataFrame({"keyphrase": ["leaf|root|wall|salt"], "points": [2]})
-    sag_core.load(rubric=rubric, name="quiz")
-    marking = data.marking()
-
-    def by_rubric(text):
-        return 2 * any(word in text for word in ("leaf", "root", "wall", "salt"))
-
-    for _ in range(6):
-        first = marking.queue().iloc[0]
-        marking.mark(first.answer_id, by_rubric(first.text))
-    review = Gradebook(data.stored).review("q1")
-    assert review.basis == "rule"
-    assert all(group.proposal.proposed == group.first.score for group in review.compared)
-
-
 def test_a_run_that_does_worse_on_the_marks_does_not_take_over(data):
     mark_next(data.marking(), 12)
     before = data.marking().queue()

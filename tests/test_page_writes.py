@@ -13,7 +13,7 @@ from sag_core.progress import SILENT
 from sag_core.rubric import matchers
 from sag_core.store.datasets import list_datasets, load_answers, load_questions
 from sag_core.store.editing.question_edits import save_rubric
-from sag_core.ui.grade import review_queue
+from sag_core.ui.grade import steps
 
 CLASS = {
     "a_csv": "question_id,answer_id,text\nq,1,vapour condenses\nq,2,it rains\n",
@@ -43,11 +43,11 @@ def test_undo_acts_once_on_its_step_and_can_be_retried_after_a_full_disk(workspa
         raise DiskError("The disk is full.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(review_queue, "undo_scores", full_disk)
+        patch.setattr(steps, "undo_scores", full_disk)
         with pytest.raises(DiskError):
-            review_queue.undo_step(dataset, history, last)
-    review_queue.undo_step(dataset, history, last)
-    review_queue.undo_step(dataset, history, last)
+            steps.undo_step(dataset, history, last)
+    steps.undo_step(dataset, history, last)
+    steps.undo_step(dataset, history, last)
     assert [answer.score for answer in load_answers(dataset)] == [1, None]
 
 

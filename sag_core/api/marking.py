@@ -1,7 +1,10 @@
 """Marking one question from Python, as on the Grade page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from numbers import Integral
+from types import EllipsisType
+from typing import Any
 
 import pandas as pd
 
@@ -11,11 +14,20 @@ from sag_core.api.messages import progress_bar
 from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, require_evidence
 from sag_core.classroom.gradebook import Gradebook
+from sag_core.classroom.live_grader import store_readings
 from sag_core.classroom.proposals import store_proposals
 from sag_core.classroom.review import Review
+from sag_core.classroom.ticks import Range, score_of, ticks_by_idea, ticks_for_items
 from sag_core.errors import SagError
+from sag_core.records import Answer
 from sag_core.store.datasets import Dataset
+from sag_core.views.marking import unexplained_sentence
+from sag_core.wording import number
 
+Words = str | Range | Sequence[str | Range]
+
+_IDEA_COLUMNS = ["answer_id", "item", "idea", "status", "earned", "points", "words"]
+_IDEA_COLUMNS += ["confidence", "is_ticked", "score", "note"]
 _QUEUE_COLUMNS = ["answer_id", "text", "proposed", "confidence", "why", "alike"]
 
 
@@ -57,19 +69,70 @@ class Marking:
             rows.append([*cells, proposal.reason or turn.why, len(turn.group.answers)])
         return pd.DataFrame(rows, columns=_QUEUE_COLUMNS)
 
-    def mark(self, answer_id: Name, score: float | None, *, alike: bool = True) -> None:
-        """Give an answer a person's score, or take it back with None.
+    def ideas(self) -> pd.DataFrame:
+        """Return a row for each idea in each answer, as the Grade page and the feedback have it.
+
+        `status` is found, contradicted or missing, `earned` what that gives of the idea's `points`,
+        and `words` what states it. A row `is_ticked` if a person decided it. `score` is the
+        answer's final or proposed one, which its ideas come to unless there is a `note`.
+        """
+        book, review = self._open()
+        with progress_bar() as progress:
+            store_readings(book.dataset, review.question, progress)
+        review, rows = book.review(self.question_id), []
+        for answer in review.answers:
+            decided = ticks_by_idea(review.question, answer.ticks)
+            about_score = review.shown_score(answer), unexplained_sentence(review, answer)
+            for (idea, tick), found in zip(decided, review.findings(answer), strict=False):
+                words = " … ".join(answer.text[span.start : span.end] for span in found.spans)
+                cells = idea.item, found.idea, found.status, found.earned, idea.points, words
+                rows.append([answer.answer_id, *cells, found.confidence, bool(tick), *about_score])
+        return pd.DataFrame(rows, columns=_IDEA_COLUMNS)
+
+    def mark(
+        self,
+        answer_id: Name,
+        score: float | EllipsisType | None = ...,
+        *,
+        items: Mapping[str, float] | None = None,
+        words: Mapping[str, Words] | None = None,
+        alike: bool = True,
+    ) -> None:
+        """Give an answer a person's total, or the points for each of its ideas.
 
         Args:
             answer_id: The answer.
-            score: A level of the question's scale.
-            alike: Whether near-identical answers that are scored as it is get the score too.
+            score: A level of the question's scale. None takes the mark back.
+            items: The points of each rubric item, whose sum gives the score. An item that is left
+                out gets none. With no rubric, the items are those that `ideas()` lists.
+            words: By item, the words that state it: a phrase of the answer, a (start, end) pair
+                of offsets, or a list of those. They are stored as an annotation.
+            alike: Whether near-identical answers that are scored as it is get the mark too.
+
+        Example:
+            >>> marking.mark("17", items={"K1": 1, "K2": 0}, words={"K1": "cools the air"})
         """
         (book, review), wanted = self._open(), cell_text(answer_id)
         if not (answer := next((a for a in review.answers if a.answer_id == wanted), None)):
             raise SagError(f"Question {self.question_id} has no answer “{wanted}”.")
         answers = review.group_of(answer).answers if alike else [answer]
-        book.mark(review, answers, None if score is None else float(score))
+        if items is None:
+            if score is ... or words:
+                raise SagError("Give a score, or the points of the items. Words need the latter.")
+            book.mark(review, answers, None if score is None else _number(score, "The score"))
+            return
+        points = {cell_text(i): _number(p, f"The item “{i}”") for i, p in _by_item(items, "items")}
+        ranges = {cell_text(i): _ranges(w, answer) for i, w in _by_item(words or {}, "words")}
+        ticks = ticks_for_items(review.question, points, ranges, review.findings(answer))
+        if score not in (..., None, total := score_of(review.question, ticks)):
+            raise SagError(f"These items come to the score {number(total)}, and not to {score}.")
+        book.mark(review, answers, ticks)
+
+    def recompute(self) -> int:
+        """Give the ticked answers what their ticks earn now, and return how many scores changed."""
+        book, review = self._open()
+        change = book.recompute(review)
+        return sum(a.score != b.score for a, b in zip(change.before, change.after, strict=True))
 
     def retry(self) -> None:
         """Ask the question's run again for the answers to which it gave no score."""
@@ -102,3 +165,33 @@ class Marking:
         """Turn the accepted scores back into proposals."""
         book, review = self._open()
         book.reopen(review)
+
+
+def _by_item(given: Any, name: str) -> list[tuple[Any, Any]]:
+    """Return the pairs of a dictionary or a Series."""
+    if not isinstance(given, Mapping | pd.Series):
+        raise SagError(f"`{name}` must be a dictionary with the items as its keys.")
+    return list(given.items())
+
+
+def _number(value: Any, owner: str) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise SagError(f"{owner} must be a number, and is {value!r}.") from None
+
+
+def _ranges(words: Any, answer: Answer) -> list[Range]:
+    """Return where these words lie in the answer. A phrase counts where it first occurs."""
+    text = answer.text
+    match words:
+        case str() if words.strip() and words in text:
+            return [(text.index(words), text.index(words) + len(words))]
+        case (Integral() as start, Integral() as end) if 0 <= int(start) < int(end) <= len(text):
+            return [(int(start), int(end))]
+        case [*parts] if not any(isinstance(part, Integral) for part in parts):
+            return sorted({found for part in parts for found in _ranges(part, answer)})
+    raise SagError(
+        f"Answer {answer.answer_id} has no words {words!r}. Give a phrase exactly as it is written "
+        f"there, or (start, end) within its {len(answer.text):,} characters."
+    )

@@ -12,8 +12,6 @@ from sag_core.classroom.ordering import queue
 from sag_core.classroom.proposals import (
     Proposal,
     held_out_proposals,
-    lacks_matcher,
-    rule_proposals,
     screening_only,
     unproposed,
     with_exact_matches,
@@ -21,11 +19,12 @@ from sag_core.classroom.proposals import (
 )
 from sag_core.classroom.proposers import LiveProposer, Proposer, RuleProposer, RunProposer
 from sag_core.classroom.regrading import Regrading
-from sag_core.classroom.review import Review, lacks_scale, runs_for
+from sag_core.classroom.review import Findings, Review, lacks_scale, runs_for
+from sag_core.classroom.ticks import item_points, score_of
 from sag_core.errors import ConflictError, DiskError, QuotaError, SagError
 from sag_core.graders.reference import Leniency, why_ungradable
 from sag_core.progress import Progress
-from sag_core.records import Answer, AnswerKey, Prediction, Question
+from sag_core.records import Answer, AnswerKey, Prediction, Question, Tick
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, count_answers, load_answers, load_questions
 from sag_core.store.grading.grader_scores import (
@@ -36,7 +35,12 @@ from sag_core.store.grading.grader_scores import (
     load_chosen_graders,
     load_grader_scores,
 )
-from sag_core.store.grading.reviews import ScoreChange, give_scores, save_shown_proposals
+from sag_core.store.grading.reviews import (
+    ScoreChange,
+    give_marks,
+    give_scores,
+    save_shown_proposals,
+)
 from sag_core.store.results.runs import Run, every_run
 
 REFERENCE_RECIPE = "reference"
@@ -97,17 +101,31 @@ class Gradebook:
         return runs_for(self.questions[question_id], self.dataset.id, self.runs)
 
     def review(self, question_id: str) -> Review:
-        """Return the question's answers with their proposals and final scores.
+        """Return the question's answers with their ideas, proposals and final scores.
 
-        It does no slow work, so proposals are missing until `prepare` or a job has made them.
+        It does no slow work. So proposals are missing until `prepare` has made them, and ideas
+        until `store_readings` has read the answers. On a page, jobs do both.
         """
         question, answers = self.questions[question_id], load_answers(self.dataset, [question_id])
+        find_ideas = partial(self._find_ideas, question, answers)
+        return replace(self._with_proposals(question, answers), find_ideas=find_ideas)
+
+    def _find_ideas(
+        self, question: Question, answers: Sequence[Answer], scores: Mapping[AnswerKey, float]
+    ) -> Findings:
+        grader = stored_grader(self.dataset, question, answers)
+        if not grader:
+            return {}
+        return grader.findings(answers, self._leniencies(question.question_id), scores)
+
+    def _with_proposals(self, question: Question, answers: Sequence[Answer]) -> Review:
+        question_id = question.question_id
         if not without_imported_score(answers):
             return Review(question, answers, {})
-        if not lacks_scale(question, sum(answer.score is not None for answer in answers)):
-            self._choose_first_grader(question, answers)
-        elif question_id not in self.graders:
-            return Review(question, answers, {})
+        if question_id not in self.graders:
+            if lacks_scale(question, sum(answer.score is not None for answer in answers)):
+                return Review(question, answers, {})
+            self._choose_first_grader(question)
         if not (grader := self.graders.get(question_id)):
             return Review(question, answers, screening_only(question, answers))
         proposer, stored = self.proposer(question_id), self._stored(grader)
@@ -133,8 +151,6 @@ class Gradebook:
         """Return how many of the question's answers have a grader's score as their final one."""
         if not (grader := self.graders.get(question_id)):
             return 0
-        if _is_from_format_4(grader):
-            return len(self.review(question_id).accepted)
         accepted = _accepted(self._stored(grader))
         answers = load_answers(self.dataset, [question_id])
         return sum(answer.score is None and answer.key in accepted for answer in answers)
@@ -142,9 +158,9 @@ class Gradebook:
     def _leniencies(self, question_id: str) -> list[Leniency]:
         """Return what the marks that were given here to other questions say of the teacher."""
         counts = count_answers(self.dataset)
-        marked = (q for q in counts if counts[q].reviewed and q != question_id)
+        marked = [q for q in counts if counts[q].reviewed and q != question_id]
         found = []
-        for name in [q for q in marked if self.proposer(q).follows_marks][:_MOST_OTHER_QUESTIONS]:
+        for name in marked[:_MOST_OTHER_QUESTIONS]:
             answers = load_answers(self.dataset, [name])
             if grader := stored_grader(self.dataset, self.questions[name], answers):
                 found.append(grader.leniency(answers))
@@ -172,26 +188,16 @@ class Gradebook:
             proposals[key] = latest
         return proposals
 
-    def _choose_first_grader(self, question: Question, answers: Sequence[Answer]) -> None:
+    def _choose_first_grader(self, question: Question) -> None:
         """Store a grader for a question that has none yet, if anything can grade it."""
-        grader, run, scores = self.graders.get(question.question_id), None, {}
-        if grader:
-            if not _is_from_format_4(grader):
-                return
-            # Its final scores have to stay, and it used Levenshtein where the model was missing.
-            then = grader.record.question
-            then = replace(then, matcher="levenshtein") if lacks_matcher(then) else then
-            record = RuleProposer.of(self.dataset, then).record
-            proposals = rule_proposals(record.question, answers)
-            scores = _as_stored(without_imported_score(answers), proposals)
-        elif run := self._suggested_run(question):
+        if run := self._suggested_run(question):
             record = RunProposer.of(self.dataset, question, run).record
         elif why_ungradable(question):
             return
         else:
             record = self._live(question).record
         with suppress(ConflictError):  # another tab was first, and its choice stands
-            choose_grader(self.dataset, record, run.id if run else None, scores, replacing=grader)
+            choose_grader(self.dataset, record, run.id if run else None, {}, replacing=None)
         self.graders = load_chosen_graders(self.dataset)
 
     def _suggested_run(self, question: Question) -> Run | None:
@@ -253,9 +259,23 @@ class Gradebook:
         )
         self.graders = load_chosen_graders(self.dataset)
 
-    def mark(self, review: Review, answers: Sequence[Answer], score: float | None) -> ScoreChange:
-        """Give answers of the review a person's score, or take theirs back with None."""
-        change = give_scores(self.dataset, answers, score)
+    def mark(
+        self, review: Review, answers: Sequence[Answer], given: float | tuple[Tick, ...] | None
+    ) -> ScoreChange:
+        """Give answers of the review a person's total or ticks, or take their mark back with None.
+
+        The words in the ticks are those of the first answer.
+        """
+        if isinstance(given, tuple):
+            score, points = score_of(review.question, given), item_points(review.question, given)
+            wordless = tuple(replace(tick, spans=()) for tick in given)
+            new = [
+                replace(answer, score=score, item_scores=points, ticks=wordless if n else given)
+                for n, answer in enumerate(answers)
+            ]
+            change = give_marks(self.dataset, answers, new)
+        else:
+            change = give_scores(self.dataset, answers, given)
         name = review.question.question_id
         if (grader := self.graders.get(name)) and self.proposer(name).follows_marks:
             # The next mark would change what was proposed.
@@ -263,15 +283,20 @@ class Gradebook:
             shown = {
                 answer.key: to_json(_score_only(review.proposal(answer))) for answer in unscored
             }
-            with suppress(
-                DiskError, QuotaError
-            ):  # the mark is saved, and only a count goes by this
+            # The mark is saved, and only a count goes by this.
+            with suppress(DiskError, QuotaError):
                 save_shown_proposals(self.dataset, grader, shown)
         return change
 
-    def accept(self, review: Review) -> None:
-        """Make the review's proposals final, but for answers that need a person.
+    def recompute(self, review: Review) -> ScoreChange:
+        """Give the review's ticked answers the points and scores that their ticks earn now."""
+        pairs = review.outdated_marks
+        return give_marks(self.dataset, [old for old, _ in pairs], [new for _, new in pairs])
 
+    def accept(self, review: Review) -> dict[AnswerKey, float]:
+        """Make the review's proposals final, and return the scores that this has made so.
+
+        Answers that need a person stay open, and so do those that the teacher began to tick.
         Raises SagError while too few marks show how good they are, and ConflictError if the
         question's grader or accepted scores have changed since this gradebook was read.
         """
@@ -282,7 +307,9 @@ class Gradebook:
                 f"Question {name} has changed since its other scores were accepted. "
                 "Reopen those first, so that all are graded alike."
             )
-        self._set_pending(review, review.ungraded, False)
+        answers = [a for a in review.ungraded if review.final_score(a) is None and not a.ticks]
+        self._set_pending(review, answers, False)
+        return {a.key: score for a in answers if (score := review.shown_score(a)) is not None}
 
     def reopen(self, review: Review, only: Collection[AnswerKey] | None = None) -> None:
         """Turn the review's accepted scores back into proposals; with `only`, just those."""
@@ -308,11 +335,6 @@ class Gradebook:
             previewed=[answer.answer_id for answer in review.ungraded],
         )
         self.graders = load_chosen_graders(self.dataset)
-
-
-def _is_from_format_4(grader: ChosenGrader) -> bool:
-    """Return whether it is a rule of format 4, which showed scores as final and stored none."""
-    return not (grader.record.run or grader.record.learns or grader.record.question.matcher)
 
 
 def _compared_exactly(review: Review, proposer: Proposer) -> Review:

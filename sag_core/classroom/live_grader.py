@@ -1,4 +1,4 @@
-"""Proposals from the model answer that follow the teacher's marks, with no training step."""
+"""The live grader: ideas and proposals that follow each mark and tick, with no training step."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +7,6 @@ from functools import lru_cache
 from sag_core.classroom.ideas import is_made_of_ideas
 from sag_core.classroom.near_identical import group_keys
 from sag_core.classroom.proposals import (
-    Proposal,
     as_pending,
     lacks_matcher,
     matcher_of,
@@ -15,26 +14,27 @@ from sag_core.classroom.proposals import (
     screened,
     screening_only,
 )
-from sag_core.classroom.review import Basis, Review
+from sag_core.classroom.review import Findings, Review
+from sag_core.classroom.ticks import is_fully_ticked, item_points, score_of
 from sag_core.graders.reference import (
     Leniency,
+    Mark,
+    Posterior,
     QuestionModel,
     Reading,
+    ideas_of,
     read_answers,
     reading_key,
     why_ungradable,
 )
 from sag_core.progress import Progress
 from sag_core.records import Answer, AnswerKey, Prediction, Question
-from sag_core.rubric import negation_caveat
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.store.disk.cache import cache_folder
 from sag_core.store.grading.readings import load_readings, read_texts, save_readings
 
 _READ_AT_ONCE = 256
-_FEWEST_TO_COMPARE = 5
-"""With fewer marks, luck decides which grader fits them best, so none takes over."""
 
 
 class LiveGrader:
@@ -51,78 +51,61 @@ class LiveGrader:
         keys = group_keys(question, tuple(texts))
         self._alike = [keys[n] for n in self._read]
         self._model = QuestionModel(question, [readings[texts[n]] for n in self._read])
-        self._unmarked = self._model.posterior({}).predictions()
+        self._items = {idea.item for idea in ideas_of(question)}
+        # A page asks again and again under the same marks.
+        self._posterior = lru_cache(maxsize=2)(self._posterior_given)
 
-    def _marks(self, answers: Sequence[Answer]) -> dict[int, float]:
-        """The marks by position. Near-identical answers count once, as they were marked at once."""
-        first: dict[tuple[tuple[str, ...], float], int] = {}
+    def _posterior_given(
+        self, answers: tuple[Answer, ...], others: tuple[Leniency, ...]
+    ) -> tuple[Posterior, list[Prediction]]:
+        """Return the model under the answers' marks, and its prediction for each that is read."""
+        # Near-identical answers count once, as they were marked at once.
+        first: dict[object, tuple[int, Mark]] = {}
         for position, n in enumerate(self._read):
-            if (score := answers[n].score) is not None:
-                first.setdefault((self._alike[position], score), position)
-        return {position: score for (_, score), position in first.items()}
+            if mark := self._mark_of(answers[n]):
+                same = self._alike[position], mark.score, tuple(mark.items.items())
+                if same not in first or mark.spans:
+                    first[same] = position, mark
+        posterior = self._model.posterior(dict(first.values()), others)
+        return posterior, posterior.predictions()
+
+    def _mark_of(self, answer: Answer) -> Mark | None:
+        """Return what the teacher has said of the answer and of today's ideas, if anything."""
+        score, ticks = answer.score, answer.ticks
+        given = item_points(self._question, ticks) if ticks else answer.item_scores
+        items = {item: points for item, points in given.items() if item in self._items}
+        if ticks and is_fully_ticked(self._question, ticks):
+            score = score_of(self._question, ticks)
+        spans = tuple(span for tick in ticks if tick.item in items for span in tick.spans)
+        return Mark(score, items, spans) if items or score is not None else None
 
     def leniency(self, answers: Sequence[Answer]) -> Leniency:
-        """What these answers' marks say of the teacher, for the live graders of other questions."""
-        return self._model.posterior(self._marks(answers)).leniency
+        """Return what these answers' marks say of the teacher, for the other questions."""
+        return self._posterior(tuple(answers), ())[0].leniency
 
     def review(self, answers: Sequence[Answer], others: Sequence[Leniency] = ()) -> Review:
-        """The answers with proposals. A marked one's is made without its own mark."""
-        marks, read = self._marks(answers), [answers[n] for n in self._read]
-        posterior = self._model.posterior(marks, others)
-        followed, proposals = posterior.predictions(), _by_rule(self._question, answers)
-        candidates: dict[Basis, Sequence[Prediction | None]] = {
-            "marks": followed,
-            "model answer": self._unmarked,
-        }
-        if _has_rule(self._question) and not negation_caveat(self._question.language):
-            candidates["rule"] = [proposals[answer.key].prediction for answer in read]
-        basis = _best(candidates, marks) if len(marks) >= _FEWEST_TO_COMPARE else "marks"
-        for answer, from_marks, best in zip(read, followed, candidates[basis], strict=True):
-            assert best
-            prediction = _with_score(from_marks, best.score, self._question)
-            proposals[answer.key] = screened(prediction, proposals[answer.key].reason)
-        for answer in set(answers).difference(read):
-            proposals[answer.key] = Proposal(None, proposals[answer.key].reason)
-        gains = {
-            answer.key: float(gain) for answer, gain in zip(read, posterior.gains, strict=True)
-        }
+        """Return the answers with proposals. A marked one's is made without its own mark."""
+        posterior, predictions = self._posterior(tuple(answers), tuple(others))
+        keys = [answers[n].key for n in self._read]
+        proposals = screening_only(self._question, answers)
+        for key, prediction in zip(keys, predictions, strict=True):
+            proposals[key] = screened(prediction, proposals[key].reason)
+        gains = dict(zip(keys, posterior.gains.tolist(), strict=True))
         pending = as_pending(proposals, self._question, by_cues=False)
-        return Review(self._question, answers, pending, gains, basis)
+        return Review(self._question, answers, pending, gains, "marks")
 
-
-def _best(
-    candidates: Mapping[Basis, Sequence[Prediction | None]], marks: Mapping[int, float]
-) -> Basis:
-    """The candidate whose scores are nearest to the marks; the first of equals."""
-
-    def error(basis: Basis) -> float:
-        current = candidates[basis]
-        return sum(abs(p.score - score) for n, score in marks.items() if (p := current[n]))
-
-    return min(candidates, key=error)
-
-
-def _with_score(prediction: Prediction, score: float, question: Question) -> Prediction:
-    """The prediction with another candidate's score, and its own chance that this is right."""
-    if score == prediction.score or not question.scale:
-        return prediction
-    confidence = prediction.probabilities[question.scale.levels.index(score)]
-    return replace(prediction, score=score, value=score, confidence=confidence)
-
-
-def _has_keyphrases(question: Question) -> bool:
-    """Whether the rubric was written to be matched, as a list of whole ideas is not."""
-    return not is_made_of_ideas(question.rubric)
-
-
-def _has_rule(question: Question) -> bool:
-    """Return whether the rubric's rule can score answers now, with the matcher that it names."""
-    return _has_keyphrases(question) and not lacks_matcher(question)
-
-
-def _by_rule(question: Question, answers: Sequence[Answer]) -> dict[AnswerKey, Proposal]:
-    """Each answer's screening and, if the rubric has keyphrases, the rule's score."""
-    return (rule_proposals if _has_rule(question) else screening_only)(question, answers)
+    def findings(
+        self,
+        answers: Sequence[Answer],
+        others: Sequence[Leniency],
+        scores: Mapping[AnswerKey, float],
+    ) -> Findings:
+        """Return each read answer's findings. Where `scores` has its score, they explain that."""
+        posterior, predictions = self._posterior(tuple(answers), tuple(others))
+        keys = [answers[n].key for n in self._read]
+        known = {position: scores[key] for position, key in enumerate(keys) if key in scores}
+        explained = posterior.explain(known)
+        return {key: explained.get(n, predictions[n]).findings for n, key in enumerate(keys)}
 
 
 def stored_grader(
@@ -150,7 +133,10 @@ def _grader(
 
 def review_before_reading(question: Question, answers: Sequence[Answer]) -> Review:
     """The answers while there are no readings: screened, and with the rubric's rule if any."""
-    proposals = as_pending(_by_rule(question, answers), question, by_cues=True)
+    # A list of whole ideas was not written to be matched.
+    has_rule = not (is_made_of_ideas(question.rubric) or lacks_matcher(question))
+    found = (rule_proposals if has_rule else screening_only)(question, answers)
+    proposals = as_pending(found, question, by_cues=True)
     return Review(question, answers, proposals, basis="rule")
 
 

@@ -8,7 +8,7 @@ from sag_core.classroom.representatives import most_varied
 from sag_core.classroom.review import Group, Review
 from sag_core.common.sampling import seeded
 
-Why = Literal["needs a person", "random", "teaches most", "least certain", "most varied"]
+Why = Literal["needs a person", "random", "teaches most", "least certain", "most varied", "chosen"]
 
 FEWEST_MARKS, FEWEST_RANDOM = 9, 3
 """The evidence for a forecast: so many marks to compare with proposals, so many of them random."""

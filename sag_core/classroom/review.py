@@ -1,6 +1,7 @@
 """One question's answers as a teacher works through them."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -8,12 +9,22 @@ from typing import Literal
 from sag_core.classroom.near_identical import group_keys
 from sag_core.classroom.new_questions import is_new_to, why_not_offered
 from sag_core.classroom.proposals import Proposal
-from sag_core.records import Answer, AnswerKey, Question
+from sag_core.classroom.ticks import (
+    is_fully_ticked,
+    nothing_found,
+    recomputed,
+    score_of,
+    ticks_by_idea,
+    ticks_of,
+    with_ticks,
+)
+from sag_core.records import Answer, AnswerKey, Finding, Question, Tick
 from sag_core.store.results.runs import Run
 from sag_core.training.plan import FEWEST_GRADED
 
-Basis = Literal["marks", "model answer", "rule", "run"]
+Basis = Literal["marks", "rule", "run"]
 """What proposals come from. "marks" is the model answer together with the teacher's marks."""
+Findings = Mapping[AnswerKey, tuple[Finding, ...]]
 TAKEN_FROM = "from data set"
 """A column of a question that the user said is another data set's."""
 
@@ -42,6 +53,8 @@ class Review:
     basis: Basis = "rule"
     shown: Mapping[AnswerKey, Proposal] = field(default_factory=dict)
     """For marked answers, the proposal as it stood when the mark was given."""
+    find_ideas: Callable[[Mapping[AnswerKey, float]], Findings] = lambda scores: {}
+    """Returns the findings of the answers that are read, given the scores that are known."""
 
     def proposal(self, answer: Answer) -> Proposal:
         return self.proposals.get(answer.key, Proposal(None))
@@ -57,6 +70,59 @@ class Review:
     def shown_score(self, answer: Answer) -> float | None:
         """A person's score, else the grader's, whether that is accepted or only proposed."""
         return self.proposal(answer).proposed if answer.score is None else answer.score
+
+    def findings(self, answer: Answer) -> tuple[Finding, ...]:
+        """Return what became of each of the question's ideas in the answer.
+
+        These are the teacher's ticks where there are any, and else the reference grader's
+        findings, whichever grader proposes the score. There are none until the answer is read.
+        """
+        return self._findings.get(answer.key, ())
+
+    @cached_property
+    def _findings(self) -> Findings:
+        question, scores = self.question, {}
+        for answer in self.answers:
+            is_exact = self.proposal(answer).is_exact
+            score = self.shown_score(answer) if is_exact else self.final_score(answer)
+            if self.is_ticked(answer):
+                score = score_of(question, answer.ticks)
+            if score is not None:
+                scores[answer.key] = score
+        findings = dict(self.find_ideas(scores))
+        for answer in self.answers:
+            if answer.ticks and (answer.key in findings or self.is_ticked(answer)):
+                found = findings.get(answer.key) or nothing_found(question)
+                findings[answer.key] = with_ticks(question, found, answer.ticks)
+        return findings
+
+    def is_ticked(self, answer: Answer) -> bool:
+        """Return whether the teacher has decided on each of the ideas in this answer."""
+        return bool(answer.ticks) and is_fully_ticked(self.question, answer.ticks)
+
+    def ticks(self, answer: Answer) -> tuple[Tick, ...]:
+        """Return a tick for each idea: the teacher's, or else the one that is proposed."""
+        proposed = ticks_of(self.question, self.findings(answer) or nothing_found(self.question))
+        given = (tick for _, tick in ticks_by_idea(self.question, answer.ticks))
+        return tuple(tick or other for tick, other in zip(given, proposed, strict=True))
+
+    def accounts_for(self, answer: Answer) -> bool:
+        """Return whether the answer's findings come to its score, be that final or proposed."""
+        if not self.findings(answer):
+            return False
+        return score_of(self.question, self.ticks(answer)) == self.shown_score(answer)
+
+    @cached_property
+    def idea_counts(self) -> list[Counter[float]]:
+        """For each idea, how many answers earn each amount. Empty until all of them are read."""
+        by_idea = zip(*map(self.findings, self.answers), strict=False)
+        return [Counter(f.points for f in of_idea if f.status == "found") for of_idea in by_idea]
+
+    @cached_property
+    def outdated_marks(self) -> list[tuple[Answer, Answer]]:
+        """The marked answers whose ticks earn other points by now, as they are and would be."""
+        pairs = ((a, recomputed(self.question, a)) for a in self.answers if a.ticks)
+        return [(old, new) for old, new in pairs if new != old]
 
     @cached_property
     def accepted(self) -> list[Answer]:

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, ReadOnlyError
-from sag_core.records import Annotation, Answer, Question, Span
+from sag_core.records import Annotation, Answer, Question, Span, Tick
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json
 from sag_core.store.database.deletion import free_names, mark_deleted
@@ -48,11 +48,6 @@ class Dataset:
         columns = schema.datasets.c
         if not any_row(connection, columns.id == self.id, columns.deleted_at.is_(None)):
             raise ConflictError(f"Nothing changed: the data set “{self.name}” has been deleted.")
-
-    @property
-    def is_prepared(self) -> bool:
-        """The former name of `is_read_only`."""
-        return self.is_read_only
 
     @property
     def as_published(self) -> "Dataset":
@@ -208,6 +203,7 @@ def answer_from(row: sa.Row[Any]) -> Answer:
         row.extra,
         row.is_reviewed,
         row.score_revision,
+        tuple(from_json(Tick, tick) for tick in row.ticks),
     )
 
 

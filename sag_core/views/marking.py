@@ -6,6 +6,7 @@ from itertools import groupby
 
 from sag_core.classroom.checking import Forecast, is_off, margin
 from sag_core.classroom.review import Review
+from sag_core.classroom.ticks import score_of
 from sag_core.records import Answer, Finding, Question, Scale
 from sag_core.text.code import is_code
 from sag_core.views.markup import guide_html, prose_html
@@ -53,6 +54,23 @@ def state_html(review: Review, answer: Answer) -> str:
     else:
         kind, label = ("open", "Needs you") if proposal.needs_person else ("unread", "No proposal")
     return f'<span class="sag-state {kind}">{escape(label)}</span>'
+
+
+def unexplained_sentence(review: Review, answer: Answer) -> str:
+    """Return a sentence on why the answer's ideas do not come to its score; empty if they do."""
+    question, score = review.question, review.shown_score(answer)
+    if score is None or not review.findings(answer) or review.accounts_for(answer):
+        return ""
+    total = question.score_name(score_of(question, review.ticks(answer)))
+    start = f"These ideas come to {total}, so they do not account for"
+    if answer.score is not None:
+        return f"{start} the mark of {question.score_name(score)}."
+    source = {
+        "marks": "It also weighs the answer as a whole, and your marks of like ones.",
+        "rule": "That is what the rubric's phrases earn.",
+        "run": "That is another grader's score.",
+    }[review.basis]
+    return f"{start} the proposal of {question.score_name(score)}. {source}"
 
 
 def progress_html(review: Review) -> str:

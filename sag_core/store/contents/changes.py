@@ -99,7 +99,10 @@ class Patch:
         write_rows(
             connection,
             schema.answers,
-            ((pks.get(a.key), _answer_row(a, question_pks[a.question_id])) for a in self.answers),
+            (
+                (pks.get(a.key), answer_row(a) | {"question_pk": question_pks[a.question_id]})
+                for a in self.answers
+            ),
         )
         if self.annotations:
             pks = answer_pks(connection, dataset_pk)
@@ -169,9 +172,11 @@ def _question_row(question: Question, dataset_pk: int) -> dict[str, object]:
     return {**row, "definition": to_json(question)}
 
 
-def _answer_row(answer: Answer, question_pk: int) -> dict[str, object]:
+def answer_row(answer: Answer) -> dict[str, object]:
+    """Return the answer as the values of its row, all but those that say where it belongs."""
     # Not `vars`, which would give every answer a dictionary of its own for good.
-    return {name: getattr(answer, name) for name in _ANSWER_COLUMNS} | {"question_pk": question_pk}
+    row = {name: getattr(answer, name) for name in _ANSWER_COLUMNS}
+    return row | {"ticks": [to_json(tick) for tick in answer.ticks]}
 
 
 def annotation_row(annotation: Annotation, answer_pk: int) -> dict[str, object]:

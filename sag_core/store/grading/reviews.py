@@ -1,4 +1,4 @@
-"""A run's proposals for ungraded answers, and the scores that a person gives in the app."""
+"""A run's proposals for ungraded answers, and the marks that a person gives in the app."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,15 +7,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, SagError
-from sag_core.records import Answer, AnswerKey
-from sag_core.store.contents.changes import answer_pks
+from sag_core.records import Annotation, Answer, AnswerKey, Tick
+from sag_core.store.contents.changes import annotation_row, answer_pks, answer_row
 from sag_core.store.database import schema
-from sag_core.store.datasets import Dataset, select_questions
+from sag_core.store.datasets import Dataset, answer_from, next_revision, select_questions
 from sag_core.store.grading.grader_scores import ChosenGrader
 from sag_core.store.handle import any_row
-from sag_core.store.imports import next_revision
 from sag_core.store.results.runs import Run
 from sag_core.wording import number
+
+ANNOTATOR = "Grade page"
+"""The annotator under whose name the words of the teacher's ticks are stored."""
 
 _proposals = schema.proposals
 _SCORE_FIELDS = ("score", "is_reviewed", "score_revision")
@@ -71,14 +73,23 @@ def save_shown_proposals(
 
 @dataclass(frozen=True)
 class ScoreChange:
-    """Scores that a person has just given, as `undo_scores` needs them."""
+    """Scores or ticks that a person has just given, as `undo_scores` needs them."""
 
     before: tuple[Answer, ...]
     after: tuple[Answer, ...]
 
 
 def give_scores(dataset: Dataset, seen: Sequence[Answer], score: float | None) -> ScoreChange:
-    """Give answers a person's score, or take theirs back with None.
+    """Give answers a person's total in place of any ticks, or take their mark back with None."""
+    new = []
+    for answer in seen:
+        imported = {} if answer.ticks and answer.is_reviewed else answer.item_scores
+        new.append(replace(answer, score=score, item_scores=imported, ticks=()))
+    return give_marks(dataset, seen, new)
+
+
+def give_marks(dataset: Dataset, seen: Sequence[Answer], new: Sequence[Answer]) -> ScoreChange:
+    """Give answers the score, item scores and ticks of `new`, as a person's.
 
     Nothing changes if one of them has been scored, or removed, since it was `seen`.
     """
@@ -88,30 +99,41 @@ def give_scores(dataset: Dataset, seen: Sequence[Answer], score: float | None) -
     with dataset.changing() as connection:
         revision = next_revision(connection, dataset.id)
         after = tuple(
-            replace(answer, score=score, is_reviewed=score is not None, score_revision=revision)
-            for answer in seen
+            replace(answer, is_reviewed=answer.score is not None, score_revision=revision)
+            for answer in new
         )
-        _replace_scores(connection, dataset, seen, after)
-    return ScoreChange(tuple(seen), after)
+        return ScoreChange(_replace_marks(connection, dataset, seen, after), after)
+
+
+def save_ticks(dataset: Dataset, seen: Answer, ticks: tuple[Tick, ...]) -> ScoreChange:
+    """Keep the ticks of an answer that is being marked. It gets no score by them yet."""
+    after = (replace(seen, ticks=ticks),)
+    with dataset.changing() as connection:
+        next_revision(connection, dataset.id)
+        return ScoreChange(_replace_marks(connection, dataset, [seen], after), after)
 
 
 def undo_scores(dataset: Dataset, change: ScoreChange) -> None:
-    """Put back the scores from before `change`, unless someone has changed them again."""
+    """Put back the marks from before `change`, unless someone has scored those answers again."""
     with dataset.changing() as connection:
         next_revision(connection, dataset.id)
-        _replace_scores(connection, dataset, change.after, change.before)
+        _replace_marks(connection, dataset, change.after, change.before)
 
 
-def _replace_scores(
+def _replace_marks(
     connection: sa.Connection, dataset: Dataset, seen: Sequence[Answer], new: Sequence[Answer]
-) -> None:
-    """Write the scores of `new`. Raises a ConflictError unless those of `seen` are stored."""
-    table = schema.answers
+) -> tuple[Answer, ...]:
+    """Write the marks of `new`, and return the answers as they were stored.
+
+    Raises a ConflictError unless the scores of `seen` are stored.
+    """
+    table, replaced = schema.answers, []
     questions = select_questions(connection, dataset.id)
     pks = answer_pks(connection, dataset.id, {answer.question_id for answer in seen})
+    rows = sa.select(schema.questions.c.question_id, table).join_from(table, schema.questions)
     for old, answer in zip(seen, new, strict=True):
         is_answer = table.c.id == pks.get(old.key)
-        row = connection.execute(table.select().where(is_answer)).first()
+        row = connection.execute(rows.where(is_answer)).first()
         if not row or row.text != old.text:
             raise ConflictError(f"Nothing changed: answer {old.answer_id} has been removed.")
         question = questions[old.question_id]
@@ -125,5 +147,23 @@ def _replace_scores(
             raise SagError(
                 f"{number(answer.score)} is not on the scale of question {old.question_id}."
             )
-        values = {name: getattr(answer, name) for name in _SCORE_FIELDS}
-        connection.execute(table.update().where(is_answer).values(values))
+        values = answer_row(answer)
+        marks = {name: values[name] for name in (*_SCORE_FIELDS, "item_scores", "ticks")}
+        connection.execute(table.update().where(is_answer).values(marks))
+        replaced.append(answer_from(row))
+        annotation, drawn = _annotation_of(answer), schema.annotations
+        if annotation or _annotation_of(replaced[-1]):
+            is_theirs = drawn.c.answer_pk == row.id, drawn.c.annotator == ANNOTATOR
+            connection.execute(drawn.delete().where(*is_theirs))
+        if annotation:
+            values = annotation_row(annotation, row.id) | {"drawn_at": answer.score_revision}
+            connection.execute(drawn.insert().values(values))
+    return tuple(replaced)
+
+
+def _annotation_of(answer: Answer) -> Annotation | None:
+    """Return the words of a marked answer's ticks as an annotation. None if there are none."""
+    spans = sorted((span for tick in answer.ticks for span in tick.spans), key=lambda s: s.start)
+    if answer.score is None or not spans:
+        return None
+    return Annotation(*answer.key, ANNOTATOR, tuple(spans), answer.score)

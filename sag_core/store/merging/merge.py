@@ -17,6 +17,7 @@ from sag_core.store.merging.matching import ImportOptions, place_markups
 from sag_core.store.merging.quizzes import doubts_about_quizzes
 from sag_core.store.merging.stray_scores import doubts_about_scores
 from sag_core.store.merging.updates import (
+    outlives_model_answer,
     takes_score,
     updated_annotation,
     updated_answer,
@@ -140,7 +141,14 @@ class _Merger:
     def add_questions(self) -> None:
         for entry in self.distinct(self.bundle.questions, lambda q: q.question_id, "question_id"):
             old = self.question(entry.record.question_id, entry.where)
-            self.after.questions[old.question_id] = self.updated(updated_question, old, entry)
+            new = self.updated(updated_question, old, entry)
+            if new.reference != old.reference and outlives_model_answer(old, new):
+                new = replace(new, rubric=Rubric())
+                self.notes.append(
+                    f"Question {old.question_id} has a new model answer, so the ideas that were "
+                    "split from its old one are dropped. Marks stay as they are."
+                )
+            self.after.questions[old.question_id] = new
 
     def add_answers(self) -> None:
         self.compare_with_stored()

@@ -8,10 +8,12 @@ from sag_core.formats.bundle import EXPORTED_SCORE, placeholder_column
 from sag_core.formats.tables.answers import ITEM_PREFIX
 from sag_core.formats.tables.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.records import Annotation, Answer, Question
+from sag_core.rubric.syntax import escape
 
 _QUESTION_FIELDS = {name: name for name in (*QUESTION_COLUMNS, "matcher", "threshold")} | {
     "language": "stated_language"
 }
+_MOST_OF_A_TEXT = 0.7
 
 
 def takes_score(old: Answer, entry: Entry[Answer], clear: bool = False) -> bool:
@@ -38,13 +40,15 @@ def updated_answer(old: Answer, entry: Entry[Answer], clear: bool) -> Answer:
         and not {ITEM_PREFIX + item, placeholder_column(score)} <= entry.given
     }
     score = new.score if takes_score(old, entry, clear) else old.score
+    items |= new.item_scores
     return replace(
         old,
         score=score,
         is_reviewed=old.is_reviewed and score == old.score,
         score2=old.score2 if new.score2 is None and "score2" not in cleared else new.score2,
         split=new.split or old.split,
-        item_scores={**items, **new.item_scores},
+        item_scores=items,
+        ticks=old.ticks if (score, items) == (old.score, old.item_scores) else (),
         extra=_updated_columns(old.extra, new.extra, clear),
     )
 
@@ -66,6 +70,14 @@ def updated_question(old: Question, entry: Entry[Question], clear: bool) -> Ques
     if _stated_scale(question) != _stated_scale(old):
         return replace(question, scale=None)
     return question
+
+
+def outlives_model_answer(old: Question, new: Question) -> bool:
+    """Return whether the rubric is the old model answer in pieces, and the new one lacks some."""
+    then, now = (" ".join(question.reference.split()) for question in (old, new))
+    pieces = {r.item for r in old.rubric.rows if r.keyphrase == escape(r.item) and r.item in then}
+    is_split = sum(map(len, pieces)) > _MOST_OF_A_TEXT * len(then)
+    return is_split and not all(piece in now for piece in pieces)
 
 
 def updated_annotation(old: Annotation, entry: Entry[Annotation], clear: bool) -> Annotation:

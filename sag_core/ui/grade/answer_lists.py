@@ -11,12 +11,12 @@ from sag_core.classroom.review import Review
 from sag_core.records import Answer, AnswerKey
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.text.normalize import fold
-from sag_core.ui.common import forms
+from sag_core.ui.common import choices, forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for, on_change
 from sag_core.ui.data.uploads import kept_originals
-from sag_core.ui.grade.review_queue import mark
-from sag_core.ui.grade.sections import open_in_compare
+from sag_core.ui.grade.sections import MARK, open_in_compare, open_tab
+from sag_core.ui.grade.steps import mark, sitting_of
 from sag_core.views.marking import answer_html, state_html
 from sag_core.wording import number, plural, shortened
 
@@ -144,19 +144,34 @@ def _state_of(review: Review, answer: Answer) -> str:
 
 def _show_row(book: Gradebook, review: Review, answer: Answer, title: str, note: str) -> None:
     """Show an answer beside the control that gives, changes or takes back its mark."""
-    question, prediction = review.question, review.proposal(answer).prediction
+    question = review.question
     key = f"listed_{key_for(book.dataset.id, answer.key)}"
     with st.container(key=key):
         text, controls = st.columns([3, 1], gap="medium")
     text.html(
         f'<div class="sag-heading"><b>{escape(title)}</b><small>{escape(note)}</small>'
         f"{state_html(review, answer)}</div>"
-        + answer_html(question, answer.text, prediction.findings if prediction else ())
+        + answer_html(question, answer.text, review.findings(answer))
     )
     with controls.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         if question.scale and (answer.score is None or answer.is_reviewed):
             _choose_score(book, review, answer, f"score of {key}")
+            st.button(
+                "",
+                key=f"tick {key}",
+                icon=":material/checklist:",
+                type="tertiary",
+                help="Tick its ideas",
+                on_click=_open_for_marking,
+                args=(book.dataset, answer),
+            )
         open_in_compare(book, answer, "", key)
+
+
+def _open_for_marking(dataset: Dataset, answer: Answer) -> None:
+    sitting_of(dataset, answer.question_id).show(answer.answer_id, is_chosen=True)
+    choices.want(question=answer.question_id)
+    open_tab(MARK)
 
 
 def _choose_score(book: Gradebook, review: Review, answer: Answer, key: str) -> None:

@@ -17,9 +17,9 @@ from sag_core.ui.common.confirmation import confirm_button
 from sag_core.ui.common.exhibits import show
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import key_for
-from sag_core.ui.grade.review_queue import accept, forget_steps, moved_by_last_mark, undo_button
 from sag_core.ui.grade.score_buttons import direct_keys
 from sag_core.ui.grade.sections import HAND_BACK, MODEL_ANSWER, open_tab
+from sag_core.ui.grade.steps import accept, forget_steps, moved_by_last_mark, undo_button
 from sag_core.views import marking
 from sag_core.views.exhibit import with_provenance
 from sag_core.views.provenance import run_provenance
@@ -27,8 +27,7 @@ from sag_core.views.scores import checking_chart
 from sag_core.wording import plural
 
 _BASES = {
-    "marks": "Proposals come from your model answer, and follow each mark.",
-    "model answer": "Proposals come from your model answer alone, which fits your marks best.",
+    "marks": "Proposals come from your model answer, and follow each mark and tick.",
     "rule": "Proposals add up the points of the rubric's phrases that an answer has.",
 }
 
@@ -47,7 +46,7 @@ def show_progress(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
     elif review.basis == "run":
         note = f"Proposals come from the grader “{book.graders[name].record.run}”."
     elif moved := moved_by_last_mark(book.dataset, review):
-        note = f"Your last mark changed {plural(moved, 'proposal')}."
+        note = f"What you just marked changed {plural(moved, 'proposal')}."
     else:
         note = _BASES[review.basis]
     weaker = language_note(review.question) if book.proposer(name).follows_marks else ""

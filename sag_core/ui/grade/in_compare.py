@@ -6,9 +6,11 @@ from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.comparison import Comparison, Row, RowBuilder
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.explain.ideas import ideas
+from sag_core.records import Prediction
 from sag_core.store.datasets import Dataset
 from sag_core.store.grading.grader_scores import load_chosen_graders
 from sag_core.store.results.runs import Graded
+from sag_core.views.marking import unexplained_sentence
 
 _HELP = "The words that the Grade page's proposal rests on."
 
@@ -17,19 +19,23 @@ def proposal_row(dataset: Dataset, alignment: Alignment, comparison: Comparison)
     """The row of the answer's proposal. None if it has none, or that points to no words."""
     case = comparison.case
     name = case.answer.question_id
-    if case.graded or dataset.is_prepared or name not in load_chosen_graders(dataset):
+    if case.graded or dataset.is_read_only or name not in load_chosen_graders(dataset):
         return None
-    proposal = Gradebook(dataset).review(name).proposal(case.answer)
-    if not (prediction := proposal.prediction):
+    review = Gradebook(dataset).review(name)
+    answer = next((a for a in review.answers if a.key == case.answer.key), case.answer)
+    proposal, findings = review.proposal(answer), review.findings(answer)
+    score = review.shown_score(answer)
+    if score is None and proposal.prediction:
+        score = proposal.prediction.score
+    if score is None:
         return None
-    builder = RowBuilder(alignment, replace(case, graded=Graded(case.answer, prediction, 0, None)))
-    score = case.question.score_name(prediction.score)
-    if prediction.findings:
-        row = builder.method("ideas", ideas(builder.case))
-        return replace(row, title=f"Proposal: {score}")
+    unexplained = unexplained_sentence(review, answer)
+    prediction = Prediction(score, score, findings=findings, unexplained=unexplained)
+    builder = RowBuilder(alignment, replace(case, graded=Graded(answer, prediction, 0, None)))
+    title = f"{'Proposal' if answer.score is None else 'Mark'}: {case.question.score_name(score)}"
+    if findings:
+        return replace(builder.method("ideas", ideas(builder.case)), title=title)
     if not proposal.highlights:
         return None
     row = builder.method("occlusion", proposal.highlights)
-    return replace(
-        row, title=f"Proposal: {score}", subtitle="what it weighed", help=_HELP, captum_class=""
-    )
+    return replace(row, title=title, subtitle="what it weighed", help=_HELP, captum_class="")

@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.classroom.ideas import is_made_of_ideas, rubric_of_ideas
-from sag_core.classroom.review import lacks_scale
+from sag_core.classroom.ideas import follow_model_answer, is_made_of_ideas, rubric_of_ideas
+from sag_core.classroom.review import Review, lacks_scale
 from sag_core.errors import SagError
 from sag_core.graders.reference import ideas_rubric, why_ungradable
 from sag_core.graders.reference.ideas import points_for_full_marks
@@ -17,9 +17,10 @@ from sag_core.store.datasets import Dataset, QuestionCounts
 from sag_core.store.editing.question_edits import levels_up_to, save_model_answer
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import key_for, show_error
+from sag_core.ui.common.session import guarded, key_for, show_error
+from sag_core.ui.grade.steps import remember
 from sag_core.views.markup import guide_html, prose_html
-from sag_core.wording import number, shortened
+from sag_core.wording import number, plural, shortened
 
 _STEPS = {1.0: "Whole points", 0.5: "Half points", 0.25: "Quarter points"}
 _ASKED_AT_ONCE = 12
@@ -39,9 +40,9 @@ class _Typed:
         return cls("", question.references, _top(question), _step(question))
 
 
-def unprepared(book: Gradebook, counts: Mapping[str, QuestionCounts]) -> list[str]:
+def without_model_answer(book: Gradebook, counts: Mapping[str, QuestionCounts]) -> list[str]:
     """The questions to ask about before grading: with no scale, or with nothing to go by."""
-    asked = st.session_state.get(f"prepared {book.dataset.id}", ())
+    asked = st.session_state.get(f"asked for model answers {book.dataset.id}", ())
 
     def is_bare(name: str) -> bool:
         if name in asked or name in book.graders or counts[name].graded:
@@ -77,7 +78,7 @@ def ask_for_model_answers(book: Gradebook, names: Sequence[str], first: str) -> 
     target = f"prepare {dataset.id} {key_for([q.question_id for q in questions])}"
     if not forms.submit_button("Propose scores", key=target, shown=questions, type="primary"):
         return
-    asked = st.session_state.setdefault(f"prepared {dataset.id}", set())
+    asked = st.session_state.setdefault(f"asked for model answers {dataset.id}", set())
     try:
         for question, boxes in zip(questions, typed, strict=True):
             _save(dataset, question, boxes, question.rubric)
@@ -155,11 +156,33 @@ def _save(dataset: Dataset, seen: Question, typed: _Typed, rubric: Rubric) -> No
     save_model_answer(dataset, seen, edited, None if is_as_stated or seen.labels else scale)
 
 
-def edit_model_answer(dataset: Dataset, stored: Question) -> None:
+def offer_recomputing(book: Gradebook, review: Review) -> None:
+    """Say if ticked answers would earn other points by now, and show the button that gives them."""
+    key = f"recompute {book.dataset.id} {key_for(review.question)}"
+    if not (outdated := review.outdated_marks) or st.session_state.get(f"{key} declined"):
+        return
+    moved = sum(old.score != new.score for old, new in outdated)
+    note = f"**The ideas' points have changed.** Recomputing changes {plural(moved, 'score')}."
+    if not all(review.is_ticked(old) for old, _ in outdated):
+        note += " An idea that was added since counts as not stated."
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(note, icon=":material/calculate:")
+        st.button(
+            f"Recompute {plural(len(outdated), 'ticked answer')}",
+            key=key,
+            type="primary",
+            on_click=guarded(lambda: remember(book, review, book.recompute(review))),
+        )
+        declined = {f"{key} declined": True}
+        st.button("Keep my marks", on_click=st.session_state.update, args=(declined,))
+
+
+def edit_model_answer(dataset: Dataset, review: Review) -> None:
     """Show the form for one question's model answers, scale and ideas.
 
     What is typed outlives a colleague's save: the first try to save it then fails and says so.
     """
+    stored = review.question
     state, key = st.session_state, f"model answer {dataset.id} {key_for(stored.question_id)}"
     seen: Question = state.setdefault(f"{key} seen", stored)
     drawn: Question = state.setdefault(f"{key} drawn", stored)
@@ -179,18 +202,22 @@ def edit_model_answer(dataset: Dataset, stored: Question) -> None:
         )
     seen_ideas = [(row.item, row.points) for row in seen.rubric.rows]
     is_changed = typed != _Typed.at_first(seen) or ideas not in (None, seen_ideas)
+    if is_changed and any(map(review.is_ticked, review.answers)):
+        right.caption("Your marks stay. Ticks count only for the ideas that keep their wording.")
     with left.container(horizontal=True, vertical_alignment="center"):
         is_saved = forms.submit_button("Save", key=f"save {key}", type="primary")
         if is_changed:
             st.caption("Not saved yet.")
     try:
         if is_split:
-            state[f"{key} drawn"] = replace(drawn, rubric=_split(drawn, typed))
+            state[f"{key} drawn"] = _with_split(drawn, typed)
             forms.clear(f"{key} ideas")
             st.rerun()
         if is_saved:
             state[f"{key} seen"] = stored
             rubric = seen.rubric if ideas is None else rubric_of_ideas(ideas, drawn.rubric)
+            if ideas is not None and typed.references[:1] != drawn.references[:1]:
+                rubric = _followed(replace(drawn, rubric=rubric), typed, key)
             _save(dataset, seen, typed, rubric)
             st.toast("Saved. The proposals will follow it.", icon=":material/check_circle:")
     except SagError as error:
@@ -202,12 +229,35 @@ def edit_model_answer(dataset: Dataset, stored: Question) -> None:
         st.rerun()
 
 
-def _split(question: Question, typed: _Typed) -> Rubric:
-    """The ideas of the model answer as it is typed, with points that add up to the typed top."""
+def _as_typed(question: Question, typed: _Typed) -> Question:
+    """Return the question with the first model answer and the scale that its boxes hold."""
+    text = typed.references[0].strip() if typed.references else ""
+    return replace(question, reference=text, scale=Scale(levels_up_to(typed.top, typed.step)))
+
+
+def _with_split(question: Question, typed: _Typed) -> Question:
+    """Return the question with the typed model answer's ideas, which add up to the typed top."""
     if not typed.references:
         raise SagError("There is no model answer to split. Type one first.")
-    text, scale = typed.references[0].strip(), Scale(levels_up_to(typed.top, typed.step))
-    return ideas_rubric(replace(question, reference=text, scale=scale, rubric=Rubric()))
+    edited = _as_typed(question, typed)
+    return replace(edited, rubric=ideas_rubric(edited))
+
+
+def _followed(drawn: Question, typed: _Typed, key: str) -> Rubric:
+    """Return the ideas under a changed model answer.
+
+    Nothing tells whether those in the teacher's own words still hold, so the first Save asks.
+    """
+    edited = _as_typed(drawn, typed)
+    rubric, cut = follow_model_answer(drawn, edited), ideas_rubric(edited).items
+    doubtful = [row.item for row in rubric.rows if row.points > 0 and row.item not in cut]
+    if doubtful and cut and st.session_state.get(f"{key} asked about") != edited.reference:
+        st.session_state[f"{key} asked about"] = edited.reference
+        raise SagError(
+            f"Not saved yet: the model answer has changed, and “{shortened(doubtful[0], 100)}” is "
+            "not among its ideas. Split it into ideas again, or save again to keep yours."
+        )
+    return rubric
 
 
 def _edit_ideas(question: Question, key: str) -> list[tuple[str, float]] | None:

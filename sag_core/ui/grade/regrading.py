@@ -9,6 +9,7 @@ from sag_core.classroom.proposals import failed, stored_proposals, unproposed
 from sag_core.classroom.proposers import Proposer, RunProposer
 from sag_core.classroom.regrading import Regrading
 from sag_core.classroom.review import Review
+from sag_core.graders.reference import why_ungradable
 from sag_core.jobs.requests import find_grading, names_in_training, submit_training
 from sag_core.records import NoScoreCount
 from sag_core.settings import TrainSettings
@@ -22,8 +23,8 @@ from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, on_change
 from sag_core.ui.grade.checking import offer_reopening
 from sag_core.ui.grade.new_question import show_shared_grader_notes
-from sag_core.ui.grade.review_queue import forget_steps
-from sag_core.ui.grade.sections import wait_for_matcher, wait_for_readings
+from sag_core.ui.grade.sections import HAND_BACK, TAB_KEY, wait_for_matcher, wait_for_readings
+from sag_core.ui.grade.steps import forget_steps
 from sag_core.views.grading import describe_grader, regrading_table
 from sag_core.wording import plural
 
@@ -95,13 +96,21 @@ def train_and_preview(book: Gradebook, question_id: str, settings: TrainSettings
         _set_preview(book, question_id, RunProposer.id_of(name))
 
 
-def wait_for_scores(book: Gradebook, review: Review) -> None:
-    """Show the job in which the question's grader scores the answers that it has not yet."""
-    proposer = book.proposer(review.question.question_id)
-    if unproposed(review.answers, review.proposals):
+def wait_for_grader(book: Gradebook, review: Review, following: list[str]) -> None:
+    """Show the jobs that the question's proposals and ideas wait for, if any.
+
+    The answers to the `following` questions are read afterwards.
+    """
+    question, proposer = review.question, book.proposer(review.question.question_id)
+    if unproposed(review.answers, review.proposals) and not proposer.follows_marks:
         _wait_for(book, review, proposer, "queue")
-    elif proposer.run and review.question.question_id not in proposer.run.record.proposes_for:
+        if not proposer.record.run:
+            return  # reading needs the matcher that the rule is waiting for
+    elif proposer.run and question.question_id not in proposer.run.record.proposes_for:
         _offer_retry(book, review, proposer.run)
+    # Hand back shows its own job, for all the questions.
+    if not why_ungradable(question) and st.session_state.get(TAB_KEY) != HAND_BACK:
+        wait_for_readings(book, review, following, "ideas")
 
 
 def _wait_for(book: Gradebook, review: Review, proposer: Proposer, place: str) -> None:

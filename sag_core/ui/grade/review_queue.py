@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from html import escape
 
 import streamlit as st
@@ -10,24 +9,28 @@ import streamlit as st
 from sag_core.classroom.exact_matches import UNJUDGED_CODE
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.ordering import Turn, Why
-from sag_core.classroom.proposals import matcher_of
+from sag_core.classroom.proposals import Proposal, matcher_of
 from sag_core.classroom.review import Review
-from sag_core.errors import ConflictError, DiskError, QuotaError
+from sag_core.classroom.ticks import score_of
 from sag_core.explain import cues
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import highlighter_of
-from sag_core.records import Answer, AnswerKey
+from sag_core.graders.reference import why_ungradable
+from sag_core.records import Answer, AnswerKey, Tick
 from sag_core.store.datasets import Dataset
-from sag_core.store.grading.reviews import ScoreChange, undo_scores
+from sag_core.store.grading.reviews import save_ticks
+from sag_core.text.code import is_code
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for
 from sag_core.ui.grade.score_buttons import (
     direct_keys,
     listen_for_typed_score,
+    show_confirm_button,
     show_score_buttons,
 )
 from sag_core.ui.grade.sections import open_in_compare
-from sag_core.views.findings import findings_html
+from sag_core.ui.grade.steps import before_last_step, mark, remember, sitting_of, undo_button
+from sag_core.ui.grade.ticking import entered_ticks, show_ticks
 from sag_core.views.grading import reasons_html, variants_html
 from sag_core.views.marking import answer_html, state_html
 from sag_core.wording import plural
@@ -51,193 +54,185 @@ _OFFERED_AS: dict[Why, str] = {
     "teaches most": "the one that teaches most",
     "least certain": "the least certain",
     "most varied": "the most typical of the rest",
+    "chosen": "",
 }
 
 
+def current_turn(dataset: Dataset, review: Review, queue: Sequence[Turn]) -> Turn | None:
+    """Return the answer on screen, which stays until it is marked or skipped, or else the next.
+
+    One whose ticks were begun, as before a reload, comes first.
+    """
+    sitting = sitting_of(dataset, review.question.question_id)
+    turns = {answer.answer_id: turn for turn in queue for answer in turn.group.answers}
+    answer = next((a for a in review.answers if a.answer_id == sitting.current), None)
+    if answer and (sitting.is_chosen or answer.answer_id in turns):
+        why = turns[answer.answer_id].why if answer.answer_id in turns else "chosen"
+    elif queue:
+        lateness = {answer_id: position for position, answer_id in enumerate(sitting.skipped)}
+        offered = [(a, turn.why) for turn in queue for a in turn.group.answers]
+        answer, why = min(offered, key=lambda o: (lateness.get(o[0].answer_id, -1), not o[0].ticks))
+        sitting.current, sitting.is_chosen = answer.answer_id, False
+    else:
+        return None
+    return Turn(review.group_of(answer), why)
+
+
 @dataclass(frozen=True)
-class _Acceptance:
-    """Proposals that the teacher has just made final, as Undo needs them."""
+class _Card:
+    """The answer on screen as the page drew it, with what its keys and buttons do."""
 
-    question_id: str
-    scores: Mapping[AnswerKey, float]
-    grader_id: int
+    book: Gradebook
+    review: Review
+    turn: Turn
+    drawing: int
 
+    @property
+    def answer(self) -> Answer:
+        return self.turn.group.first
 
-_Step = ScoreChange | _Acceptance
+    @property
+    def key(self) -> str:
+        """The start of its widgets' keys."""
+        return f"review {self.book.dataset.id} {key_for(self.answer.key)}"
 
+    @property
+    def ticks_key(self) -> str:
+        question = self.review.question
+        return f"ticks-{key_for(self.key, self.drawing, question.references, question.rubric)}"
 
-def _place(dataset: Dataset, question_id: str) -> str:
-    return f"review {dataset.id} {question_id}"
+    def changed_ticks(self) -> tuple[Tick, ...] | None:
+        """Return the ticks on screen if the teacher has set any, and else None."""
+        review, answer = self.review, self.answer
+        stored = review.ticks(answer) if review.is_ticked(answer) else None
+        return entered_ticks(self.ticks_key, review.question, answer) or stored
 
+    def score_to_confirm(self) -> float | None:
+        """Return the score that Enter gives, if there is one."""
+        question, proposal = self.review.question, self.turn.group.proposal
+        assert question.scale
+        if ticks := self.changed_ticks():
+            return score_of(question, ticks)
+        # Enter must not give points to an answer that may have fooled the grader.
+        if proposal.needs_person and self.answer.score is None:
+            is_lowest = proposal.prediction and proposal.prediction.score == question.scale.lowest
+            return question.scale.lowest if is_lowest else None
+        return self.review.shown_score(self.answer)
 
-def _history(dataset: Dataset, question_id: str) -> list[_Step]:
-    """Return what this session has marked and accepted of the question, for Undo."""
-    key = f"{_place(dataset, question_id)} history"
-    history: list[_Step] = st.session_state.setdefault(key, [])
-    return history
+    def confirm(self) -> None:
+        """Give the score on screen, with the ticks on screen if they come to it."""
+        ticks, score = self.changed_ticks(), self.score_to_confirm()
+        if not ticks and _has_ideas(self.review, self.answer) and self.review.findings(self.answer):
+            ticks = self.review.ticks(self.answer)
+        self._mark(score, ticks)
 
+    def give(self, score: float) -> None:
+        """Give a total. Ticks that the teacher has set are kept if they come to it."""
+        self._mark(score, self.changed_ticks())
 
-def mark(book: Gradebook, review: Review, answers: Sequence[Answer], score: float | None) -> None:
-    """Give the answers a score, or take theirs back with None, in a way that Undo reverses."""
-    _history(book.dataset, review.question.question_id).append(book.mark(review, answers, score))
-
-
-def accept(book: Gradebook, review: Review) -> None:
-    """Make the review's proposals final, in a way that Undo reverses."""
-    name = review.question.question_id
-    book.accept(review)
-    proposed = {
-        a.key: review.shown_score(a) for a in review.ungraded if review.final_score(a) is None
-    }
-    scores = {key: score for key, score in proposed.items() if score is not None}
-    _history(book.dataset, name).append(_Acceptance(name, scores, book.graders[name].id))
-
-
-def forget_steps(dataset: Dataset, question_id: str) -> None:
-    """Leave nothing to undo, after a change that Undo would otherwise reach past."""
-    _history(dataset, question_id).clear()
-
-
-def show_queue(
-    book: Gradebook, review: Review, queue: Sequence[Turn], students: Mapping[AnswerKey, str]
-) -> None:
-    """Show the next answer, with the buttons that score or skip it. `students` has their names."""
-    dataset, question = book.dataset, review.question
-    place = _place(dataset, question.question_id)
-    skipped: dict[str, Why] = st.session_state.setdefault(f"{place} skipped", {})
-    turn = _current_turn(queue, list(skipped), place)
-    group, first = turn.group, turn.group.first
-    key = f"{place} {key_for(first.answer_id)}"
-    _show_answer(book, review, turn, students.get(first.key, ""))
-    answers: Sequence[Answer] = group.answers
-    if len(answers) > 1:
-        st.html(variants_html(group))
-        label = f"Give all {plural(len(answers), 'answer')} this score"
-        if not st.checkbox(label, True, key=f"{key} all"):
-            answers = answers[:1]
-
-    def decide(score: float) -> None:
-        mark(book, review, answers, score)
-        st.session_state[f"{place} before"] = review
+    def _mark(self, score: float | None, ticks: tuple[Tick, ...] | None) -> None:
+        is_sum = ticks and score_of(self.review.question, ticks) == score
+        sitting = sitting_of(self.book.dataset, self.answer.question_id)
+        answers = self.turn.group.answers
+        answers = answers if st.session_state.get(f"{self.key} all", True) else answers[:1]
+        mark(self.book, self.review, answers, ticks if is_sum else score)
+        sitting.show(None)
         # A random check comes back, or the sample would hold only what was easy to mark.
-        for answer_id in [name for name, why in skipped.items() if why == "random"]:
-            del skipped[answer_id]
+        sitting.skipped = {name: why for name, why in sitting.skipped.items() if why != "random"}
 
-    def skip() -> None:
-        skipped.pop(first.answer_id, None)
-        skipped[first.answer_id] = turn.why
-        st.session_state.pop(f"{place} current", None)
+    def keep_ticks(self) -> None:
+        """Store the ticks so far, which corrects the rest of the class. A final score waits."""
+        sitting = sitting_of(self.book.dataset, self.answer.question_id)
+        is_open = self.review.final_score(self.answer) is None and sitting.drawing == self.drawing
+        if is_open and (ticks := self.changed_ticks()):
+            remember(self.book, self.review, save_ticks(self.book.dataset, self.answer, ticks))
 
+    def skip(self) -> None:
+        sitting = sitting_of(self.book.dataset, self.answer.question_id)
+        for answer in self.turn.group.answers:
+            sitting.skipped.pop(answer.answer_id, None)
+            sitting.skipped[answer.answer_id] = self.turn.why
+        sitting.show(None)
+
+
+def _has_ideas(review: Review, answer: Answer) -> bool:
+    """Return whether there are ideas to tick. A model answer in code has none."""
+    proposal = review.proposal(answer)
+    is_in_code = proposal.caveat == UNJUDGED_CODE or (proposal.is_exact and is_code(answer.text))
+    return not why_ungradable(review.question) and (bool(review.question.rubric) or not is_in_code)
+
+
+def show_turn(
+    book: Gradebook, review: Review, turn: Turn, students: Mapping[AnswerKey, str]
+) -> None:
+    """Show an answer with its ideas, and the buttons that score or skip it.
+
+    `students` has the names of those who wrote the answers.
+    """
+    question, answer = review.question, turn.group.first
+    card = _Card(book, review, turn, sitting_of(book.dataset, question.question_id).drawing)
+    heading = escape(students.get(answer.key) or "Next answer")
+    st.html(
+        f'<div class="sag-heading"><b>{heading}</b>'
+        f"<small>{_OFFERED_AS[turn.why]}</small>{state_html(review, answer)}</div>"
+    )
+    with st.container(key="answer", gap="xsmall"):
+        _show_answer(card)
+    if len(turn.group.answers) > 1:
+        st.html(variants_html(turn.group))
+        label = f"Give all {plural(len(turn.group.answers), 'answer')} this score"
+        st.checkbox(label, True, key=f"{card.key} all")
     with st.container(key="score_buttons", gap="xsmall"):
         with st.container(
             key="score_levels", horizontal=True, vertical_alignment="bottom", gap="xsmall"
         ):
-            show_score_buttons(question, group.proposal, guarded(decide), key)
-        listen_for_typed_score(question, guarded(decide), key)
+            if (score := card.score_to_confirm()) is not None:
+                show_confirm_button(question, score, guarded(card.confirm), card.key)
+            show_score_buttons(question, guarded(card.give), card.key)
+        listen_for_typed_score(question, guarded(card.give), card.key)
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Skip", key=f"{key} skip", on_click=skip, shortcut="S", type="tertiary")
-            undo_button(dataset, question.question_id)
+            label = "Leave as it is" if turn.why == "chosen" else "Skip"
+            st.button(
+                label, key=f"{card.key} skip", on_click=card.skip, shortcut="S", type="tertiary"
+            )
+            undo_button(book.dataset, question.question_id)
             st.space("stretch")
-            open_in_compare(book, first, "Open in Compare", key)
-    direct_keys(key)
+            open_in_compare(book, answer, "Open in Compare", card.key)
+    direct_keys(card.key)
 
 
-def _current_turn(queue: Sequence[Turn], skipped: Sequence[str], place: str) -> Turn:
-    """The answer on screen, which stays until it is marked or skipped, or else the next one."""
-    current = st.session_state.get(f"{place} current")
-    lateness = {answer_id: position for position, answer_id in enumerate(skipped)}
-    staying = (turn for turn in queue if any(a.answer_id == current for a in turn.group.answers))
-    turn = next(staying, None) or min(
-        queue, key=lambda t: lateness.get(t.group.first.answer_id, -1)
-    )
-    st.session_state[f"{place} current"] = turn.group.first.answer_id
-    return turn
-
-
-def _show_answer(book: Gradebook, review: Review, turn: Turn, student: str) -> None:
-    """Show the answer with its proposal, and what the grader went by."""
-    question, proposal, answer = review.question, turn.group.proposal, turn.group.first
-    findings = proposal.prediction.findings if proposal.prediction else ()
-    heading = (
-        f'<div class="sag-heading"><b>{escape(student or "Next answer")}</b>'
-        f"<small>{_OFFERED_AS[turn.why]}</small>{state_html(review, answer)}</div>"
-    )
-    case = Case(question, answer)
-    if findings:
-        reasons = findings_html(findings, case.passage)
-    elif proposal.is_exact or proposal.caveat == UNJUDGED_CODE:
-        reasons = ""  # no word decides the score
-    elif book.proposer(question.question_id).follows_marks and not proposal.prediction:
-        reasons = ""  # its ideas are still being looked for
+def _show_answer(card: _Card) -> None:
+    """Show the answer's text and ideas, any flag, and what another grader went by."""
+    review, answer, proposal = card.review, card.answer, card.turn.group.proposal
+    with st.container(key="flag"):  # always there, or a flag that comes late would redraw the ticks
+        if proposal.needs_person and answer.score is None:
+            st.warning(_flag(proposal), icon=":material/flag:")
+    if _has_ideas(review, answer):
+        changed = card.changed_ticks()
+        show_ticks(
+            review,
+            answer,
+            changed or review.ticks(answer),
+            before_last_step(card.book.dataset, review),
+            key=card.ticks_key,
+            is_changed=bool(changed),
+            on_change=guarded(card.keep_ticks),
+        )
     else:
-        run = book.run_of(question.question_id)
-        method = highlighter_of(run) if run else None
-        matcher = matcher_of(question, download=False)
-        found = cues.rubric(case, matcher) if matcher else None
-        reasons = reasons_html(case, proposal, found, method)
-    if proposal.needs_person:
-        why = _WHY[proposal.reason] if proposal.reason else escape_markdown(proposal.caveat)
-        if proposal.no_score:
-            why += f" {escape_markdown(proposal.no_score.reason)}"
-        st.warning(f"{why} It gets no score until you give one.", icon=":material/flag:")
-    st.html(heading + answer_html(question, answer.text, findings) + reasons)
+        st.html(answer_html(review.question, answer.text))
+    is_by_words = not (proposal.is_exact or proposal.caveat == UNJUDGED_CODE)
+    if is_by_words and review.basis != "marks" and proposal.prediction:
+        case, run = Case(review.question, answer), card.book.run_of(answer.question_id)
+        matcher = matcher_of(review.question, download=False)
+        is_by_cues = not (run and review.findings(answer))
+        found = cues.rubric(case, matcher) if matcher and is_by_cues else None
+        if reasons := reasons_html(case, proposal, found, highlighter_of(run) if run else None):
+            st.html(reasons)
 
 
-def moved_by_last_mark(dataset: Dataset, review: Review) -> int:
-    """How many proposals differ from those before this session's last mark on the question."""
-    before = st.session_state.get(f"{_place(dataset, review.question.question_id)} before")
-    if not before or before.question != review.question:
-        return 0
-    pairs = ((before.shown_score(a), review.shown_score(a)) for a in review.ungraded)
-    return sum(None not in (old, new) and old != new for old, new in pairs)
-
-
-def undo_step(dataset: Dataset, history: list[_Step], step: _Step) -> None:
-    """Undo `step` if it is still the last of `history`. It stays there if the store has no room."""
-    if not history or history[-1] is not step:
-        return
-    history.pop()  # also if it conflicts, or it would block the steps before it
-    try:
-        if isinstance(step, ScoreChange):
-            undo_scores(dataset, step)
-        else:
-            _undo_acceptance(dataset, step)
-    except (DiskError, QuotaError):
-        history.append(step)
-        raise
-
-
-def _undo_acceptance(dataset: Dataset, step: _Acceptance) -> None:
-    """Turn just these scores back into proposals. Those accepted earlier stay final."""
-    book = Gradebook(dataset)
-    review = book.review(step.question_id)
-    accepted = {key: proposal.score for key, proposal in review.proposals.items()}
-    if not step.scores.items() <= accepted.items():
-        raise ConflictError("Nothing changed: these scores were reopened or regraded meanwhile.")
-    book.reopen(review, only=step.scores)
-
-
-def undo_button(dataset: Dataset, question_id: str) -> None:
-    """Show the button that takes back the last mark and returns to it, or the last Accept."""
-    history, place = _history(dataset, question_id), _place(dataset, question_id)
-    last = history[-1] if history else None
-
-    def undo(step: _Step) -> None:
-        undo_step(dataset, history, step)
-        if isinstance(step, ScoreChange):
-            st.session_state[f"{place} current"] = step.before[0].answer_id
-        st.session_state.pop(f"{place} before", None)
-
-    if isinstance(last, _Acceptance):
-        label, target = "Undo accepting", f"accepting {last.grader_id}"
-    else:
-        label, target = "Undo", str(last.after[0].score_revision if last else 0)
-    st.button(
-        label,
-        # The key names the step, so that a second click cannot undo the one before it unseen.
-        key=f"{place} undo {target}",
-        on_click=guarded(partial(undo, last)) if last else None,
-        disabled=not last,
-        shortcut="U",
-        type="tertiary",
-    )
+def _flag(proposal: Proposal) -> str:
+    """Return Markdown on why the answer needs a person."""
+    why = _WHY[proposal.reason] if proposal.reason else escape_markdown(proposal.caveat)
+    if proposal.no_score:
+        why += f" {escape_markdown(proposal.no_score.reason)}"
+    return f"{why} It gets no score until you give one."

@@ -1,12 +1,10 @@
 """The buttons and keys that give the answer on screen its score."""
 
 from collections.abc import Callable
-from functools import partial
 from importlib.resources import files
 
 import streamlit as st
 
-from sag_core.classroom.proposals import Proposal
 from sag_core.records import Question
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import key_for, on_change
@@ -22,21 +20,21 @@ def _script(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 
-def show_score_buttons(
-    question: Question, proposal: Proposal, decide: Callable[[float], None], key: str
+def show_confirm_button(
+    question: Question, score: float, confirm: Callable[[], None], key: str
 ) -> None:
-    """Show the buttons that confirm the proposed score or give another.
+    """Show the button that gives the score on screen, which Enter presses."""
+    label = escape_markdown(f"Confirm {question.score_name(score)}")
+    st.button(label, key=f"{key} confirm", on_click=confirm, shortcut="Enter", type="primary")
+
+
+def show_score_buttons(question: Question, decide: Callable[[float], None], key: str) -> None:
+    """Show the buttons that give a total.
 
     Their keys name the answer, so that a key pressed twice cannot score the next one unseen.
     """
     assert question.scale
-    levels, prediction = question.scale.levels, proposal.prediction
-    # Enter must not give points to an answer that may have fooled the grader.
-    offered = levels[:1] if proposal.needs_person else levels
-    if prediction and prediction.score in offered:
-        label = escape_markdown(f"Confirm {question.score_name(prediction.score)}")
-        confirm = partial(decide, prediction.score)
-        st.button(label, key=f"{key} confirm", on_click=confirm, shortcut="Enter", type="primary")
+    levels = question.scale.levels
     if len(levels) > _MOST_BUTTONS:
         st.selectbox(
             "Give the score",

@@ -23,7 +23,7 @@ export default function ({ data: { answer, scores, hint }, parentElement, setTri
 
   const give = (score) => {
     show("");
-    givenAt = performance.now();
+    keys.givenAt = givenAt = performance.now();
     setTriggerValue("score", score);
   };
 

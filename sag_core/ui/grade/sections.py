@@ -10,6 +10,7 @@ from sag_core.classroom.live_grader import is_read
 from sag_core.classroom.proposals import matcher_of
 from sag_core.classroom.review import Review
 from sag_core.errors import QuotaError
+from sag_core.graders.reference import why_ungradable
 from sag_core.jobs.reading import ensure_matcher, ensure_reading
 from sag_core.records import Answer, Question
 from sag_core.store.datasets import Dataset
@@ -45,7 +46,7 @@ def wait_for_readings(book: Gradebook, review: Review, following: list[str], pla
     dataset, question = book.dataset, review.question
 
     def start() -> Job:
-        ahead = (q for q in following[:_READ_AHEAD] if book.proposer(q).follows_marks)
+        ahead = (q for q in following[:_READ_AHEAD] if not why_ungradable(book.questions[q]))
         return ensure_reading(dataset, [question.question_id, *ahead])
 
     return _wait(dataset, start, lambda: is_read(dataset, question, review.answers), place)

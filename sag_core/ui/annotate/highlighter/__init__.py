@@ -1,6 +1,7 @@
 """The highlighter: drag over words to mark them. It needs no build step and no CDN."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from importlib.resources import files
 from itertools import cycle
 from typing import Any
@@ -15,11 +16,37 @@ from sag_core.views.rows import ITEM_COLOURS
 from sag_core.views.writing_systems import direction_of, language_tag
 
 
-def _asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+@cache
+def _asset(package: str, name: str) -> str:
+    return files(package).joinpath(name).read_text("utf-8")
 
 
-_HTML, _CSS, _JS = map(_asset, ("highlighter.html", "highlighter.css", "highlighter.js"))
+def show_highlighter(
+    package: str,
+    kind: str,
+    passage: Passage,
+    data: Mapping[str, object],
+    *,
+    key: str,
+    on_change: Callable[[], None],
+) -> None:
+    """Show a kind of highlighter, whose .html, .css and .js files in `package` extend the base's.
+
+    What the browser sends is under "marks" in the session's `key`.
+    """
+    css, js = (
+        _asset(__name__, f"highlighter.{ending}") + _asset(package, f"{kind}.{ending}")
+        for ending in ("css", "js")
+    )
+    text = {
+        "id": key,
+        "text": passage.text,
+        "language": language_tag(passage.text, passage.language),
+        "direction": direction_of(passage.text, passage.language),
+        "words": [[word.start, word.end] for word in passage.words],
+    }
+    mount = st.components.v2.component(kind, html=_asset(package, f"{kind}.html"), css=css, js=js)
+    mount(key=key, data={**text, **data}, on_marks_change=on_change)
 
 
 def _valid_spans(sent: Any, passage: Passage, items: Sequence[str | None]) -> list[Span] | None:
@@ -84,11 +111,6 @@ def highlighter(
     known.update([None, *(items or ()), *(span.item for span in (*spans, *stored))])
 
     data = {
-        "id": key,
-        "text": passage.text,
-        "language": language_tag(passage.text, passage.language),
-        "direction": direction_of(passage.text, passage.language),
-        "words": [[word.start, word.end] for word in passage.words],
         "spans": [vars(span) for span in spans],
         "stored": [vars(span) for span in stored],
         "isSaved": is_saved,
@@ -96,5 +118,4 @@ def highlighter(
         "labels": labels,
         "otherColour": YELLOW,
     }
-    mount = st.components.v2.component("highlighter", html=_HTML, css=_CSS, js=_JS)
-    mount(key=key, data=data, on_marks_change=on_change)
+    show_highlighter(__name__, "pens", passage, data, key=key, on_change=on_change)
