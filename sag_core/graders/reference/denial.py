@@ -23,7 +23,9 @@ WEIGHTS_FILE = "denial.json"
 _SUREST = 8.0
 """Log odds beyond this say no more."""
 _PLAIN_SHARES = {"negates": 0.7, "affirms": 0.95, "opposes": 0.95, "swaps": 0.95}
-_CHANCE_IF_PLAIN = 0.8
+"""How much of a statement has to be repeated for each sign to be plain."""
+_PLAINLY_AGREES, _HALF = 0.6, 0.5
+_CHANCE_IF_PLAIN, _CHANCE_IF_AGREEING = 0.8, 0.1
 
 Verdicts = Mapping[tuple[str, ...], Vector]
 
@@ -80,8 +82,11 @@ def find_denials(
     for each, of_idea in zip(described, odds, strict=True):
         # That the answer as a whole is contrary counts against its likeliest idea alone.
         chance = float(expit(of_idea)) if of_idea == max(odds) or each.signs.denying else 0.0
-        if _is_plain(each.values):
+        if _is_plainly_denied(each.values):
             chance = max(chance, _CHANCE_IF_PLAIN)
+        elif each.values["agrees"] >= _PLAINLY_AGREES and not each.signs.denying:
+            # Entailment models take "the longer, the lower" to deny "the shorter, the higher".
+            chance = min(chance, _CHANCE_IF_AGREEING)
         denials.append(IdeaDenial(chance, each.signs.denying or each.signs.nearest))
     return denials
 
@@ -112,7 +117,7 @@ def _scaled(log_chance: float, second: float, third: float) -> float:
     return 2 * max(-_SUREST, min(_SUREST, odds)) / _SUREST
 
 
-def _is_plain(values: Features) -> bool:
+def _is_plainly_denied(values: Features) -> bool:
     """Return whether the answer repeats the idea with its sense turned, and does not entail it.
 
     Real answers seldom do, so the fitted weights are too unsure of it.
@@ -121,7 +126,9 @@ def _is_plain(values: Features) -> bool:
         values[sign] >= least and values[sign] > values["agrees"]
         for sign, least in _PLAIN_SHARES.items()
     )
-    return is_turned and values.get("entailed", 0.0) <= 0
+    has_other_number = values["other_number"] == 1 and values["kept"] >= _HALF
+    picks_another = values["other_choice"] > values["same_choice"] and values["agrees"] < _HALF
+    return (is_turned or has_other_number or picks_another) and values.get("entailed", 0.0) <= 0
 
 
 def _log_odds(features: DenialFeatures, weights: DenialWeights, model: str | None) -> float:

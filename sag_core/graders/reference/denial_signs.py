@@ -150,13 +150,13 @@ def _choices(
     prompt: Statements, whole: Statements, meant: Statements, said: Statements
 ) -> Iterator[_Objection]:
     """Yield whether the answer picks the model answer's option, where the idea names that."""
-    named = [term for term in said.terms if not term.denial]
+    named, expected = said.chosen, {term.form.stem for term in whole.chosen}
     if not named or not whole.terms:
         return
     picks: list[tuple[set[str], Term | None]] = []
     for one, other in prompt.options:
-        if one.isdisjoint(whole.stems) != other.isdisjoint(whole.stems):
-            right = other if one.isdisjoint(whole.stems) else one
+        if one.isdisjoint(expected) != other.isdisjoint(expected):
+            right = other if one.isdisjoint(expected) else one
             picks.append((right, next((t for t in named if t.form.stem in one | other), None)))
     # A model answer may also open with its choice, as in "B. It is darker."
     first = whole.terms[0]

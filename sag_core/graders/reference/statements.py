@@ -61,19 +61,26 @@ class Statements:
     def options(self) -> list[tuple[set[str], set[str]]]:
         """The stems on the two sides of each "or", as in "Is it higher or lower?"."""
         passes = rules_of(self.reading.passage.language).table.negation.passes
+        terms = [term for statement in self.statements for term in statement.terms]
         options = []
-        for term in (term for statement in self.statements for term in statement.terms):
+        for at, term in enumerate(terms):
             if term.form.kind == Kind.COORDINATOR and term.form.text in passes:
+                start, end = at - 1, at + 2
+                while start > max(0, at - _REACH_OF_OR) and not terms[start].break_before:
+                    start -= 1
+                while end < min(len(terms), at + 1 + _REACH_OF_OR) and not terms[end].break_before:
+                    end += 1
                 before, after = (
-                    {
-                        t.form.stem
-                        for t in self.terms
-                        if 0 < side * (t.position - term.position) <= _REACH_OF_OR
-                    }
-                    for side in (-1, 1)
+                    {each.form.stem for each in side} & self.stems
+                    for side in (terms[max(0, start) : at], terms[at + 1 : end])
                 )
                 options.append((before - after, after - before))
         return options
+
+    @cached_property
+    def chosen(self) -> list[Term]:
+        """The terms that can name a choice: those that are neither denied nor after "than"."""
+        return [term for term in self.terms if not term.denial and term.role != "standard"]
 
     @cached_property
     def denied_outright(self) -> frozenset[Term]:
@@ -127,7 +134,8 @@ def _cut(terms: Sequence[Term], language: Language) -> Iterator[Sequence[Term]]:
             following = sum(later.is_meaningful for later in terms[at : at + _WORDS_AFTER_AND])
             is_cut = min(meaningful, following) >= _FEWEST_AROUND_AND
         else:
-            is_cut = False
+            # What follows "did not say how" is not denied.
+            is_cut = term.form.text in listed.asking and at > 0 and bool(terms[at - 1].denial)
         if is_cut or term.break_before == Break.SENTENCE:
             yield terms[start:at]
             start, meaningful = at, 0
