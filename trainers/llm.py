@@ -173,10 +173,8 @@ class LlmTrainer(Trainer):
         folders: ModelFolders,
         progress: Progress,
     ) -> Fit:
-        setup, answers = (
-            _setup(settings, training_data),
-            _calibration_answers(settings, training_data),
-        )
+        setup = _setup(settings, training_data)
+        answers = _calibration_answers(settings, training_data)
         grader = LlmGrader(setup, _dataset_of(folders))
         scored = _with_confidence(grader, training_data, answers, progress)
         notes = [

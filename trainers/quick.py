@@ -84,7 +84,7 @@ class QuickTrainer(Trainer):
             predictions = blend.predictions(blend.total(held_out), question.scale)
             agreement = qwk([a.score or 0.0 for a in answers], [p.score for p in predictions])
             chosen["out-of-fold QWK"] = "undefined" if agreement is None else round(agreement, 3)
-        if len(training_data.train) + len(training_data.dev) > _MOST_ANSWERS:
+        if len(training_data.answers) > _MOST_ANSWERS:
             notes += (f"A question trains on at most {_MOST_ANSWERS:,} answers.",)
         return Fit(chosen, notes)
 

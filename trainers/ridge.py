@@ -44,10 +44,7 @@ class RubricRidgeTrainer(Trainer):
         progress.step(0, "matching the rubric")
         [question] = training_data.questions.values()
         assert question.scale
-        answers, matcher = (
-            [*training_data.train, *training_data.dev],
-            settings.matcher_for(question),
-        )
+        answers, matcher = training_data.answers, settings.matcher_for(question)
         features = rubric_features(question, answers, matcher)
 
         def line(scale: Scale, scores: Sequence[float | None]) -> Line:

@@ -22,7 +22,7 @@ _ANSWERS_FOR_CONFIDENCE = 500
 
 def matching_cost(per_model: Sequence[TrainingData]) -> Cost:
     """The cost of a recipe that only matches the rubric against each answer."""
-    answers = sum(len(training_data.train) + len(training_data.dev) for training_data in per_model)
+    answers = sum(len(training_data.answers) for training_data in per_model)
     return Cost(_SECONDS_TO_START + answers * _SECONDS_AN_ANSWER, 0)
 
 

@@ -4,9 +4,11 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
+from sag_core.common.grouping import grouped
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.metrics.agreement import qwk, qwk_draws
 from sag_core.metrics.estimate import RESAMPLES, Estimate, Floats, bootstrap
@@ -180,10 +182,8 @@ def _resampled_mean(
 
 def results_by_cell(curve: Curve) -> dict[tuple[str, int], list[PointResult]]:
     """The finished results by (recipe, size), in the order of the design."""
-    cells = defaultdict(list)
-    for results in load_points(curve).values():
-        for result in results:
-            cells[result.recipe, result.size].append(result)
+    results = chain.from_iterable(load_points(curve).values())
+    cells = grouped(results, lambda result: (result.recipe, result.size))
     order = sorted(cells, key=lambda cell: (curve.design.recipes.index(cell[0]), cell[1]))
     return {cell: sorted(cells[cell], key=lambda r: (r.seed, r.question_id)) for cell in order}
 
@@ -203,10 +203,8 @@ def summarize_curve(curve: Curve) -> CurveSummary:
 
 
 def _summarize_cell(recipe: str, size: int, results: Sequence[PointResult]) -> CurveCell:
-    by_question = {
-        name: qwk_over_seeds([r for r in results if r.question_id == name])[0]
-        for name in dict.fromkeys(result.question_id for result in results)
-    }
+    of_question = grouped(results, lambda result: result.question_id)
+    by_question = {name: qwk_over_seeds(found)[0] for name, found in of_question.items()}
     total, f1 = qwk_over_seeds(results)[0], _justification_f1(results)
     unscored = sum(result.no_scores.count for result in results)
     return CurveCell(recipe, size, total, _item_qwk(results), f1, by_question, unscored)

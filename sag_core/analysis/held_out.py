@@ -5,14 +5,7 @@ from dataclasses import dataclass
 
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
-from sag_core.store.results.runs import (
-    Graded,
-    Run,
-    Unscored,
-    load_graded,
-    load_tested,
-    load_trained_on,
-)
+from sag_core.store.results.runs import Graded, Run, Unscored, load_tested, training_keys
 
 
 @dataclass(frozen=True)
@@ -62,18 +55,12 @@ def untested_questions(run: Run, tested: Collection[str]) -> set[str]:
     others = run.record.questions.keys() - set(tested)
     if not (run.record.settings.shared and tested and others):
         return set()
-    keys = (key for model in load_trained_on(run) for part in model.values() for key in part)
-    return others.intersection(name for name, _ in keys)
+    return others.intersection(name for name, _ in training_keys(run))
 
 
 def load_training_questions(run: Run) -> set[str]:
     """Return the `training_questions` of the whole run."""
-    return training_questions(run, load_tested(run, None))
-
-
-def load_scored(run: Run, question_ids: Collection[str] = ()) -> list[Graded]:
-    """The predictions that have a true score to be held against."""
-    return [g for g in load_graded(run, question_ids or None) if g.answer.score is not None]
+    return training_questions(run, load_tested(run))
 
 
 def load_held_out(run: Run, question_ids: Collection[str] = ()) -> HeldOut:

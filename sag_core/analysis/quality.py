@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sag_core.analysis.held_out import load_scored, scored_test_answers
+from sag_core.analysis.held_out import scored_test_answers
 from sag_core.analysis.scores import ScoreReport, by_question, known_pairs
+from sag_core.common.grouping import grouped
 from sag_core.errors import SagError
 from sag_core.metrics import scoring
 from sag_core.metrics.agreement import exact_agreement, qwk_along_rows
 from sag_core.metrics.estimate import Estimate, Floats, bootstrap, mean_estimate
-from sag_core.store.results.runs import Graded, Run
+from sag_core.store.results.runs import Graded, Run, load_graded
 from sag_core.training.unseen import unseen_questions
 
 _MOST_GROUPS = 30
@@ -139,7 +140,8 @@ def evaluation_record(run: Run, report: ScoreReport) -> dict[str, Any]:
 
     The library and the command both give this, so that a new measure reaches both.
     """
-    scored, unseen = by_question(load_scored(run)), unseen_questions(run)
+    scored = by_question(one for one in load_graded(run) if one.answer.score is not None)
+    unseen = unseen_questions(run)
     pooled, by_novelty = grader_quality(run), seen_and_unseen(run)
     questions = []
     for question in report.questions:
@@ -182,9 +184,8 @@ def quality_by_group(
 ) -> dict[str, Quality]:
     """Return every measure of the grader for each value of one of `group_columns`."""
     check_group_column(run, column)
-    graded, groups = scored_test_answers(run, question_ids), dict[str, list[Graded]]()
-    for one in graded:
-        groups.setdefault(one.answer.extra.get(column, "").strip() or NO_GROUP, []).append(one)
+    graded = scored_test_answers(run, question_ids)
+    groups = grouped(graded, lambda one: one.answer.extra.get(column, "").strip() or NO_GROUP)
     true = [one.answer.score or 0.0 for one in graded]
     spread = float(np.std(true, ddof=1)) if len(true) > 1 else 0.0
     return {name: _quality(run, groups[name], _predicted, spread) for name in sorted(groups)}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from sag_core.analysis.held_out import load_training_questions
 from sag_core.records import Answer, AnswerKey, Question
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.results.runs import Run, load_tested, load_trained_on
+from sag_core.store.results.runs import Run, load_tested, training_keys
 from sag_core.training.data_versions import TRAINING_DATA, answers_hash
 
 
@@ -64,8 +64,8 @@ def _changes_since(run: Run) -> RunChanges:
     """The handle holds the workspace and the data set's revision, so the cache is never stale."""
     record = run.record
     now = {answer.key: answer for answer in load_answers(run.dataset, record.questions)}
-    before = {one.answer.key: one.answer for one in load_tested(run, None)}
-    trained_on = {key for model in load_trained_on(run) for part in model.values() for key in part}
+    before = {one.answer.key: one.answer for one in load_tested(run)}
+    trained_on = training_keys(run)
     # Runs from before this hash was recorded cannot tell.
     recorded = record.versions.get(TRAINING_DATA) if trained_on else None
     questions = load_questions(run.dataset)

@@ -1,10 +1,11 @@
 """How well a run's scores agree with people's."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sag_core.analysis.held_out import scored_test_answers, training_questions, untested_questions
+from sag_core.common.grouping import grouped
 from sag_core.metrics.agreement import confusion, exact_agreement, mean_qwk, qwk_estimate
 from sag_core.metrics.estimate import Estimate
 from sag_core.store.results.runs import Graded, Run, Unscored, load_tested
@@ -143,10 +144,8 @@ def _rater_pairs(graded: Iterable[Graded]) -> Pairs:
 
 
 def by_question(graded: Iterable[Graded]) -> dict[str, list[Graded]]:
-    groups = defaultdict(list)
-    for one in graded:
-        groups[one.answer.question_id].append(one)
-    return groups
+    """Return the test answers by their question's id. Any other id has an empty list."""
+    return grouped(graded, lambda one: one.answer.question_id)
 
 
 def evaluate(run: Run) -> ScoreReport:
@@ -154,7 +153,7 @@ def evaluate(run: Run) -> ScoreReport:
 
     Those are the scores at training, unless the handle `uses_current_scores`.
     """
-    tried = [one for one in load_tested(run, None) if one.answer.score is not None]
+    tried = [one for one in load_tested(run) if one.answer.score is not None]
     scored = [one for one in tried if isinstance(one, Graded)]
     unscored = Counter(one.answer.question_id for one in tried if isinstance(one, Unscored))
     groups = by_question(scored)

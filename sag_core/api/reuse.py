@@ -1,7 +1,7 @@
 """Finding the run that a training plan would only make again."""
 
 from sag_core.store.database.codec import to_json
-from sag_core.store.results.runs import Run, list_runs, load_graded, load_trained_on, load_unscored
+from sag_core.store.results.runs import Run, list_runs, load_tested, load_trained_on
 from sag_core.training.data_versions import data_versions
 from sag_core.training.plan import Plan
 from sag_core.training.provenance import provenance
@@ -17,13 +17,7 @@ def _is_made_by(run: Run, plan: Plan) -> bool:
     record = run.record
     if to_json(record.settings) != to_json(plan.settings) or record.questions != plan.questions:
         return False
-    per_model = [model.training_data for model in plan.models]
-    trained_on = [
-        {"train": [a.key for a in data.train], "dev": [a.key for a in data.dev]}
-        for data in per_model
-    ]
-    stored = [graded.answer for graded in load_graded(run)]
-    stored += [unscored.answer for unscored in load_unscored(run)]
+    stored = [one.answer for one in load_tested(run)]
     planned = [answer for model in plan.models for answer in model.test]
     tested, to_test = (
         {a.key: (a.text, a.score, a.score2, a.item_scores) for a in side}
@@ -31,10 +25,10 @@ def _is_made_by(run: Run, plan: Plan) -> bool:
     )
     return (
         data_versions(plan).items() <= record.versions.items()
-        and load_trained_on(run) == trained_on
+        and load_trained_on(run) == plan.trained_on
         and tested == to_test
         and all(
             provenance(plan.settings, training_data).items() <= model.chosen.items()
-            for training_data, model in zip(per_model, record.models, strict=True)
+            for training_data, model in zip(plan.per_model, record.models, strict=True)
         )
     )

@@ -1,11 +1,11 @@
 """Planning, running and storing the audit of a run."""
 
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from sag_core.analysis.held_out import held_out_cases
+from sag_core.analysis.scores import by_question
 from sag_core.audit import robustness
 from sag_core.audit.attacks import ATTACKS, HARMLESS_CHANGES, Sources, starting_answers
 from sag_core.audit.counterfactuals import find_counterfactuals
@@ -15,14 +15,15 @@ from sag_core.audit.length import length_effect
 from sag_core.audit.question_words import QuestionWords
 from sag_core.audit.shortcuts import WordTest, plan_word_tests, word_effects
 from sag_core.audit.stored import load_audit, save_audit
+from sag_core.common.grouping import grouped
 from sag_core.common.sampling import seeded
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Answer, NoScoreCount
+from sag_core.records import NoScoreCount
 from sag_core.store.datasets import load_answers
-from sag_core.store.results.runs import Graded, Run
+from sag_core.store.results.runs import Run
 from sag_core.training.grading import check_callable, why_not_callable
 from sag_core.training.trainer import is_attached
 
@@ -73,9 +74,7 @@ class AuditPlan:
         }
 
     def _gather_sources(self) -> dict[str, Sources]:
-        answers: dict[str, list[Answer]] = defaultdict(list)
-        for answer in load_answers(self.run.dataset):
-            answers[answer.question_id].append(answer)
+        answers = grouped(load_answers(self.run.dataset), lambda answer: answer.question_id)
         questions = self._explainer.questions
         # Good answers, since a poor one such as "I don't know" suits any question.
         best = {
@@ -93,12 +92,9 @@ class AuditPlan:
 
     @cached_property
     def _words(self) -> list[QuestionWords]:
-        tested: dict[str, list[Graded]] = defaultdict(list)
-        for graded in self._tested:
-            tested[graded.answer.question_id].append(graded)
         return [
             QuestionWords(self._explainer, self._sources[name].answers, of_question)
-            for name, of_question in tested.items()
+            for name, of_question in by_question(self._tested).items()
         ]
 
     @cached_property
@@ -167,10 +163,8 @@ class AuditPlan:
         """The test answers that people gave more than the lowest score, unedited."""
         edits = []
         for graded in self._tested:
-            scale, score = (
-                self._sources[graded.answer.question_id].question.scale,
-                graded.answer.score,
-            )
+            scale = self._sources[graded.answer.question_id].question.scale
+            score = graded.answer.score
             if scale and score is not None and score > scale.lowest:
                 edits.append(Edit(graded, graded.answer.text))
         return seeded("real answers").sample(edits, min(len(edits), _MOST_REAL_ANSWERS))

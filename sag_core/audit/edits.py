@@ -1,11 +1,11 @@
 """Edited test answers, and their scores from the model that graded each original."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from sag_core.audit.findings import Example
+from sag_core.common.grouping import grouped
 from sag_core.errors import NoScoreError
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, NoScore, NoScoreCount, Prediction
@@ -99,9 +99,7 @@ class EditScores:
                 self._results[call] = Prediction(*kept)
         new = self.new_calls(edits)
         check_callable(self.run, len(new))
-        groups = defaultdict(list)
-        for call in new:
-            groups[call[:2]].append(call)
+        groups = grouped(new, lambda call: call[:2])
         done = 0
         for (model, question_id), calls in sorted(groups.items()):
             grader, question = load_grader(self.run, model), self.run.record.questions[question_id]

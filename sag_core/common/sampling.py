@@ -2,9 +2,9 @@
 
 import hashlib
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 
+from sag_core.common.grouping import grouped
 from sag_core.records import Answer
 
 
@@ -16,9 +16,7 @@ def seeded(*parts: object) -> random.Random:
 def stratified_order(answers: Sequence[Answer], *seed: object) -> list[Answer]:
     """The answers shuffled so that every stretch, and so every prefix, keeps the mix of scores."""
     draw = seeded(*seed)
-    strata: dict[float | None, list[Answer]] = defaultdict(list)
-    for answer in sorted(answers, key=lambda answer: answer.key):
-        strata[answer.score].append(answer)
+    strata = grouped(sorted(answers, key=lambda answer: answer.key), lambda answer: answer.score)
     placed = []
     for stratum in strata.values():
         draw.shuffle(stratum)

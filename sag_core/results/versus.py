@@ -16,7 +16,7 @@ from sag_core.explain.explainer import Explainer
 from sag_core.records import AnswerKey, Question, RubricRow
 from sag_core.results.result_set import ResultSet, Weights
 from sag_core.results.training import written_settings
-from sag_core.store.results.runs import Run, load_trained_on
+from sag_core.store.results.runs import Run, training_keys
 from sag_core.training.data_versions import TRAINING_DATA
 from sag_core.training.trainer import is_attached
 from sag_core.views.alignment_provenance import describe_gaps, describe_methods
@@ -282,7 +282,7 @@ def _answers(first: Run, second: Run) -> Iterator[Difference]:
     if any(is_attached(run.record.settings.grader) for run in (first, second)):
         yield "training answers", _training_count(first), _training_count(second)
     else:
-        yield from _counted("training answers", _training_keys(first), _training_keys(second))
+        yield from _counted("training answers", training_keys(first), training_keys(second))
     as_trained = (replace(run, uses_current_scores=False) for run in (first, second))
     ours, theirs = (
         {one.answer.key: one.answer.score for one in scored_test_answers(run)} for run in as_trained
@@ -298,11 +298,7 @@ def _answers(first: Run, second: Run) -> Iterator[Difference]:
 
 
 def _training_count(run: Run) -> str:
-    return "unknown" if is_attached(run.record.settings.grader) else f"{len(_training_keys(run)):,}"
-
-
-def _training_keys(run: Run) -> set[AnswerKey]:
-    return {key for model in load_trained_on(run) for key in (*model["train"], *model["dev"])}
+    return "unknown" if is_attached(run.record.settings.grader) else f"{len(training_keys(run)):,}"
 
 
 def _counted(what: str, ours: set[AnswerKey], theirs: set[AnswerKey]) -> Iterator[Difference]:

@@ -166,11 +166,8 @@ def _add_all(backup: sa.Engine, scratch: Path, workspace: Workspace) -> Copied:
     columns = schema.workspaces.c
     with backup.connect() as source:
         pk = source.scalar(sa.select(columns.id).where(columns.name == DEFAULT_NAME)) or 0
-        copied, runs, models = (
-            _names_in(source, pk),
-            _runs(source, pk),
-            scratch / "models" / str(pk),
-        )
+        copied, runs = _names_in(source, pk), _runs(source, pk)
+        models = scratch / "models" / str(pk)
         for run in runs:
             if not _FOLDER_NAME.fullmatch(run["folder"]) or not (models / run["folder"]).is_dir():
                 raise SagError(f"The backup lacks the model files of the run “{run['name']}”.")

@@ -13,7 +13,7 @@ from sag_core.formats.tables.predictions import OutputRow
 from sag_core.graders.external.function import LIVE_FUNCTIONS, FunctionGrader
 from sag_core.graders.external.outputs import NO_ROW, Outputs, Problem, StoredOutputs, match_rows
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Answer, AnswerKey, NoScore, Prediction
+from sag_core.records import Answer, NoScore, Prediction
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_answers, load_questions
 from sag_core.store.disk.model_files import find_damage, write_checksums
@@ -25,6 +25,7 @@ from sag_core.store.results.runs import (
     Unscored,
     check_run_name,
     save_run,
+    tested_answer,
 )
 from sag_core.training.data_versions import data_versions
 from sag_core.training.grading import load_stored_grader
@@ -54,12 +55,7 @@ class Attachment:
     def tested(self) -> list[Graded | Unscored]:
         """Each test answer with its result."""
         found = ((a, self.outputs.results.get(a.key, NO_ROW)) for a in self.plan.models[0].test)
-        return [
-            Graded(answer, result, 0, None)
-            if isinstance(result, Prediction)
-            else Unscored(answer, result, 0)
-            for answer, result in found
-        ]
+        return [tested_answer(answer, result, 0, None) for answer, result in found]
 
     @property
     def proposed(self) -> list[Answer]:
@@ -208,8 +204,7 @@ def attach(attachment: Attachment, name: str) -> Run:
         (model_folder := model_folders(folder, 0).own).mkdir(exist_ok=True)
         stored.save(model_folder)
         write_checksums(folder)
-        trained_on: list[dict[str, list[AnswerKey]]] = [{"train": [], "dev": []}]
-        return save_run(plan.dataset, name, record, trained_on, attachment.tested, folder)
+        return save_run(plan.dataset, name, record, plan.trained_on, attachment.tested, folder)
 
 
 def with_live_function(run: Run) -> Run:

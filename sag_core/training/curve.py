@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from sag_core.common.grouping import grouped
 from sag_core.errors import NoScoreError, ReadOnlyError, SagError
 from sag_core.graders import Justifier
 from sag_core.graders.base import WHOLE_ANSWER
@@ -138,10 +139,7 @@ class CurvePlan:
         return save_curve(self.dataset, self.design, fingerprints, origin)
 
     def _by_recipe(self) -> dict[str, list[CurveTask]]:
-        by_recipe = defaultdict(list)
-        for task in self.tasks:
-            by_recipe[task.recipe].append(task)
-        return by_recipe
+        return grouped(self.tasks, lambda task: task.recipe)
 
 
 def every_recipe() -> list[str]:
@@ -175,9 +173,7 @@ def plan_curve(dataset: Dataset, design: CurveDesign) -> CurvePlan:
         raise ReadOnlyError(dataset.name)
     _refuse_unused_options(design)
     questions = chosen_questions(dataset, design.question_ids)
-    answers: dict[str, list[Answer]] = defaultdict(list)
-    for answer in load_answers(dataset, design.question_ids or None):
-        answers[answer.question_id].append(answer)
+    answers = grouped(load_answers(dataset, design.question_ids or None), lambda a: a.question_id)
     annotations = of_one_source(load_annotations(dataset, design.question_ids or None))
     marks = by_answer(annotations)
     recipes = {
@@ -272,7 +268,7 @@ def run_task(task: CurveTask, folder: Path) -> list[PointResult]:
     fitted, grader = fit_model(task.settings, task.model, folders, SILENT)
     shutil.rmtree(folder, ignore_errors=True)
     no_scores = NoScoreCount.among(fitted.predictions)
-    if no_scores and no_scores.count == no_scores.total:
+    if no_scores.is_all:
         problem = f"{task.recipe} could not be measured. {no_scores.describe('test answer')}"
         raise NoScoreError(problem, no_scores.reason)
     predictions = dict(zip([a.key for a in task.model.test], fitted.predictions, strict=True))

@@ -16,16 +16,10 @@ def data_versions(plan: Plan) -> dict[str, str]:
     Neither depends on the order of the answers or on the folds. The second is given only where
     highlights supervise the model.
     """
-    per_model = [model.training_data for model in plan.models]
-    answers = (
-        answer
-        for training_data in per_model
-        for answer in (*training_data.train, *training_data.dev)
-    )
-    versions = {TRAINING_DATA: answers_hash(answers)}
+    versions = {TRAINING_DATA: answers_hash(a for data in plan.per_model for a in data.answers)}
     if plan.settings.supervision == "human":
         versions[TRAINING_HIGHLIGHTS] = _hash(
-            a for training_data in per_model for a in training_data.annotations
+            a for data in plan.per_model for a in data.annotations
         )
     return versions
 

@@ -1,8 +1,8 @@
 """Which words people marked as the justification of an item."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
+from sag_core.common.grouping import grouped
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.records import Annotation, AnswerKey, Source
 from sag_core.text import Passage
@@ -22,13 +22,9 @@ def of_one_source(annotations: Sequence[Annotation]) -> list[Annotation]:
 def by_answer(
     annotations: Sequence[Annotation], source: Source | None = None
 ) -> dict[AnswerKey, list[Annotation]]:
-    """The annotations of one source, by default the preferred one, grouped by answer."""
+    """Return the annotations of one source, by default the preferred one, grouped by answer."""
     source = source or preferred_source(annotations)
-    grouped = defaultdict(list)
-    for annotation in annotations:
-        if annotation.source == source:
-            grouped[annotation.answer_key].append(annotation)
-    return dict(grouped)
+    return dict(grouped((a for a in annotations if a.source == source), lambda a: a.answer_key))
 
 
 def justifying_words(

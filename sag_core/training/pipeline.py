@@ -23,6 +23,7 @@ from sag_core.store.results.runs import (
     Unscored,
     check_run_name,
     save_run,
+    tested_answer,
 )
 from sag_core.training.calls import require_calls, spend_calls
 from sag_core.training.data_versions import data_versions
@@ -87,15 +88,8 @@ def train(plan: Plan, name: str, progress: Progress = SILENT) -> Run:
             get_trainer(plan.settings.grader).scores_new_text,
             plan.call_cost,
         )
-        trained_on = [
-            {
-                "train": [a.key for a in m.training_data.train],
-                "dev": [a.key for a in m.training_data.dev],
-            }
-            for m in plan.models
-        ]
         write_checksums(folder)
-        return save_run(plan.dataset, name, record, trained_on, tested, folder)
+        return save_run(plan.dataset, name, record, plan.trained_on, tested, folder)
 
 
 def help_train(plan: Plan, name: str) -> None:
@@ -172,7 +166,7 @@ def commonest_scores(answers: Iterable[Answer]) -> dict[str, float]:
 def _refuse_empty_run(tested: Sequence[Graded | Unscored]) -> None:
     """Raise NoScoreError if the grader gave no score. One for a blank answer does not count."""
     failed = NoScoreCount.among(one.prediction for one in tested if one.answer.text.strip())
-    if failed and failed.count == failed.total:
+    if failed.is_all:
         raise NoScoreError(
             f"No run was saved, as the grader gave no score for any test answer. {failed.reason}",
             failed.reason,
@@ -181,16 +175,9 @@ def _refuse_empty_run(tested: Sequence[Graded | Unscored]) -> None:
 
 def _graded(plan: Plan, fitted: Sequence[FittedModel]) -> list[Graded | Unscored]:
     # Over all folds together: a fold's own commonest score is the one that its test part lacks.
-    seen = {
-        answer
-        for model in plan.models
-        for answer in (*model.training_data.train, *model.training_data.dev)
-    }
-    majority = commonest_scores(seen)
+    majority = commonest_scores({answer for data in plan.per_model for answer in data.answers})
     return [
-        Graded(answer, prediction, index, majority.get(answer.question_id))
-        if isinstance(prediction, Prediction)
-        else Unscored(answer, prediction, index)
+        tested_answer(answer, prediction, index, majority.get(answer.question_id))
         for index, (model, result) in enumerate(zip(plan.models, fitted, strict=True))
         for answer, prediction in zip(model.test, result.predictions, strict=True)
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from sag_core.errors import SagError
-from sag_core.records import Annotation, Answer, CallCost, Question
+from sag_core.records import Annotation, Answer, AnswerKey, CallCost, Question
 from sag_core.settings import TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
 from sag_core.store.handle import not_found
@@ -52,15 +52,27 @@ class Plan:
     suggests_shared: bool
 
     @property
+    def per_model(self) -> list[TrainingData]:
+        """What each of its models learns from."""
+        return [model.training_data for model in self.models]
+
+    @property
     def fingerprint(self) -> str:
         """A hash of all that the models depend on. It fetches the matcher's encoder if need be."""
-        pretrained = [provenance(self.settings, model.training_data) for model in self.models]
+        pretrained = [provenance(self.settings, data) for data in self.per_model]
         parts = (self.settings, self.models, pretrained, library_versions())
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
+    @property
+    def trained_on(self) -> list[dict[str, list[AnswerKey]]]:
+        """For each model, the keys of its `train` and its `dev` answers, as a run stores them."""
+        return [
+            {"train": [a.key for a in data.train], "dev": [a.key for a in data.dev]}
+            for data in self.per_model
+        ]
+
     def cost(self) -> Cost:
-        per_model = [model.training_data for model in self.models]
-        return get_trainer(self.settings.grader).cost(self.settings, per_model)
+        return get_trainer(self.settings.grader).cost(self.settings, self.per_model)
 
     @property
     def call_cost(self) -> CallCost | None:
@@ -150,11 +162,7 @@ def plan_training(dataset: Dataset, settings: TrainSettings) -> Plan:
         and typical < _FEW_FOR_ITS_OWN_MODEL
     )
     notes += _caveats(questions, answers, settings, trainer)
-    if untested:
-        notes += (
-            f"Only training answers were given for {plural(len(untested), 'question')}, so the "
-            "model is tested on the other questions alone.",
-        )
+    notes += _untested_notes(untested, "model")
     return Plan(dataset, settings, questions, models, cross_validated, notes, suggests_shared)
 
 
@@ -190,11 +198,7 @@ def _plan_attaching(
     ]
     if not test:
         raise SagError("The data set has no answers to these questions.")
-    if untested:
-        notes += (
-            f"Only training answers were given for {plural(len(untested), 'question')}, so the "
-            "grader is tested on the other questions alone.",
-        )
+    notes += _untested_notes(untested, "grader")
     model = PlannedModel("", TrainingData(questions, (), ()), test)
     return Plan(dataset, settings, questions, [model], (), (UNKNOWN_TRAINING, *notes), False)
 
@@ -219,6 +223,15 @@ def _only_for_training(
         for name in questions
         if is_cross_validated(answers[name]) and all(a.split for a in _trainable(answers[name]))
     ]
+
+
+def _untested_notes(untested: Sequence[str], subject: str) -> tuple[str, ...]:
+    """Return the note on the questions that are `_only_for_training`, if there are any."""
+    note = (
+        f"Only training answers were given for {plural(len(untested), 'question')}, so the "
+        f"{subject} is tested on the other questions alone."
+    )
+    return (note,) if untested else ()
 
 
 def plan_model(

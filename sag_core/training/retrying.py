@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sag_core.errors import NoScoreError, ReadOnlyError, SagError
 from sag_core.graders.external.llm.grader import GIVES_ORDERS
 from sag_core.progress import SILENT, Progress
-from sag_core.records import Answer, NoScoreCount, Prediction
+from sag_core.records import Answer, NoScoreCount
 from sag_core.store.datasets import load_answers
 from sag_core.store.results.retries import save_retried
 from sag_core.store.results.runs import (
@@ -14,8 +14,9 @@ from sag_core.store.results.runs import (
     Run,
     Unscored,
     load_graded,
-    load_trained_on,
     load_unscored,
+    tested_answer,
+    training_keys,
 )
 from sag_core.training.grading import check_callable, load_grader
 from sag_core.training.pipeline import CALLS_BETWEEN_REPORTS, commonest_scores, unscored_notes
@@ -46,15 +47,13 @@ def retry_run(run: Run, progress: Progress = SILENT) -> NoScoreCount:
         question_id = answers[0].question_id
         predictions = load_grader(run, model).predict(run.record.questions[question_id], answers)
         results += [
-            Graded(answer, prediction, model, majority.get(question_id))
-            if isinstance(prediction, Prediction)
-            else Unscored(answer, prediction, model)
+            tested_answer(answer, prediction, model, majority.get(question_id))
             for answer, prediction in zip(answers, predictions, strict=True)
         ]
     if results:
         save_retried(run, results, unscored_notes)
     left = NoScoreCount.among(result.prediction for result in results)
-    if left and left.count == left.total:
+    if left.is_all:
         raise NoScoreError(f"Asking again brought no score. {left.reason}", left.reason)
     return left
 
@@ -73,6 +72,6 @@ def _batches(unscored: Sequence[Unscored]) -> list[tuple[int, list[Answer]]]:
 
 def _commonest_training_scores(run: Run) -> dict[str, float | None]:
     """Return each question's guess to beat: as stored, or else from today's training scores."""
-    seen = {key for model in load_trained_on(run) for part in model.values() for key in part}
+    seen = training_keys(run)
     today = commonest_scores(answer for answer in load_answers(run.dataset) if answer.key in seen)
     return {**today, **{one.answer.question_id: one.majority for one in load_graded(run)}}

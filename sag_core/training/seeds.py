@@ -7,14 +7,7 @@ from itertools import count, islice
 from sag_core.errors import SagError
 from sag_core.records import AnswerKey
 from sag_core.settings import TrainSettings
-from sag_core.store.results.runs import (
-    Run,
-    list_runs,
-    load_graded,
-    load_trained_on,
-    load_unscored,
-    run_names,
-)
+from sag_core.store.results.runs import Run, list_runs, load_tested, load_trained_on, run_names
 from sag_core.training.data_versions import TRAINING_DATA, TRAINING_HIGHLIGHTS, data_versions
 from sag_core.training.plan import Plan, plan_training
 from sag_core.training.provenance import provenance
@@ -108,8 +101,7 @@ def _revisions(run: Run) -> dict[str, object]:
 
 
 def _test_scores(run: Run) -> dict[AnswerKey, float | None]:
-    answers = [one.answer for one in load_graded(run)] + [one.answer for one in load_unscored(run)]
-    return {answer.key: answer.score for answer in answers}
+    return {one.answer.key: one.answer.score for one in load_tested(run)}
 
 
 def _learnt_alike(first: Run, second: Run) -> bool:
@@ -130,17 +122,10 @@ def _has_current_data(run: Run) -> bool:
         plan = plan_seed(run, run.record.settings.seed)
     except SagError:
         return False
-    trained_on = [
-        {
-            "train": [a.key for a in model.training_data.train],
-            "dev": [a.key for a in model.training_data.dev],
-        }
-        for model in plan.models
-    ]
     then = run.record.versions
     return (
         plan.questions == run.record.questions
-        and trained_on == load_trained_on(run)
+        and plan.trained_on == load_trained_on(run)
         and all(then.get(name, now) == now for name, now in data_versions(plan).items())
         and {a.key: a.score for model in plan.models for a in model.test} == _test_scores(run)
     )

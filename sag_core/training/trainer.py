@@ -30,6 +30,11 @@ class TrainingData:
     dev: Sequence[Answer]
     annotations: Sequence[Annotation] = ()
 
+    @property
+    def answers(self) -> list[Answer]:
+        """The train answers, and then the dev answers."""
+        return [*self.train, *self.dev]
+
 
 @dataclass(frozen=True)
 class Cost:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sag_core.errors import SagError
 from sag_core.records import Question, Scale
-from sag_core.store.results.runs import Run, load_trained_on
+from sag_core.store.results.runs import Run, training_keys
 from sag_core.training.trainer import get_trainer
 
 _SCALES_LISTED = 5
@@ -18,7 +18,7 @@ def unseen_questions(run: Run) -> set[str]:
     """
     if not run.record.settings.shared:
         return set()
-    seen = {name for split in load_trained_on(run) for keys in split.values() for name, _ in keys}
+    seen = {name for name, _ in training_keys(run)}
     return run.record.questions.keys() - seen if seen else set()
 
 

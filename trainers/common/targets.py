@@ -30,7 +30,7 @@ def analytic_items(training_data: TrainingData) -> tuple[dict[str, Scale], bool]
     """The scale of each analytic item, and whether the items add up to the total."""
     if len(training_data.questions) > 1:
         return {}, False
-    answers = [*training_data.train, *training_data.dev]
+    answers = training_data.answers
     items = {
         item: Scale(tuple(sorted({a.item_scores[item] for a in answers if item in a.item_scores})))
         for item in sorted({item for answer in training_data.train for item in answer.item_scores})

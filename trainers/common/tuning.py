@@ -74,10 +74,8 @@ def fit_tuned(
         head_rate=RATE_TIMES_WIDTH / width,
         beta2=0.98,
     )
-    grader, training_data = (
-        bert_grader(network),
-        TrainingData({question.question_id: question}, train, []),
-    )
+    grader = bert_grader(network)
+    training_data = TrainingData({question.question_id: question}, train, [])
     fit_network(grader, training_data, AttentionTargets(), schedule, progress, checkpoint_file)
     return TunedMember(network, speller)
 

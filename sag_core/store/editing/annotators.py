@@ -1,12 +1,12 @@
 """What each annotator has stored: listing it, moving it to the trash, and erasing it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
+from sag_core.common.grouping import grouped
 from sag_core.errors import ConflictError
 from sag_core.records import Annotation, AnswerKey
 from sag_core.store.contents.annotations import (
@@ -57,14 +57,11 @@ class Work:
 def _select_work(
     connection: sa.Connection, dataset: Dataset, annotator: str | None = None
 ) -> list[Work]:
-    annotations, drafts = defaultdict(list), defaultdict(list)
-    is_wanted = (
-        sa.true() if annotator is None else schema.annotation_drafts.c.annotator == annotator
-    )
-    for annotation in select_writable_annotations(connection, dataset, annotator):
-        annotations[annotation.annotator].append(annotation)
-    for draft in select_drafts(connection, dataset, is_wanted):
-        drafts[draft.annotator].append(draft)
+    table = schema.annotation_drafts
+    is_wanted = sa.true() if annotator is None else table.c.annotator == annotator
+    writable = select_writable_annotations(connection, dataset, annotator)
+    annotations = grouped(writable, lambda annotation: annotation.annotator)
+    drafts = grouped(select_drafts(connection, dataset, is_wanted), lambda draft: draft.annotator)
     return [Work(name, annotations[name], drafts[name]) for name in sorted({*annotations, *drafts})]
 
 

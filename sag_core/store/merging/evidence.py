@@ -1,9 +1,9 @@
 """How sure it is that a row is the stored answer that it was paired with."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from sag_core.common.grouping import grouped
 from sag_core.formats.people.name_columns import student_number
 from sag_core.records import Answer
 from sag_core.store.merging.same_answers import (
@@ -104,12 +104,8 @@ def _order(
 
     That is an unbroken run of all the paired texts, in the same order on both sides.
     """
-    ours: dict[str, list[FileAnswer]] = defaultdict(list)
-    theirs: dict[str, list[Answer]] = defaultdict(list)
-    for row in rows:
-        ours[row.answer.question_id].append(row)
-    for answer in stored:
-        theirs[answer.question_id].append(answer)
+    ours = grouped(rows, lambda row: row.answer.question_id)
+    theirs = grouped(stored, lambda answer: answer.question_id)
     taken = {answer.key for answer in found.values()}
     is_whole, is_telling = True, False
     for name, answers in theirs.items():

@@ -62,10 +62,8 @@ def place_markups(bundle: Bundle, answers: Collection[Answer], options: ImportOp
         is_doubtful = markup.may_be_unread and not (
             markup.marks or markup.fault or options.keep_empty
         )
-        unread, doubtful = (
-            unread + (not markup.annotator and not markup.unread),
-            doubtful + is_doubtful,
-        )
+        unread += not markup.annotator and not markup.unread
+        doubtful += is_doubtful
         annotator = None if is_doubtful else markup.annotator
         try:
             answer = finder.find(entry, placed.new_answers)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 
+from sag_core.common.grouping import grouped
 from sag_core.formats.bundle import MadeId
 from sag_core.formats.files.cells import TIME_OF_DAY
 from sag_core.formats.people.name_columns import student_number
@@ -120,12 +121,8 @@ class AnswerMatcher:
 
         One side is then an unbroken part of the other, and only the order tells equal texts apart.
         """
-        rows: dict[str, list[FileAnswer]] = defaultdict(list)
-        stored: dict[str, list[Answer]] = defaultdict(list)
-        for row in self._rows:
-            rows[row.answer.question_id].append(row)
-        for answer in self._stored.values():
-            stored[answer.question_id].append(answer)
+        rows = grouped(self._rows, lambda row: row.answer.question_id)
+        stored = grouped(self._stored.values(), lambda answer: answer.question_id)
 
         def details(answer: Answer) -> Hashable:
             who = id_digest(answer.answer_id) if self._name_titles else ""
@@ -151,10 +148,8 @@ class AnswerMatcher:
 
         Two classes share their common answers, but few of those that only one student gave.
         """
-        ours, theirs = (
-            _unique_texts(row.answer for row in rows),
-            _unique_texts(self._stored.values()),
-        )
+        ours = _unique_texts(row.answer for row in rows)
+        theirs = _unique_texts(self._stored.values())
         shared = ours & theirs
         needed = max(_FEWEST_UNIQUE_TEXTS, _SHARE_OF_UNIQUE_TEXTS * min(len(ours), len(theirs)))
         if len(shared) < needed:
@@ -191,9 +186,7 @@ class AnswerMatcher:
 
     def _in_gaps(self) -> list[Answer]:
         """The stored answers that the file lacks, though it has those stored around them."""
-        by_question: dict[str, list[Answer]] = defaultdict(list)
-        for answer in self._stored.values():
-            by_question[answer.question_id].append(answer)
+        by_question = grouped(self._stored.values(), lambda answer: answer.question_id)
         missing = []
         for answers in by_question.values():
             longest = min(
@@ -226,9 +219,7 @@ class AnswerMatcher:
         pools: dict[Hashable, deque[Answer]] = defaultdict(deque)
         for answer in missing:
             pools[details(answer)].append(answer)
-        students: dict[Hashable, list[FileAnswer]] = defaultdict(list)
-        for row in rows:
-            students[row.number, *row.names.values()].append(row)
+        students = grouped(rows, lambda row: (row.number, *row.names.values()))
         for of_student in students.values():
             wanted = Counter(details(row.answer) for row in of_student)
             if all(len(pools[detail]) >= count for detail, count in wanted.items()):

@@ -21,7 +21,7 @@ from sag_core.store.database.deletion import free_names, mark_deleted
 from sag_core.store.database.reserve import release_reserve
 from sag_core.store.datasets import Dataset, answer_from, select_answers, select_datasets
 from sag_core.store.disk.folders import clean_up_folders, folder_size, mark_for_cleanup
-from sag_core.store.handle import Workspace, checked_name, insert_row, not_found
+from sag_core.store.handle import Workspace, any_row, checked_name, insert_row, not_found
 
 
 @dataclass(frozen=True)
@@ -116,13 +116,21 @@ class Unscored:
     model: int
 
 
+def tested_answer(
+    answer: Answer, result: Prediction | NoScore, model: int, majority: float | None
+) -> Graded | Unscored:
+    """Return a test answer with what the model of this number made of it."""
+    if isinstance(result, Prediction):
+        return Graded(answer, result, model, majority)
+    return Unscored(answer, result, model)
+
+
 def check_run_name(workspace: Workspace, name: str) -> str:
     """The name, trimmed. Raises SagError if it is invalid or taken."""
     name = checked_name(name, "run")
     runs = schema.runs.c
-    exists = sa.exists().where(runs.workspace_pk == workspace.id, runs.name == name)
     with workspace.reading() as connection:  # a visitor's may be on a data set that is now hidden
-        is_taken = connection.scalar(sa.select(exists))
+        is_taken = any_row(connection, runs.workspace_pk == workspace.id, runs.name == name)
     if is_taken or name in run_names(workspace):
         raise SagError(f"There is already a run “{name}”. Choose another name, or delete it.")
     return name
@@ -206,16 +214,8 @@ def _prediction_row(graded: Graded | Unscored, run_pk: int, answer_pk: int) -> d
 
 def _select_runs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> list[Run]:
     runs = schema.runs.c
-    query = sa.select(
-        runs.id,
-        runs.dataset_pk,
-        runs.name,
-        runs.created,
-        runs.folder,
-        runs.record,
-        runs.workspace_pk,
-    )
-    query = query.where(_readable(workspace), condition)
+    columns = [column for column in runs if column is not runs.trained_on]  # which is large
+    query = sa.select(*columns).where(_readable(workspace), condition)
     query = query.order_by((runs.workspace_pk == workspace.id).desc(), runs.id.desc())
     with workspace.reading() as connection:
         datasets = {dataset.id: dataset for dataset in select_datasets(connection, workspace)}
@@ -278,6 +278,11 @@ def load_trained_on(run: Run) -> list[dict[str, list[AnswerKey]]]:
     return from_json(list[dict[str, list[AnswerKey]]], stored)
 
 
+def training_keys(run: Run) -> set[AnswerKey]:
+    """Return the keys of the train and dev answers of all the run's models."""
+    return {key for model in load_trained_on(run) for part in model.values() for key in part}
+
+
 def load_graded(run: Run, question_ids: Collection[str] | None = None) -> list[Graded]:
     """The run's test answers that got a score, in the order of their import."""
     return [found for found in load_tested(run, question_ids) if isinstance(found, Graded)]
@@ -288,7 +293,7 @@ def load_unscored(run: Run, question_ids: Collection[str] | None = None) -> list
     return [found for found in load_tested(run, question_ids) if isinstance(found, Unscored)]
 
 
-def load_tested(run: Run, question_ids: Collection[str] | None) -> list[Graded | Unscored]:
+def load_tested(run: Run, question_ids: Collection[str] | None = None) -> list[Graded | Unscored]:
     """Return the run's test answers, with or without a score, in the order of their import."""
     table = schema.predictions
     query = (
