@@ -16,8 +16,7 @@ from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files
 from sag_core.formats.files.sheets import header_key
 from sag_core.formats.files.writing import Table
-from sag_core.metrics.estimate import Estimate
-from sag_core.views.tables import ResultTable, Tested
+from sag_core.views.tables import ResultTable
 
 Source = pd.DataFrame | str | PathLike[str]
 """A DataFrame, or the path of a file or a folder."""
@@ -195,19 +194,9 @@ def records_frame(
 
 
 def result_records(table: ResultTable) -> list[dict[str, object]]:
-    """A result table's exact figures. An estimate X also gives `X low`, `X high` and `X n`."""
-    records = []
-    is_numeric = [table.is_numeric(column) for column in range(len(table.header))]
-    for row in table.rows:
-        record: dict[str, object] = {}
-        for name, cell, numeric in zip(table.header, row, is_numeric, strict=True):
-            figure = cell.estimate if isinstance(cell, Tested) else cell
-            if isinstance(figure, Estimate):
-                parts = {"": figure.value, " low": figure.low, " high": figure.high, " n": figure.n}
-                record |= {name + suffix: value for suffix, value in parts.items()}
-            else:
-                record[name] = None if numeric and figure == "" else figure
-            if isinstance(cell, Tested):
-                record[f"{name} p"] = cell.p
-        records.append(record)
-    return records
+    """Return a result table's exact figures, with None for an empty cell among numbers."""
+    numeric = {name for column, name in enumerate(table.header) if table.is_numeric(column)}
+    return [
+        {name: None if name in numeric and value == "" else value for name, value in record.items()}
+        for record in table.records()
+    ]

@@ -9,7 +9,7 @@ from sag_core.common import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Bundle, Upload
 from sag_core.formats.files.sheet_parsing import ColumnNamer, read_sheets
-from sag_core.formats.files.sheets import LAYOUT_PREFIX, Sheet, header_key
+from sag_core.formats.files.sheets import LAYOUT_PREFIX, Sheet, column_names, header_key
 from sag_core.formats.layouts import (
     asap,
     canvas,
@@ -41,10 +41,9 @@ Kind = Literal[
 ]
 _LAYOUTS = (asap, canvas, moodle_columns, new_quizzes, question_sheet)
 
-_COLUMNS = {
-    header_key(name): name
-    for name in (*answers.COLUMNS, *questions.COLUMNS, *rubric.COLUMNS, *spreadsheet.COLUMNS)
-}
+_COLUMNS = dict.fromkeys(
+    (*answers.COLUMNS, *questions.COLUMNS, *rubric.COLUMNS, *spreadsheet.COLUMNS)
+)
 
 
 def sheets_of(
@@ -66,16 +65,10 @@ def _in_our_columns(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 def column_namer(options: ReadOptions) -> ColumnNamer:
     """The function that gives our name for a header cell. Raises a SagError for a bad mapping."""
-    columns = options.columns
-    for ours in columns:
-        if ours not in _COLUMNS.values() and not ours.startswith(answers.ITEM_PREFIX):
-            raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS.values())}.")
-    mapped = {ours: theirs for ours, theirs in columns.items() if theirs}
-    if len({*map(header_key, mapped.values())}) < len(mapped):
-        raise SagError("One of the file's columns is chosen twice.")
-    # Where `text=Response`, the file's own `text` column is just one more of the user's.
-    unmapped = {key: ours for key, ours in _COLUMNS.items() if ours not in columns}
-    names = unmapped | {header_key(theirs): ours for ours, theirs in mapped.items()}
+    for ours in options.columns:
+        if ours not in _COLUMNS and not ours.startswith(answers.ITEM_PREFIX):
+            raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS)}.")
+    names = column_names(_COLUMNS, options.columns)
     chosen = {*map(header_key, (*options.answer_columns, *options.score_columns))} - {""}
 
     @lru_cache(maxsize=limits.COLUMNS)

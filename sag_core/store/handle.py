@@ -1,6 +1,6 @@
 """The workspace, through which everything stored is reached, and helpers for rows and names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -134,6 +134,14 @@ def insert_row(connection: sa.Connection, table: sa.Table, /, **values: object) 
 
 def update_row(connection: sa.Connection, table: sa.Table, pk: int, /, **values: object) -> None:
     connection.execute(table.update().where(table.c.id == pk).values(values))
+
+
+def replace_row(
+    connection: sa.Connection, table: sa.Table, key: Mapping[str, object], /, **values: object
+) -> None:
+    """Insert a row in place of the one whose columns have the values in `key`, if there is one."""
+    connection.execute(table.delete().filter_by(**key))
+    insert_row(connection, table, **key, **values)
 
 
 def any_row(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> bool:

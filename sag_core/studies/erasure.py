@@ -8,6 +8,7 @@ from sag_core.store.database.reserve import release_reserve
 from sag_core.store.datasets import Dataset
 from sag_core.store.deleting.wipe_schedule import request_wipe, wipe
 from sag_core.store.editing.annotators import remove_annotator
+from sag_core.store.handle import update_row
 from sag_core.studies.registry import Participant, annotator_name, check_link
 
 
@@ -47,6 +48,5 @@ def _erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
     )
     for pk, study_name, seat in connection.execute(seats).all():
         if annotator_name(study_name, seat) == annotator:
-            update = participants.update().where(participants.c.id == pk)
-            connection.execute(update.values(token=None))
+            update_row(connection, participants, pk, token=None)
             connection.execute(responses.delete().where(responses.c.participant_pk == pk))

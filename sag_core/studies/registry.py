@@ -16,7 +16,7 @@ from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.database.deletion import mark_deleted
 from sag_core.store.database.engine import open_engine
 from sag_core.store.datasets import Dataset, list_datasets, select_answers
-from sag_core.store.handle import checked_name, insert_row
+from sag_core.store.handle import checked_name, insert_row, replace_row, update_row
 from sag_core.store.visitor import workspace_by_id
 from sag_core.studies.page_text import PageText, page_text
 from sag_core.studies.protocol import Protocol, Seat
@@ -262,10 +262,9 @@ def check_link(connection: sa.Connection, participant: Participant) -> None:
 
 
 def _replace_token(participant: Participant, token: str | None) -> None:
-    update = _participants.update().where(_participants.c.id == participant.id)
     with participant.study.dataset.changing() as connection:
         check_link(connection, participant)
-        connection.execute(update.values(token=token))
+        update_row(connection, _participants, participant.id, token=token)
 
 
 def revoke_link(participant: Participant) -> None:
@@ -298,8 +297,5 @@ def write_response(
     # Checked in the writing transaction, so that nothing comes back after an erasure.
     if not participant.token or not _has_same_link(connection, participant):
         raise SagError(participant.text("errors.link"))
-    is_step = sa.and_(_responses.c.participant_pk == participant.id, _responses.c.step == step)
-    connection.execute(_responses.delete().where(is_step))
-    insert_row(
-        connection, _responses, participant_pk=participant.id, step=step, content=to_json(response)
-    )
+    key = {"participant_pk": participant.id, "step": step}
+    replace_row(connection, _responses, key, content=to_json(response))

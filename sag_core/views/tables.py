@@ -1,18 +1,16 @@
 """A table of results, written as HTML, CSV or LaTeX."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from sag_core.formats.files.writing import Table
+from sag_core.formats.files.writing import Table, csv_text
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import Language
 from sag_core.views.latex import latex_table
 from sag_core.views.provenance import Provenance
 from sag_core.views.writing_systems import direction_of, text_attributes, with_isolated_quotations
 
-_FORMULA_START = re.compile(r"\s*[=+\-@]")
 _LONGEST_NAME = 12
 """Longer text in a header or a first column may wrap where it has no spaces, as Chinese has to."""
 
@@ -110,22 +108,29 @@ class ResultTable:
             f"{label} (source)" if label in self.header else label: _csv_cell(text)
             for label, text in (self.provenance.columns() if self.provenance else {}).items()
         }
-        records = [self._csv_record(row) for row in self.rows]
+        records = [
+            {_csv_cell(name): _csv_cell(value) for name, value in record.items()}
+            for record in self.records()
+        ]
         columns = [name for record in records for name in record]
         return Table.of(columns, [record | last_columns for record in records]).to_csv()
 
-    def _csv_record(self, row: Sequence[Cell]) -> dict[str, str]:
+    def records(self) -> list[dict[str, str | float | None]]:
+        """Return each row's exact figures. An estimate X also gives `X low`, `X high` and `X n`."""
+        return [self._record(row) for row in self.rows]
+
+    def _record(self, row: Sequence[Cell]) -> dict[str, str | float | None]:
         values: dict[str, str | float | None] = {}
         for name, cell in zip(self.header, row, strict=True):
-            if estimate := _estimate(cell):
-                values[name] = estimate.value
-                values[f"{name} low"], values[f"{name} high"] = estimate.low, estimate.high
-                values[f"{name} n"] = estimate.n
-                if isinstance(cell, Tested):
-                    values[f"{name} p"] = cell.p
-            elif not isinstance(cell, Estimate | Tested):
-                values[name] = cell
-        return {_csv_cell(name): _csv_cell(value) for name, value in values.items()}
+            figure = cell.estimate if isinstance(cell, Tested) else cell
+            if isinstance(figure, Estimate):
+                parts = {"": figure.value, " low": figure.low, " high": figure.high, " n": figure.n}
+                values |= {name + suffix: value for suffix, value in parts.items()}
+            else:
+                values[name] = figure
+            if isinstance(cell, Tested):
+                values[f"{name} p"] = cell.p
+        return values
 
     def to_latex(self, title: str) -> str:
         """A float for the booktabs package. Its caption has the footnote."""
@@ -146,10 +151,8 @@ class ResultTable:
 
 
 def _csv_cell(value: str | float | None) -> str:
-    """The value as text. An apostrophe keeps a spreadsheet from running text as a formula."""
-    if isinstance(value, str):
-        return f"'{value}" if _FORMULA_START.match(value) else value
-    return "" if value is None else repr(value)
+    """Return the value as text: a number in full, and text such that it is not run as a formula."""
+    return csv_text(value) if isinstance(value, str) else "" if value is None else repr(value)
 
 
 def _attributes(cell: Cell, language: Language | None = None) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sag_core.errors import InputError
+from sag_core.errors import InputError, SagError
 from sag_core.records import Split
 from sag_core.text.normalize import fold
 
@@ -165,6 +165,18 @@ def is_summary_label(cell: str) -> bool:
 def header_key(cell: str) -> str:
     """A header as it is compared, so that `Question ID` and `question-id` are the same."""
     return re.sub(r"[\s_\-\ufeff]", "", fold(cell))
+
+
+def column_names(ours: Collection[str], mapping: Mapping[str, str]) -> dict[str, str]:
+    """Return our name for each header, by its `header_key`.
+
+    `mapping` is the user's choice of a header for some of `ours`. Where `text=Response`, the file's
+    own `text` column is just one more of the user's.
+    """
+    chosen = {header_key(theirs): name for name, theirs in mapping.items() if theirs}
+    if len(chosen) < sum(map(bool, mapping.values())):
+        raise SagError("One of the file's columns is chosen twice.")
+    return {header_key(name): name for name in ours if name not in mapping} | chosen
 
 
 def has_extra_cells(cells: Sequence[str], header: Sequence[str]) -> bool:

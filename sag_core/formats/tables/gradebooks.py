@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sag_core.formats.files.writing import Table
+from sag_core.formats.files.writing import Table, csv_text
 from sag_core.formats.people.identities import Identity
 
 MOODLE_COLUMNS = {"email": "Email address", "login": "Username", "number": "ID number"}
@@ -16,7 +16,6 @@ CANVAS_SKIPS = re.compile("(Current|Final|Override) (Score|Grade)|(Current|Final
 """Canvas takes a column with these words in its header for one of its own, and skips it."""
 
 _CANVAS_HEADER = ("Student", "ID", "SIS User ID", "SIS Login ID", "Section")
-_FORMULA_START = re.compile(r"\s*[=+\-@]")
 
 
 @dataclass(frozen=True)
@@ -34,23 +33,18 @@ def canvas_table(title: str, points_possible: float, grades: Sequence[Grade]) ->
     for grade in grades:
         who = grade.identity
         cells = (who.name, who.canvas_id, who.number, who.login or who.email, who.section)
-        rows.append([*map(_as_text, cells), f"{grade.points:.2f}"])
-    return Table([*_CANVAS_HEADER, _as_text(title)], rows)
+        rows.append([*map(csv_text, cells), f"{grade.points:.2f}"])
+    return Table([*_CANVAS_HEADER, csv_text(title)], rows)
 
 
 def moodle_table(field: str, grades: Sequence[Grade]) -> Table:
     """The file for Moodle, in which users are found by this one of `MOODLE_COLUMNS`."""
     rows = [
         [
-            _as_text(getattr(grade.identity, field)),
+            csv_text(getattr(grade.identity, field)),
             f"{grade.points:.2f}",
-            _as_text(html.escape(grade.feedback, quote=False)),  # Moodle shows it as HTML
+            csv_text(html.escape(grade.feedback, quote=False)),  # Moodle shows it as HTML
         ]
         for grade in grades
     ]
     return Table([MOODLE_COLUMNS[field], "Grade", "Feedback"], rows)
-
-
-def _as_text(cell: str) -> str:
-    """The cell, after an apostrophe if a spreadsheet would run it as a formula."""
-    return f"'{cell}" if _FORMULA_START.match(cell) else cell

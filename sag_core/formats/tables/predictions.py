@@ -16,7 +16,7 @@ from sag_core.formats.bundle import Bundle, Upload
 from sag_core.formats.files.gathering import JSON_SUFFIXES, suffix_of, unpacked
 from sag_core.formats.files.json_records import json_records, validated
 from sag_core.formats.files.sheet_parsing import read_sheets
-from sag_core.formats.files.sheets import header_key
+from sag_core.formats.files.sheets import column_names, header_key
 from sag_core.formats.files.writing import Table
 from sag_core.formats.options import ReadOptions
 from sag_core.records import Answer
@@ -118,11 +118,7 @@ def _column_names(mapping: Mapping[str, str]) -> dict[str, str]:
     for ours in mapping:
         if ours not in COLUMNS:
             raise SagError(f"“{ours}” is not a column. They are: {', '.join(COLUMNS)}.")
-    mapped = [header_key(theirs) for theirs in mapping.values() if theirs]
-    if len(set(mapped)) < len(mapped):
-        raise SagError("One of the file's columns is chosen twice.")
-    unmapped = {header_key(ours): ours for ours in COLUMNS if ours not in mapping}
-    return unmapped | {header_key(theirs): ours for ours, theirs in mapping.items() if theirs}
+    return column_names(COLUMNS, mapping)
 
 
 def _lacks_columns(found: Sequence[str]) -> SagError:

@@ -8,6 +8,7 @@ from sag_core.records import Annotation, AnswerKey, Span
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset
+from sag_core.store.handle import insert_row
 
 _table = schema.annotation_drafts
 
@@ -51,21 +52,10 @@ def select_drafts(
 def remove_draft(
     connection: sa.Connection, dataset: Dataset, answer_pk: int, annotator: str
 ) -> None:
-    connection.execute(
-        _table.delete().where(
-            _table.c.workspace_pk == dataset.workspace.id,
-            _table.c.answer_pk == answer_pk,
-            _table.c.annotator == annotator,
-        )
-    )
+    key = {"workspace_pk": dataset.workspace.id, "answer_pk": answer_pk, "annotator": annotator}
+    connection.execute(_table.delete().filter_by(**key))
 
 
 def insert_draft(connection: sa.Connection, dataset: Dataset, answer_pk: int, draft: Draft) -> None:
-    connection.execute(
-        _table.insert().values(
-            workspace_pk=dataset.workspace.id,
-            answer_pk=answer_pk,
-            annotator=draft.annotator,
-            content=to_json(draft),
-        )
-    )
+    key = {"workspace_pk": dataset.workspace.id, "answer_pk": answer_pk}
+    insert_row(connection, _table, **key, annotator=draft.annotator, content=to_json(draft))

@@ -43,7 +43,7 @@ def wipe_deleted(home: Path) -> None:
 
 def _rewrite_if_there_is_room(engine: sa.Engine, home: Path) -> None:
     with outside_transaction(engine) as connection:
-        _empty_log_or_raise(connection)
+        _empty_log(connection)
         pages = _pragma(connection, "page_count") - _pragma(connection, "freelist_count")
         size = pages * _pragma(connection, "page_size")
         no_room = NoRoomToWipeError(
@@ -60,7 +60,7 @@ def _rewrite_if_there_is_room(engine: sa.Engine, home: Path) -> None:
                 raise no_room from error
             raise
         finally:
-            _empty_log_or_raise(connection)
+            _empty_log(connection)
 
 
 def _give_back_free_pages(connection: sa.Connection, most: int) -> int:
@@ -75,27 +75,22 @@ def _pragma(connection: sa.Connection, name: str) -> int:
     return int(connection.exec_driver_sql(f"PRAGMA {name}").scalar_one())
 
 
-def _empty_log_or_raise(connection: sa.Connection) -> None:
-    if not _empty_log(connection):
-        raise SagError(
-            "It is deleted, but another program is reading the database, so a copy is still in "
-            "its log. Close that program, and run `sag trash empty`."
-        )
-
-
-def _empty_log(connection: sa.Connection) -> bool:
-    """Empty SQLite's write-ahead log, and return whether that worked.
+def _empty_log(connection: sa.Connection) -> None:
+    """Empty SQLite's write-ahead log. Raises SagError if another program keeps reading it.
 
     A checkpoint keeps writers out while it waits for a reader, so this makes many short attempts.
     """
-    usual_timeout = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
+    usual_timeout = _pragma(connection, "busy_timeout")
     connection.exec_driver_sql(f"PRAGMA busy_timeout={_ATTEMPT_SECONDS * 1000:.0f}")
     try:
         for _ in range(_ATTEMPTS):
             is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             if not is_busy:
-                return True
+                return
             time.sleep(_ATTEMPT_SECONDS)
-        return False
     finally:
         connection.exec_driver_sql(f"PRAGMA busy_timeout={usual_timeout}")
+    raise SagError(
+        "It is deleted, but another program is reading the database, so a copy is still in "
+        "its log. Close that program, and run `sag trash empty`."
+    )

@@ -16,7 +16,7 @@ from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.database.deletion import mark_deleted
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
-from sag_core.store.handle import any_row, insert_row
+from sag_core.store.handle import any_row, insert_row, replace_row, update_row
 from sag_core.store.jobs import Job, list_jobs, update_job
 
 # Keys beside the design's own, in an experiment's row and in its job's payload.
@@ -137,7 +137,7 @@ def save_curve(
             )
     elif found.origin != origin:  # the data changed in a way that none of its models reads
         with dataset.changing() as connection:
-            connection.execute(table.update().where(table.c.id == found.id).values(design=stored))
+            update_row(connection, table, found.id, design=stored)
     return next(curve for curve in list_curves(dataset) if curve.fingerprints == models)
 
 
@@ -216,8 +216,7 @@ def has_point(curve: Curve, fingerprint: str) -> bool:
 
 def save_point(curve: Curve, fingerprint: str, results: Sequence[PointResult]) -> None:
     """Store one model's results. Raises SagError if the experiment was deleted meanwhile."""
-    points = schema.curve_points
-    same = sa.and_(points.c.dataset_pk == curve.dataset.id, points.c.fingerprint == fingerprint)
+    key = {"dataset_pk": curve.dataset.id, "fingerprint": fingerprint}
     curves = schema.curves.c
     is_listed = curves.id == curve.id, curves.created == curve.created, curves.deleted_at.is_(None)
     deleted = SagError("The experiment or its data set was deleted, so it has stopped.")
@@ -225,13 +224,6 @@ def save_point(curve: Curve, fingerprint: str, results: Sequence[PointResult]) -
         with curve.dataset.changing() as connection:
             if not any_row(connection, *is_listed):
                 raise deleted
-            connection.execute(points.delete().where(same))
-            insert_row(
-                connection,
-                points,
-                dataset_pk=curve.dataset.id,
-                fingerprint=fingerprint,
-                results=[to_json(result) for result in results],
-            )
+            replace_row(connection, schema.curve_points, key, results=list(map(to_json, results)))
     except sa.exc.IntegrityError as error:
         raise deleted from error
