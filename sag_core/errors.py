@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from sag_core.wording import first_few
+
 _PROBLEMS_SHOWN = 12
 DISK_CAUSES = {
     errno.ENOSPC: "the disk is full",
@@ -26,10 +28,7 @@ class InputError(SagError):
 
     def __init__(self, problems: Sequence[str]) -> None:
         self.problems = tuple(problems)
-        lines = list(self.problems[:_PROBLEMS_SHOWN])
-        if hidden := len(self.problems) - len(lines):
-            lines.append(f"… and {hidden:,} more.")
-        super().__init__("\n".join(lines))
+        super().__init__("\n".join(first_few(self.problems, _PROBLEMS_SHOWN)))
 
 
 class UnmatchedError(InputError):

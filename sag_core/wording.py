@@ -1,11 +1,17 @@
 """Counts, scores, sizes and times as they are written in messages and tables."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 
 def plural(count: int, noun: str) -> str:
     """A count with its noun, such as "1 answer" or "1,200 answers"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(lines: Sequence[str], most: int) -> list[str]:
+    """Return the first `most` lines, and then one that counts the rest if there are more."""
+    return [*lines[:most], f"… and {len(lines) - most:,} more."] if lines[most:] else list(lines)
 
 
 def number(value: float | None) -> str:

@@ -96,20 +96,14 @@ class Run(RunExplanations):
                     **_answer_cells(graded.answer),
                     "predicted": prediction.score,
                     "confidence": prediction.confidence,
-                    **{
-                        f"predicted:{item}": points
-                        for item, points in prediction.item_scores.items()
-                    },
+                    **{f"predicted:{item}": s for item, s in prediction.item_scores.items()},
                     **{name: text for name, text in stated.items() if text},
                 }
             )
         for unscored in runs.load_unscored(run):
             rows.append({**_answer_cells(unscored.answer), "no_score": unscored.prediction.reason})
         first = ["question_id", "answer_id", "text", "score", "predicted", "confidence"]
-        frame, held_out = (
-            records_frame(rows, first),
-            HeldOut.among(run, runs.load_tested(run, None)),
-        )
+        frame, held_out = records_frame(rows, first), HeldOut.among(run, runs.load_tested(run))
         if held_out.left_out:
             frame["training_only"] = frame["question_id"].isin(held_out.left_out)
         frame.attrs["provenance"] = run_provenance(run, held_out=held_out).as_json()

@@ -1,6 +1,5 @@
 """The offer to retry a run's failed calls, on the pages that show the run."""
 
-from sag_core.errors import SagError
 from sag_core.jobs.retrying import ensure_retrying, find_retrying
 from sag_core.records import NoScoreCount
 from sag_core.store.results.runs import Run
@@ -20,9 +19,5 @@ def offer_retry(run: Run) -> None:
     why = f"{plural(failed.count, 'test answer')} got no score. {failed.reason}"
     label = f"Retry {plural(failed.count, 'call')}"
     if find_retrying(run) or confirm_calls(run, failed.count, "retry", why=why, label=label):
-        try:
-            job = ensure_retrying(run, failed.count)
-        except SagError as error:
-            session.show_error(error)
-        else:
-            show_job(run.dataset, job, place="retry")
+        with session.showing_errors():
+            show_job(run.dataset, ensure_retrying(run, failed.count), place="retry")

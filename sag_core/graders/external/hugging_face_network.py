@@ -4,8 +4,7 @@ It is always run by its own forward pass on token ids, with no padding, so that 
 those of transformers whatever its architecture.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 
 from sag_core.graders.external.hugging_face_inputs import InputMaker, ModelInputs
 from sag_core.graders.external.hugging_face_setup import ModelSetup
-from sag_core.graders.neural.network import Encoded, Output, Transformer
+from sag_core.graders.neural.network import Encoded, Output, Transformer, in_groups
 from sag_core.records import Answer, Question
 from sag_core.text import Passage, passage_of
 from sag_core.wording import plural
@@ -58,26 +57,21 @@ class AttachedNetwork(Transformer):
         return torch.zeros_like(self.vectors(encoded))
 
     def forward(self, batch: Sequence[Encoded], vectors: Tensor | None = None) -> Output:
-        logits: dict[int, Tensor] = {}
-        for rows in self._equally_long(batch):
-            row_vectors = None if vectors is None else vectors[rows]
-            logits.update(
-                zip(rows, self.run([batch[r] for r in rows], row_vectors).logits, strict=True)
-            )
-        return Output(torch.stack([logits[row] for row in range(len(batch))]), None)
+        def read(rows: list[int]) -> Any:
+            part = [batch[row] for row in rows]
+            return self.run(part, None if vectors is None else vectors[rows]).logits
+
+        return Output(torch.stack(in_groups(self._group_keys(batch), read)), None)
 
     def attention_maps(self, batch: Sequence[Encoded], *, last_only: bool) -> list[Tensor]:
-        maps: dict[int, Tensor] = {}
-        for rows in self._equally_long(batch):
+        def read(rows: list[int]) -> Iterable[Tensor]:
             if not batch[rows[0]].size:
                 depth = 1 if last_only else self.model.config.num_hidden_layers
-                maps |= dict.fromkeys(rows, torch.zeros(depth, self.heads, 1, 1))
-                continue
+                return torch.zeros(len(rows), depth, self.heads, 1, 1)
             layers = self.run([batch[row] for row in rows], output_attentions=True).attentions
-            maps.update(
-                zip(rows, torch.stack(layers[-1:] if last_only else layers, 1), strict=True)
-            )
-        return [maps[row] for row in range(len(batch))]
+            return torch.stack(layers[-1:] if last_only else layers, 1)
+
+        return in_groups(self._group_keys(batch), read)
 
     def run(self, batch: Sequence[Encoded], vectors: Tensor | None = None, **options: Any) -> Any:
         """The model's output for inputs of one length. `vectors` replaces the answers' own."""
@@ -97,15 +91,13 @@ class AttachedNetwork(Transformer):
         finally:
             _REPLACEMENT.reset(token)
 
-    def _equally_long(self, batch: Sequence[Encoded]) -> list[list[int]]:
-        """Positions in `batch`, in groups that the model can take at once with no padding."""
+    def _group_keys(self, batch: Sequence[Encoded]) -> Sequence[Hashable]:
+        """Return a key for each answer, equal for those that can share a pass with no padding."""
         config = self.model.config
-        groups: dict[object, list[int]] = defaultdict(list)
         # Models that look for their last token refuse a batch in which that is not plain.
-        is_alone = getattr(config, "pad_token_id", None) is None or config.is_encoder_decoder
-        for row, encoded in enumerate(batch):
-            groups[row if is_alone else (encoded.size, *encoded.inputs.tensors)].append(row)
-        return list(groups.values())
+        if getattr(config, "pad_token_id", None) is None or config.is_encoder_decoder:
+            return range(len(batch))
+        return [(encoded.size, *encoded.inputs.tensors) for encoded in batch]
 
     def _embed(self, ids: Tensor | list[int]) -> Tensor:
         table = self.model.get_input_embeddings()

@@ -1,13 +1,14 @@
 """The parts that all neural graders share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from sag_core.common.grouping import grouped
 from sag_core.graders.neural.memory import PassBudget
 from sag_core.records import Answer, Question
 from sag_core.text import Passage
@@ -151,6 +152,16 @@ def stack_heads(heads: Sequence[tuple[Tensor, Tensor]]) -> Output:
     """The (scores, attention) of each output's head, as one `Output`."""
     scores, attention = zip(*heads, strict=True)
     return Output(torch.stack(scores, 1), torch.stack(attention, 1))
+
+
+def in_groups(
+    keys: Sequence[Hashable], read: Callable[[list[int]], Iterable[Result]]
+) -> list[Result]:
+    """Return what `read` gives for each position. It gets the positions that have one key."""
+    found: dict[int, Result] = {}
+    for rows in grouped(range(len(keys)), keys.__getitem__).values():
+        found.update(zip(rows, read(rows), strict=True))
+    return [found[row] for row in range(len(keys))]
 
 
 def piece_mask(batch: Sequence[Encoded], device: torch.device) -> Tensor:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from sag_core.errors import SagError
 from sag_core.store.database import schema
-from sag_core.store.handle import any_row, insert_row
+from sag_core.store.handle import any_row, replace_row
 from sag_core.store.results.runs import Run
 
 _audits = schema.audits.c
@@ -32,5 +32,4 @@ def save_audit_json(run: Run, subject: str, content: Any) -> None:
     with workspace.writing() as connection:
         if not any_row(connection, schema.runs.c.id == run.id):
             raise SagError(f"The run “{run.name}” has been deleted.")
-        connection.execute(schema.audits.delete().filter_by(**key))
-        insert_row(connection, schema.audits, content=content, **key)
+        replace_row(connection, schema.audits, key, content=content)

@@ -37,15 +37,18 @@ def cache_key_of(explainer: Explainer) -> Hashable:
     return explainer.dataset, explainer.run, weights, matchers
 
 
-@st.cache_resource(max_entries=128, show_spinner=False)
+@st.cache_resource(max_entries=512, show_spinner=False)
 def _cached(key: str, _compute: Callable[[], Any]) -> Any:
     return _compute()
 
 
+def cached_under(key: object, compute: Callable[[], Result]) -> Result:
+    """Return `compute()`, cached under the `repr` of `key`, which holds all that it depends on."""
+    result: Result = _cached(repr(key), compute)
+    return result
+
+
 def cached(compute: Callable[..., Result], alignment: Alignment, *arguments: object) -> Result:
     """`compute(alignment, *arguments)`, cached until the data or the options change."""
-    key = repr(
-        (compute.__qualname__, cache_key_of(alignment.explainer), alignment.options, arguments)
-    )
-    result: Result = _cached(key, lambda: compute(alignment, *arguments))
-    return result
+    key = compute.__qualname__, cache_key_of(alignment.explainer), alignment.options, arguments
+    return cached_under(key, lambda: compute(alignment, *arguments))

@@ -8,16 +8,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from sag_core.results.result_set import ResultSet, Weights
 from sag_core.ui.common import jobs
+from sag_core.ui.common.cache import cached_under
 from sag_core.ui.common.exhibits import show
 from sag_core.views.exhibit import Exhibit
 
 Results = TypeVar("Results", bound=ResultSet)
 Value = TypeVar("Value")
-
-
-@st.cache_resource(max_entries=512, show_spinner=False)
-def _cached(key: tuple[str, ...], _compute: Callable[[], Any]) -> Any:
-    return _compute()
 
 
 def _wait_for(weights: Weights) -> bool:
@@ -90,5 +86,4 @@ class Cards(Generic[Results]):
         return [f"{declared}:{part}"] if part else self.results.names_of(declared)
 
     def _cached(self, compute: Callable[[], Value], *key: object) -> Value:
-        value: Value = _cached((self._version, repr(key)), compute) if self._version else compute()
-        return value
+        return cached_under((self._version, key), compute) if self._version else compute()

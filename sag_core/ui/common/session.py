@@ -1,7 +1,8 @@
 """Whose browser session this is, and what becomes of an error in its callbacks."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -43,6 +44,15 @@ def show_error(error: SagError) -> None:
         st.error(escape_markdown(str(error)), icon=":material/error:")
 
 
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show a `SagError` of the block with `show_error`, and go on with the page."""
+    try:
+        yield
+    except SagError as error:
+        show_error(error)
+
+
 def guarded(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
     """`action` as a widget's callback that checks the pass first, and shows any error.
 
@@ -51,12 +61,10 @@ def guarded(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
 
     @wraps(action)
     def callback(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
-        try:
+        with showing_errors():
             check_pass(secret())  # a callback runs before `main` would check it
             with disk_errors():
                 action(*arguments, **options)
-        except SagError as error:
-            show_error(error)
 
     return callback
 

@@ -29,7 +29,7 @@ from sag_core.ui.common import forms, frame
 from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import guarded, show_error
+from sag_core.ui.common.session import guarded, showing_errors
 from sag_core.views.provenance import named
 from sag_core.wording import plural
 
@@ -142,13 +142,10 @@ def start(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
         st.markdown(f":orange[{cost}]" if calls is None else cost)
     if not is_asked:
         return
-    try:
+    with showing_errors():
         if calls is None:
             raise SagError("The experiment has not started. First see to the warning above.")
         _submit(dataset, design, calls)
-    except SagError as error:
-        show_error(error)
-    else:
         st.rerun()
 
 

@@ -18,7 +18,7 @@ from sag_core.text import rules_of
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.attached import show_if_scores_only
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import show_error
+from sag_core.ui.common.session import showing_errors
 from sag_core.wording import plural
 
 CHOSEN_STUDY, LAST_CREATED = "chosen study", "last created study"
@@ -163,7 +163,7 @@ def create(context: frame.Context, design: Design) -> None:
         )
     if not is_asked:
         return
-    try:
+    with showing_errors():
         if not protocol:
             raise SagError("The study was not created. First see to the warning above.")
         if design.kind == "highlights":
@@ -171,9 +171,6 @@ def create(context: frame.Context, design: Design) -> None:
                 # Not the page's own, whose stand-in for a missing encoder would stay in the study.
                 protocol = with_highlights(protocol, Explainer(dataset, context.run))
         study = create_study(dataset, name, protocol)
-    except SagError as error:
-        show_error(error)
-    else:
         forms.clear(name_key)
         st.session_state[CHOSEN_STUDY] = st.session_state[LAST_CREATED] = study.id
         st.rerun()

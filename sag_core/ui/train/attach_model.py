@@ -26,7 +26,7 @@ from sag_core.training.trainer import encoder_name
 from sag_core.ui.common import forms, session
 from sag_core.ui.common.choices import want
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.wording import disk_size, number, plural
+from sag_core.wording import disk_size, first_few, number, plural
 
 _GRADER = "attached-model"
 _NOTES_SHOWN = 5
@@ -53,14 +53,11 @@ def model_form(dataset: Dataset) -> None:
     name = forms.text_input("Run name", usual_name, key=f"{key} run")
     if not forms.submit_button("Attach", key=key, type="primary", icon=":material/link:"):
         return
-    try:
+    with session.showing_errors():
         if not settings:
             cause = "See the message above." if model else "Give the model's folder or name."
             raise SagError(f"Nothing was attached. {cause}")
         submit_training(dataset, settings, name)
-    except SagError as error:
-        session.show_error(error)
-    else:
         forms.clear(f"{key} ")  # so that a second click attaches nothing more
         want(run=name.strip())
         st.rerun()
@@ -176,7 +173,5 @@ def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[str, tuple[str,
 def _show_preview(dataset: Dataset, settings: TrainSettings) -> None:
     summary, notes = _preview(dataset.shareable, settings)
     st.markdown(escape_markdown(summary))
-    for note in notes[:_NOTES_SHOWN]:
+    for note in first_few(notes, _NOTES_SHOWN):
         st.caption(escape_markdown(note))
-    if len(notes) > _NOTES_SHOWN:
-        st.caption(f"… and {len(notes) - _NOTES_SHOWN} more.")

@@ -31,14 +31,15 @@ from sag_core.ui.common.choices import want
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
 from sag_core.ui.common.exhibits import show_chart
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import show_error
+from sag_core.ui.common.session import showing_errors
 from sag_core.ui.failed_calls import offer_retry
 from sag_core.views.markup import tiles_html
 from sag_core.views.provenance import run_provenance
 from sag_core.views.scores import headline_tiles
-from sag_core.wording import moment, plural
+from sag_core.wording import first_few, moment, plural
 
 _NOTES_SHOWN = 5
+_HASHES: dict[Any, Any] = {Dataset: repr, TrainSettings: repr}
 
 
 def choose_settings(context: frame.Context) -> TrainSettings | None:
@@ -111,12 +112,7 @@ def _widget(grader: str, option: Option, workspace: Workspace) -> OptionValue:
     return forms.number_input(label, start, key=key, **shown)
 
 
-@st.cache_data(
-    ttl=60,
-    max_entries=64,
-    show_spinner="Working out the cost…",
-    hash_funcs={Dataset: repr, TrainSettings: repr},
-)
+@st.cache_data(ttl=60, max_entries=64, show_spinner="Working out the cost…", hash_funcs=_HASHES)
 def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[list[tuple[str, str]], int | None]:
     """The messages to show, each with its kind, and the calls to an expensive grader.
 
@@ -126,9 +122,7 @@ def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[list[tuple[str,
         plan = plan_training(dataset, settings)
     except SagError as error:
         return [("warning", str(error))], None
-    messages = [("caption", note) for note in plan.notes[:_NOTES_SHOWN]]
-    if len(plan.notes) > _NOTES_SHOWN:
-        messages.append(("caption", f"… and {len(plan.notes) - _NOTES_SHOWN} more."))
+    messages = [("caption", note) for note in first_few(plan.notes, _NOTES_SHOWN)]
     if plan.suggests_shared:
         messages.append(("info", f"{SHARED_ADVICE} Switch it on to see its cost."))
     try:
@@ -137,9 +131,7 @@ def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[list[tuple[str,
         return [("warning", str(error)), *messages], None
 
 
-@st.cache_data(
-    ttl=60, max_entries=16, show_spinner=False, hash_funcs={Dataset: repr, TrainSettings: repr}
-)
+@st.cache_data(ttl=60, max_entries=16, show_spinner=False, hash_funcs=_HASHES)
 def _prompt(dataset: Dataset, settings: TrainSettings) -> str:
     try:
         return first_prompt(plan_training(dataset, settings))
@@ -177,15 +169,12 @@ def start_training(dataset: Dataset, settings: TrainSettings | None) -> None:
     st.caption("Training goes on if you close this tab.")
     if not is_asked:
         return
-    try:
+    with showing_errors():
         if not settings or calls is None:
             raise SagError("Training has not started. First see to the warning on this page.")
         if read_config().mode == "local":  # elsewhere, the page's user is not the operator
             approve_addresses(dataset.workspace, settings)
         submit_training(dataset, settings, name, allowed_calls=calls)
-    except SagError as error:
-        show_error(error)
-    else:
         forms.clear(name_key)
         want(run=name.strip())
         st.rerun()

@@ -3,7 +3,6 @@
 import copy
 import threading
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from torch.nn.functional import pad
 from sag_core.errors import NoScoreError
 from sag_core.graders.external.language_model.prompts import Prompt, PromptMaker
 from sag_core.graders.external.language_model.spellings import IMPOSSIBLE, Tokens
-from sag_core.graders.neural.network import Encoded, Output, Transformer
+from sag_core.graders.neural.network import Encoded, Output, Transformer, in_groups
 from sag_core.records import Answer, Question
 from sag_core.text import passage_of
 
@@ -84,11 +83,11 @@ class LanguageNetwork(Transformer):
             found = prompts[0].spellings.log_probabilities(logits)
             return pad(found, (0, widest - found.shape[1]), value=IMPOSSIBLE)
 
-        return Output(torch.stack(_in_groups(batch, read)), None)
+        return Output(torch.stack(_by_shared_start(batch, read)), None)
 
     def attention_maps(self, batch: Sequence[Encoded], *, last_only: bool) -> list[Tensor]:
         layers = slice(-1 if last_only else 0, None)
-        return _in_groups(batch, lambda prompts, _: self.maps(prompts, layers))
+        return _by_shared_start(batch, lambda prompts, _: self.maps(prompts, layers))
 
     @abstractmethod
     def stem_logits(self, prompts: Sequence[Prompt], vectors: Tensor | None) -> Tensor:
@@ -263,17 +262,12 @@ class EncoderDecoderNetwork(LanguageNetwork):
         )
 
 
-def _in_groups(
+def _by_shared_start(
     batch: Sequence[Encoded], read: Callable[[list[Prompt], list[int]], Tensor | list[Tensor]]
 ) -> list[Tensor]:
     """What `read` gives for each answer. It gets prompts that can share a pass, and their rows."""
-    groups: dict[object, list[int]] = defaultdict(list)
-    for row, encoded in enumerate(batch):
-        groups[encoded.inputs.shared, encoded.inputs.spellings].append(row)
-    found: dict[int, Tensor] = {}
-    for rows in groups.values():
-        found.update(zip(rows, read([batch[row].inputs for row in rows], rows), strict=True))
-    return [found[row] for row in range(len(batch))]
+    keys = [(encoded.inputs.shared, encoded.inputs.spellings) for encoded in batch]
+    return in_groups(keys, lambda rows: read([batch[row].inputs for row in rows], rows))
 
 
 def _by_branch(prompts: Sequence[Prompt], read: Callable[[list[Tokens]], Tensor]) -> Tensor:

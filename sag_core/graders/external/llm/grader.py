@@ -158,10 +158,8 @@ class LlmGrader:
         ]
 
     def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction | NoScore]:
-        lowest, calibration = (
-            (question.scale.lowest if question.scale else 0.0),
-            self._setup.calibration,
-        )
+        lowest = question.scale.lowest if question.scale else 0.0
+        calibration = self._setup.calibration
         asked = iter(self.uncalibrated(question, [a for a in answers if a.text.strip()]))
         graded = self._setup.graded.get(question.question_id, ())
         orders = InstructionDetector(question, [example.text for example in graded])
