@@ -1,8 +1,9 @@
 """Feedback for each answer: its draft, the teacher's edits, and the page that edits it."""
 
+import io
 import sys
 from dataclasses import replace
-from itertools import product
+from importlib import import_module
 
 import pandas as pd
 import pytest
@@ -10,20 +11,19 @@ from conftest import current, on_both
 from streamlit.testing.v1 import AppTest
 
 import sag_core
-from sag_core.classroom.hand_back.feedback import draft_feedback
-from sag_core.classroom.hand_back.ideas import IdeaMatch
+from sag_core.classroom.review import Review
 from sag_core.errors import ConflictError, SagError
-from sag_core.graders.reference import Reading, ideas_of, reading_key
-from sag_core.records import Finding, Question, Scale, Span
-from sag_core.store.database.codec import to_json
+from sag_core.graders.reference import ideas_of
+from sag_core.records import Finding, Span
+from sag_core.store.database import schema
 from sag_core.store.datasets import load_answers, load_questions
 from sag_core.store.deleting.undo import undo_import
 from sag_core.store.editing.question_edits import save_rubric
 from sag_core.store.grading.feedback import load_feedback, load_settings
-from sag_core.store.grading.readings import save_readings
 from sag_core.store.grading.reviews import give_scores
 
 TEXTS = ["The <b>vapour</b> cools and is a liquid.", "Water  vapour cools.", "It leaks."]
+MIGRATION = "sag_core.store.migrations.versions.0006_ticks_and_stored_findings"
 ALL_IDEAS = ["Source: water vapour", "cools", "Change: gas to liquid"]
 
 
@@ -73,25 +73,114 @@ def test_feedback_has_the_teachers_wording_and_the_students_words(data):
     assert "<mark>Water  vapour</mark>" in pages
 
 
-def test_the_reference_graders_findings_count_until_the_model_answer_changes(workspace):
-    text = "Heat from above warms it. It never turns to gas."
-    answers = pd.DataFrame({"answer_id": ["1"], "text": [text], "score": [1]})
-    reference = "The sun warms the water. The water turns into vapour."
-    questions = pd.DataFrame({"question_id": ["q1"], "reference": [reference], "max_score": [2]})
-    data = sag_core.load(answers, questions, name="quiz")
-    question = load_questions(data.stored)["q1"]
-    warms, turns = (idea.text for idea in ideas_of(question))
-    findings = (
-        Finding(warms, warms, "found", 0.9, 1, (Span(0, 24),)),
-        Finding(turns, turns, "contradicted", 0.1, 1, (Span(26, 47),)),
+WARMS, TURNS = "The sun warms the water.", "The water turns into vapour."
+
+
+@pytest.fixture
+def unsure(workspace, monkeypatch):
+    """A class in which only the word "sun" is ever found, and nothing is surely missing."""
+
+    def findings(review, answer):
+        first, second = (idea.text for idea in ideas_of(review.question))
+        has_sun = answer.text.startswith("Sun")
+        found = Finding(first, first, "found", 0.95, 1, (Span(0, 3),))
+        return (
+            found if has_sun else Finding(first, first, "missing", 0.45, 1),
+            Finding(second, second, "missing", 0.45, 1),
+        )
+
+    monkeypatch.setattr(Review, "findings", findings)
+    texts = [
+        "It goes up.",
+        "It gets into the air.",
+        "Sun does it.",
+        "Sun makes vapour.",
+        "No idea.",
+    ]
+    answers = pd.DataFrame({"answer_id": list("12345"), "text": texts, "score": [1, 1, 1, 2, 0]})
+    questions = pd.DataFrame({"question_id": ["q1"], "reference": [f"{WARMS} {TURNS}"]})
+    return sag_core.load(answers, questions.assign(max_score=2), name="quiz")
+
+
+def test_what_is_unclear_is_asked_once_for_a_group_and_true_until_then(unsure):
+    back = unsure.hand_back()
+    groups = back.open_groups()
+    assert groups.answer_ids.map(sorted).tolist()[0] == ["1", "2"]
+    assert any("unclear why" in note for note in back.notes)
+    before = feedback_of(unsure, "1")
+    assert (before.missing, before.model_answer) == ([], f"{WARMS} {TURNS}")
+    assert feedback_of(unsure, "4")[["missing", "model_answer"]].tolist() == [[], ""]
+    assert "Compare with the model answer" in back.pages()
+
+    back.settle(groups.answer_ids[0], missing=WARMS, credited=TURNS)
+    for after in (feedback_of(unsure, name) for name in "12"):
+        assert (after.credited, after.missing, after.model_answer) == ({TURNS: ""}, [WARMS], "")
+    assert len(back.open_groups()) == len(groups) - 1
+    with pytest.raises(SagError, match="both credited and missing"):
+        back.settle("3", missing=WARMS, credited=WARMS)
+
+
+def test_the_command_asks_about_each_open_group(unsure, sag, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("7\n1\nName the source.\n" + "\n" * 9))
+    sag("hand-back", "quiz", "--out", str(tmp_path / "out"), "--ask")
+    assert feedback_of(unsure, "2")[["missing", "comments"]].tolist() == [
+        [WARMS],
+        ["Name the source."],
+    ]
+    assert "Name the source." in (tmp_path / "out/feedback.html").read_text("utf-8")
+
+
+def test_the_page_saves_a_reply_for_the_ticked_answers_of_a_group(unsure, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    unsure.hand_back()
+    test = AppTest.from_function(tab, default_timeout=120).run()
+    press(test, "Save for the ticked answers")
+    assert "Nothing was saved" in test.error[0].value
+    named(test.checkbox, "It goes up").uncheck()
+    test.segmented_control[0].set_value("Missing")
+    press(test, "Save for the ticked answers")
+    assert (feedback_of(unsure, "1").missing, feedback_of(unsure, "2").missing) == ([], [WARMS])
+
+
+def test_a_changed_model_answer_takes_its_ideas_out_of_edited_feedback(unsure):
+    unsure.hand_back().edit("3", missing=[TURNS, "Use full sentences."], comments="Nearly!")
+
+    def change_to(reference):
+        questions = pd.DataFrame({"question_id": ["q1"], "reference": [reference]})
+        sag_core.load(questions, name="quiz", update=True)
+        unsure.hand_back().edit("3", comments="Nearly!")
+        return feedback_of(unsure, "3")
+
+    changed = change_to(f"{WARMS} Wind carries it off.")
+    assert (changed.credited, changed.missing) == ({WARMS: "Sun"}, ["Use full sentences."])
+    assert changed.comments == ["Nearly!"] and TURNS not in unsure.hand_back().pages()
+    assert "no longer has their ideas" in unsure.hand_back().notes[0]
+    assert change_to(f"{WARMS} {TURNS}").missing == [TURNS, "Use full sentences."]
+
+
+def test_lines_that_a_release_stored_follow_the_model_answer_too(unsure):
+    unsure.hand_back().edit("3", comments="Nearly!")
+    lines = [{"idea": idea, "is_credited": False} for idea in ("turns into vapour.", "See me.")]
+    with unsure.stored.changing() as connection:
+        content = {"score": 1, "lines": lines, "comments": ["Nearly!"]}
+        connection.execute(schema.feedback.update().values(content=content))
+        import_module(MIGRATION).upgrade_rows(connection)
+    assert feedback_of(unsure, "3").missing == ["turns into vapour.", "See me."]
+    questions = pd.DataFrame({"question_id": ["q1"], "reference": ["Ice floats. It is light."]})
+    sag_core.load(questions, name="quiz", update=True)
+    assert feedback_of(unsure, "3")[["missing", "comments"]].tolist() == [["See me."], ["Nearly!"]]
+
+
+def test_a_misconception_is_named_and_the_credit_stays(workspace):
+    texts = ["Water evaporates.", "It melts.", "It melts and water evaporates."]
+    data = sag_core.load(
+        pd.DataFrame({"answer_id": list("123"), "text": texts, "score": [2, -1, 1]}),
+        pd.DataFrame({"question_id": ["q1"], "min_score": [-1], "max_score": [2]}),
+        pd.DataFrame({"keyphrase": ["water evaporates", "it melts"], "points": [2, -1]}),
     )
-    reading = to_json(Reading(text, findings, {}))
-    save_readings(data.stored, "q1", reading_key(question), {text: reading})
-    own = feedback_of(data, "1")
-    assert (own.credited, own.missing) == ({warms: "Heat from above warms it"}, [turns])
-    sag_core.load(questions.assign(reference="Ice floats on top."), name="quiz", update=True)
-    assert "has not read the answers" in data.hand_back().notes[0]
-    assert feedback_of(data, "1").credited == {}
+    both = feedback_of(data, "3")
+    assert (list(both.credited), both.mistakes) == (["water evaporates"], ["it melts"])
+    assert '<mark class="mistake">It melts</mark>' in data.hand_back().pages()
 
 
 def test_an_arabic_page_runs_from_right_to_left(workspace):
@@ -99,30 +188,6 @@ def test_an_arabic_page_runs_from_right_to_left(workspace):
     questions = pd.DataFrame({"question_id": ["q1"], "language": ["ar"]})
     pages = sag_core.load(answers, questions).hand_back(answers).pages()
     assert '<html lang="ar" dir="rtl">' in pages and "المجموع" in pages
-
-
-@pytest.mark.parametrize("strengths", [(0.9, 0.8, 0.7), (0.7, 0.8, 0.9), (1, 1, 1)])
-def test_a_draft_never_contradicts_the_score(strengths):
-    question, points = Question("q", scale=Scale((0, 1, 2, 3, 4))), {"a": 1, "b": 1, "c": 2}
-    for found, score in product(product([True, False], repeat=3), range(5)):
-        matches = [
-            IdeaMatch(*own) for own in zip(points, points.values(), found, strengths, strict=True)
-        ]
-        draft = draft_feedback(question, matches, score)
-        credited = [line.idea for line in draft.lines if line.is_credited]
-        missing = [line.idea for line in draft.lines if not line.is_credited]
-        assert sum(map(points.get, credited)) <= score <= 4 - sum(map(points.get, missing))
-        assert set(credited) <= {match.idea for match in matches if match.is_found}
-        assert not set(missing) & {match.idea for match in matches if match.is_found}
-        if sum(match.points for match in matches if match.is_found) == score:
-            assert len(draft.lines) == 3
-
-
-def test_the_weakest_idea_is_left_out_and_a_tie_is_not_guessed():
-    question = Question("q", scale=Scale((0, 1, 2)))
-    for strength, kept in ((0.8, ["a"]), (1.0, [])):
-        matches = [IdeaMatch("a", 1, True, 1.0), IdeaMatch("b", 1, True, strength)]
-        assert [line.idea for line in draft_feedback(question, matches, 1).lines] == kept
 
 
 @on_both
@@ -194,13 +259,13 @@ def test_the_page_edits_reuses_and_rewords_and_keeps_input_in_a_conflict(data, m
     press(test, "Reword on 2 answers")
     assert [own.comments for own in load_feedback(data.stored).values()] == [("Which change?",)] * 2
 
-    press(test, "Next to check")  # 3 points, and ideas for only 2 were found
+    press(test, "Next")
     press(test, "Edit feedback")
     statuses = [box for box in test.selectbox if box.label == "Shown as"]
-    assert [box.value for box in statuses[:3]] == ["Credited", "Credited", "Left out"]
-    statuses[2].select("Missing")
+    assert [box.value for box in statuses[:2]] == ["Credited", "Credited"]
+    statuses[1].select("Mistake")
     press(test, "Save feedback")
-    assert feedback_of(data, "2").missing == ["Change: gas to liquid"]
+    assert feedback_of(data, "2").mistakes == ["cools"]
     named(test.text_input, "Title").set_value("Water quiz")
     press(test, "Save settings")
     assert load_settings(data.stored).title == "Water quiz"

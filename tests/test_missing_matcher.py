@@ -84,6 +84,6 @@ def test_feedback_credits_no_idea_by_spelling(hub):
     rubric = pd.DataFrame({"keyphrase": ["uses energy", "membrane"]})
     dataset = sag_core.load(answers, question, rubric, name="quiz").stored
     review = Gradebook(dataset).review("q1")
-    graded = GradedClass(dataset, {"q1": review}, download=False)
+    graded = GradedClass(dataset, {"q1": review})
     assert graded.feedback(review.answers[0]).lines == ()
-    assert "lists no ideas until" in graded.warnings()[0]
+    assert graded.feedback(review.answers[0]).model_answer == "– uses energy\n– membrane"

@@ -14,7 +14,7 @@ from sag_core.analysis.json_output import cue_records
 from sag_core.api.arguments import Name, Names, as_names, one_question
 from sag_core.api.comparison import AnswerComparison, compare_answer
 from sag_core.api.dataset_graders import DatasetGraders
-from sag_core.api.dataset_results import grade_sheet
+from sag_core.api.final_scores import grade_sheet
 from sag_core.api.frames import Source, records_frame, text_frame, uploads_of, with_added_columns
 from sag_core.api.hand_back import HandBack
 from sag_core.api.marking import Marking

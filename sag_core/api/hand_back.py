@@ -4,23 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from sag_core.api.arguments import Name, Names, as_names
-from sag_core.api.dataset_results import final_reviews
 from sag_core.api.files import replace_files
+from sag_core.api.final_scores import final_reviews
 from sag_core.api.frames import cell_text, text_frame
 from sag_core.api.messages import print_notes, progress_bar
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.gradebook_files import GradebookFile, canvas_file, moodle_file
-from sag_core.classroom.hand_back.graded_class import GradedClass, check_settings
+from sag_core.classroom.hand_back.graded_class import (
+    GradedClass,
+    check_settings,
+    questions_with_ideas,
+)
+from sag_core.classroom.hand_back.headings import Headings
 from sag_core.classroom.hand_back.totals import totals_sheet
 from sag_core.classroom.live_grader import store_readings
-from sag_core.errors import SagError, disk_errors
+from sag_core.errors import DownloadError, SagError, disk_errors
 from sag_core.formats import Bundle
 from sag_core.formats.files.writing import Table
-from sag_core.records import Answer
+from sag_core.records import Answer, Question
 from sag_core.store.datasets import Dataset
 from sag_core.store.grading.feedback import (
     FeedbackLine,
@@ -43,15 +49,11 @@ class HandBack:
 
     def __init__(self, dataset: Dataset, originals: Sequence[Bundle]) -> None:
         self._originals = originals
-        reviews, book = final_reviews(dataset), Gradebook(dataset)
-        # With no rubric, only the reference grader can say which ideas an answer has.
-        questions = [
-            reviews[name].question for name in book.graders if book.proposer(name).follows_marks
-        ]
-        live = [question for question in questions if not question.rubric]
-        with progress_bar() as progress:
-            for index, question in enumerate(live):
-                store_readings(dataset, question, progress.nth(index, len(live)))
+        reviews = final_reviews(dataset)
+        if names := questions_with_ideas(reviews):
+            _read_answers(dataset, [reviews[name].question for name in names])
+            book = Gradebook(dataset)
+            reviews |= {name: book.review(name) for name in names}
         self._class = GradedClass(dataset, reviews, originals)
 
     def __repr__(self) -> str:
@@ -60,8 +62,16 @@ class HandBack:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on who has no total yet, and on what was assumed."""
-        return [*self._class.warnings(), *self._class.notes()]
+        """Sentences on who has no total yet, on what is still open, and on what was assumed."""
+        notes = self._class.warnings()
+        if groups := self._class.open_groups:
+            answers = plural(sum(len(group.members) for group in groups), "answer")
+            notes.append(
+                f"It is unclear why {answers} lost marks, in {plural(len(groups), 'group')} of "
+                "like answers. Each gets what is sure, and any model answer to compare with. To "
+                "say why, use `sag hand-back --ask`, or `open_groups()` and `settle()`."
+            )
+        return [*notes, *self._class.notes()]
 
     @property
     def lacks_out_of(self) -> bool:
@@ -90,8 +100,9 @@ class HandBack:
     def feedback(self) -> pd.DataFrame:
         """A row an answer, with its feedback.
 
-        `credited` maps each idea to the student's words. `missing` and `comments` are lists, as
-        is `left_out`, the ideas that are not shown because they would contradict the score.
+        `credited` maps each idea to the student's words. `missing`, `mistakes` and `comments` are
+        lists, as is `left_out`, the ideas that are not shown because they are in doubt.
+        `model_answer` is given to compare with where the others do not explain the score.
         """
         rows = [
             [
@@ -102,13 +113,65 @@ class HandBack:
                 {line.idea: line.words for line in feedback.credited},
                 [line.idea for line in feedback.missing],
                 list(feedback.comments),
-                [line.idea for line in feedback.left_out],
+                [line.idea for line in feedback.undecided],
+                [line.idea for line in feedback.mistakes],
+                feedback.model_answer,
             ]
             for student in self._class.students
             for feedback in map(self._class.feedback, student.answers)
         ]
         columns = [*_FEEDBACK_COLUMNS, "credited", "missing", "comments", "left_out"]
+        return pd.DataFrame(rows, columns=pd.Index([*columns, "mistakes", "model_answer"]))
+
+    def open_groups(self) -> pd.DataFrame:
+        """Return a row for each group of like answers for which it is unclear why they lost marks.
+
+        `answer_ids` and `texts` list its answers, and `ideas` those that are in doubt.
+        """
+        rows = [
+            [
+                group.question.question_id,
+                group.score,
+                [member.answer.answer_id for member in group.members],
+                [member.answer.text for member in group.members],
+                [line.idea for line in group.undecided],
+            ]
+            for group in self._class.open_groups
+        ]
+        columns = ["question_id", "final_score", "answer_ids", "texts", "ideas"]
         return pd.DataFrame(rows, columns=pd.Index(columns))
+
+    def settle(
+        self,
+        answer_ids: Names,
+        *,
+        question_id: Name | None = None,
+        missing: Names = None,
+        credited: Names = None,
+        comments: Names = None,
+    ) -> None:
+        """Say why these answers lost marks. It adds to their feedback, and changes all or none.
+
+        Args:
+            answer_ids: A group's answers from `open_groups()`, or some of them.
+            question_id: Needed only if several questions have an answer with one of those ids.
+            missing: The ideas that they lack. A text that is no idea becomes a line of its own.
+            credited: The ideas that they have. Those in doubt that you do not name are left out.
+            comments: Your comments.
+
+        Example:
+            >>> group = back.open_groups().iloc[0]
+            >>> back.settle(group.answer_ids, question_id=group.question_id, missing=group.ideas[0])
+        """
+        said = [as_names([] if names is None else names) for names in (credited, missing, comments)]
+        if not any(said):
+            raise SagError("Say what is missing or credited, or give a comment.")
+        answers = dict.fromkeys(
+            self._answer(name, question_id).key for name in as_names(answer_ids)
+        )
+        by_key = {feedback.answer.key: feedback for feedback in self._class.all_feedback}
+        save_feedback(self._class.dataset, [by_key[key].settled(*said) for key in answers])
+        self._read_again()
 
     def edit(
         self,
@@ -117,6 +180,7 @@ class HandBack:
         question_id: Name | None = None,
         credited: Mapping[str, str] | None = None,
         missing: Names = None,
+        mistakes: Names = None,
         comments: Names = None,
     ) -> None:
         """Store your own feedback for an answer. What you leave out stays as it is.
@@ -128,21 +192,24 @@ class HandBack:
             question_id: Needed only if several questions have an answer with that id.
             credited: From each idea to the student's words for it, which may be empty.
             missing: The ideas that the answer lacks.
+            mistakes: What it gets wrong.
             comments: Your comments.
 
         Example:
             >>> back.edit("17", missing=["Say where the water goes."], comments="Nearly!")
         """
         seen = self._class.feedback(self._answer(answer_id, question_id))
-        lines = seen.edited.lines if seen.edited else None
-        if credited is not None or missing is not None:
-            found, missed = seen.credited, seen.missing
+        written = seen.comments if comments is None else as_names(comments)
+        change = seen.with_comments(written)
+        if any(lines is not None for lines in (credited, missing, mistakes)):
+            found, missed, wrong = seen.credited, seen.missing, seen.mistakes
             if credited is not None:
                 found = [FeedbackLine(idea, True, words) for idea, words in credited.items()]
             if missing is not None:
                 missed = [FeedbackLine(idea, False) for idea in as_names(missing)]
-            lines = (*found, *missed)
-        change = seen.change(lines, seen.comments if comments is None else as_names(comments))
+            if mistakes is not None:
+                wrong = [FeedbackLine(idea, False, is_mistake=True) for idea in as_names(mistakes)]
+            change = seen.change((*found, *wrong, *missed), written)
         save_feedback(self._class.dataset, [change])
         self._read_again()
 
@@ -158,13 +225,15 @@ class HandBack:
         Args:
             title: On the pages, and the assignment's name in Canvas; by default, the data set's.
             out_of: What the grade is out of in Canvas or Moodle. Their files are scaled to it.
-            headings: The three words for the credited ideas, the missing ones and the total.
+            headings: Those of the credited ideas, the missing ones and the total. Up to four
+                more are for the mistakes, the model answer, the criteria and a list's "any # of".
         """
         new = self._settings_with(title, out_of)
         if headings is not None:
-            if isinstance(headings, str) or len(headings) != 3:
+            if isinstance(headings, str) or not 3 <= len(headings) <= len(Headings._fields):
                 raise SagError("Give three headings: for credited, for missing and for the total.")
-            new = replace(new, credited=headings[0], missing=headings[1], total=headings[2])
+            chosen: dict[str, Any] = dict(zip(Headings._fields, headings, strict=False))
+            new = replace(new, **chosen)
         self._store(new)
 
     def pages(self) -> str:
@@ -244,6 +313,16 @@ class HandBack:
         if len(found) > 1:
             raise SagError(f"Several questions have an answer “{name}”. Give its question_id.")
         return found[0]
+
+
+def _read_answers(dataset: Dataset, questions: Sequence[Question]) -> None:
+    """Compare the answers with their ideas. Totals need no model, so a lack of one is a note."""
+    try:
+        with progress_bar() as progress:
+            for index, question in enumerate(questions):
+                store_readings(dataset, question, progress.nth(index, len(questions)))
+    except DownloadError as error:
+        print_notes(f"The feedback names no ideas for answers that could not be read. {error}")
 
 
 def _table_of(file: GradebookFile) -> Table:

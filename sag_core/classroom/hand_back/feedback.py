@@ -1,25 +1,16 @@
-"""An answer's feedback: drafted from its ideas so that it fits the score, or as it was edited."""
+"""What one answer is handed back with: its drafted feedback, or that as it was edited."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import cached_property
 
-from sag_core.classroom.hand_back.ideas import IdeaMatch
+from sag_core.classroom.hand_back.drafting import Draft, closest_model_answer, sources_of
 from sag_core.common import limits
 from sag_core.errors import SagError
+from sag_core.graders.reference import ideas_of
 from sag_core.records import Answer, Question
-from sag_core.rubric import score_from_points
 from sag_core.store.grading.feedback import EditedFeedback, FeedbackChange, FeedbackLine
-from sag_core.wording import shortened
-
-
-@dataclass(frozen=True)
-class Draft:
-    """The lines that can be said of an answer without contradicting its score."""
-
-    lines: tuple[FeedbackLine, ...] = ()
-    left_out: tuple[FeedbackLine, ...] = ()
-    """What was found or missed, but does not fit the score."""
+from sag_core.wording import number, shortened
 
 
 @dataclass(frozen=True)
@@ -43,33 +34,86 @@ class Feedback:
         """Whether the teacher wrote feedback for another score, which is held back."""
         return bool(self.stored and not self.edited)
 
-    @property
+    @cached_property
+    def retired(self) -> tuple[FeedbackLine, ...]:
+        """The stored lines about ideas that the question no longer has. They are held back."""
+        if not self.stored or not self.stored.lines:
+            return ()
+        current = _sources_in(self.question)
+        return tuple(line for line in self.stored.lines if not current.issuperset(line.sources))
+
+    @cached_property
     def lines(self) -> tuple[FeedbackLine, ...]:
-        if self.edited and self.edited.lines is not None:
-            return self.edited.lines
-        return self.draft.lines
+        """The teacher's lines, or else the drafted ones. New ideas replace retired ones."""
+        if not self.edited or self.edited.lines is None:
+            return self.draft.lines
+        kept = tuple(line for line in self.edited.lines if line not in self.retired)
+        return kept + _not_among(self.draft.lines, kept) if self.retired else kept
 
     @property
     def credited(self) -> list[FeedbackLine]:
         return [line for line in self.lines if line.is_credited]
 
     @property
+    def mistakes(self) -> list[FeedbackLine]:
+        return [line for line in self.lines if line.is_mistake]
+
+    @property
     def missing(self) -> list[FeedbackLine]:
-        return [line for line in self.lines if not line.is_credited]
+        return [line for line in self.lines if not (line.is_credited or line.is_mistake)]
 
     @property
     def comments(self) -> tuple[str, ...]:
         return self.edited.comments if self.edited else ()
 
     @property
-    def left_out(self) -> tuple[FeedbackLine, ...]:
+    def has_lost_marks(self) -> bool:
+        scale = self.question.scale
+        return bool(scale and self.score is not None and self.score < scale.highest)
+
+    @property
+    def _is_decided(self) -> bool:
+        """Whether the teacher has chosen the lines, for the ideas as they are now."""
+        return bool(self.edited and self.edited.lines is not None and not self.retired)
+
+    @property
+    def undecided(self) -> tuple[FeedbackLine, ...]:
         """The ideas that are neither credited nor missing until the teacher says which."""
-        return () if self.edited and self.edited.lines is not None else self.draft.left_out
+        return () if self._is_decided else _not_among(self.draft.undecided, self.lines)
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether the lines say what the lost marks were for, if any were lost."""
+        if self._is_decided and (self.missing or self.mistakes):
+            return True
+        return not self.has_lost_marks or (self.draft.explains_score and not self._is_decided)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the teacher is still to be asked why the answer lost marks."""
+        return not (self.is_explained or self._is_decided or self.comments)
+
+    @property
+    def full_marks_criteria(self) -> str:
+        """The teacher's description of the highest score, for an answer that fell short."""
+        if not self.has_lost_marks or not (scale := self.question.scale):
+            return ""
+        names = (number(scale.highest), self.question.score_name(scale.highest))
+        texts = (self.question.extra.get(f"criteria:{name}", "").strip() for name in names)
+        return next(filter(None, texts), "")
+
+    @cached_property
+    def model_answer(self) -> str:
+        """A model answer to compare with, where the lines do not explain the score."""
+        if self.is_explained:
+            return ""
+        ideas = "\n".join(f"– {line.idea}" for line in self.draft.undecided)
+        return closest_model_answer(self.question, self.answer.text) or ideas
 
     def change(
         self, lines: Sequence[FeedbackLine] | None, comments: Sequence[str]
     ) -> FeedbackChange:
-        """The change to store for these lines and comments. With None, the lines are drafted.
+        """Return the change to store for these lines and comments. With None, lines are drafted.
 
         Raises a SagError if the answer has no score, or a line quotes words that it lacks.
         """
@@ -82,62 +126,50 @@ class Feedback:
         new = EditedFeedback(self.score, None if lines is None else tidy, written)
         return FeedbackChange(self.answer, self.stored, new)
 
+    def with_comments(self, comments: Sequence[str]) -> FeedbackChange:
+        """Return the change to these comments, which leaves the lines as they are stored."""
+        change = self.change(None, comments)
+        lines = self.edited.lines if self.edited else None
+        return replace(change, new=replace(change.new, lines=lines))
+
+    def settled(
+        self, credited: Sequence[str], missing: Sequence[str], comments: Sequence[str]
+    ) -> FeedbackChange:
+        """Return the change that calls these ideas credited or missing, and adds the comments.
+
+        Other undecided ideas are left out. A text that is no idea becomes a line of its own.
+        """
+        if both := set(credited) & set(missing):
+            raise SagError(f"“{shortened(min(both), 60)}” cannot be both credited and missing.")
+        known = {line.idea: line for line in (*self.undecided, *self.lines)}
+        decided = [
+            replace(known.get(idea, FeedbackLine(idea, False)), is_credited=idea in credited)
+            for idea in dict.fromkeys([*credited, *missing])
+        ]
+        others = [line for line in self.lines if line.idea not in (*credited, *missing)]
+        return self.change([*others, *decided], [*self.comments, *comments])
+
     def _checked(self, line: FeedbackLine) -> FeedbackLine:
-        words = " ".join(line.words.split()) if line.is_credited else ""
+        words = " ".join(line.words.split()) if line.is_credited or line.is_mistake else ""
         if words not in " ".join(self.answer.text.split()):
             raise SagError(f"“{shortened(words, 60)}” is not in the answer. Copy its own words.")
         if not line.idea.strip():
             raise SagError("An idea needs a wording.")
-        return replace(line, idea=line.idea.strip(), words=words)
+        drafted = (*self.lines, *self.draft.lines, *self.draft.undecided)
+        sources = next((known.sources for known in drafted if known.idea == line.idea), ())
+        return replace(line, idea=line.idea.strip(), words=words, sources=line.sources or sources)
 
 
-def draft_feedback(question: Question, matches: Sequence[IdeaMatch], score: float) -> Draft:
-    """The ideas as credited or missing, as far as that agrees with the score.
-
-    Full marks miss nothing, and no marks credit nothing. In between, if the ideas that were found
-    are worth more than the score, the weakest are left out. If they are worth less, the teacher
-    credited one that was not found, so the missing ones that came closest are left out.
-    """
-    if not matches or not (scale := question.scale):
-        return Draft()
-    no_marks = max(scale.lowest, 0)
-    found = [match for match in matches if match.is_found]
-    missed = [match for match in matches if not match.is_found]
-    points, all_points = _points(found), _points(matches)
-
-    def score_for(points: float) -> float:
-        if question.points_to_score or (question.rubric and all_points >= scale.highest):
-            return score_from_points(question, points)
-        return scale.nearest(no_marks + (scale.highest - no_marks) * points / all_points)
-
-    if score >= scale.highest:
-        return Draft(_lines(found))
-    if score <= no_marks:
-        return Draft(_lines(missed), _lines(found) if score_for(points) > no_marks else ())
-    if score_for(points) > score:
-        weakest_first = sorted(found, key=lambda match: match.strength)
-        unsure = _first_until(weakest_first, lambda less: score_for(points - less) <= score)
-    else:
-        closest_first = sorted(missed, key=lambda match: -match.strength)
-        unsure = _first_until(closest_first, lambda more: score_for(points + more) >= score)
-    return Draft(_lines([match for match in matches if match not in unsure]), _lines(unsure))
+def _sources_in(question: Question) -> set[str]:
+    """Return the texts that a line about one of the question's present ideas can come from."""
+    sources = {source for idea in ideas_of(question) for source in sources_of(idea)}
+    # Lines that an earlier format stored name a whole model answer, or any row of the rubric.
+    return sources | ({row.keyphrase for row in question.rubric.rows} or {question.reference})
 
 
-def _first_until(
-    matches: Sequence[IdeaMatch], is_enough: Callable[[float], bool]
-) -> list[IdeaMatch]:
-    """The first matches, until their points are enough. Equally strong ones go together."""
-    taken: list[IdeaMatch] = []
-    for _, equal in groupby(matches, lambda match: round(match.strength, 2)):
-        if is_enough(_points(taken)):
-            break
-        taken += equal
-    return taken
-
-
-def _points(matches: Sequence[IdeaMatch]) -> float:
-    return sum(match.points for match in matches)
-
-
-def _lines(matches: Sequence[IdeaMatch]) -> tuple[FeedbackLine, ...]:
-    return tuple(FeedbackLine(m.idea, m.is_found, " ".join(m.words.split())) for m in matches)
+def _not_among(
+    lines: Sequence[FeedbackLine], others: Sequence[FeedbackLine]
+) -> tuple[FeedbackLine, ...]:
+    """Return the lines that are about none of the ideas of `others`."""
+    taken = {text for line in others for text in (line.idea, *line.sources)}
+    return tuple(line for line in lines if taken.isdisjoint((line.idea, *line.sources)))

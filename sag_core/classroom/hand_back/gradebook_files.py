@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sag_core.classroom.hand_back.graded_class import GradedClass, listed
+from sag_core.classroom.hand_back.headings import Headings
+from sag_core.classroom.hand_back.sections import sections_of
 from sag_core.classroom.hand_back.students import Student
 from sag_core.formats.files.writing import Table
 from sag_core.formats.people.identities import Identity
@@ -14,6 +16,7 @@ from sag_core.formats.tables.gradebooks import (
     canvas_table,
     moodle_table,
 )
+from sag_core.store.grading.feedback import FeedbackLine
 from sag_core.wording import number, shortened
 
 _OUT_OF = "--out-of (in Python, out_of)"
@@ -103,17 +106,18 @@ def feedback_text(graded: GradedClass, student: Student) -> str:
         if not question.labels:
             score += f" / {number(question.scale.highest)}"
         lines = [f"[{score}] {shortened(question.prompt, 100) or question.question_id}"]
-        for heading, section_lines in (
-            (graded.headings.credited, feedback.credited),
-            (graded.headings.missing, feedback.missing),
-        ):
-            if section_lines:
-                lines.append(f"{heading}:")
-            lines += [
-                f"• {o.idea} (“{o.words}”)" if o.words else f"• {o.idea}" for o in section_lines
-            ]
+        for section in sections_of(feedback, graded.headings):
+            lines.append(f"{section.heading}:")
+            lines += [section.text] if section.text else []
+            lines += [f"• {_line_text(line, graded.headings)}" for line in section.lines]
         paragraphs.append("\n".join([*lines, *feedback.comments]))
     return "\n\n".join(paragraphs)
+
+
+def _line_text(line: FeedbackLine, headings: Headings) -> str:
+    if line.any_of:
+        return "\n  – ".join([headings.any(line.any_of), *line.idea.splitlines()])
+    return f"{line.idea} (“{line.words}”)" if line.words else line.idea
 
 
 def _why_no_file(graded: GradedClass, key: Callable[[Identity], str], needs: str) -> str:

@@ -6,14 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from sag_core.classroom.hand_back.feedback import Draft, Feedback, draft_feedback
+from sag_core.classroom.hand_back.drafting import Draft, draft_feedback
+from sag_core.classroom.hand_back.feedback import Feedback
 from sag_core.classroom.hand_back.headings import Headings, default_headings
-from sag_core.classroom.hand_back.ideas import (
-    IdeaMatch,
-    cue_matches,
-    found_matches,
-    stored_findings,
-)
+from sag_core.classroom.hand_back.open_groups import OpenGroup, group_open_feedback
 from sag_core.classroom.hand_back.sheet import graded_sheets
 from sag_core.classroom.hand_back.students import Student, find_students
 from sag_core.classroom.hand_back.totals import (
@@ -22,7 +18,6 @@ from sag_core.classroom.hand_back.totals import (
     totals_sheet,
     unscored_questions,
 )
-from sag_core.classroom.proposals import matcher_of
 from sag_core.classroom.review import Review
 from sag_core.common import limits
 from sag_core.errors import SagError
@@ -30,9 +25,8 @@ from sag_core.formats import Bundle
 from sag_core.formats.files.score_workbook import score_workbook
 from sag_core.formats.people.identities import stated_maximum
 from sag_core.formats.tables.gradebooks import CANVAS_SKIPS
-from sag_core.graders.reference import ideas_of
-from sag_core.records import Answer, Finding, Question
-from sag_core.rubric import Matcher
+from sag_core.graders.reference import why_ungradable
+from sag_core.records import Answer, AnswerKey
 from sag_core.store.datasets import Dataset
 from sag_core.store.grading.feedback import (
     FeedbackChange,
@@ -48,8 +42,8 @@ _MOST_LISTED = 40
 class GradedClass:
     """A data set's students, with their totals and feedback, as they are stored now.
 
-    `originals` are the teacher's files, which have the names. A page passes `download=False`,
-    so that it does not wait for a matcher's model. `settings` take the place of the stored ones.
+    `originals` are the teacher's files, which have the names. `settings` take the place of the
+    stored ones.
     """
 
     def __init__(
@@ -58,16 +52,16 @@ class GradedClass:
         reviews: Mapping[str, Review],
         originals: Sequence[Bundle] = (),
         *,
-        download: bool = True,
         settings: HandBackSettings | None = None,
     ) -> None:
-        self.dataset, self.reviews, self._download = dataset, reviews, download
+        self.dataset, self.reviews = dataset, reviews
         self._stored = [answer for review in reviews.values() for answer in review.answers]
         if not self._stored:
             raise SagError(f"“{dataset.name}” has no answers to hand back.")
         self.roster = find_students(self._stored, originals)
         self.students = self.roster.students
         self.settings, self._edited = settings or load_settings(dataset), load_feedback(dataset)
+        self._feedback: dict[AnswerKey, Feedback] = {}
         self.points_possible = points_possible(self.roster, reviews)
 
     @property
@@ -79,14 +73,11 @@ class GradedClass:
         """The language of most of the questions."""
         return Counter(r.question.language for r in self.reviews.values()).most_common(1)[0][0]
 
-    @property
+    @cached_property
     def headings(self) -> Headings:
-        chosen, default = self.settings, default_headings(self.language)
-        return Headings(
-            chosen.credited or default.credited,
-            chosen.missing or default.missing,
-            chosen.total or default.total,
-        )
+        """The teacher's headings, and ours for those that they left empty."""
+        defaults = default_headings(self.language)._asdict()
+        return Headings(*(getattr(self.settings, name) or ours for name, ours in defaults.items()))
 
     def total(self, student: Student) -> float | None:
         """The student's total. None if an answer has no final score."""
@@ -98,45 +89,32 @@ class GradedClass:
         return [student for student in self.students if self.total(student) is not None]
 
     def feedback(self, answer: Answer) -> Feedback:
-        review = self.reviews[answer.question_id]
-        question, score = review.question, review.final_score(answer)
-        draft = Draft()
-        if score is not None:
-            draft = draft_feedback(question, self._matches(question, answer), score)
-        return Feedback(question, answer, score, draft, self._edited.get(answer.key))
-
-    def _matches(self, question: Question, answer: Answer) -> Sequence[IdeaMatch]:
-        if question.question_id not in self._findings:
-            return ()
-        if findings := self._findings[question.question_id].get(answer.text):
-            return found_matches(question, answer, findings)
-        matcher = self._matchers[question.question_id]
-        return cue_matches(question, answer, matcher) if matcher else ()
+        """Return what the answer is handed back with."""
+        if answer.key not in self._feedback:
+            review = self.reviews[answer.question_id]
+            question, score, draft = review.question, review.final_score(answer), Draft()
+            if score is not None:
+                draft = draft_feedback(question, answer.text, score, review.findings(answer))
+            edited = self._edited.get(answer.key)
+            self._feedback[answer.key] = Feedback(question, answer, score, draft, edited)
+        return self._feedback[answer.key]
 
     @cached_property
-    def _findings(self) -> dict[str, dict[str, tuple[Finding, ...]]]:
-        """For each question that has ideas, the reference grader's findings by answer text."""
-        questions = (review.question for review in self.reviews.values())
-        return {q.question_id: stored_findings(self.dataset, q) for q in questions if ideas_of(q)}
+    def all_feedback(self) -> list[Feedback]:
+        """The feedback for each answer of each student."""
+        return [self.feedback(answer) for student in self.students for answer in student.answers]
 
     @cached_property
-    def _matchers(self) -> dict[str, Matcher | None]:
-        """A matcher for each question that has a scored answer with no findings.
+    def open_groups(self) -> list[OpenGroup]:
+        """The groups of like answers for which the teacher is asked why they lost marks."""
+        return group_open_feedback(self.all_feedback)
 
-        It is None while its model is not downloaded.
-        """
-        matchers = {}
-        for name, findings in self._findings.items():
-            review, question = self.reviews[name], self.reviews[name].question
-            scored = (a for a in review.answers if review.final_score(a) is not None)
-            if any(answer.text not in findings for answer in scored):
-                matchers[name] = matcher_of(question, download=self._download)
-        return matchers
-
-    @property
-    def questions_without_matcher(self) -> list[Question]:
-        """The questions whose ideas cannot be looked for until a matcher's model is downloaded."""
-        return [self.reviews[name].question for name, found in self._matchers.items() if not found]
+    @cached_property
+    def version(self) -> object:
+        """A value that changes whenever the feedback pages would, and is quicker to make."""
+        shown = [(f.answer.key, f.score, f.lines, f.comments) for f in self.all_feedback]
+        questions = [review.question for review in self.reviews.values()]
+        return hash(tuple(shown)), self.settings, questions, [s.label for s in self.students]
 
     @cached_property
     def stated_maximum(self) -> float | None:
@@ -175,8 +153,7 @@ class GradedClass:
     def with_comments(self, answer: Answer, comments: Sequence[str]) -> FeedbackChange:
         """The change that adds comments to an answer's feedback, and leaves the rest."""
         feedback = self.feedback(answer)
-        lines = feedback.edited.lines if feedback.edited else None
-        return feedback.change(lines, [*feedback.comments, *comments])
+        return feedback.with_comments([*feedback.comments, *comments])
 
     def workbook(self) -> bytes:
         """The grade sheet: the teacher's own sheets with final scores, and then the totals."""
@@ -204,20 +181,21 @@ class GradedClass:
                 )
             if any(self._is_proposed(answer) for s in unfinished for answer in s.answers):
                 warnings[-1] += " Proposals count once you accept them on the Grade page."
-        if waiting := [question.question_id for question in self.questions_without_matcher]:
-            warnings.append(
-                f"The feedback for question {listed(waiting)} lists no ideas until the matcher's "
-                "model is downloaded."
-            )
-        if outdated := [
-            f"{student.label} (question {answer.question_id})"
+        edited = [
+            (f"{student.label} (question {answer.question_id})", self.feedback(answer))
             for student in self.students
             for answer in student.answers
-            if answer.key in self._edited and self.feedback(answer).is_outdated
-        ]:
+            if answer.key in self._edited
+        ]
+        if outdated := [who for who, feedback in edited if feedback.is_outdated]:
             warnings.append(
                 "Feedback that you wrote for another score is held back until you save it again: "
                 f"{listed(outdated)}."
+            )
+        if retired := [who for who, feedback in edited if feedback.edited and feedback.retired]:
+            warnings.append(
+                "Lines that you edited are held back, as the model answer or the rubric no longer "
+                f"has their ideas: {listed(retired)}. Your comments stay."
             )
         return warnings
 
@@ -246,21 +224,17 @@ class GradedClass:
                 f"The maximum of question {listed(inferred)} is only the highest score given. "
                 "Set its scale if more was possible."
             )
-        if by_cues := [
-            n
-            for n, found in self._matchers.items()
-            if found and not self.reviews[n].question.rubric
-        ]:
-            notes.append(
-                f"The reference grader has not read the answers to question {listed(by_cues)}, so "
-                "an idea is found only where its wording is close to the model answer's."
-            )
         return notes
+
+
+def questions_with_ideas(reviews: Mapping[str, Review]) -> list[str]:
+    """Return the questions whose answers have to be read before their feedback can name ideas."""
+    return [name for name, review in reviews.items() if not why_ungradable(review.question)]
 
 
 def check_settings(settings: HandBackSettings) -> None:
     """Raise a SagError that names a setting that cannot be used."""
-    for text in (settings.title, settings.credited, settings.missing, settings.total):
+    for text in (settings.title, *(getattr(settings, name) for name in Headings._fields)):
         limits.check(len(text), limits.ID_LENGTH, "A title or heading has {} characters")
     if skipped := CANVAS_SKIPS.search(settings.title):
         raise SagError(f"Canvas skips an assignment with “{skipped[0]}” in its title.")

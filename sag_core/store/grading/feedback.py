@@ -18,12 +18,17 @@ _feedback, _settings = schema.feedback, schema.hand_back_settings
 
 @dataclass(frozen=True)
 class FeedbackLine:
-    """An idea in the teacher's wording, as credited or as missing."""
+    """An idea in the teacher's wording: credited, a mistake, or else missing."""
 
     idea: str
     is_credited: bool
     words: str = ""
     """The student's words for it, as they stand in the answer."""
+    is_mistake: bool = False
+    sources: tuple[str, ...] = ()
+    """The model answer's or rubric's texts that it is about. Empty for a line of the teacher's."""
+    any_of: int = 0
+    """Above 0, each line of `idea` is an entry of a list, of which this many are missing."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,11 @@ class HandBackSettings:
     """The heading of the missing ideas."""
     total: str = ""
     """The word before a student's total."""
+    mistakes: str = ""
+    compare: str = ""
+    criteria: str = ""
+    any_of: str = ""
+    """These four are the other headings, as `Headings` describes them."""
 
 
 def select_feedback(connection: sa.Connection, dataset_pk: int) -> dict[AnswerKey, EditedFeedback]:

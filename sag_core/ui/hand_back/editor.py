@@ -14,7 +14,7 @@ from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded, key_for
 from sag_core.wording import plural, shortened
 
-_CREDITED, _MISSING, _LEFT_OUT = "Credited", "Missing", "Left out"
+_CREDITED, _MISSING, _MISTAKE, _LEFT_OUT = "Credited", "Missing", "Mistake", "Left out"
 _WIDTHS = (3, 6, 5)
 
 
@@ -49,17 +49,24 @@ def has_unsaved_text(graded: GradedClass, answer: Answer) -> bool:
 def open_editor(graded: GradedClass, feedback: Feedback) -> None:
     """Start from what the teacher wrote, even for another score, and then the other ideas."""
     stored, draft = feedback.stored, feedback.draft
-    lines = stored.lines if stored and stored.lines is not None else draft.lines
-    rows = [(_CREDITED if line.is_credited else _MISSING, line) for line in lines]
+    lines = feedback.lines
+    if stored and feedback.is_outdated and stored.lines is not None:
+        lines = tuple(line for line in stored.lines if line not in feedback.retired)
+    rows = [(_status(line), line) for line in lines]
     ideas = {line.idea for line in lines}
-    rows += [
-        (_LEFT_OUT, line) for line in (*draft.lines, *draft.left_out) if line.idea not in ideas
-    ]
+    # A retired line that the teacher brings back is theirs, whatever the model answer says.
+    retired = (replace(line, sources=()) for line in feedback.retired)
+    others = (*draft.lines, *draft.undecided, *retired)
+    rows += [(_LEFT_OUT, line) for line in others if line.idea not in ideas]
     rows.append((_MISSING, FeedbackLine("", False)))
     editing = _Editing(feedback, tuple(rows), stored.comments if stored else ())
     key = _key(graded, feedback.answer)
     st.session_state[key] = editing
     forms.clear(f"{key} ")
+
+
+def _status(line: FeedbackLine) -> str:
+    return _CREDITED if line.is_credited else _MISTAKE if line.is_mistake else _MISSING
 
 
 def show_editor(graded: GradedClass, feedback: Feedback) -> None:
@@ -106,10 +113,11 @@ def _show_row(key: str, status: str, line: FeedbackLine, *, has_labels: bool) ->
     shown_as, idea, words = st.columns(_WIDTHS, gap="xsmall")
     labels: dict[str, Any] = {"label_visibility": "visible" if has_labels else "collapsed"}
     with shown_as:
-        statuses = [_CREDITED, _MISSING, _LEFT_OUT]
+        statuses = [_CREDITED, _MISSING, _MISTAKE, _LEFT_OUT]
         forms.selectbox("Shown as", statuses, status, key=f"{key} status", **labels)
     with idea:
-        forms.text_input("Idea", line.idea, key=f"{key} idea", placeholder="Another idea", **labels)
+        field: Any = forms.text_area if "\n" in line.idea else forms.text_input
+        field("Idea", line.idea, key=f"{key} idea", placeholder="Another idea", **labels)
     with words:
         forms.text_input("Student's words", line.words, key=f"{key} words", **labels)
 
@@ -144,12 +152,12 @@ def save(graded: GradedClass, answer: Answer) -> None:
         return
     rows, comments = _typed(key, editing)
     lines = [
-        replace(line, is_credited=status == _CREDITED)
+        replace(line, is_credited=status == _CREDITED, is_mistake=status == _MISTAKE)
         for status, line in rows
         if status != _LEFT_OUT and line.idea.strip()
     ]
     # Lines that were left as drafted go on following the rubric.
-    is_as_drafted = tuple(lines) == seen.draft.lines and not seen.draft.left_out
+    is_as_drafted = tuple(lines) == seen.draft.lines
     changes = [seen.change(None if is_as_drafted else lines, comments)]
     if state.get(f"{key} to others"):
         changes += [graded.with_comments(other, comments) for other in graded.same_score(seen)]

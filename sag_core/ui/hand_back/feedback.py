@@ -11,13 +11,12 @@ from sag_core.ui.common import forms
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for
 from sag_core.ui.hand_back import editor
-from sag_core.views.feedback import feedback_html, feedback_stylesheet
+from sag_core.views.feedback import feedback_html
 from sag_core.wording import plural, shortened
 
 
 def show_student(graded: GradedClass) -> None:
     """Show the box that chooses a student, and that student's feedback."""
-    st.html(f"<style>{feedback_stylesheet()}</style>")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         student = _choose_student(graded)
         _offer_rewording(graded)
@@ -51,7 +50,7 @@ def _choose_student(graded: GradedClass) -> Student:
     to_check = (key for key in following if _needs_a_look(graded, roster.by_id[key]))
     for label, target, help in (
         ("Next", next(iter(following), None), None),
-        ("Next to check", next(to_check, None), "Feedback with an idea left out, or held back."),
+        ("Next to check", next(to_check, None), "Feedback that is still open, or held back."),
     ):
         st.button(
             label, disabled=target is None, help=help, on_click=guarded(go_to), args=(target,)
@@ -61,7 +60,7 @@ def _choose_student(graded: GradedClass) -> Student:
 
 def _needs_a_look(graded: GradedClass, student: Student) -> bool:
     return any(
-        feedback.left_out or feedback.is_outdated
+        feedback.is_open or feedback.is_outdated or feedback.retired
         for feedback in map(graded.feedback, student.answers)
     )
 
@@ -82,9 +81,11 @@ def _offer_editing(graded: GradedClass, feedback: Feedback) -> None:
         if feedback.stored and feedback.is_outdated:
             score = escape_markdown(feedback.question.score_name(feedback.stored.score))
             st.caption(f":orange[What you wrote for the score {score} is held back.]")
-        elif feedback.left_out:
-            count = plural(len(feedback.left_out), "idea")
-            st.caption(f":orange[{count} left out, so as not to contradict the score.]")
+        elif feedback.retired:
+            count = plural(len(feedback.retired), "edited line")
+            st.caption(f":orange[Held back, as the question's ideas have changed: {count}.]")
+        elif feedback.is_open:
+            st.caption(":orange[It is unclear why this lost marks.]")
 
 
 def _offer_rewording(graded: GradedClass) -> None:

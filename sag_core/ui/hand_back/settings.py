@@ -12,7 +12,16 @@ from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded, key_for, show_error
 from sag_core.wording import number
 
-_TEXTS = ("title", "credited", "missing", "total")
+_HEADINGS = {
+    "credited": "Heading of the credited ideas",
+    "missing": "Heading of the missing ideas",
+    "mistakes": "Heading of the mistakes",
+    "compare": "Heading of the model answer",
+    "criteria": "Heading of the criteria for full marks",
+    "any_of": "Above a list of which # entries are missing",
+    "total": "Word for the total",
+}
+_TEXTS = ("title", *_HEADINGS)
 
 
 def ask_for_out_of(graded: GradedClass) -> None:
@@ -99,9 +108,10 @@ def show_settings(graded: GradedClass) -> None:
             format="%g",
             help="What the grade is out of in Canvas or Moodle. Their files are scaled to it.",
         )
-        for name, default in default_headings(graded.language)._asdict().items():
-            label = "Word for the total" if name == "total" else f"Heading of the {name} ideas"
-            forms.text_input(label, getattr(seen, name), placeholder=default, key=f"{key} {name}")
+        defaults = default_headings(graded.language)._asdict()
+        for name, label in _HEADINGS.items():
+            typed, default = getattr(seen, name), defaults[name]
+            forms.text_input(label, typed, placeholder=default, key=f"{key} {name}")
         st.button(
             "Save settings", type="primary", key=f"{key} {key_for(seen)}", on_click=guarded(save)
         )

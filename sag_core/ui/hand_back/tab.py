@@ -4,7 +4,7 @@ import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.gradebook_files import canvas_file, moodle_file
-from sag_core.classroom.hand_back.graded_class import GradedClass, listed
+from sag_core.classroom.hand_back.graded_class import GradedClass, listed, questions_with_ideas
 from sag_core.classroom.hand_back.originals import read_original
 from sag_core.classroom.hand_back.totals import totals_sheet
 from sag_core.classroom.pasting import pasted_upload
@@ -16,9 +16,9 @@ from sag_core.ui.common.frame import Context
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.doubts import choose_encoding
 from sag_core.ui.data.uploads import choose_files, keep_original, kept_originals, read_options
-from sag_core.ui.grade.sections import wait_for_matcher, wait_for_readings
-from sag_core.ui.hand_back import editor, feedback, settings
-from sag_core.views.feedback import feedback_pages
+from sag_core.ui.grade.sections import wait_for_readings
+from sag_core.ui.hand_back import editor, feedback, open_groups, settings
+from sag_core.views.feedback import feedback_pages, feedback_stylesheet
 from sag_core.views.tables import ResultTable
 from sag_core.wording import number, plural, shortened
 
@@ -29,14 +29,18 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
     """Show all that a teacher hands back, for every question of the data set."""
     reviews = {name: book.review(name) for name in book.questions}
     originals = _choose_originals(context)
-    graded = GradedClass(context.dataset, reviews, originals, download=False)
+    graded = GradedClass(context.dataset, reviews, originals)
     with st.container():
-        _wait_for_ideas(book, graded)
+        is_read = _wait_for_ideas(book, graded)
         for warning in [*graded.warnings(), *_unsaved_feedback(graded)]:
             st.warning(escape_markdown(warning), icon=":material/flag:")
         if outdated := [name for name in reviews if book.outdated_parts(name)]:
             which = escape_markdown(listed(outdated))
             st.caption(f":material/update: The grader of question {which} is out of date.")
+    st.html(f"<style>{feedback_stylesheet()}</style>")
+    with st.container():
+        if is_read:
+            open_groups.ask_about_open_groups(graded)
     with st.container(border=True):
         _show_downloads(graded)
     left, right = st.columns([3, 2])
@@ -47,15 +51,13 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
             _show_totals(graded)
 
 
-def _wait_for_ideas(book: Gradebook, graded: GradedClass) -> None:
-    """Show the job that the feedback's ideas wait for, if any: reading answers, or a download."""
-    live = [name for name in book.graders if book.proposer(name).follows_marks]
-    names = [q for q in live if graded.reviews[q].ungraded or not book.questions[q].rubric]
-    for place, name in enumerate(names):
-        if not wait_for_readings(book, graded.reviews[name], names[place + 1 :], "hand back"):
-            return
-    for question in graded.questions_without_matcher[:1]:
-        wait_for_matcher(graded.dataset, question, "hand back")
+def _wait_for_ideas(book: Gradebook, graded: GradedClass) -> bool:
+    """Return whether all answers are compared with the ideas. If not, show the job that does so."""
+    names = questions_with_ideas(graded.reviews)
+    return all(
+        wait_for_readings(book, graded.reviews[name], names[place + 1 :], "hand back")
+        for place, name in enumerate(names)
+    )
 
 
 def _unsaved_feedback(graded: GradedClass) -> list[str]:
@@ -108,13 +110,13 @@ def _choose_originals(context: Context) -> list[Bundle]:
 
 def _show_downloads(graded: GradedClass) -> None:
     stem = graded.title[:40]
-    pages = feedback_pages(graded, graded.finished).encode()
     gradebooks = {"Moodle": moodle_file(graded), "Canvas": canvas_file(graded)}
     with st.container(horizontal=True, vertical_alignment="center"):
         download(
             "Feedback pages",
             f"{stem} feedback.html",
-            pages,
+            lambda: feedback_pages(graded, graded.finished).encode(),
+            version=graded.version,
             key="feedback pages",
             type="primary",
             icon=":material/print:",

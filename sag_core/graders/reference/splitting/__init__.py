@@ -9,7 +9,13 @@ from sag_core.graders.reference.splitting.alternatives import (
     whole_alternatives,
     wordings_of,
 )
-from sag_core.graders.reference.splitting.parts import MOST_IDEAS, Choice, Part, split_model_answer
+from sag_core.graders.reference.splitting.parts import (
+    MOST_IDEAS,
+    Choice,
+    Part,
+    split_model_answer,
+    without_marking_notes,
+)
 
 __all__ = [
     "MOST_IDEAS",
@@ -18,5 +24,6 @@ __all__ = [
     "joined_by_or",
     "split_model_answer",
     "whole_alternatives",
+    "without_marking_notes",
     "wordings_of",
 ]

@@ -32,15 +32,20 @@ class Block:
     """A paragraph, a list entry without its bullet, or consecutive lines of code."""
 
     text: str
-    bullet: str = ""
-    """The kind of sign or number before a list entry, the same for all entries of one level."""
+    label: str = ""
+    """The sign or number before a list entry."""
     is_code: bool = False
     follows_gap: bool = False
     """Whether an empty line stands before it."""
 
     @property
     def is_entry(self) -> bool:
-        return bool(self.bullet)
+        return bool(self.label)
+
+    @property
+    def bullet(self) -> str:
+        """The kind of its label, which is the same for all entries of one level."""
+        return re.sub(r"\d+|[①-⑳]", "1", re.sub("[a-zA-Z]+", "a", self.label))
 
 
 def blocks_of(text: str, phrases: Phrases) -> list[Block]:
@@ -55,8 +60,7 @@ def blocks_of(text: str, phrases: Phrases) -> list[Block]:
         last = blocks[-1] if blocks else None
         if bullet and line[bullet.end() :].strip():
             entry = line[bullet.end() :].strip()
-            kind = re.sub(r"\d+|[①-⑳]", "1", re.sub("[a-zA-Z]+", "a", bullet[0].strip()))
-            blocks.append(Block(entry, kind, _is_code_line(entry), follows_gap))
+            blocks.append(Block(entry, bullet[0].strip(), _is_code_line(entry), follows_gap))
         elif bullet and last:
             continue
         elif is_or_line(line, phrases):

@@ -79,6 +79,21 @@ def split_model_answer(text: str, language: Language, prompt: str = "") -> list[
     return _at_most(parts)
 
 
+def without_marking_notes(text: str, language: Language) -> str:
+    """Return a model answer as students may read it: no points, and no notes to the marker."""
+    phrases = phrases_of(language)
+    lines = []
+    for block in blocks_of(text, phrases):
+        words = block.text
+        if phrases.note.match(words):
+            continue
+        if not block.is_code and (phrases.note.search(words) or noted_points(words)):
+            kept = (one for one in sentences_of(words) if not phrases.note.search(one))
+            words = without_points(" ".join(kept))
+        lines += [f"{block.label} {words}".lstrip()] if words else []
+    return "\n".join(lines) or text.strip()
+
+
 def _sections(blocks: Sequence[Block], phrases: Phrases) -> list[_Section]:
     sections = [_Section("", [])]
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):

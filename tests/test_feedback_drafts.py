@@ -1,0 +1,95 @@
+"""What a draft of feedback says, given an answer's findings and its score."""
+
+from itertools import product
+
+import pytest
+
+from sag_core.classroom.hand_back.drafting import closest_model_answer, draft_feedback
+from sag_core.graders.reference import ideas_of
+from sag_core.records import Finding, Question, Rubric, RubricRow, Scale
+
+UP_TO_TWO = Scale((0.0, 1.0, 2.0))
+TWO_IDEAS = Question("q", reference="Air cools. Drops form.", scale=UP_TO_TWO)
+
+
+def draft(question, score, chances, text="An answer.", confidence=None):
+    findings = [
+        Finding(
+            idea.item,
+            idea.text,
+            "found" if chance >= 0.5 else "missing",
+            chance,
+            idea.points,
+            (),
+            confidence,
+        )
+        for idea, chance in zip(ideas_of(question), chances, strict=True)
+    ]
+    return draft_feedback(question, text, score, findings)
+
+
+def said(drafted):
+    return [
+        ("+" if line.is_credited else "!" if line.is_mistake else "-") + line.idea
+        for line in drafted.lines
+    ]
+
+
+def test_a_draft_never_contradicts_the_score_or_the_findings():
+    points = {"a": 1, "b": 1, "c": 2}
+    rubric = Rubric(tuple(RubricRow(name, points=worth) for name, worth in points.items()))
+    question = Question("q", rubric=rubric, scale=Scale((0, 1, 2, 3, 4)))
+    for chances, score in product(product([0, 0.05, 0.5, 0.95, 1], repeat=3), range(5)):
+        drafted = draft(question, score, chances)
+        chance = dict(zip(points, chances, strict=True))
+        credited = [line.idea for line in drafted.lines if line.is_credited]
+        missing = [line.idea for line in drafted.lines if not line.is_credited]
+        assert sum(map(points.get, credited)) <= score <= 4 - sum(map(points.get, missing))
+        assert all(chance[idea] > 0.9 for idea in credited)
+        assert all(chance[idea] < 0.1 for idea in missing)
+        assert drafted.explains_score == (4 - sum(map(points.get, missing)) == score)
+
+
+def test_the_least_sure_idea_is_left_out_and_a_tie_is_not_guessed():
+    assert said(draft(TWO_IDEAS, 1, [1.0, 0.9])) == ["+Air cools."]
+    assert said(draft(TWO_IDEAS, 1, [1.0, 1.0])) == said(draft(TWO_IDEAS, 1, [0.0, 0.0])) == []
+
+
+def test_a_list_says_how_many_more_are_needed_and_never_asks_for_all():
+    question = Question("q", reference="Any two of: light, water, air", scale=UP_TO_TWO)
+    drafted = draft(question, 1, [1, 0, 0])
+    assert said(drafted) == ["+light", "-water\nair"] and drafted.lines[1].any_of == 1
+    assert said(draft(question, 2, [1, 1, 0])) == ["+light", "+water"]
+
+
+def test_a_mistake_is_named_and_erases_no_credit():
+    rubric = Rubric((RubricRow("water evaporates", points=2), RubricRow("it melts", points=-1)))
+    question = Question("q", rubric=rubric, scale=Scale((-1, 0, 1, 2)))
+    assert said(draft(question, 1, [1, 1])) == ["+water evaporates", "!it melts"]
+    assert said(draft(question, -1, [0, 1])) == ["!it melts", "-water evaporates"]
+    assert said(draft(question, 2, [1, 1])) == ["+water evaporates"]
+    assert draft(question, 1, [1, 1]).explains_score
+
+
+def test_only_ticks_judge_code():
+    question = Question("q", reference="while n != 0:", scale=UP_TO_TWO)
+    assert said(draft(question, 2, [1], "while n:")) == []
+    assert said(draft(question, 2, [1], "while n:", confidence=1)) == ["+while n != 0:"]
+
+
+def test_another_way_to_full_marks_is_not_told_to_take_the_first():
+    question = TWO_IDEAS.with_references([TWO_IDEAS.reference, "Vapour condenses. It is dew."])
+    assert said(draft(question, 1, [0, 0.5], "Vapour condenses.")) == []
+    assert closest_model_answer(question, "Vapour condenses.") == "Vapour condenses. It is dew."
+
+
+@pytest.mark.parametrize(
+    ("reference", "shown"),
+    [
+        ("Air cools (1 P). Drops form (1 P).\nNote: be lenient.", "Air cools. Drops form."),
+        ("Steps:  1. Heat it.  2. Stir it.", "Steps:\n1. Heat it.\n2. Stir it."),
+        ("def f():\n    return 1", "def f():\n    return 1"),
+    ],
+)
+def test_students_see_the_model_answer_without_notes_to_the_marker(reference, shown):
+    assert closest_model_answer(Question("q", reference=reference), "x") == shown
