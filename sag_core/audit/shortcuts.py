@@ -129,13 +129,10 @@ def _case(question: Question, graded: Graded) -> Case:
     return Case(question, replace(graded.answer, word_ends=()))
 
 
-def _positions(case: Case, lemma: str) -> frozenset[int]:
-    return frozenset(i for i, word in enumerate(case.passage.words) if word.lemma == lemma)
-
-
 def _deletion(question: Question, graded: Graded, lemma: str) -> Edit:
     case = _case(question, graded)
-    return Edit(graded, without(case, _positions(case, lemma)).text)
+    positions = frozenset(i for i, word in enumerate(case.passage.words) if word.lemma == lemma)
+    return Edit(graded, without(case, positions).text)
 
 
 def _insertion(question: Question, graded: Graded, word: str) -> Edit:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -80,9 +81,7 @@ class RidgeGrader:
     """The root mean squared error on dev, in score points."""
     calibration: Calibration = field(default_factory=Calibration)
 
-    @property
-    def abilities(self) -> frozenset[Ability]:
-        return frozenset({"justification"})
+    abilities: ClassVar[frozenset[Ability]] = frozenset({"justification"})
 
     def predict(self, question: Question, answers: Sequence[Answer]) -> list[Prediction]:
         scale = question.scale

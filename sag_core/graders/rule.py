@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from sag_core.graders.base import WHOLE_ANSWER, Ability
 from sag_core.records import Answer, Prediction, Question
@@ -34,9 +35,7 @@ class RuleGrader:
     by_question: dict[str, Matching] = field(default_factory=dict)
     """For the questions in it, this takes the place of `matcher` and `threshold`."""
 
-    @property
-    def abilities(self) -> frozenset[Ability]:
-        return frozenset({"justification"})
+    abilities: ClassVar[frozenset[Ability]] = frozenset({"justification"})
 
     def cues(self, question: Question, answer: Answer) -> list[Cue]:
         """The matches that earn points in this answer."""

@@ -71,10 +71,6 @@ def _recipes(summary: CurveSummary) -> list[str]:
     return list(dict.fromkeys(cell.recipe for cell in summary.cells))
 
 
-def _size_title(curve: Curve) -> str:
-    return "Graded answers" if curve.caveat else "Graded answers, dev included"
-
-
 def _how_measured(summary: CurveSummary) -> str:
     """Return sentences on what a size counts and what an interval covers."""
     design = summary.curve.design
@@ -114,7 +110,8 @@ def _over_sizes(
         for index, (recipe, estimates) in enumerate(lines.items())
         if any(estimate.value is not None for estimate in estimates)
     ]
-    x = {"title": _size_title(summary.curve), "type": "log", "tickvals": sizes}
+    size_title = "Graded answers" if summary.curve.caveat else "Graded answers, dev included"
+    x = {"title": size_title, "type": "log", "tickvals": sizes}
     table = ResultTable(
         ["Grader", *(f"{size} answers" for size in sizes)],
         [[recipe_title(recipe), *estimates] for recipe, estimates in lines.items()],

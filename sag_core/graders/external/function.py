@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,9 +25,7 @@ class FunctionGrader:
 
     function: Function
 
-    @property
-    def abilities(self) -> frozenset[Ability]:
-        return frozenset()
+    abilities: ClassVar[frozenset[Ability]] = frozenset()
 
     @property
     def name(self) -> str:

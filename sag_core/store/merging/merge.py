@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from sag_core.common import limits
+from sag_core.common.grouping import grouped
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.doubts import require_replies
@@ -258,9 +259,7 @@ class _Merger:
             self.after.questions[question_id] = replace(old, rubric=Rubric(tuple(rubric)))
 
     def infer_questions(self, stored: Mapping[str, Question]) -> None:
-        answers: dict[str, list[Answer]] = defaultdict(list)
-        for answer in self.after.answers.values():
-            answers[answer.question_id].append(answer)
+        answers = grouped(self.after.answers.values(), lambda answer: answer.question_id)
         for question_id, where in self.question_rows.items():
             try:
                 question, with_splits = infer_question(

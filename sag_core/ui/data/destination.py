@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import PurePath
 
 import streamlit as st
@@ -11,11 +12,7 @@ from sag_core.formats import Bundle, Entry, ReadOptions, Upload, read_files
 from sag_core.formats.tables.questions import COLUMNS as QUESTION_COLUMNS
 from sag_core.records import Question
 from sag_core.store.contents.reuploads import find_dataset_with_answers, likeliest_question
-from sag_core.store.datasets import (
-    Dataset,
-    list_datasets,
-    load_questions,
-)
+from sag_core.store.datasets import Dataset, list_datasets, load_questions
 from sag_core.store.handle import Workspace
 from sag_core.ui.common import forms
 from sag_core.ui.common.frame import Context
@@ -100,10 +97,8 @@ def choose_destination(
     else:
         joins = chosen.name
     stem = PurePath(bundle.files[0]).stem[:80]
-    fresh, number = stem, 1
-    while fresh in known:
-        number += 1
-        fresh = f"{stem} {number}"
+    names = chain([stem], (f"{stem} {number}" for number in count(2)))
+    fresh = next(name for name in names if name not in known)
     default, key = joins or fresh, f"into {form_key}"
 
     def take_chosen() -> None:

@@ -14,9 +14,7 @@ from sag_core.formats.doubts import DoubtError
 from sag_core.formats.files.gathering import JSON_SUFFIXES, suffix_of
 from sag_core.formats.tools.placing import LABEL_MEANINGS, guess_meaning
 from sag_core.records import Question
-from sag_core.store.datasets import (
-    get_dataset,
-)
+from sag_core.store.datasets import get_dataset
 from sag_core.store.handle import Workspace
 from sag_core.store.imports import ImportReport, import_bundle, preview_import
 from sag_core.store.merging.matching import ImportOptions
@@ -34,7 +32,7 @@ from sag_core.ui.data.destination import (
 from sag_core.ui.data.doubts import Interview
 from sag_core.ui.data.uploads import keep_original, read_options
 from sag_core.views.previews import annotations_html, preview_tables
-from sag_core.wording import plural
+from sag_core.wording import first_few, plural
 
 _PROBLEMS_SHOWN = 25
 _LABELS_OFFERED = 24
@@ -262,10 +260,6 @@ def _in_future(change: str) -> str:
 
 def _listed(heading: str, problems: Sequence[str]) -> str:
     """Markdown for a bold heading and a list of the first problems."""
-    lines = [
-        f"- {escape_markdown(' '.join(problem.splitlines()))}"
-        for problem in problems[:_PROBLEMS_SHOWN]
-    ]
-    if len(problems) > _PROBLEMS_SHOWN:
-        lines.append(f"- … and {len(problems) - _PROBLEMS_SHOWN:,} more.")
+    shown = first_few(problems, _PROBLEMS_SHOWN)
+    lines = [f"- {escape_markdown(' '.join(problem.splitlines()))}" for problem in shown]
     return "\n".join([f"**{heading}**", "", *lines])

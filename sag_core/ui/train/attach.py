@@ -24,6 +24,7 @@ from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.uploads import choose_files, read_options
 from sag_core.ui.train.attach_model import model_form
 from sag_core.views.attaching import first_outputs, problems_table, unscored_table
+from sag_core.wording import first_few
 
 _KINDS = ("A file of outputs", "A model", "An LLM", "A Python function")
 _OUTPUTS, _MODEL, _LLM, _FUNCTION = _KINDS
@@ -74,9 +75,7 @@ def _outputs_form(dataset: Dataset) -> None:
         attachment = plan_predictions(dataset, read_predictions(uploads, options), source)
     except SagError as error:
         lines = error.problems if isinstance(error, InputError) else [str(error)]
-        st.error("\n\n".join(map(escape_markdown, lines[:_PROBLEMS_SHOWN])))
-        if len(lines) > _PROBLEMS_SHOWN:
-            st.caption(f"… and {len(lines) - _PROBLEMS_SHOWN:,} more.")
+        st.error("\n\n".join(map(escape_markdown, first_few(lines, _PROBLEMS_SHOWN))))
         return
     _show_preview(attachment)
     _offer_attaching(attachment)
