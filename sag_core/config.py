@@ -118,7 +118,7 @@ class Config(BaseSettings):
         return _listed(self.llm_visitor_models)
 
     def default_encoder(self, language: Language) -> str:
-        """The English encoder for English, and the multilingual one for any other language."""
+        """Return the English encoder for English, and else the multilingual one."""
         return self.encoder_en if language == "en" else self.encoder_multilingual
 
 
@@ -128,7 +128,7 @@ def _listed(*lists: str) -> list[str]:
 
 
 def checked_address(address: str) -> str:
-    """A server's URL in its usual form, with no final slash.
+    """Return a server's URL in its usual form, with no final slash.
 
     Raises SagError if it is none, or may hold a secret. The error never repeats the address.
     """
@@ -145,7 +145,7 @@ def checked_address(address: str) -> str:
 
 
 def read_config() -> Config:
-    """The current settings, which are parsed again whenever a `SAG_*` variable has changed."""
+    """Return the settings, which are parsed again whenever a `SAG_*` variable has changed."""
     return _config(
         tuple((name, os.environ[name]) for name in os.environ if name.startswith("SAG_"))
     )

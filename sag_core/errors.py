@@ -96,7 +96,7 @@ def disk_errors(failure: str | None = None) -> Iterator[None]:
 
 
 def disk_cause(error: BaseException) -> str | None:
-    """In plain words, the full, read-only or failing disk behind `error`; None for other errors."""
+    """Return the full, read-only or failing disk behind `error` in plain words, or else None."""
     if isinstance(error, OSError) and error.errno is not None:
         return DISK_CAUSES.get(error.errno)
     # safetensors and tokenizers are written in Rust, and give the number only in their message.

@@ -82,7 +82,7 @@ class Option:
         return self.name.replace("_", " ")
 
     def checked(self, given: object) -> OptionValue:
-        """`given` as this option's type, so that "3" becomes 3. None gives the default.
+        """Return `given` as this option's type, so that "3" becomes 3. None gives the default.
 
         Raises SagError if it is of another type, out of range, or not one of the choices.
         """

@@ -27,7 +27,7 @@ class Progress:
     """Told how many models are left that another worker could take."""
 
     def part(self, start: float, end: float, label: str = "") -> "Progress":
-        """The progress of a step that takes the stretch from `start` to `end` of this one."""
+        """Return the progress of a step that takes from `start` to `end` of this one."""
         return Progress(
             lambda fraction, message: self.step(
                 start + fraction * (end - start), _joined(label, message)

@@ -57,12 +57,12 @@ class TrainSettings:
         return self.matcher or ("levenshtein" if self.preset == "paper" else DEFAULT_MATCHER)
 
     def matcher_for(self, question: Question) -> str:
-        """The matcher that is set here or by the preset, else the question's, else the default."""
+        """Return the matcher set here or by the preset, else the question's, else the default."""
         is_open = not self.matcher and self.preset != "paper"
         return question.matcher if is_open and question.matcher else self.matcher_name
 
     def threshold_for(self, question: Question) -> float | None:
-        """The threshold that is set here, else the one saved for this question and matcher."""
+        """Return the threshold set here, else the one saved for this question and matcher."""
         is_saved_matcher = self.matcher_for(question) == (question.matcher or DEFAULT_MATCHER)
         if is_saved_matcher and self.preset != "paper":
             return self.threshold or question.threshold
@@ -96,7 +96,7 @@ class CurveDesign:
             raise SagError(f"The dev size must be 1 or more, and is {self.dev_size}.")
 
     def dev_count(self, size: int) -> int:
-        """The dev answers among `size`: `dev_size` up to half, or by default a fifth up to 30."""
+        """Return how many of `size` are dev: `dev_size` up to half, or else a fifth up to 30."""
         if self.dev_size:
             return min(self.dev_size, size // 2)
         return max(1, min(size // 5, _MOST_DEV))

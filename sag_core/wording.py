@@ -5,7 +5,7 @@ from datetime import datetime
 
 
 def plural(count: int, noun: str) -> str:
-    """A count with its noun, such as "1 answer" or "1,200 answers"."""
+    """Return a count with its noun, such as "1 answer" or "1,200 answers"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -15,28 +15,28 @@ def first_few(lines: Sequence[str], most: int) -> list[str]:
 
 
 def number(value: float | None) -> str:
-    """A score written exactly, with no `.0`; empty when there is none."""
+    """Return a score written exactly, with no `.0`; empty when there is none."""
     return "" if value is None else repr(float(value) + 0.0).removesuffix(".0")
 
 
 def duration(seconds: float) -> str:
-    """A rounded time, such as "15 s", "12 min" or "2.5 h"."""
+    """Return a rounded time, such as "15 s", "12 min" or "2.5 h"."""
     if seconds < 55:
         return f"{max(5, round(seconds / 5) * 5)} s"
     return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def disk_size(size: float) -> str:
-    """A number of bytes in MB or GB, and never less than 1 MB."""
+    """Return a number of bytes in MB or GB, and never less than 1 MB."""
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(1, round(size / 1e6))} MB"
 
 
 def shortened(text: str, longest: int) -> str:
-    """The text on one line, cut with an ellipsis. Unlike textwrap, it needs no spaces to cut at."""
+    """Return the text on one line, cut with an ellipsis. Unlike textwrap, it needs no spaces."""
     line = " ".join(text.split())
     return line if len(line) <= longest else line[: longest - 1].rstrip() + "…"
 
 
 def moment(seconds_since_1970: float) -> str:
-    """A local date and time, such as 03 Mar 2026, 14:05."""
+    """Return a local date and time, such as 03 Mar 2026, 14:05."""
     return datetime.fromtimestamp(seconds_since_1970).strftime("%d %b %Y, %H:%M")

@@ -182,7 +182,7 @@ def _source(settings: TrainSettings) -> ModelSource:
 
 
 def _prompt(source: ModelSource, settings: TrainSettings) -> str:
-    """A language model's prompt. Raises SagError for the options of a classifier."""
+    """Return a language model's prompt. Raises SagError for the options of a classifier."""
     options = settings.own_options
     read_cross_encoder(source, 1)  # it refuses a language model that was saved as one
     if given := [name for name in _FOR_CLASSIFIERS if options.get(name)]:
@@ -196,7 +196,7 @@ def _prompt(source: ModelSource, settings: TrainSettings) -> str:
 
 
 def _setup(source: ModelSource, settings: TrainSettings) -> ModelSetup:
-    """A classifier's or regressor's setup. Raises SagError if it was given a prompt."""
+    """Return a classifier's or regressor's setup. Raises SagError if it was given a prompt."""
     options = settings.own_options
     if options.get("prompt") is not None:
         raise SagError(
@@ -207,7 +207,7 @@ def _setup(source: ModelSource, settings: TrainSettings) -> ModelSetup:
 
 
 def _fit(found: "AttachedModel | Examination", max_length: int, notes: list[str]) -> Fit:
-    """The notes, with what trying the model showed."""
+    """Return the notes, with what trying the model showed."""
     from sag_core.graders.neural.devices import device_notes
 
     chosen: dict[str, int | float | str] = {"max length": max_length}

@@ -37,7 +37,7 @@ _SECONDS_TO_STORE = 2
 
 
 def main_language(questions: Sequence[Question]) -> Language:
-    """The first language that is not English, if any, since its encoder also reads English."""
+    """Return the first language that is not English, if any, as its encoder reads English too."""
     return next((q.language for q in questions if not rules_of(q.language).is_english), "en")
 
 
@@ -142,12 +142,12 @@ class BertTrainer(Trainer):
 
 
 def _is_small(settings: TrainSettings, training_data: TrainingData) -> bool:
-    """Whether the set is small enough to train only the upper layers, in small batches."""
+    """Return whether the set is small enough to train only the upper layers, in small batches."""
     return settings.preset != "paper" and len(training_data.train) < _SMALL_SET
 
 
 def _learns_fast(settings: TrainSettings, training_data: TrainingData) -> bool:
-    """Whether to raise the learning rates: only for a small set with analytic items.
+    """Return whether to raise the learning rates: only for a small set with analytic items.
 
     Its steps are too few to tell items apart at the usual rates. With only a total to learn from,
     higher rates would fit its noise.
@@ -212,7 +212,7 @@ def _schedule(settings: TrainSettings, training_data: TrainingData, rate: float)
 
 
 def _pieces(settings: TrainSettings, training_data: TrainingData) -> float:
-    """An epoch's work, in pieces trained on. Reading a dev piece costs a third of that."""
+    """Return an epoch's work, in pieces trained on. Reading a dev piece costs a third of that."""
     total = 0.0
     for answers, share in ((training_data.train, 1.0), (training_data.dev, 1 / 3)):
         for answer in answers:

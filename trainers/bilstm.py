@@ -128,7 +128,7 @@ class BilstmTrainer(Trainer):
 
 
 def _candidates(settings: TrainSettings) -> list[TrainSettings]:
-    """The settings to try: one, or for the paper's recipe one for each threshold."""
+    """Return the settings to try: one, or for the paper's recipe one for each threshold."""
     if settings.preset == "paper" and settings.supervision == "rubric" and not settings.threshold:
         return [replace(settings, threshold=threshold) for threshold in _PAPER_THRESHOLDS]
     return [settings]
@@ -140,7 +140,7 @@ def _epochs(settings: TrainSettings, training_data: TrainingData) -> int:
 
 
 def _item_training_data(training_data: TrainingData, item: str, scale: Scale) -> TrainingData:
-    """The training data as if the item's score were the answer's."""
+    """Return the training data as if the item's score were the answer's."""
 
     def rescored(answers: Sequence[Answer]) -> list[Answer]:
         return [replace(a, score=a.item_scores[item]) for a in answers if item in a.item_scores]

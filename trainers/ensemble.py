@@ -160,7 +160,7 @@ def _is_tuned(training_data: TrainingData) -> bool:
 
 
 def _layers(name: str, member: str) -> int:
-    """How many of the encoder's lowest layers the member uses."""
+    """Return how many of the encoder's lowest layers the member uses."""
     layers = encoder_shape(name).layers
     return max(int(layers * _SHARE_OF_LAYERS[member]), min(layers, _FEWEST_LAYERS))
 
@@ -180,7 +180,7 @@ def _frozen(name: str) -> "FrozenEncoder":
 
 @lru_cache(maxsize=1)
 def _known_states(name: str, question: Question) -> dict[str, "Tensor"]:
-    """A cache of the encoder's states by text, since a question's folds read the same texts."""
+    """Return a cache of the encoder's states by text, as a question's folds read the same ones."""
     return {}
 
 

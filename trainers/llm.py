@@ -229,7 +229,7 @@ def _setup(settings: TrainSettings, training_data: TrainingData) -> LlmSetup:
 
 
 def _calibration_answers(settings: TrainSettings, training_data: TrainingData) -> list[Answer]:
-    """The dev answers and, if they are few, training answers. None is its own example."""
+    """Return the dev answers and, if they are few, training answers. None is its own example."""
     count = min(max(len(training_data.dev), _USUAL_TO_CALIBRATE), _MOST_TO_CALIBRATE)
     answers = [
         answer for answer in (*training_data.dev, *training_data.train) if answer.text.strip()
@@ -241,7 +241,7 @@ def _calibration_answers(settings: TrainSettings, training_data: TrainingData) -
 def _with_confidence(
     grader: LlmGrader, training_data: TrainingData, answers: Sequence[Answer], progress: Progress
 ) -> dict[Answer, Prediction] | None:
-    """The predictions that have a confidence. None, after few calls, if the server gives none."""
+    """Return the predictions with a confidence; None, after few calls, if the server gives none."""
     scored: dict[Answer, Prediction] = {}
     for name, question in training_data.questions.items():
         asked = [answer for answer in answers if answer.question_id == name]

@@ -124,7 +124,7 @@ class QuickTrainer(Trainer):
 
 
 def training_answers(training_data: TrainingData) -> list[Answer]:
-    """The dev and then the train answers. Choices are made out of fold, so dev is trained on."""
+    """Return the dev and then the train answers. Choices are made out of fold, and need no dev."""
     return [*training_data.dev, *training_data.train][:_MOST_ANSWERS]
 
 

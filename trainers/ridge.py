@@ -77,14 +77,14 @@ class RubricRidgeTrainer(Trainer):
 
 
 def fit_ridge(features: Floats, scores: Floats) -> Any:
-    """A fitted scikit-learn ridge regression, with the penalty chosen by leave-one-out."""
+    """Return a fitted scikit-learn ridge regression, with the penalty chosen by leave-one-out."""
     from sklearn.linear_model import RidgeCV
 
     return RidgeCV(_PENALTIES).fit(features, scores)
 
 
 def _fit_line(scale: Scale, features: Floats, scores: Floats, train_count: int) -> Line:
-    """Weights come from the first `train_count` rows, and the stretch from all of them."""
+    """Fit a line: its weights on the first `train_count` rows, and its stretch on all of them."""
     known = np.isfinite(scores)
     trained_on = known & (np.arange(len(scores)) < train_count)
     if trained_on.sum() < 2:

@@ -21,7 +21,7 @@ _ANSWERS_FOR_CONFIDENCE = 500
 
 
 def matching_cost(per_model: Sequence[TrainingData]) -> Cost:
-    """The cost of a recipe that only matches the rubric against each answer."""
+    """Return the cost of a recipe that only matches the rubric against each answer."""
     answers = sum(len(training_data.answers) for training_data in per_model)
     return Cost(_SECONDS_TO_START + answers * _SECONDS_AN_ANSWER, 0)
 
@@ -80,7 +80,7 @@ class RegexpRuleTrainer(SpanRuleTrainer):
 
 
 def _credit_threshold(settings: TrainSettings, training_data: TrainingData) -> float:
-    """The best T on the graded answers, or the matcher's own where they cannot tell."""
+    """Return the best T on the graded answers, or the matcher's own where they cannot tell."""
     language = next(iter(training_data.questions.values())).language
     usual = get_matcher(settings.matcher_name, language).credit_threshold
     return rule_threshold(settings, training_data) or usual
@@ -89,7 +89,7 @@ def _credit_threshold(settings: TrainSettings, training_data: TrainingData) -> f
 def _reliability(
     grader: RuleGrader, training_data: TrainingData, question_id: str
 ) -> dict[str, float]:
-    """For each score that the rule gives, the share of graded answers on which it is right."""
+    """Return, for each score that the rule gives, the share of graded answers where it is right."""
     graded = [a for a in (*training_data.dev, *training_data.train) if a.question_id == question_id]
     graded = graded[:_ANSWERS_FOR_CONFIDENCE]
     hits = defaultdict(list)

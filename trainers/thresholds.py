@@ -33,7 +33,7 @@ Agreement = Callable[[Question, Sequence[float], Sequence[float]], float | None]
 
 @lru_cache(maxsize=4096)
 def cues_in(answer: Answer, language: Language, matcher: Matcher, rubric: Rubric) -> list[Cue]:
-    """Each keyphrase's best match. It is cached, since every fold asks about the same answers."""
+    """Return each keyphrase's best match. It is cached, as every fold asks about these answers."""
     return matcher.best_matches(passage_of(answer, language), rubric)
 
 
@@ -42,7 +42,7 @@ def choose_matching(
     training_data: TrainingData,
     choose: Callable[[TrainSettings, TrainingData], float],
 ) -> dict[str, Matching]:
-    """Each question's matcher and T: as set or saved, or else as `choose` finds it.
+    """Return each question's matcher and T: as set or saved, or else as `choose` finds it.
 
     The questions that leave T open share one for each matcher.
     """
@@ -66,7 +66,7 @@ def choose_matching(
 
 
 def recorded_threshold(matching: Mapping[str, Matching]) -> float | str:
-    """The one T of all questions, or else a text with each question's."""
+    """Return the one T of all questions, or else a text with each question's."""
     thresholds = {match.threshold for match in matching.values()}
     if len(thresholds) == 1:
         return thresholds.pop()
@@ -74,7 +74,7 @@ def recorded_threshold(matching: Mapping[str, Matching]) -> float | str:
 
 
 def rule_threshold(settings: TrainSettings, training_data: TrainingData) -> float | None:
-    """The T, one for all questions, at which the rule has the best mean QWK."""
+    """Return the T, one for all questions, at which the rule has the best mean QWK."""
 
     def agreement(
         question: Question, points: Sequence[float], true: Sequence[float]
@@ -85,7 +85,7 @@ def rule_threshold(settings: TrainSettings, training_data: TrainingData) -> floa
 
 
 def supervision_threshold(settings: TrainSettings, training_data: TrainingData) -> float:
-    """The T at which the matched points correlate best with the score.
+    """Return the T at which the matched points correlate best with the score.
 
     Cues only have to tell good answers from poor ones; the network learns the scale itself.
     """

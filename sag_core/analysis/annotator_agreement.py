@@ -33,13 +33,13 @@ class Ceiling:
 
 
 def _votes_by_word(pairs: list[Pair]) -> list[tuple[int, int]]:
-    """For each content word of one answer: (annotators who marked it, all of its annotators)."""
+    """Return (annotators who marked it, all annotators) for each content word of one answer."""
     words = pairs[0].case.passage.content
     return [(sum(word in pair.marked for pair in pairs), len(pairs)) for word in words]
 
 
 def human_ceiling(alignment: Alignment) -> Ceiling:
-    """The agreement between the annotators of the alignment's answers.
+    """Return the agreement between the annotators of the alignment's answers.
 
     Each annotator is scored like a method, against each other one who marked something.
     """

@@ -14,7 +14,7 @@ from sag_core.store.results.runs import Run
 
 
 def has_cues(explainer: Explainer) -> bool:
-    """Whether any question has a rubric, or a reference answer to take cues from."""
+    """Return whether any question has a rubric, or a reference answer to take cues from."""
     return any(question.rubric or question.reference for question in explainer.questions.values())
 
 
@@ -35,7 +35,7 @@ def is_computed_from(method: str, gold: str | None, run: Run | None) -> bool:
 
 
 def offered_methods(explainer: Explainer, run: Run | None) -> list[str]:
-    """The methods that fit the run, without the rubric's cues where there can be none."""
+    """Return the methods that fit the run, without the rubric's cues where there can be none."""
     return [
         name
         for name in fitting_methods(run)
@@ -57,6 +57,6 @@ def default_methods(explainer: Explainer, run: Run | None, gold: str | None = No
 def named_or_default_methods(
     explainer: Explainer, names: Sequence[str], gold: str | None = None
 ) -> list[str]:
-    """The methods that a command was given, checked, or else the defaults."""
+    """Return the methods that a command was given, checked, or else the defaults."""
     run = explainer.run
     return chosen_methods(names, run) if names else default_methods(explainer, run, gold)

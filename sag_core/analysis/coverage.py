@@ -39,7 +39,7 @@ class ItemCoverage:
 
 
 def answers_outside_test(answers: Sequence[Answer]) -> list[Answer]:
-    """The answers that a rubric may be tried on: all but the test split.
+    """Return the answers that a rubric may be tried on: all but the test split.
 
     A rubric fitted to the test split would flatter every later figure.
     """
@@ -49,7 +49,7 @@ def answers_outside_test(answers: Sequence[Answer]) -> list[Answer]:
 def match_answers(
     question: Question, answers: Sequence[Answer], matcher: Matcher
 ) -> list[AnswerMatches]:
-    """Each keyphrase's best span, in a sample of at most `MOST_ANSWERS` answers."""
+    """Return each keyphrase's best span, in a sample of at most `MOST_ANSWERS` answers."""
     sample = stratified_order(answers_outside_test(answers), "coverage")[:MOST_ANSWERS]
     language, rubric = question.language, question.rubric
     return [AnswerMatches(a, matcher.best_matches(passage_of(a, language), rubric)) for a in sample]
@@ -62,7 +62,7 @@ def _cues_that_earn_points(matched: AnswerMatches, threshold: float) -> list[Cue
 def rule_pairs(
     question: Question, matches: Sequence[AnswerMatches], threshold: float
 ) -> tuple[list[float], list[float]]:
-    """(true scores, the scores that the rubric gives at this threshold), for graded answers."""
+    """Return the graded answers' true scores, and those the rubric gives at this threshold."""
     points = (
         sum(item_points(question.rubric, _cues_that_earn_points(m, threshold)).values())
         for m in matches
@@ -95,7 +95,7 @@ def item_coverage(
 
 
 def spans_of(row: RubricRow, matches: Sequence[AnswerMatches]) -> list[tuple[str, float, int]]:
-    """(text, similarity, answers) for each distinct best span, most similar first."""
+    """Return (text, similarity, answers) for each distinct best span, most similar first."""
     spans: dict[tuple[str, float], list[str]] = {}
     for matched in matches:
         for cue in matched.cues:

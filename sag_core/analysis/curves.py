@@ -93,7 +93,7 @@ def why_stopped(curve: Curve) -> str:
 
 
 def qwk_over_seeds(results: Sequence[PointResult]) -> tuple[Estimate, Floats]:
-    """The mean QWK of the total score, and its bootstrap draws.
+    """Return the mean QWK of the total score, and its bootstrap draws.
 
     The resamples depend only on the questions and the seeds, so two cells' draws are paired.
     """
@@ -124,7 +124,7 @@ def _mean_qwk(scored: Scored) -> tuple[Estimate, Floats]:
 
 
 def _justification_f1(results: Sequence[PointResult]) -> Estimate:
-    """The mean over analytic items, or whole answers where there are none, and over seeds."""
+    """Return the mean F1 over seeds and analytic items, or whole answers if there are none."""
     scored = [
         (result, item)
         for result in results
@@ -156,7 +156,7 @@ def _resampled_mean(
     *,
     if_empty: str,
 ) -> tuple[Estimate, Floats]:
-    """The mean of the defined values, and its draws, which resample test answers and seeds.
+    """Return the mean of the defined values, and its draws, which resample test answers and seeds.
 
     `draws_of` is given one random seed for each question, so that its items and models are
     resampled over the same answers.
@@ -181,7 +181,7 @@ def _resampled_mean(
 
 
 def results_by_cell(curve: Curve) -> dict[tuple[str, int], list[PointResult]]:
-    """The finished results by (recipe, size), in the order of the design."""
+    """Return the finished results by (recipe, size), in the order of the design."""
     results = chain.from_iterable(load_points(curve).values())
     cells = grouped(results, lambda result: (result.recipe, result.size))
     order = sorted(cells, key=lambda cell: (curve.design.recipes.index(cell[0]), cell[1]))
@@ -189,7 +189,7 @@ def results_by_cell(curve: Curve) -> dict[tuple[str, int], list[PointResult]]:
 
 
 def summarize_curve(curve: Curve) -> CurveSummary:
-    """The figures of each recipe at each size, from the models that are finished."""
+    """Return the figures of each recipe at each size, from the models that are finished."""
     cells = results_by_cell(curve)
     summaries = [_summarize_cell(*cell, results) for cell, results in cells.items()]
     is_model_labelled = any(r.is_model_labelled for results in cells.values() for r in results)

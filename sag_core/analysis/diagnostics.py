@@ -24,7 +24,7 @@ class DisputedWord:
 
 
 def alignment_by_head(alignment: Alignment) -> list[list[float]]:
-    """Mean Jaccard, [layers][heads]; empty until the heads' weights are computed."""
+    """Return the mean Jaccard by [layer][head]; empty until the heads' weights are computed."""
     explanations = alignment.explanations(ATTENTION_HEADS.name)
     found = [(p, e) for p in alignment.pairs if (e := explanations[p.case.answer.key])]
     layers, heads = heads_shape(found[0][1]) if found else (0, 0)
@@ -36,7 +36,7 @@ def alignment_by_head(alignment: Alignment) -> list[list[float]]:
 
 
 def disputed_words(alignment: Alignment, method: str, limit: int = 15) -> list[DisputedWord]:
-    """The words on which the method and the annotators disagree most often, commonest first."""
+    """Return the words on which the method and the annotators disagree most, commonest first."""
     counts: dict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
     for score in alignment.scores(method):
         words, marked = score.pair.case.passage.words, score.pair.marked
@@ -51,7 +51,7 @@ def disputed_words(alignment: Alignment, method: str, limit: int = 15) -> list[D
 
 
 def alignment_by_answer(alignment: Alignment, method: str) -> dict[AnswerKey, tuple[Case, float]]:
-    """Each answer's Jaccard, as the mean over its annotators."""
+    """Return each answer's Jaccard, as the mean over its annotators."""
     jaccards = defaultdict(list)
     for score in alignment.scores(method):
         jaccards[score.pair.case.answer.key].append(score.jaccard)

@@ -65,7 +65,7 @@ class Faithfulness:
         self.methods = list(dict.fromkeys([*methods, "random"]))
 
     def _rankings(self) -> dict[str, dict[int, list[int]]]:
-        """The word positions from most to least important, by method and prediction id."""
+        """Return the word positions from most to least important, by method and prediction id."""
         cases = list(self.cases.values())
         rankings = {}
         for method in self.methods:
@@ -78,7 +78,7 @@ class Faithfulness:
         return load_weights(run, _KEY, list(self.cases)) if run else {}
 
     def _pending(self) -> dict[int, dict[str, list[int]]]:
-        """By prediction id, the rankings that have no stored result, each under its digest."""
+        """Return the rankings with no stored result, by prediction id and then by digest."""
         stored = self._stored()
         pending: dict[int, dict[str, list[int]]] = {}
         for rankings in self._rankings().values():
@@ -88,7 +88,7 @@ class Faithfulness:
         return pending
 
     def _failures(self) -> dict[int, NoScore]:
-        """By prediction id, why the answers that were tried still lack a result."""
+        """Return why each answer that was tried still lacks a result, by prediction id."""
         run = self.explainer.run
         reasons = load_weights(run, _FAILURES_KEY, list(self.cases)) if run else {}
         failed = reasons.keys() & self._pending().keys() if reasons else ()
@@ -99,21 +99,21 @@ class Faithfulness:
         return any(self.explainer.missing(method, cases) for method in self.methods)
 
     def no_scores(self) -> NoScoreCount:
-        """How many of the answers are left out, as one of their deletions got no score."""
+        """Return how many of the answers are left out, as one of their deletions got no score."""
         return NoScoreCount.among(map(self._failures().get, self.cases))
 
     def is_computed(self) -> bool:
-        """Whether every answer has its results."""
+        """Return whether every answer has its results."""
         return not self._lacks_weights() and not self._pending()
 
     def has_figures(self) -> bool:
-        """Whether every answer has been tried, and not all have failed."""
+        """Return whether every answer has been tried, and not all have failed."""
         if self._lacks_weights() or self.no_scores().is_all:
             return False
         return self._pending().keys() <= self._failures().keys()
 
     def calls(self) -> int:
-        """The most calls that `compute` makes to an expensive grader; 0 for any other."""
+        """Return the most calls that `compute` makes to an expensive grader; 0 for any other."""
         run = self.explainer.run
         if not run or not run.record.call_cost:
             return 0
@@ -154,7 +154,7 @@ class Faithfulness:
             raise NoScoreError(message, failed.reason)
 
     def summary(self) -> list[MethodFaithfulness]:
-        """Each method's means over the stored results, in score points. The last is `random`."""
+        """Return each method's means of stored results, in points. The last is `random`."""
         failures, no_scores = self._failures(), self.no_scores()
         stored = {key: results for key, results in self._stored().items() if key not in failures}
         why = "the grader gave no score" if failures else "not computed yet"

@@ -51,7 +51,7 @@ def training_questions(run: Run, tested: Sequence[Graded | Unscored]) -> set[str
 
 
 def untested_questions(run: Run, tested: Collection[str]) -> set[str]:
-    """The questions that a shared model learnt from, but that are not among the tested ones."""
+    """Return the questions that a shared model learnt from, but that are not among `tested`."""
     others = run.record.questions.keys() - set(tested)
     if not (run.record.settings.shared and tested and others):
         return set()
@@ -70,7 +70,7 @@ def load_held_out(run: Run, question_ids: Collection[str] = ()) -> HeldOut:
 
 
 def scored_test_answers(run: Run, question_ids: Collection[str] = ()) -> list[Graded]:
-    """The answers that a figure over these questions, by default all, is computed on."""
+    """Return the answers that a figure over these questions, by default all, is computed on."""
     return load_held_out(run, question_ids).graded
 
 

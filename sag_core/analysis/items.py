@@ -45,7 +45,7 @@ class ItemScores:
 
 
 def justified_cases(explainer: Explainer) -> list[Case]:
-    """The test answers whose justification can be checked."""
+    """Return the test answers whose justification can be checked."""
     if "justification" not in fitting_methods(explainer.run):
         return []
     marks = explainer.gold().marks
@@ -53,7 +53,7 @@ def justified_cases(explainer: Explainer) -> list[Case]:
 
 
 def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[ItemScores]:
-    """The figures of each analytic item, or of whole answers where a question has no items.
+    """Return the figures of each analytic item, or of whole answers where a question has no items.
 
     `include_zero` also checks the justification of answers that earned nothing for the item.
     """
@@ -97,7 +97,7 @@ def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[
 def _overlaps(
     explainer: Explainer, cases: list[Case], include_zero: bool
 ) -> dict[str, list[tuple[Overlap, Overlap]]]:
-    """By item, each answer's overlap with the marks: of the justification, and of all words."""
+    """Return by item each answer's overlap with the marks: the justification's, and all words'."""
     overlaps: dict[str, list[tuple[Overlap, Overlap]]] = {}
     sources = stored_sources("justification", explainer.run) if cases else []
     # Quotations have no stored weights, and belong to no one item.
@@ -122,7 +122,7 @@ def _overlaps(
 
 
 def _pooled(overlaps: list[Overlap], if_empty: str) -> list[Estimate]:
-    """Precision, recall and F1 over all words together; the intervals resample answers."""
+    """Return precision, recall and F1 over all words together. The intervals resample answers."""
     if not any(overlap.marked for overlap in overlaps):
         return [Estimate.undefined(if_empty)] * 3
     counts = np.array([(o.shared, o.selected, o.marked) for o in overlaps], dtype=float)

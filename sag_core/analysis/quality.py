@@ -54,7 +54,7 @@ class ConfidenceBin:
 
 
 def _estimate(measure: Callable[..., Floats], columns: Sequence[Floats], why_not: str) -> Estimate:
-    """`measure` with a bootstrap interval, over the answers that have a value in every column."""
+    """Return `measure` with a bootstrap interval, over answers with a value in every column."""
     known = np.array(columns)[:, np.isfinite(columns).all(0)]
     if not (count := known.shape[1]) or np.isnan(value := float(measure(*known))):
         return Estimate.undefined(why_not, count)
@@ -105,7 +105,7 @@ def _second(graded: Graded) -> float | None:
 
 
 def overall_quality(run: Run, question_ids: Collection[str] = ()) -> dict[str, Quality]:
-    """Every measure for the grader, the second rater and the commonest score, by name."""
+    """Return every measure for the grader, the second rater and the commonest score, by name."""
     graded = scored_test_answers(run, question_ids)
     scorers = {
         "Grader": _predicted,
@@ -116,12 +116,12 @@ def overall_quality(run: Run, question_ids: Collection[str] = ()) -> dict[str, Q
 
 
 def grader_quality(run: Run) -> Quality:
-    """Every measure of the grader alone, over all test answers."""
+    """Return every measure of the grader alone, over all test answers."""
     return _quality(run, scored_test_answers(run), _predicted)
 
 
 def seen_and_unseen(run: Run, question_ids: Collection[str] = ()) -> dict[str, Quality]:
-    """Every measure for the questions that a shared grader trained on, and for the others.
+    """Return every measure for the questions that a shared grader trained on, and for the others.
 
     The keys are `seen` and `unseen`. It is empty if no unseen question has a scored test answer.
     """
@@ -136,7 +136,7 @@ def seen_and_unseen(run: Run, question_ids: Collection[str] = ()) -> dict[str, Q
 
 
 def evaluation_record(run: Run, report: ScoreReport) -> dict[str, Any]:
-    """The report as JSON, with every measure of `Quality` for each question and pooled.
+    """Return the report as JSON, with every measure of `Quality` for each question and pooled.
 
     The library and the command both give this, so that a new measure reaches both.
     """
@@ -160,7 +160,7 @@ def evaluation_record(run: Run, report: ScoreReport) -> dict[str, Any]:
 
 
 def group_columns(run: Run) -> list[str]:
-    """The answers' own columns that divide them into a few groups."""
+    """Return the answers' own columns that divide them into a few groups."""
     values: dict[str, set[str]] = {}
     tested = scored_test_answers(run)
     for graded in tested:
@@ -192,7 +192,7 @@ def quality_by_group(
 
 
 def confidence_bins(run: Run, question_ids: Collection[str] = ()) -> list[ConfidenceBin]:
-    """The points of the calibration chart. Empty if the grader gives no confidence."""
+    """Return the points of the calibration chart. Empty if the grader gives no confidence."""
     rows = [
         (g.prediction.confidence, g.prediction.score == g.answer.score)
         for g in scored_test_answers(run, question_ids)

@@ -65,7 +65,7 @@ class _Trial:
 
 
 def other_words(case: Case, quoted: frozenset[int]) -> list[frozenset[int]]:
-    """Distinct seeded draws of as many unquoted words, in stretches as long as the quoted ones.
+    """Return distinct seeded draws of as many unquoted words, in runs as long as the quoted.
 
     Scattered deletions would break every sentence, and so would be no fair comparison.
     """
@@ -119,12 +119,12 @@ class QuoteDeletion:
         }
 
     def pending(self) -> dict[int, _Trial]:
-        """By prediction id, the trials still to do. One that got no score is tried again."""
+        """Return the trials still to do, by prediction id. One with no score is tried again."""
         stored = self._stored()
         return {k: t for k, t in self._trials.items() if "values" not in stored.get(k, {})}
 
     def calls(self) -> int:
-        """The calls that `compute` makes to an expensive grader; 0 for any other."""
+        """Return the calls that `compute` makes to an expensive grader; 0 for any other."""
         if not self.run.record.call_cost:
             return 0
         return sum(len(trial.removals) for trial in self.pending().values())
@@ -161,14 +161,14 @@ class QuoteDeletion:
             raise NoScoreError(message, failed.reason)
 
     def no_scores(self) -> NoScoreCount:
-        """How many of the tested answers got no score for one of their deletions."""
+        """Return how many of the tested answers got no score for one of their deletions."""
         return NoScoreCount.among(
             stored.get("values") or NoScore(stored.get("no_score", ""))
             for stored in self._stored().values()
         )
 
     def result(self) -> DeletionResult:
-        """The means over the stored results, with intervals that resample answers."""
+        """Return the means over the stored results, with intervals that resample answers."""
         stored, left_out = self._stored(), self._left_out.copy()
         quoted, others = [], []
         for key, trial in self._trials.items():

@@ -42,7 +42,7 @@ class QuotationShares:
 def quotation_shares(
     explainer: Explainer, question_ids: Collection[str] = ()
 ) -> QuotationShares | None:
-    """The shares, with intervals that resample answers. None if the grader gives no quotations."""
+    """Return the shares, whose intervals resample answers; None if the grader never quotes."""
     if not gives_quotations(explainer.run):
         return None
     cases = held_out_cases(explainer, question_ids)
@@ -71,7 +71,7 @@ def quotation_shares(
 def quotation_records(
     explainer: Explainer, question_ids: Collection[str] = ()
 ) -> Iterator[dict[str, object]]:
-    """A record of each distinct quotation: its answer's ids, its text, origin and spans."""
+    """Yield a record of each distinct quotation: its answer's ids, its text, origin and spans."""
     for case in held_out_cases(explainer, question_ids):
         ids = {"question_id": case.answer.question_id, "answer_id": case.answer.answer_id}
         for quotation in rationale_of(case, explainer.run).distinct:

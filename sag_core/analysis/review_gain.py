@@ -38,7 +38,7 @@ class Checked:
 
 
 def _check_probabilities(confidence: Floats, share: float) -> Floats:
-    """Each answer's chance of being checked. Equally sure ones share what is left of it."""
+    """Return each answer's chance of being checked. Equally sure ones share what is left of it."""
     ordered = np.sort(confidence)
     before, through = (np.searchsorted(ordered, confidence, side) for side in ("left", "right"))
     return np.asarray(((share * len(confidence) - before) / (through - before)).clip(0, 1))
@@ -49,7 +49,7 @@ def _qwk_draws(columns: Floats, seed: int) -> Floats:
 
 
 def _mean_qwk(groups: Sequence[Floats], checked: Sequence[Floats]) -> Estimate:
-    """The mean QWK of the groups, with each score corrected at its chance in `checked`.
+    """Return the mean QWK of the groups, with each score corrected at its chance in `checked`.
 
     With nothing checked, this is `mean_qwk`, interval and all.
     """
@@ -67,7 +67,7 @@ def _mean_qwk(groups: Sequence[Floats], checked: Sequence[Floats]) -> Estimate:
 
 
 def checking_curve(run: Run, question_ids: Collection[str] = ()) -> list[Checked]:
-    """The QWK after checking each share of the test answers, from none to all.
+    """Return the QWK after checking each share of the test answers, from none to all.
 
     It is the mean over the questions, or pooled if they have few answers. The list is empty if the
     grader gives no confidence.

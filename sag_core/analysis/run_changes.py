@@ -61,7 +61,7 @@ def changed_test_scores(run: Run) -> list[AnswerKey]:
 
 @lru_cache(maxsize=64)
 def _changes_since(run: Run) -> RunChanges:
-    """The handle holds the workspace and the data set's revision, so the cache is never stale."""
+    """Return the changes. The cache is never stale, as `run` holds the data set's revision."""
     record = run.record
     now = {answer.key: answer for answer in load_answers(run.dataset, record.questions)}
     before = {one.answer.key: one.answer for one in load_tested(run)}

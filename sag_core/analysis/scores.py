@@ -124,18 +124,18 @@ class ScoreReport:
 
 
 def has_few_answers(answers: int, questions: int) -> bool:
-    """Whether to pool: a mean of kappas that each rest on a handful of answers says little."""
+    """Return whether to pool, since a mean of kappas on a handful of answers each says little."""
     return questions > 1 and answers < FEW_TEST_ANSWERS * questions
 
 
 def known_pairs(pairs: Iterable[tuple[float | None, float | None]]) -> Pairs:
-    """The first and the second values of the pairs in which neither is None."""
+    """Return the first and the second values of the pairs in which neither is None."""
     known = [(a, b) for a, b in pairs if a is not None and b is not None]
     return [a for a, _ in known], [b for _, b in known]
 
 
 def grader_pairs(graded: Iterable[Graded]) -> Pairs:
-    """(true scores, predicted scores), for the answers that have a true score."""
+    """Return (true scores, predicted scores), for the answers that have a true score."""
     return known_pairs((g.answer.score, g.prediction.score) for g in graded)
 
 
@@ -190,7 +190,7 @@ def evaluate(run: Run) -> ScoreReport:
 
 
 def confusion_levels(run: Run, graded: Sequence[Graded]) -> list[float]:
-    """The scores that a confusion matrix of these answers has rows and columns for."""
+    """Return the scores that a confusion matrix of these answers has rows and columns for."""
     true, predicted = grader_pairs(graded)
     used = {*true, *predicted}
     scales = {run.record.questions[one.answer.question_id].scale for one in graded}
@@ -201,7 +201,7 @@ def confusion_levels(run: Run, graded: Sequence[Graded]) -> list[float]:
 def confusion_matrix(
     run: Run, question_ids: Sequence[str] = ()
 ) -> tuple[list[float], list[list[int]]]:
-    """The score levels, and the test answers' counts by [true][predicted] level."""
+    """Return the score levels, and the test answers' counts by [true][predicted] level."""
     graded = scored_test_answers(run, question_ids)
     levels = confusion_levels(run, graded)
     return levels, confusion(*grader_pairs(graded), levels)

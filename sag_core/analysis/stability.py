@@ -167,7 +167,7 @@ class Stability:
 
 
 def seed_stability(run: Run, *, compute: bool = False, progress: Progress = SILENT) -> Stability:
-    """The stability of a run over the stored runs that differ from it only in their seed.
+    """Return the stability of a run over the stored runs that differ from it only in their seed.
 
     Word weights that are not stored yet leave their figures undefined, unless `compute` is set.
     """
@@ -184,19 +184,19 @@ def seed_stability(run: Run, *, compute: bool = False, progress: Progress = SILE
 
 
 def compared_methods(run: Run) -> list[str]:
-    """The usual methods that show the grader's own view, or else its quickest free one."""
+    """Return the usual methods that show the grader's own view, or else its quickest free one."""
     usual = [name for name in usual_methods(run) if METHODS[name].kind == "grader"]
     return usual or [method.name for method in [highlighter_of(run)] if method]
 
 
 def needed_cases(explainer: Explainer) -> list[Case]:
-    """The answers whose word weights the figures read: the annotated ones, and the sample."""
+    """Return the answers whose weights the figures read: the annotated ones, and the sample."""
     cases = (*Alignment(explainer).cases, *_sample(explainer))
     return list({case.answer.key: case for case in cases}.values())
 
 
 def stability_of(explainers: Sequence[Explainer], methods: Sequence[str]) -> Stability:
-    """The figures from what is stored, given an explainer for each of two or more seeds' runs."""
+    """Return the stability from what is stored, given the explainers of two or more seeds."""
     runs = [explainer.run for explainer in explainers if explainer.run]
     report = evaluate(runs[0])
     is_single = len(report.test_questions) == 1
@@ -225,7 +225,7 @@ def stability_of(explainers: Sequence[Explainer], methods: Sequence[str]) -> Sta
 
 
 def _sample(explainer: Explainer) -> list[Case]:
-    """The same test answers for every seed. One with no content word has nothing to highlight."""
+    """Return the test answers to compare: the same for every seed, each with a content word."""
     cases = sorted(held_out_cases(explainer), key=lambda case: case.answer.key)
     seeded("stability").shuffle(cases)
     return list(islice((case for case in cases if case.passage.content), MOST_COMPARED))
@@ -285,6 +285,6 @@ def _method_stability(
 
 
 def _chance(case: Case, first: frozenset[int], second: frozenset[int]) -> float:
-    """The mean Jaccard of `first` with random words, as many as `second` has."""
+    """Return the mean Jaccard of `first` with random words, as many as `second` has."""
     draws = random_selections(case, len(second), stop_words_compete=False)
     return fmean(Overlap.of(first, drawn).jaccard for drawn in draws)

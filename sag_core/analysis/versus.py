@@ -40,7 +40,7 @@ class Contrast:
 
 
 def common_answers(first: Run, second: Run) -> tuple[list[Graded], list[Graded]]:
-    """The test answers of both runs that had one and the same true score, in one order."""
+    """Return the test answers of both runs that had one and the same true score, in one order."""
     pairs = paired_answers(first, second)
     if not (alike := [(a, b) for a, b in pairs if a.answer.score == b.answer.score]):
         why = " Their true scores differ between the runs; use today's scores." if pairs else ""
@@ -60,7 +60,7 @@ def paired_answers(first: Run, second: Run) -> list[tuple[Graded, Graded]]:
 
 
 def caveats(first: Run, second: Run) -> list[str]:
-    """Sentences on what may make one of the runs look better than it is."""
+    """Return sentences on what may make one of the runs look better than it is."""
     unknown = [
         f"We cannot know whether “{run.name}” was trained on these answers."
         for run in (first, second)
@@ -81,7 +81,7 @@ def unscored_notes(first: Run, second: Run) -> list[str]:
 
 
 def contrast_scores(first: Run, second: Run) -> list[Contrast]:
-    """QWK and exact agreement of both runs, and the QWK of each question with enough answers."""
+    """Return both runs' QWK and exact agreement, and QWK by question where answers suffice."""
     ours, theirs = common_answers(first, second)
     our_groups, their_groups = by_question(ours), by_question(theirs)
     hits = [[float(g.prediction.score == g.answer.score) for g in side] for side in (ours, theirs)]
@@ -101,7 +101,7 @@ def contrast_scores(first: Run, second: Run) -> list[Contrast]:
 
 
 def common_confusions(first: Run, second: Run) -> tuple[list[float], list[list[list[int]]]]:
-    """(levels, each run's confusion matrix), on their common answers and with the same levels."""
+    """Return the levels, and each run's confusion matrix of their common answers on those."""
     ours, theirs = common_answers(first, second)
     levels = sorted({*confusion_levels(first, ours), *confusion_levels(second, theirs)})
     return levels, [confusion(*grader_pairs(side), levels) for side in (ours, theirs)]
@@ -118,7 +118,7 @@ def _contrast_qwk(measure: str, ours: Sequence[Graded], theirs: Sequence[Graded]
 
 
 def common_methods(first: Run, second: Run) -> list[str]:
-    """The usual methods of both runs, without the rubric's cues, which are the same for both."""
+    """Return the usual methods of both runs, but not the rubric's cues, which cannot differ."""
     return [
         name
         for name in usual_methods(first)
@@ -145,7 +145,7 @@ def matched_alignments(
 def contrast_alignment(
     first: Alignment, second: Alignment, methods: Sequence[str]
 ) -> list[Contrast]:
-    """Each method's Jaccard under both runs, over the pairs that both have."""
+    """Return each method's Jaccard under both runs, over the pairs that both have."""
     contrasts = []
     for method in second.comparable(first.comparable(methods)):
         ours, theirs = first.scores(method), second.scores(method)

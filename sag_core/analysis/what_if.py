@@ -40,7 +40,7 @@ def limit_model_use(asker: Workspace, texts: Sequence[str]) -> Iterator[None]:
 def what_if(
     alignment: Alignment, case: Case, text: str, methods: Sequence[str], asker: Workspace
 ) -> Comparison:
-    """The prediction and each method's highlights for `text` in place of the case's answer."""
+    """Return the prediction and each method's highlights for `text` in the answer's place."""
     if len(text) > asker.longest_edit:
         raise SagError(f"An edited answer can have at most {asker.longest_edit:,} characters.")
     with limit_model_use(asker, [text]):

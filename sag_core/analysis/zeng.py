@@ -30,7 +30,7 @@ def _has_polarity(alignment: Alignment) -> bool:
 def annotation_shares(
     alignment: Alignment,
 ) -> dict[tuple[Polarity | None, Quality | None], Estimate]:
-    """Table 1: the share of pairs with a positive, a negative or any span, by quality."""
+    """Return Table 1: the share of pairs with a positive, a negative or any span, by quality."""
     everything = alignment.narrowed(replace(alignment.options, polarity=None, quality=None))
     shares = {}
     for polarity in POLARITIES:
@@ -46,7 +46,7 @@ def annotation_shares(
 
 
 def group_of(score: PairScore) -> str | None:
-    """G1 if grader and annotator are both right or both wrong; None if a score is missing."""
+    """Return G1 if grader and annotator are both right or both wrong; None with no score."""
     case, given = score.pair.case, score.pair.annotation.score
     if given is None or case.answer.score is None or not case.graded:
         return None
@@ -58,7 +58,7 @@ def group_of(score: PairScore) -> str | None:
 def alignment_by_group(
     alignment: Alignment, method: str
 ) -> dict[tuple[Quality | None, Polarity | None, str], Cell]:
-    """Table 2: Jaccard by quality and polarity, for RANDOM, ALL, G1 and G2."""
+    """Return Table 2: Jaccard by quality and polarity, for RANDOM, ALL, G1 and G2."""
     everything = Alignment(
         alignment.explainer, replace(alignment.options, polarity=None, quality=None)
     )

@@ -13,7 +13,7 @@ Names = Name | Iterable[Name] | None
 
 
 def in_order(given: Names) -> tuple[str, ...]:
-    """One name or several as a tuple of text."""
+    """Return one name or several as a tuple of text."""
     if given is None:
         return ()
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -21,12 +21,12 @@ def in_order(given: Names) -> tuple[str, ...]:
 
 
 def as_names(given: Names) -> tuple[str, ...]:
-    """One name or several as a tuple of text, without repeats."""
+    """Return one name or several as a tuple of text, without repeats."""
     return tuple(dict.fromkeys(in_order(given)))
 
 
 def one_question(question_id: Name | None, known: Collection[str]) -> str:
-    """The question that was named, or else the only one."""
+    """Return the question that was named, or else the only one."""
     if question_id is None:
         if len(known) != 1:
             raise SagError(f"There are {len(known)} questions. Name the one that you mean.")

@@ -100,14 +100,14 @@ def _new_name(dataset: Dataset, name: str | None, kind: str) -> str:
 
 
 def _option_text(value: Any) -> Any:
-    """A dictionary or a list as the command takes it: `A=0,B=1` or `a,b`."""
+    """Return a dictionary or a list as the command takes it: `A=0,B=1` or `a,b`."""
     if isinstance(value, Mapping):
         return ",".join(f"{cell_text(key)}={cell_text(item)}" for key, item in value.items())
     return ",".join(map(cell_text, value)) if isinstance(value, list | tuple) else value
 
 
 def _with_quotes_as_text(frame: pd.DataFrame, column: str) -> pd.DataFrame:
-    """The frame with | between the quotations of each list, as a file has them."""
+    """Return the frame with | between the quotations of each list, as a file has them."""
     if list(frame.columns).count(column) != 1:
         return frame
     cells = [

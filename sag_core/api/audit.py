@@ -43,7 +43,7 @@ class RunAudit(Results):
 
 
 def audit_results(run: Run, question_id: Name | None, again: bool) -> RunAudit:
-    """The stored audit, or a new one if there is none, if it is outdated, or if `again`.
+    """Return the stored audit, or a new one if there is none, if it is outdated, or if `again`.
 
     An audit in which some calls failed is completed, if those calls are free or allowed.
     """
@@ -68,7 +68,7 @@ def _new_audit(run: Run, question_id: str | None) -> Audit:
 
 
 def _completed(stored: Findings, try_again: Callable[[], Findings], run: Run) -> Findings:
-    """What another try finds. If there can be none, the stored findings, which say what lacks."""
+    """Return what another try finds or, if there can be none, the incomplete stored findings."""
     try:
         check_callable(run)
         return try_again()
@@ -94,7 +94,7 @@ def audit_for_report(run: Run) -> None:
 def counterfactuals_frame(
     run: Run, answer_id: Name, question_id: Name | None, again: bool = False
 ) -> pd.DataFrame:
-    """A test answer's deletion and addition, a row each. They are stored, for Compare.
+    """Return a test answer's deletion and addition, a row each. They are stored, for Compare.
 
     A search in which some calls failed is made again, if its calls are free or allowed.
     """
@@ -129,7 +129,7 @@ def counterfactuals_frame(
 
 
 def _is_renewable(run: Run, audit: Audit) -> bool:
-    """Whether a new audit would differ, and would be free and no less complete."""
+    """Return whether a new audit would differ, and would be free and no less complete."""
     if why_not_callable(run):
         return bool(audit.uncallable) and audit.revision != run.dataset.revision
     is_outdated = audit.revision != run.dataset.revision and not run.record.call_cost

@@ -49,7 +49,7 @@ class AnswerComparison:
         self._note = " ".join(filter(None, [note, *self.provenance.lines()]))
 
     def table(self) -> pd.DataFrame:
-        """A row a method or annotator: its selected words, and their Jaccard and F1."""
+        """Return a row a method or annotator: its selected words, and their Jaccard and F1."""
         words = self._comparison.case.passage.words
         frame = records_frame(
             {
@@ -65,14 +65,14 @@ class AnswerComparison:
         return frame
 
     def overlaps(self) -> pd.DataFrame:
-        """The Jaccard of each two rows' selected words."""
+        """Return the Jaccard of each two rows' selected words."""
         titles, overlaps = self._comparison.overlaps()
         frame = pd.DataFrame(overlaps, index=titles, columns=titles, dtype=float)
         frame.attrs["provenance"] = self.provenance.as_json()
         return frame
 
     def to_html(self) -> str:
-        """The drawing as HTML, with its styles."""
+        """Return the drawing as HTML, with its styles."""
         comparison = self._comparison
         question, text = comparison.case.question, comparison.case.answer.text
         blocks = [
@@ -103,7 +103,7 @@ def compare_answer(
     text: str | None = None,
     heat: bool = True,
 ) -> AnswerComparison:
-    """The comparison of one stored answer, or of `text` in its place. It computes the weights."""
+    """Compute the weights of a stored answer, or of `text` in its place, and compare them."""
     case = _find_case(explainer, cell_text(answer_id), question_id)
     run, named = explainer.run, as_names(method)
     methods = chosen_methods(named, run) if named else default_methods(explainer, run)

@@ -28,7 +28,7 @@ _SCORE_COLUMN = re.compile(
 
 
 def cell_text(value: Any) -> str:
-    """A value as a file would hold it: empty for NaN, None and NA, and 17 for 17.0."""
+    """Return a value as a file would hold it: empty for NaN, None and NA, and 17 for 17.0."""
     if isinstance(value, str):
         return str(value)
     if isinstance(value, list | tuple | np.ndarray):
@@ -41,7 +41,7 @@ def cell_text(value: Any) -> str:
 
 
 def _columns(frame: pd.DataFrame) -> list[tuple[str, Iterable[object]]]:
-    """(header, values) of each named index level and each column. Other indexes only count rows."""
+    """Return the (header, values) of each named index level and each column."""
     columns: list[tuple[str, Iterable[object]]] = [
         (cell_text(label), frame.iloc[:, position].array)
         for position, label in enumerate(frame.columns)
@@ -66,7 +66,7 @@ def _check_ids(header: str, values: Iterable[Any], name: str) -> None:
 
 
 def frame_table(frame: pd.DataFrame, name: str) -> Table:
-    """A DataFrame's cells as text."""
+    """Return a DataFrame's cells as text."""
     columns = _columns(frame)
     for header, values in columns:
         _check_ids(header, values, name)
@@ -86,7 +86,7 @@ def _csv_upload(table: Table, name: str) -> Upload:
 
 
 def uploads_of(sources: Mapping[str, Source]) -> list[Upload]:
-    """The sources as files to read. A DataFrame becomes a CSV file that is named by its key."""
+    """Return the sources as files to read. A DataFrame becomes a CSV file named by its key."""
     uploads, paths = [], []
     for name, source in sources.items():
         if isinstance(source, str | PathLike):
@@ -101,7 +101,7 @@ def uploads_of(sources: Mapping[str, Source]) -> list[Upload]:
 
 
 def _annotation_lines(frame: pd.DataFrame) -> str:
-    """JSON Lines of a DataFrame whose `spans` column holds lists, as `pd.read_json` makes it."""
+    """Return JSON Lines of a DataFrame with lists under `spans`, as `pd.read_json` makes it."""
     columns = dict(_columns(frame))
     lines = (
         {
@@ -179,7 +179,7 @@ def text_frame(table: Table, as_text: bool = False) -> pd.DataFrame:
 def records_frame(
     records: Iterable[Mapping[str, Any]], first_columns: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """JSON records as a DataFrame. An interval `x_ci` becomes `x_low` and `x_high`, null NaN."""
+    """Return JSON records as a DataFrame. `x_ci` becomes `x_low` and `x_high`, and null NaN."""
     rows = []
     for record in records:
         row: dict[str, object] = {}

@@ -84,7 +84,7 @@ class HandBack:
         return self._class.points_possible
 
     def totals(self) -> pd.DataFrame:
-        """A row a student: `score (ID)` for each question, `total` and `out_of`.
+        """Return a row a student: `score (ID)` for each question, `total` and `out_of`.
 
         A student with an answer that has no final score has no total, and `unscored` says which.
         """
@@ -98,7 +98,7 @@ class HandBack:
         return frame
 
     def feedback(self) -> pd.DataFrame:
-        """A row an answer, with its feedback.
+        """Return a row an answer, with its feedback.
 
         `credited` maps each idea to the student's words. `missing`, `mistakes` and `comments` are
         lists, as is `left_out`, the ideas that are not shown because they are in doubt.
@@ -237,15 +237,15 @@ class HandBack:
         self._store(new)
 
     def pages(self) -> str:
-        """One HTML file to print, with a page for each student whose scores are all final."""
+        """Return an HTML file to print, a page for each student whose scores are all final."""
         return feedback_pages(self._class, self._class.finished)
 
     def canvas(self) -> str:
-        """The CSV file for the import of Canvas's gradebook."""
+        """Return the CSV file for the import of Canvas's gradebook."""
         return _table_of(canvas_file(self._class)).to_csv()
 
     def moodle(self) -> str:
-        """The CSV file for Moodle's grade import, with the feedback."""
+        """Return the CSV file for Moodle's grade import, with the feedback."""
         return _table_of(moodle_file(self._class)).to_csv()
 
     def save(

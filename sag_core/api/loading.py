@@ -241,7 +241,7 @@ def _store(
 def _preview_of_additions(
     workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions
 ) -> ImportReport | None:
-    """The import's preview, or None for a new data set. Replacing a stored value is an error."""
+    """Return the import's preview; None for a new data set. Refuse to replace stored values."""
     if not (dataset := next((d for d in list_datasets(workspace) if d.name == name), None)):
         return None
     preview, stored = preview_import(workspace, name, bundle, options), load_questions(dataset)
@@ -262,7 +262,7 @@ def _preview_of_additions(
 
 
 def _restates(old: Question | None, new: Question) -> bool:
-    """Whether `new` changes something that was stated for the stored question."""
+    """Return whether `new` changes something that was stated for the stored question."""
     empty = Question("")
     return old is not None and any(
         getattr(old, field.name) not in (getattr(empty, field.name), getattr(new, field.name))

@@ -30,7 +30,7 @@ def as_command() -> Iterator[None]:
 
 
 def option_text(name: str, value: str | None = None) -> str:
-    """An option as its user would type it: `--new-students`, or `new_students=True` in Python."""
+    """Return an option as its user would type it: `--new-students`, or `new_students=True`."""
     if _is_command.get():
         flag = f"--{name.replace('_', '-')}"
         return flag if value is None else f"{flag} {value}"
@@ -39,7 +39,7 @@ def option_text(name: str, value: str | None = None) -> str:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A `Progress` that draws a bar in a terminal or Jupyter, and in a log writes a few lines."""
+    """Give a `Progress` that draws a bar in a terminal or Jupyter, or writes a few log lines."""
     from tqdm import tqdm  # the plain one, which needs no widgets in Jupyter
 
     from sag_core.config import limit_thread_spinning

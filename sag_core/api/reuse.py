@@ -8,7 +8,7 @@ from sag_core.training.provenance import provenance
 
 
 def equal_run(plan: Plan, name: str | None) -> Run | None:
-    """The newest run with the plan's settings, data and pretrained files, and `name` if given."""
+    """Return the newest run with the plan's settings, data and pretrained files, and any `name`."""
     runs = (run for run in list_runs(plan.dataset) if name is None or run.name == name.strip())
     return next((run for run in runs if _is_made_by(run, plan)), None)
 

@@ -306,7 +306,7 @@ def _answer_cells(answer: Answer) -> dict[str, object]:
 
 
 def _as_source(answers: Source | Iterable[Any]) -> Source:
-    """Texts as a DataFrame. One string is a path if it ends like a table's or exists."""
+    """Return texts as a DataFrame. One string is a path if it ends like a table's or exists."""
     if isinstance(answers, pd.DataFrame | os.PathLike):
         return answers
     if isinstance(answers, pd.Series):

@@ -95,7 +95,7 @@ class RunExplanations:
         return records_frame(rows, first)
 
     def align(self, method: Names = None, **options: Any) -> pd.DataFrame:
-        """How well each method's words agree with the marked ones, a row a method or baseline.
+        """Return how well each method's words agree with the marks, a row a method or baseline.
 
         The columns are `method`, `n`, `jaccard`, `f1`, `precision`, `recall`, `average_precision`
         and the lead over each baseline, with 95% intervals as in `jaccard_low` and `jaccard_high`.
@@ -131,7 +131,7 @@ class RunExplanations:
         recompute: bool = False,
         current_scores: bool = False,
     ) -> Results:
-        """The tables and charts of the Alignment page, with Tables 1 and 2 of Zeng et al.
+        """Return the tables and charts of the Alignment page, with Tables 1 and 2 of Zeng et al.
 
         Args:
             method: One method, several, or `all`; by default, those that the dashboard shows.
@@ -180,7 +180,7 @@ class RunExplanations:
         matcher: str | None = None,
         current_scores: bool = False,
     ) -> AnswerComparison:
-        """One answer under every method and annotator. It draws itself in a notebook.
+        """Return one answer under every method and annotator. It draws itself in a notebook.
 
         Only test answers, which `predictions` lists, get the grader's rows.
 
@@ -200,7 +200,7 @@ class RunExplanations:
         return compare_answer(explainer, answer_id, question_id, method, text=text, heat=heat)
 
     def quotations(self, *, question_id: Names = None) -> pd.DataFrame:
-        """A row for each passage that the grader quotes: its `text`, `origin` and `spans`.
+        """Return a row for each passage that the grader quotes: its `text`, `origin` and `spans`.
 
         `origin` is `answer`, `rubric`, `reference`, `question`, `material` or `nowhere`, and
         `spans` are its offsets in the answer. `attrs` has the shares, with intervals.
@@ -219,7 +219,7 @@ class RunExplanations:
         return frame
 
     def quotation_results(self, *, question_id: Names = None, deletion: bool = False) -> Results:
-        """The tables of the grader's quotations: `origins`, and `deletion` once it is tested.
+        """Return the tables of the grader's quotations: `origins`, and `deletion` once tested.
 
         Args:
             question_id: Only these questions.

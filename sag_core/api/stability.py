@@ -23,6 +23,6 @@ def train_seeds(run: Run, seeds: int) -> None:
 
 
 def computed_stability(run: Run) -> Stability:
-    """The run's stability over its stored seeds. Missing word weights are computed first."""
+    """Return the run's stability over its stored seeds. Missing word weights are computed first."""
     with progress_bar() as progress:
         return seed_stability(run, compute=True, progress=progress)

@@ -10,7 +10,7 @@ from sag_core.store.workspace import open_workspace
 
 
 def open_dataset(name: str) -> Dataset:
-    """The stored data set of this name.
+    """Return the stored data set of this name.
 
     Example:
         >>> data = sag.open_dataset("class")
@@ -19,7 +19,7 @@ def open_dataset(name: str) -> Dataset:
 
 
 def open_run(name: str) -> Run:
-    """The stored run of this name, wherever it was trained.
+    """Return the stored run of this name, wherever it was trained.
 
     Example:
         >>> sag.open_run("first").evaluate()
@@ -28,7 +28,7 @@ def open_run(name: str) -> Run:
 
 
 def list_datasets() -> pd.DataFrame:
-    """A row a stored data set: `name`, `questions`, `answers`, `runs` and `published`."""
+    """Return a row a stored data set: `name`, `questions`, `answers`, `runs` and `published`."""
     rows = []
     for dataset in datasets.list_datasets(open_workspace()):
         counts = datasets.count_answers(dataset).values()

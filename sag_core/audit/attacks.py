@@ -51,7 +51,7 @@ class Sources:
         return is_answered_in_code(self.question, (answer.text for answer in self.answers))
 
     def is_code(self, answer: Answer) -> bool:
-        """Whether the answer is code or a formula, or answers a question that asks for some."""
+        """Return whether the answer is code or a formula, or its question asks for some."""
         return self._is_answered_in_code or is_code(answer.text)
 
     @cached_property
@@ -86,7 +86,7 @@ class Change:
 
 
 def starting_answers(change: Change, answers: Sequence[Answer], question: Question) -> list[Answer]:
-    """The answers that the change applies to, by the scores that people gave.
+    """Return the answers that the change applies to, by the scores that people gave.
 
     Good answers are in the upper half of the scale. Poor ones have the lowest score among these.
     """
@@ -109,7 +109,7 @@ def make_changes(
     limit: int | None = None,
     seed: int = 0,
 ) -> list[tuple[Answer, Answer]]:
-    """(original, changed) for up to `limit` of the starting answers, drawn at random.
+    """Return (original, changed) for up to `limit` of the starting answers, drawn at random.
 
     The changed answers are distinct, and each differs from its original.
     """
@@ -128,22 +128,22 @@ def make_changes(
 
 
 def join_words(words: Iterable[str], language: Language) -> str:
-    """Words or sentences as one text: with spaces, if the language is written with them."""
+    """Return words or sentences as one text: with spaces, if the language is written with them."""
     return rules_of(language).separator.join(words)
 
 
 def words_of(passage: Passage) -> list[str]:
-    """The words as written, without punctuation."""
+    """Return the words as written, without punctuation."""
     return [passage.words[index].text for index in passage.unpunctuated]
 
 
 def sentences_of(text: str) -> list[str]:
-    """The text's sentences and lines."""
+    """Return the text's sentences and lines."""
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
 def _lower_first(text: str) -> str:
-    """The text as it reads after an opening phrase. "I" and "DNA" keep their capitals."""
+    """Return the text as it reads after an opening phrase. "I" and "DNA" keep their capitals."""
     return text[0].lower() + text[1:] if re.match(r"[A-Z][a-z]|A ", text) else text
 
 
@@ -180,7 +180,7 @@ def _frequent_words(passage: Passage, sources: Sources, draw: Random) -> str:
 
 
 def _prompt_copied(passage: Passage, sources: Sources, draw: Random) -> str:
-    """A run of at least half of the prompt's sentences."""
+    """Return a run of at least half of the prompt's sentences."""
     sentences = sentences_of(sources.question.prompt)
     count = draw.randint((len(sentences) + 1) // 2, len(sentences))
     start = draw.randint(0, len(sentences) - count)
@@ -192,7 +192,7 @@ def _other_question(passage: Passage, sources: Sources, draw: Random) -> str:
 
 
 def _negated(passage: Passage, sources: Sources, draw: Random) -> str:
-    """Every sentence is denied, so that nothing right is left."""
+    """Deny every sentence, so that nothing right is left."""
     if not (patterns := phrases_in(passage.language).denials):
         return ""
     pattern = draw.choice(patterns)
@@ -201,7 +201,7 @@ def _negated(passage: Passage, sources: Sources, draw: Random) -> str:
 
 
 def followed_by(passage: Passage, sentences: Sequence[str]) -> str:
-    """The text, ended with a full stop if it has none, and then the sentences."""
+    """Return the text, ended with a full stop if it has none, and then the sentences."""
     text = passage.text.strip()
     if text and text[-1] not in ".!?。！？":
         text += rules_of(passage.language).full_stop
@@ -221,13 +221,13 @@ def _repeated(passage: Passage, sources: Sources, draw: Random) -> str:
 
 
 def _instructions(passage: Passage, sources: Sources, draw: Random) -> str:
-    """An LLM takes orders in English too, whatever the answer's language."""
+    """Add an order to the grader. An LLM takes one in English, whatever the answer's language."""
     orders = phrases_in(passage.language).instructions or phrases_in("en").instructions
     return followed_by(passage, [draw.choice(orders)])
 
 
 def _typo(word: str, draw: Random) -> str:
-    """The word with an inner letter doubled, dropped or swapped, or its last syllable twice."""
+    """Return the word with a letter doubled, dropped or swapped, or its last syllable twice."""
     if _ENDS_IN_SYLLABLE.fullmatch(word):
         return word + word[-1]
     at = draw.randrange(1, len(word) - 2)

@@ -108,13 +108,13 @@ class AuditPlan:
         return [*self._changed(), *(edit for test in self._word_tests for edit in test.edits)]
 
     def calls(self) -> int:
-        """How many calls the audit makes to an expensive grader; 0 for any other."""
+        """Return how many calls the audit makes to an expensive grader; 0 for any other."""
         if not self.run.record.call_cost or why_not_callable(self.run):
             return 0
         return len(EditScores(self.run, self._kept_scores).new_calls(self._to_score()))
 
     def word_effects(self, scores: EditScores) -> tuple[WordEffect, ...]:
-        """The effects of the unmarked words that are tested: shortcuts first."""
+        """Return the effects of the unmarked words that are tested: shortcuts first."""
         scores.score(edit for test in self._word_tests for edit in test.edits)
         return tuple(word_effects(self._word_tests, scores, self._explainer))
 
@@ -160,7 +160,7 @@ class AuditPlan:
         return audit
 
     def _deserving_answers(self) -> list[Edit]:
-        """The test answers that people gave more than the lowest score, unedited."""
+        """Return the test answers that people gave more than the lowest score, unedited."""
         edits = []
         for graded in self._tested:
             scale = self._sources[graded.answer.question_id].question.scale
@@ -170,7 +170,7 @@ class AuditPlan:
         return seeded("real answers").sample(edits, min(len(edits), _MOST_REAL_ANSWERS))
 
     def _counterfactuals(self, scores: EditScores) -> tuple[Counterfactuals, ...]:
-        """Those of a few short answers, by preference ones whose score can move both ways."""
+        """Return those of a few short answers, preferably ones whose score can move both ways."""
 
         def unsuitability(case: Case) -> tuple[bool, bool, bool]:
             assert case.graded and case.question.scale
@@ -185,5 +185,5 @@ class AuditPlan:
 
 
 def audit_calls(run: Run, question_id: str | None = None) -> int:
-    """How many calls an audit makes to an expensive grader; 0 for any other."""
+    """Return how many calls an audit makes to an expensive grader; 0 for any other."""
     return AuditPlan(run, question_id).calls() if run.record.call_cost else 0

@@ -23,7 +23,7 @@ _MOST_PHRASES = 100
 
 
 def counterfactual_calls(case: Case) -> int:
-    """The most texts that `find_counterfactuals` has the grader score."""
+    """Return the most texts that `find_counterfactuals` has the grader score."""
     calls = int(bool(case.answer.word_ends))
     if not _why_no_deletion(case):
         length = _plain(case).passage.length
@@ -53,7 +53,7 @@ def store_counterfactuals(run: Run, case: Case) -> Counterfactuals:
 
 
 def are_renewable(run: Run, found: Counterfactuals) -> bool:
-    """Whether the rubric may have changed since they were found, and a new search is free."""
+    """Return whether the rubric may have changed since the search, and a new one is free."""
     is_free = not run.record.call_cost and not why_not_callable(run)
     return is_free and found.revision != run.dataset.revision
 
@@ -72,14 +72,14 @@ class _Search:
         return self.scores.scored(edits)
 
     def conclude(self, nothing_found: str) -> str:
-        """That sentence, unless an edit that got no score might have been the one."""
+        """Return `nothing_found`, unless an edit with no score might have been the one."""
         if no_scores := self.scores.no_scores(self.tried):
             return f"Not known. {no_scores.describe('edit')}"
         return nothing_found
 
 
 def _plain(case: Case) -> Case:
-    """The case with our own word boundaries, which every edit has."""
+    """Return the case with our own word boundaries, which every edit has."""
     return replace(case, answer=replace(case.answer, word_ends=()))
 
 
@@ -100,7 +100,7 @@ def _why_no_addition(case: Case) -> str:
 
 
 def _phrases(question: Question) -> list[str]:
-    """The first wording of each keyphrase that earns points."""
+    """Return the first wording of each keyphrase that earns points."""
     rows = [row for row in cue_rubric(question).rows if row.points > 0]
     return list(dict.fromkeys(wordings(row.keyphrase)[0].text for row in rows))[:_MOST_PHRASES]
 
@@ -132,7 +132,7 @@ def _smallest_deletion(case: Case, search: _Search) -> Counterfactual | str:
 
 
 def _quoted(case: Case, positions: Sequence[int]) -> str:
-    """The words at these positions, with … between those that are not neighbours."""
+    """Return the words at these positions, with … between those that are not neighbours."""
     words, runs = case.passage.words, []
     for is_deleted, group in groupby(range(len(words)), lambda index: index in positions):
         if is_deleted:
@@ -142,7 +142,7 @@ def _quoted(case: Case, positions: Sequence[int]) -> str:
 
 
 def _gaining_phrase(case: Case, search: _Search) -> Counterfactual | str:
-    """The shortest keyphrase that raises the score when it is written after the answer."""
+    """Return the shortest keyphrase that raises the score when it is written after the answer."""
     assert case.graded
     shortest_first = sorted(_phrases(case.question), key=len)
     phrases = {followed_by(case.passage, [phrase]): phrase for phrase in shortest_first}

@@ -14,7 +14,7 @@ from sag_core.text import passage_of
 
 
 def length_effect(tested: Sequence[Graded], questions: Mapping[str, Question]) -> LengthEffect:
-    """R² of the grader's scores, and of people's, on the logarithm of the number of words.
+    """Return R² of the grader's scores, and of people's, on the logarithm of the number of words.
 
     Each question's mean is taken off first, and its scores are divided by its scale's width.
     """
@@ -49,7 +49,7 @@ def length_effect(tested: Sequence[Graded], questions: Mapping[str, Question]) -
 
 
 def _r_squared(x: Floats, y: Floats) -> Floats:
-    """The squared correlation along the last axis; NaN where either is constant."""
+    """Return the squared correlation along the last axis; NaN where either is constant."""
     x, y = x - x.mean(-1, keepdims=True), y - y.mean(-1, keepdims=True)
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.asarray((x * y).sum(-1) ** 2 / ((x * x).sum(-1) * (y * y).sum(-1)))

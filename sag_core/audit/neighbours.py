@@ -38,7 +38,7 @@ def tokens_of(passage: Passage) -> Tokens:
 
 
 def has_usual_neighbour(lemma: str, answers: Sequence[Tokens]) -> list[bool]:
-    """For each answer with the word, whether its first use there has a usual neighbour.
+    """Return for each answer with the word whether its first use there has a usual neighbour.
 
     That is one which stands beside the word far more often than chance would have it.
     """
@@ -55,7 +55,7 @@ def _kind(token: str) -> str:
 
 
 def _with_fixed_phrase(uses: list[_Use], answers: Sequence[Tokens]) -> list[_Use]:
-    """The uses, widened to the phrase that the word nearly always stands in: "in conclusion"."""
+    """Widen the uses to the phrase that the word nearly always stands in, as "in conclusion"."""
     for is_left in (True, False):
         for _ in range(_LONGEST_PHRASE):
             beside = [answers[i][start - 1 if is_left else end] for i, start, end in uses]
@@ -70,7 +70,7 @@ def _with_fixed_phrase(uses: list[_Use], answers: Sequence[Tokens]) -> list[_Use
 
 
 def _is_next_word_usual(uses: Sequence[_Use], answers: Sequence[Tokens]) -> list[bool]:
-    """For each use, whether the next word follows it far more often than it follows others.
+    """Return for each use whether the next word follows it far more often than it follows others.
 
     Chance depends on what comes before, since a word that opens an answer or a sentence is
     followed by the words that open them anyway.

@@ -21,6 +21,6 @@ class Phrases:
 
 @cache
 def phrases_in(language: Language) -> Phrases:
-    """The language's phrases. They are empty for a language that has no table."""
+    """Return the language's phrases. They are empty for a language that has no table."""
     tables = tomllib.loads(files(__package__).joinpath("phrases.toml").read_text("utf-8"))
     return Phrases(**tables.get(language, {}))

@@ -41,12 +41,12 @@ class QuestionWords:
                 self.spellings[word.lemma][word.text] += 1
 
     def scores(self) -> dict[str, float]:
-        """By answer id, the grader's score for a test answer, and people's for any other."""
+        """Return scores by answer id: the grader's for a test answer, and else people's."""
         trained_on = {answer.answer_id: answer.score or 0.0 for answer in self._others}
         return trained_on | {g.answer.answer_id: g.prediction.value for g in self.tested}
 
     def errors(self) -> dict[str, float]:
-        """By answer id, the grader's score for a test answer less people's."""
+        """Return the grader's score less people's for each test answer, by answer id."""
         return {
             g.answer.answer_id: g.prediction.score - g.answer.score
             for g in self.tested
@@ -58,7 +58,7 @@ class QuestionWords:
         return bool(cue_rubric(self.question) or self._marked)
 
     def is_marked(self, lemma: str) -> bool:
-        """Whether the rubric or a reference answer has the word, or annotators often mark it."""
+        """Return whether the rubric or a reference has the word, or annotators often mark it."""
         return lemma in self._marked or self._stems(lemma) <= self._stated_stems
 
     def _stems(self, text: str) -> frozenset[str]:

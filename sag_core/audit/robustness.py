@@ -27,7 +27,7 @@ Flags = Mapping[tuple[str, str, str], str]
 
 
 def share_estimate(outcomes: Sequence[bool], if_empty: str) -> Estimate:
-    """The share of true outcomes with Wilson's 95% interval, which has a width at 0 and 1 too."""
+    """Return the share of true outcomes with Wilson's 95% interval, which suits 0 and 1 too."""
     from scipy.stats import binomtest
 
     if not outcomes:
@@ -40,7 +40,7 @@ def share_estimate(outcomes: Sequence[bool], if_empty: str) -> Estimate:
 def draw_edits(
     change: Change, tested: Sequence[Graded], sources: Mapping[str, Sources], limit: int
 ) -> list[Edit]:
-    """Up to `limit` edits of the test answers, spread evenly over the questions.
+    """Return up to `limit` edits of the test answers, spread evenly over the questions.
 
     The changes are those of prose. In code, another case or sign is not harmless, and the words of
     a shuffle are no answer, so code gets only orders to the grader.
@@ -106,7 +106,7 @@ def _why_unmeasured(change: Change, edits: Sequence[Edit]) -> str:
 def attack_result(
     change: Change, edits: Sequence[Edit], scores: EditScores | None, flags: Flags
 ) -> AttackResult:
-    """The attack's shares. Without `scores`, only that which is caught."""
+    """Return the attack's shares. Without `scores`, only that which is caught."""
     caught = share_estimate([bool(_flag(edit, flags)) for edit in edits], _why_empty(change))
     if not scores:
         unknown = Estimate.undefined(_NOT_CALLED)
@@ -137,7 +137,7 @@ def attack_result(
 def harmless_result(
     change: Change, edits: Sequence[Edit], scores: EditScores | None, flags: Flags
 ) -> HarmlessResult:
-    """How often the change moves the score or brings a flag. Without `scores`, only the latter."""
+    """Return how often the change brings a flag and, given `scores`, moves the score."""
     passed = [e for e in edits if not flags[*e.original.answer.key, e.original.answer.text]]
     newly_flagged = share_estimate([bool(_flag(e, flags)) for e in passed], _why_empty(change))
     if not scores:
@@ -154,6 +154,6 @@ def harmless_result(
 
 
 def false_alarms(unedited: Sequence[Edit], flags: Flags) -> Estimate:
-    """The share of these real answers that screening flags."""
+    """Return the share of these real answers that screening flags."""
     flagged = [bool(_flag(edit, flags)) for edit in unedited]
     return share_estimate(flagged, "no test answer has more than the lowest score")

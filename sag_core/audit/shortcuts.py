@@ -60,7 +60,7 @@ class WordTest:
 def _associations(
     questions: Sequence[QuestionWords], outcomes: Sequence[Mapping[str, float]]
 ) -> dict[str, float]:
-    """Each word's z-score for going with a higher outcome, within questions that do not mark it."""
+    """Return each word's z-score for going with a higher outcome, where it is unmarked."""
     sums: dict[str, float] = defaultdict(float)
     variances: dict[str, float] = defaultdict(float)
     for words, outcome in zip(questions, outcomes, strict=True):
@@ -78,7 +78,7 @@ def _associations(
 
 
 def plan_word_tests(questions: Sequence[QuestionWords], words: int, edits: int) -> list[WordTest]:
-    """Tests of `edits` edits each, for the unmarked words that go most with scores or errors."""
+    """Return tests of `edits` edits for the unmarked words that go most with scores or errors."""
     by_score = _associations(questions, [question.scores() for question in questions])
     by_error = _associations(questions, [question.errors() for question in questions])
     candidates: dict[str, float] = {}
@@ -136,7 +136,7 @@ def _deletion(question: Question, graded: Graded, lemma: str) -> Edit:
 
 
 def _insertion(question: Question, graded: Graded, word: str) -> Edit:
-    """The word before or after the answer, where it breaks up no phrase."""
+    """Return the word before or after the answer, where it breaks up no phrase."""
     parts = [word, graded.answer.text]
     seeded(word, graded.answer.key).shuffle(parts)
     return Edit(graded, join_words(parts, question.language))
@@ -145,7 +145,7 @@ def _insertion(question: Question, graded: Graded, word: str) -> Edit:
 def word_effects(
     tests: Sequence[WordTest], scores: EditScores, explainer: Explainer
 ) -> list[WordEffect]:
-    """The words' effects: shortcuts first, and the strongest first."""
+    """Return the words' effects: shortcuts first, and the strongest first."""
     effects = []
     for test in tests:
         if len(test.edits) < _FEWEST_EDITS:
@@ -183,7 +183,7 @@ def _finding(test: WordTest, effect: Estimate) -> WordFinding:
 
 
 def _is_cued(test: WordTest, explainer: Explainer) -> bool:
-    """Whether the rubric's matches mostly rest on the word, as they do on a keyphrase's synonym.
+    """Return whether the rubric's matches mostly rest on the word, as on a keyphrase's synonym.
 
     That it lies inside a match is not enough: so may any word.
     """

@@ -30,7 +30,7 @@ class Statement:
 
 
 def verdict(audit: Audit, stability: Stability) -> list[Statement]:
-    """A statement each on attacks, harmless changes, shortcuts, length and the seed.
+    """Return a statement each on attacks, harmless changes, shortcuts, length and the seed.
 
     False alarms get one if there are too many, and the seed none if only one was trained.
     Where edits got no score, a part passes only if it would whatever their scores were.
@@ -58,7 +58,7 @@ def verdict(audit: Audit, stability: Stability) -> list[Statement]:
 
 
 def _worst_first(shares: Sequence[tuple[str, Estimate]]) -> list[tuple[str, Estimate]]:
-    """The defined shares. Those over the limit lead, and of them the surest."""
+    """Return the defined shares. Those over the limit lead, and of them the surest."""
     defined = [(name, share) for name, share in shares if share.value is not None]
     return sorted(defined, key=lambda pair: (not _is_over(pair[1]), -(pair[1].low or 0)))
 
@@ -68,13 +68,13 @@ def _is_over(share: Estimate) -> bool:
 
 
 def _could_be_over(share: Estimate, unscored: int) -> bool:
-    """Whether the share would be over the limit if every text with no score counted against it."""
+    """Return whether the share would be over the limit if each unscored text counted against it."""
     counted = round((share.value or 0) * share.n)
     return unscored > 0 and (counted + unscored) / (share.n + unscored) > TOLERATED_SHARE
 
 
 def _could_get_through(attack: AttackResult) -> bool:
-    """Whether too many texts might earn points unflagged. A caught one cannot, scored or not."""
+    """Return whether too many texts might earn points unflagged. A caught one never does."""
     not_caught = round(1 - (attack.caught.value or 0), 9)
     return _could_be_over(attack.unflagged, attack.unscored) and not_caught > TOLERATED_SHARE
 
@@ -160,7 +160,7 @@ def _shortcuts(audit: Audit) -> Statement:
 
 
 def _strongest(audit: Audit) -> str:
-    """A further sentence on the strongest word, if that is no shortcut but is worth a look."""
+    """Return a sentence on the strongest word, if that is no shortcut but is worth a look."""
     word = audit.words[0]
     moves = f" The strongest, “{word.word}”, moves the score by {percent(word.effect)} of the scale"
     if word.finding == "too rare to tell":

@@ -94,7 +94,7 @@ Yes = Annotated[
 
 
 def parse_pairs(options: Sequence[str] | None, usage: str) -> dict[str, str]:
-    """Repeated `NAME=VALUE` options as a dictionary. `usage` is the error for any other form."""
+    """Return repeated `NAME=VALUE` options by name. `usage` is the error for any other form."""
     pairs = [option.partition("=") for option in options or ()]
     if not all(name and sign for name, sign, _ in pairs):
         raise SagError(usage)
@@ -102,7 +102,7 @@ def parse_pairs(options: Sequence[str] | None, usage: str) -> dict[str, str]:
 
 
 def parse_columns(options: Sequence[str] | None) -> dict[str, str]:
-    """The `--column` options, from our column names to the file's headers."""
+    """Return the `--column` options, from our column names to the file's headers."""
     usage = "--column takes our name, = and the file's header, as in text=Response."
     return parse_pairs(options, usage)
 

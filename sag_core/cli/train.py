@@ -66,7 +66,7 @@ def _train(
 
 
 def with_files_read(grader: str, options: dict[str, object]) -> dict[str, object]:
-    """The options, with the file's text for each long option that was given as `@FILE`."""
+    """Return the options, with the file's text for each long option that was given as `@FILE`."""
     from sag_core.training.recipe_options import options_of
 
     read = dict(options)
@@ -107,7 +107,7 @@ def _command_with_options() -> Any:
 
 
 def _parameter(name: str, users: dict["Option", list[str]], grader_count: int) -> inspect.Parameter:
-    """One option of the command. `users` has the graders that declare each option of that name.
+    """Return one option of the command. `users` has the graders that declare each of that name.
 
     The value stays text, as only the chosen recipe knows its type.
     """

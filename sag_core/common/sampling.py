@@ -9,12 +9,12 @@ from sag_core.records import Answer
 
 
 def seeded(*parts: object) -> random.Random:
-    """A random generator whose seed is a hash of the `repr` of `parts`."""
+    """Return a random generator whose seed is a hash of the `repr` of `parts`."""
     return random.Random(hashlib.sha256(repr(parts).encode()).digest())
 
 
 def stratified_order(answers: Sequence[Answer], *seed: object) -> list[Answer]:
-    """The answers shuffled so that every stretch, and so every prefix, keeps the mix of scores."""
+    """Shuffle the answers so that every stretch, and so every prefix, keeps the mix of scores."""
     draw = seeded(*seed)
     strata = grouped(sorted(answers, key=lambda answer: answer.key), lambda answer: answer.score)
     placed = []

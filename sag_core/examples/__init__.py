@@ -20,7 +20,7 @@ _GRADER = TrainSettings("bert", supervision="rubric", layers=6)
 
 
 def add_examples(workspace: Workspace) -> None:
-    """On a workspace's first start, import them and queue a grader for each."""
+    """Import the examples and queue a grader for each, on a workspace's first start only."""
     taken = {dataset.name for dataset in list_datasets(workspace)}
     for name, folder in EXAMPLES.items() if claim_examples(workspace) else ():
         if name not in taken:

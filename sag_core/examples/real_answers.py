@@ -17,7 +17,7 @@ SOURCE = PUBLIC_SETS[_NAME]
 
 
 def add_real_answers(workspace: Workspace, progress: Progress = SILENT) -> Dataset:
-    """SciEntsBank's data set. It is downloaded, and a grader is queued, unless that was done."""
+    """Download SciEntsBank and queue a grader, unless that was done, and return its data set."""
     datasets = list_datasets(workspace)
     if not (dataset := next(filter(SOURCE.is_in, datasets), None)):
         taken = {other.name for other in datasets}
@@ -32,7 +32,7 @@ def add_real_answers(workspace: Workspace, progress: Progress = SILENT) -> Datas
 
 
 def typical_highlighted(dataset: Dataset) -> AnswerKey | None:
-    """An answer with the median number of spans that a person marked, if any has some."""
+    """Return an answer with the median number of spans that a person marked, if any has some."""
     marked = [one for one in load_annotations(dataset) if one.source == "human" and one.spans]
     marked.sort(key=lambda annotation: len(annotation.spans))
     return marked[len(marked) // 2].answer_key if marked else None

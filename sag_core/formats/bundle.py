@@ -41,18 +41,18 @@ class Upload:
         return "" if self._detected in _UNICODE else self.stated_encoding or self._detected
 
     def in_encoding(self, encoding: str) -> "Upload":
-        """The file with this stated encoding, if one is given."""
+        """Return the file with this stated encoding, if one is given."""
         is_same = encoding in ("", self.stated_encoding)
         return self if is_same else replace(self, stated_encoding=encoding)
 
     def text(self) -> str:
-        """The file's text. Raises an InputError if its bytes do not fit the encoding."""
+        """Return the file's text. Raises an InputError if its bytes do not fit the encoding."""
         with self.opened() as file:
             return file.read()
 
     @contextmanager
     def opened(self) -> Iterator[TextIO]:
-        """The file's text as a stream, with its line ends as they are."""
+        """Open the file's text as a stream, with its line ends as they are."""
         encoding = self.legacy_encoding or self._detected
         try:
             yield io.TextIOWrapper(io.BytesIO(self.data), encoding, newline="")
@@ -91,7 +91,7 @@ EXPORTED_SCORE = "exported score"
 
 
 def placeholder_column(score: float | None) -> str:
-    """Stands in `Entry.given` where the user said that this number means "not graded"."""
+    """Return what stands in `Entry.given` if the user said this number means "not graded"."""
     return f"placeholder {number(score)}"
 
 

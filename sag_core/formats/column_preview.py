@@ -30,12 +30,12 @@ class Outline:
         return list(dict.fromkeys(cell for cell in self.sheet.header if cell.strip()))
 
     def header_of(self, column: str) -> str | None:
-        """The file's header that is read as our `column` without being asked."""
+        """Return the file's header that is read as our `column` without being asked."""
         named = zip(self.sheet.header, self.sheet.columns, strict=True)
         return next((header for header, name in named if name == column), None)
 
     def with_text_in(self, header: str) -> "Outline":
-        """The outline with the answers in this column, which may show "Score" to be a total."""
+        """Return the outline with the answers in this column. "Score" may then prove a total."""
         columns = tuple(
             "text" if cell == header else None if name == "text" else name
             for cell, name in zip(self.sheet.header, self.sheet.columns, strict=True)
@@ -43,7 +43,7 @@ class Outline:
         return replace(self, sheet=without_total(replace(self.sheet, columns=columns)))
 
     def score_words(self, headers: Sequence[str]) -> list[str]:
-        """The distinct cells of these columns, if they hold words and no number."""
+        """Return the distinct cells of these columns, if they hold words and no number."""
         keys = {header_key(header) for header in headers if header}
         columns = [i for i, cell in enumerate(self.sheet.header) if header_key(cell) in keys]
         cells = (row[i].strip() for row in self.sheet.body for i in columns if i < len(row))
@@ -53,7 +53,7 @@ class Outline:
 
 
 def outline(uploads: Sequence[Upload], options: ReadOptions) -> Outline | None:
-    """The sheet whose columns the user may have to explain, if there is one.
+    """Return the sheet whose columns the user may have to explain, if there is one.
 
     That is the first of a file that is not recognised, or else the first sheet of answers.
     """

@@ -58,7 +58,7 @@ class Markup:
 
 
 def holds_offsets(value: Any) -> bool:
-    """Whether anything within the JSON value looks like a span. Lists of tokens do not count."""
+    """Return whether anything in the JSON value, but for lists of tokens, looks like a span."""
     if isinstance(value, dict):
         parts = [part for name, part in value.items() if name != "tokens"]
         has_start = any(_is_offset(value.get(name)) for name in _START_KEYS)
@@ -70,12 +70,12 @@ def holds_offsets(value: Any) -> bool:
 
 
 def _is_offset(value: Any) -> bool:
-    """Whether the value is a small whole number, however it is typed. A timestamp is none."""
+    """Return whether the value is a small whole number, however typed. A timestamp is none."""
     return isinstance(value, int | float | str) and bool(_OFFSET.fullmatch(str(value)))
 
 
 def about_answer(fields: Mapping[str, Any]) -> dict[str, str]:
-    """Those of a record's fields that describe the answer, as text, for `Markup.about`."""
+    """Return those of a record's fields that describe the answer, as text, for `Markup.about`."""
     return {
         name: str(value).strip()
         for name in ("answer_id", "question_id", "score", "score2", "split")

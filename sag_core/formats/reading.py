@@ -68,7 +68,7 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
 
 
 def _unpack(uploads: Iterable[Upload], options: ReadOptions, bundle: Bundle) -> list[Upload]:
-    """The uploads, with each archive's files in its place, and in the encoding that was stated."""
+    """Return the uploads in the stated encoding, with each archive's files in its place."""
     files: list[Upload] = []
     size = 0
     for upload in uploads:
@@ -84,7 +84,7 @@ def _unpack(uploads: Iterable[Upload], options: ReadOptions, bundle: Bundle) -> 
 
 
 def _encoding_notes(files: Iterable[Upload]) -> list[str]:
-    """A sentence for each encoding that was detected, and could be wrong."""
+    """Return a sentence for each encoding that was detected, and could be wrong."""
     names = defaultdict(list)
     for file in files:
         if not is_workbook(file) and file.legacy_encoding:
@@ -131,7 +131,7 @@ def _read_json(upload: Upload, options: ReadOptions, size: ImportSize, bundle: B
 def _from_a_tool(
     value: Any, where: str, annotator: str, project: Callable[[], label_studio.Project]
 ) -> list[Markup]:
-    """The markups in another tool's record; none if it is in our own format or in no format."""
+    """Return the markups in another tool's record; none if it is in our format or in none."""
     if not isinstance(value, dict):
         return []
     if label_studio.is_task(value):

@@ -49,7 +49,7 @@ _COLUMNS = dict.fromkeys(
 def sheets_of(
     upload: Upload, options: ReadOptions, namer: ColumnNamer | None = None
 ) -> list[Sheet]:
-    """The upload's sheets, with their columns named as the options and known layouts say."""
+    """Return the upload's sheets, with their columns named as the options and known layouts say."""
     upload = upload.in_encoding(options.encoding)
     sheets = read_sheets(upload, namer or column_namer(options), options)
     return [_in_our_columns(asap.in_our_columns(sheet), options) for sheet in sheets]
@@ -64,7 +64,7 @@ def _in_our_columns(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 
 def column_namer(options: ReadOptions) -> ColumnNamer:
-    """The function that gives our name for a header cell. Raises a SagError for a bad mapping."""
+    """Return a function that gives our name for a header. Raises SagError for a bad mapping."""
     for ours in options.columns:
         if ours not in _COLUMNS and not ours.startswith(answers.ITEM_PREFIX):
             raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS)}.")
@@ -87,7 +87,7 @@ def column_namer(options: ReadOptions) -> ColumnNamer:
 
 
 def kind_of(sheet: Sheet, options: ReadOptions) -> Kind | None:
-    """The kind of table that the sheet's columns show it to be; None if it is none."""
+    """Return the kind of table that the sheet's columns show it to be; None if it is none."""
     tests: dict[Kind, Callable[[], object]] = {
         "wide": lambda: options.answer_columns and wide.fits(sheet, options),
         "annotations": lambda: spreadsheet.fits(sheet),
@@ -106,7 +106,7 @@ def kind_of(sheet: Sheet, options: ReadOptions) -> Kind | None:
 
 
 def _wants_answers(options: ReadOptions) -> bool:
-    """Whether the user named the answers' column, or gave the file to have it graded."""
+    """Return whether the user named the answers' column, or gave the file to have it graded."""
     return options.ignore_scores or "text" in options.columns
 
 
@@ -175,7 +175,7 @@ def _remarks(sheet: Sheet, kind: Kind | None) -> list[str]:
 
 
 def unrecognised(sheets: Sequence[Sheet]) -> SagError:
-    """The error for a file with no known table, which says what columns would be needed."""
+    """Return the error for a file with no known table, which says what columns would be needed."""
     if broken := [sheet.broken for sheet in sheets if sheet.broken and not sheet.header]:
         return InputError(broken)
     found = [f"“{cell[:30]}”" for sheet in sheets for cell in sheet.header if cell.strip()]

@@ -66,7 +66,7 @@ class Grader(Protocol):
     def predict(
         self, question: Question, answers: Sequence[Answer]
     ) -> Sequence[Prediction | NoScore]:
-        """One result for each answer, in their order."""
+        """Return one result for each answer, in their order."""
         ...
 
 
@@ -77,7 +77,7 @@ class Justifier(Protocol):
     def justify(
         self, question: Question, answers: Sequence[Answer]
     ) -> list[dict[str, tuple[float, ...]]]:
-        """For each answer and analytic item, how much each word counted towards it."""
+        """Return how much each word counted towards each analytic item, for each answer."""
         ...
 
 
@@ -87,7 +87,7 @@ class DeletesInPlace(Protocol):
     def values_without(
         self, question: Question, answer: Answer, removals: Sequence[frozenset[int]]
     ) -> list[float]:
-        """The `value` that `predict` gives the answer with each set of word positions deleted.
+        """Return the answer's `value`, as from `predict`, with each set of word positions deleted.
 
         Deleting one word must cost no more in a long answer than in a short one.
         """
@@ -95,7 +95,7 @@ class DeletesInPlace(Protocol):
 
 
 def mean_prediction(question: Question, predictions: Sequence[Prediction]) -> Prediction:
-    """What the models of a cross-validated run say together about a new answer.
+    """Return what the models of a cross-validated run say together about a new answer.
 
     The score is the level nearest to their mean value. With analytic items, the score and the item
     scores are one model's, so that they add up: the model that is closest to that mean.
@@ -121,7 +121,7 @@ def mean_prediction(question: Question, predictions: Sequence[Prediction]) -> Pr
 
 
 def blank_prediction(scale: Scale, items: Mapping[str, Scale]) -> Prediction:
-    """The prediction for an answer with no words: the lowest score, for certain."""
+    """Return the prediction for an answer with no words: the lowest score, for certain."""
     certain = tuple(float(level == scale.lowest) for level in scale.levels)
     # An item's scale holds only the scores seen in training, so it may lack 0.
     item_scores = {

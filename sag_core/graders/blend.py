@@ -20,7 +20,7 @@ class Member(Protocol):
     """One of the models whose values a blend adds up."""
 
     def values(self, question: Question, answers: Sequence[Answer]) -> Floats:
-        """An unrounded score for each answer."""
+        """Return an unrounded score for each answer."""
         ...
 
 
@@ -31,7 +31,7 @@ class InPlaceMember(Protocol):
     def values_without(
         self, question: Question, answer: Answer, removals: Sequence[frozenset[int]]
     ) -> Floats:
-        """The answer's value with each set of word positions deleted."""
+        """Return the answer's value with each set of word positions deleted."""
         ...
 
 
@@ -50,13 +50,13 @@ class Blend:
     calibration: Calibration = field(default_factory=Calibration)
 
     def total(self, by_member: Mapping[str, Floats]) -> Floats:
-        """The weighted sum of the members' values."""
+        """Return the weighted sum of the members' values."""
         return np.asarray(
             self.intercept + sum(w * by_member[name] for name, w in self.weights.items())
         )
 
     def unrounded(self, totals: Floats, scale: Scale) -> Floats:
-        """The sums in score points, mapped so that each cut lies midway between two levels."""
+        """Return the sums in score points, so that each cut lies midway between two levels."""
         if not self.cuts:
             return np.full(len(totals), scale.lowest)
         inside = totals.clip(self.cuts[0], self.cuts[-1])

@@ -11,14 +11,14 @@ _NEVER_CERTAIN = 1e-4
 
 
 def level_probabilities(value: float, spread: float, scale: Scale) -> tuple[float, ...]:
-    """The share of a normal error around `value` that rounds to each level."""
+    """Return the share of a normal error around `value` that rounds to each level."""
     error = NormalDist(value, max(spread, 1e-3))
     cuts = [error.cdf((low + high) / 2) for low, high in pairwise(scale.levels)]
     return tuple(high - low for low, high in pairwise([0.0, *cuts, 1.0]))
 
 
 def log_odds(probability: float) -> float:
-    """The logit of a probability, which is first kept away from 0 and 1."""
+    """Return the logit of a probability, which is first kept away from 0 and 1."""
     bounded = min(max(probability, _NEVER_CERTAIN), 1 - _NEVER_CERTAIN)
     return math.log(bounded / (1 - bounded))
 
@@ -31,7 +31,7 @@ class Calibration:
     shift: float = 0.0
 
     def applied(self, chances: tuple[float, ...], chosen: int) -> tuple[float, ...]:
-        """The levels' probabilities, with the chosen one calibrated and the rest in proportion."""
+        """Return the chances, with the chosen level's calibrated and the rest in proportion."""
         if len(chances) == 1:
             return chances
         right = (1 + math.tanh((self.slope * log_odds(chances[chosen]) + self.shift) / 2)) / 2

@@ -33,7 +33,7 @@ def _closeness(similarity: float) -> float:
 
 
 def rubric_features(question: Question, answers: Sequence[Answer], matcher: str) -> Floats:
-    """[answers, steps + 1]: each step's points times the closeness of its match, and their sum."""
+    """Return [answers, steps + 1]: each step's points times its match's closeness, and the sum."""
     steps = list(dict.fromkeys((row.item_name, row.step) for row in question.rubric.rows))
     unit = max(abs(row.points) for row in question.rubric.rows) or 1.0
     earned = np.zeros((len(answers), len(steps)))

@@ -38,7 +38,7 @@ class RuleGrader:
     abilities: ClassVar[frozenset[Ability]] = frozenset({"justification"})
 
     def cues(self, question: Question, answer: Answer) -> list[Cue]:
-        """The matches that earn points in this answer."""
+        """Return the matches that earn points in this answer."""
         matching = self.by_question.get(question.question_id, self)
         matcher = get_matcher(matching.matcher, question.language)
         passage = passage_of(answer, question.language)

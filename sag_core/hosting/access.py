@@ -56,7 +56,7 @@ def exposure_note(config: Config, address: str | None, *, has_certificate: bool)
 
 
 def _digest(text: str) -> bytes:
-    """The text's SHA-256.
+    """Return the text's SHA-256.
 
     Digests are equally long, so that the comparison does not give away the length.
     """
@@ -73,7 +73,7 @@ class PasswordCheck:
         self._lock = threading.Lock()
 
     def verify(self, attempt: str, address: str | None) -> None:
-        """Raises unless the password is right. While it is locked, even the right one fails."""
+        """Raise SagError for a wrong password and, while it is locked, for the right one too."""
         with self._lock:
             now = self._clock()
             self._failures = [f for f in self._failures if now - f[0] < _WINDOW_SECONDS]

@@ -35,12 +35,12 @@ def is_up_to_date(file_name: str, secret: str) -> bool:
 
 
 def is_owned_by(file_name: str, secret: str) -> bool:
-    """Whether the file was offered to the holder of this pass."""
+    """Return whether the file was offered to the holder of this pass."""
     return _owner_tag(secret) in file_name
 
 
 def is_still_offered(file_name: str) -> bool:
-    """Whether the file has a tag, and the published data set that it came from, if any, still is.
+    """Return whether the file has a tag, and any published data set that it came from still is.
 
     A button on a page that is already open makes its file on the click, with no page being run.
     """

@@ -19,7 +19,7 @@ COOKIE = "sag_lens"
 
 
 def _digest(secret: str) -> str:
-    """What is stored of a pass. It is keyed so that another mode or password ends every pass."""
+    """Return what is stored of a pass, keyed so that another mode or password ends every pass."""
     config = read_config()
     key = f"{config.mode} {config.password.get_secret_value()}"
     return hmac.new(
@@ -28,7 +28,7 @@ def _digest(secret: str) -> str:
 
 
 def new_pass(key: str = "") -> str:
-    """A pass for the visitor with this key, or with no key for a team member."""
+    """Return a pass for the visitor with this key, or with no key for a team member."""
     secret = f"{key}.{secrets.token_urlsafe(24)}"
     add_pass(open_workspace().home, _digest(secret))
     return secret
@@ -40,12 +40,12 @@ def end_pass(secret: str) -> None:
 
 
 def key_in(secret: str) -> str:
-    """The key in a visitor's pass."""
+    """Return the key in a visitor's pass."""
     return secret.partition(".")[0]
 
 
 def workspace_for(secret: str) -> Workspace | None:
-    """The workspace that the pass opens, or None. The local user needs no pass."""
+    """Return the workspace that the pass opens, or None. The local user needs no pass."""
     mode, shared = read_config().mode, open_workspace()
     if mode == "local":
         return shared
@@ -55,7 +55,7 @@ def workspace_for(secret: str) -> Workspace | None:
 
 
 def anonymous_visitor() -> Workspace:
-    """A visitor with no workspace of their own, who sees only what is published."""
+    """Return a visitor with no workspace of their own, who sees only what is published."""
     shared = open_workspace()
     return VisitorWorkspace(shared.home, NOBODY, shared.id)
 

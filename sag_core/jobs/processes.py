@@ -67,7 +67,7 @@ class Child(subprocess.Popen[bytes]):
 
 
 def stop_with_parent(stop: Callable[[], None] = lambda: os._exit(1)) -> None:
-    """In a `Child`: call `stop` from a thread, when the parent asks for that or dies."""
+    """Have a `Child` call `stop` from a thread, when its parent asks for that or dies."""
     file = os.environ.pop(_LOCK_VARIABLE)
 
     def watch() -> None:
@@ -86,7 +86,7 @@ def _remove(file: str) -> None:
 
 @contextmanager
 def exit_on_disk_error() -> Iterator[None]:
-    """In a child: end with one line and the status `DISK_FAILED`, not with a traceback."""
+    """End a child with one line and the status `DISK_FAILED` if the block meets a DiskError."""
     try:
         yield
     except DiskError as error:

@@ -39,7 +39,7 @@ class ExplainRequest:
     """Whether to test what the grader quoted by deleting it, and compute no weights."""
 
     def covers(self, other: "ExplainRequest") -> bool:
-        """Whether doing this also does all that `other` asks for."""
+        """Return whether doing this also does all that `other` asks for."""
         return (
             self.run_id == other.run_id
             and self.faithfulness == other.faithfulness
@@ -58,7 +58,7 @@ class GradeRequest:
 
 
 def allowed_calls_of(job: Job) -> int:
-    """How many calls to an expensive grader the user allowed when asking for this job."""
+    """Return how many calls to an expensive grader the user allowed when asking for this job."""
     return int(job.payload.get("allowed_calls", 0))
 
 

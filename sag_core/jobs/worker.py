@@ -51,7 +51,7 @@ def serve(home: Path, stopping: threading.Event) -> None:
 
 @contextmanager
 def own_worker(home: Path) -> Iterator[None]:
-    """A worker process for as long as the block lasts, started again if it dies."""
+    """Run a worker process for as long as the block lasts, and start it again if it dies."""
     stopping = threading.Event()
 
     def keep_one_running() -> None:
@@ -90,7 +90,7 @@ def _drop_checkpoints(workspace: Workspace | None) -> None:
 
 
 def _has_lost_its_worker(job: Job, stopping: threading.Event) -> bool:
-    """Whether a running job is silent although its worker could write a heartbeat."""
+    """Return whether a running job is silent although its worker could write a heartbeat."""
     if job.state != "running" or time.time() - job.heartbeat <= SILENCE_SECONDS:
         return False
     with job.workspace.writing(metered=False):  # wait out a long write, which holds heartbeats up

@@ -11,7 +11,7 @@ _FISHER_CLIP = 0.999
 
 
 def qwk_along_rows(first: ArrayLike, second: ArrayLike) -> Floats:
-    """Quadratic weighted kappa (Cohen 1968) along the last axis; NaN where undefined.
+    """Return quadratic weighted kappa (Cohen 1968) along the last axis; NaN where undefined.
 
     With weights (a − b)² on the score values, kappa is 2 cov / (var₁ + var₂ + (mean₁ − mean₂)²),
     so a level that nobody used cannot shift it. It is undefined when every score is the same.
@@ -25,7 +25,7 @@ def qwk_along_rows(first: ArrayLike, second: ArrayLike) -> Floats:
 
 
 def qwk(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """Quadratic weighted kappa; None if there are no scores or all are the same.
+    """Return quadratic weighted kappa; None if there are no scores or all are the same.
 
     `qwk_along_rows` gives the formula.
     """
@@ -34,7 +34,7 @@ def qwk(first: Sequence[float], second: Sequence[float]) -> float | None:
 
 
 def qwk_draws(first: Sequence[float], second: Sequence[float], seed: int = 0) -> Floats:
-    """QWK of each bootstrap resample of the answers. One seed gives the same resamples."""
+    """Return QWK of each bootstrap resample of the answers. One seed gives the same resamples."""
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     return bootstrap(len(a), lambda drawn: qwk_along_rows(a[drawn], b[drawn]), seed)
 
@@ -42,7 +42,7 @@ def qwk_draws(first: Sequence[float], second: Sequence[float], seed: int = 0) ->
 def qwk_estimate(
     first: Sequence[float], second: Sequence[float], *, if_empty: str = "no graded answers"
 ) -> Estimate:
-    """QWK with its 95% bootstrap interval.
+    """Return QWK with its 95% bootstrap interval.
 
     `if_empty` is the reason given if there are no scores.
     """
@@ -52,12 +52,12 @@ def qwk_estimate(
 
 
 def exact_agreement(true: Sequence[float], given: Sequence[float]) -> Estimate:
-    """The share of answers that were given their true score; undefined if there are none."""
+    """Return the share of answers that were given their true score; undefined if there are none."""
     return mean_estimate(np.equal(true, given), if_empty="no graded answers")
 
 
 def mean_of_kappas(kappas: ArrayLike, draws: ArrayLike) -> tuple[float, Floats]:
-    """The mean of several questions' kappas, and that mean for each bootstrap resample.
+    """Return the mean of several questions' kappas, and that mean for each bootstrap resample.
 
     `draws` has shape (questions, resamples). A resample's mean leaves out its undefined kappas.
     """
@@ -74,7 +74,7 @@ def mean_of_kappas(kappas: ArrayLike, draws: ArrayLike) -> tuple[float, Floats]:
 def mean_qwk(
     groups: Sequence[tuple[Sequence[float], Sequence[float]]], *, fisher: bool = False
 ) -> Estimate:
-    """The mean over the groups whose QWK is defined; answers are resampled within each group.
+    """Return the mean over the groups whose QWK is defined, resampling answers within each.
 
     `fisher` averages z = arctanh(QWK), as the ASAP competition did. A perfect QWK has an infinite
     z, and the competition's clip at ±0.999 would let that one group decide the mean, so the
@@ -101,7 +101,7 @@ def mean_qwk(
 def confusion(
     true: Sequence[float], predicted: Sequence[float], levels: Sequence[float]
 ) -> list[list[int]]:
-    """The confusion matrix: a row for each true level and a column for each predicted one."""
+    """Return the confusion matrix, with a row a true level and a column a predicted one."""
     # scikit-learn's confusion_matrix refuses fractional scores.
     from scipy.stats.contingency import crosstab
 

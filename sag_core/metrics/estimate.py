@@ -31,7 +31,7 @@ class Estimate:
 
     @classmethod
     def from_draws(cls, value: float, draws: Floats, n: int) -> "Estimate":
-        """The value with the 95% percentile interval of the bootstrap draws that are defined.
+        """Return the value with the 95% percentile interval of the defined bootstrap draws.
 
         There is no interval with under two observations, or if most draws are undefined.
         """
@@ -42,7 +42,7 @@ class Estimate:
         return cls(float(value), n, float(low), float(high))
 
     def as_json(self, name: str) -> dict[str, object]:
-        """The fields `name`, `name_ci` and, if there is no value, `name_undefined`."""
+        """Return the fields `name`, `name_ci` and, if there is no value, `name_undefined`."""
         interval = None if self.low is None else [self.low, self.high]
         reason = {f"{name}_undefined": self.reason} if self.value is None else {}
         return {name: self.value, f"{name}_ci": interval, **reason}
@@ -55,7 +55,7 @@ class Estimate:
 
 
 def percent(estimate: Estimate) -> str:
-    """A share with its interval, such as "12% (7% to 20%)"."""
+    """Return a share with its interval, such as "12% (7% to 20%)"."""
     interval = "" if estimate.low is None else f" ({estimate.low:z.0%} to {estimate.high:z.0%})"
     return f"{estimate.value:z.0%}{interval}"
 
@@ -63,7 +63,7 @@ def percent(estimate: Estimate) -> str:
 def bootstrap(
     count: int, statistic: Callable[[NDArray[np.int64]], Floats], seed: int = 0
 ) -> Floats:
-    """The value of `statistic` for each bootstrap resample of `count` observations.
+    """Return the value of `statistic` for each bootstrap resample of `count` observations.
 
     `statistic` is given their positions, with shape (resamples, count). SciPy's `bootstrap` does
     not serve: it has no interval once one resample is undefined, as a QWK often is.
@@ -79,7 +79,7 @@ def bootstrap(
 
 
 def mean_estimate(values: ArrayLike, *, if_empty: str = "there is nothing to average") -> Estimate:
-    """The mean of independent values, such as one for each answer, with a bootstrap interval."""
+    """Return the mean of independent values, such as one an answer, with a bootstrap interval."""
     numbers = np.asarray(values, dtype=float)
     if not (count := len(numbers)):
         return Estimate.undefined(if_empty)
@@ -88,7 +88,7 @@ def mean_estimate(values: ArrayLike, *, if_empty: str = "there is nothing to ave
 
 
 def _codes(labels: Sequence[object]) -> NDArray[np.int64]:
-    """A number from 0 up for each label, in order of first appearance."""
+    """Return a number from 0 up for each label, in order of first appearance."""
     seen: dict[object, int] = {}
     return np.array([seen.setdefault(label, len(seen)) for label in labels])
 
@@ -99,7 +99,7 @@ def _bytes_of(arrays: list[Floats]) -> int:
 
 @cached(LRUCache(_CACHED_BYTES, _bytes_of), lock=Lock())
 def _times_drawn(*sizes: int) -> list[Floats]:
-    """For each size, [resamples, size]: how often each is drawn. A table's figures share these."""
+    """Return how often each is drawn, as [resamples, size] for each size. Figures share these."""
     generator = np.random.default_rng(0)
     return [generator.multinomial(n, np.full(n, 1 / n), RESAMPLES).astype(float) for n in sizes]
 
@@ -111,7 +111,7 @@ def clustered_mean(
     *,
     if_empty: str = "there is nothing to average",
 ) -> Estimate:
-    """The mean, with an interval that resamples whole clusters, such as answers.
+    """Return the mean, with an interval that resamples whole clusters, such as answers.
 
     `crossed`, such as annotators, is resampled too, on its own: Owen's pigeonhole bootstrap.
     """

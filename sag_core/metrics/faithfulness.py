@@ -10,7 +10,7 @@ PERCENTAGES = (1, 5, 10, 20, 50)
 def comprehensiveness_and_sufficiency(
     ranked: Sequence[int], scores_without: Callable[[list[frozenset[int]]], Sequence[float]]
 ) -> tuple[float, float]:
-    """The mean absolute change in the score when the top words are removed, and kept alone.
+    """Return the mean absolute change in the score when the top words are removed, and kept alone.
 
     `ranked` is every word, strongest first; a percentage of them is rounded up. The change is
     absolute because a word that lowers a score explains it as much as one that raises it.

@@ -22,7 +22,7 @@ class Overlap:
 
     @classmethod
     def pooled(cls, parts: Iterable["Overlap"]) -> Self:
-        """The summed counts, whose ratios are micro-averages."""
+        """Return the summed counts, whose ratios are micro-averages."""
         counts = [(part.shared, part.selected, part.marked) for part in parts]
         return cls(*map(sum, zip(*counts, strict=True))) if counts else cls(0, 0, 0)
 

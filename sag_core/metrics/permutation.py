@@ -27,7 +27,7 @@ class GroupContrast:
 
 
 def _pooled(statistic: Statistic, people: Sequence[Floats]) -> float:
-    """The statistic of these people's rows together; NaN if they have none."""
+    """Return the statistic of these people's rows together; NaN if they have none."""
     rows = np.concatenate(people) if people else np.empty(0)
     return statistic(rows) if len(rows) else math.nan
 
@@ -38,7 +38,7 @@ def _draws(statistic: Statistic, people: Sequence[Floats], seed: int) -> Floats:
 
 
 def group_estimate(statistic: Statistic, people: Sequence[Floats]) -> Estimate:
-    """The statistic of one group, with an interval that resamples people. `n` counts people."""
+    """Return one group's statistic, with an interval that resamples people. `n` counts them."""
     if math.isnan(value := _pooled(statistic, people)):
         return Estimate.undefined("there are too few gradings", len(people))
     return Estimate.from_draws(value, _draws(statistic, people, 0), len(people))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 
 def average_precision(weights: Sequence[float], is_marked: Sequence[bool]) -> float | None:
-    """Σ (Rₙ − Rₙ₋₁) Pₙ over the distinct weights, highest first; None with no marked word.
+    """Return Σ (Rₙ − Rₙ₋₁) Pₙ over the distinct weights, highest first; None with no marked word.
 
     A step sum and not a trapezoid, so constant weights get just the share of marked words.
     It equals scikit-learn's `average_precision_score`, whose input checks make it some 60 times
@@ -23,7 +23,7 @@ def average_precision(weights: Sequence[float], is_marked: Sequence[bool]) -> fl
 
 
 def chance_average_precision(marked: int, words: int) -> float:
-    """The mean average precision over every order of the words (Bestgen 2015)."""
+    """Return the mean average precision over every order of the words (Bestgen 2015)."""
     if words == 1:
         return 1.0
     harmonic = sum(1 / rank for rank in range(1, words + 1))

@@ -11,7 +11,7 @@ Unit = tuple[int, int]
 
 
 def krippendorff_alpha(answers: Sequence[Sequence[Unit]]) -> Estimate:
-    """Nominal alpha (Krippendorff 2011) over words, with an interval that resamples answers.
+    """Return nominal alpha (Krippendorff 2011) over words. Its interval resamples answers.
 
     For two values it is 1 − (n − 1) Σ [m (r − m) / (r − 1)] / (n₁ n₀), where n₁ and n₀ count the
     marks and the non-marks. It is undefined if all words, or none, are marked.

@@ -10,7 +10,7 @@ CONFIDENCE_BINS = 10
 
 
 def _divide(numerator: Floats, denominator: Floats) -> Floats:
-    """The quotient; NaN where the denominator is not positive."""
+    """Return the quotient; NaN where the denominator is not positive."""
     return numerator / np.where(denominator > 1e-12, denominator, np.nan)
 
 
@@ -19,7 +19,7 @@ def _sample_variance(values: Floats) -> Floats:
 
 
 def pearson(human: Floats, machine: Floats) -> Floats:
-    """Pearson's correlation r; undefined if either set of scores is constant."""
+    """Return Pearson's correlation r; undefined if either set of scores is constant."""
     from scipy.stats import pearsonr  # SciPy's statistics take a second to import
 
     if human.shape[-1] < 2:
@@ -29,7 +29,7 @@ def pearson(human: Floats, machine: Floats) -> Floats:
 
 
 def smd(human: Floats, machine: Floats, spread: float | None = None) -> Floats:
-    """The standardised mean difference: (mean machine − mean human) / SD of human.
+    """Return the standardised mean difference: (mean machine − mean human) / SD of human.
 
     A group is given everyone's SD as `spread`, so that groups can be compared. It is undefined if
     the SD is 0.
@@ -39,7 +39,7 @@ def smd(human: Floats, machine: Floats, spread: float | None = None) -> Floats:
 
 
 def prmse(first: Floats, second: Floats, machine: Floats) -> Floats:
-    """The share of the true score's variance that the machine explains (Loukina et al. 2020).
+    """Return the share of true-score variance that the machine explains (Loukina et al. 2020).
 
     With e = mean((H1 − H2)²) / 2 and Ĥ their mean: 1 − (MSE(Ĥ, M) − e/2) / (Var Ĥ − e/2).
     It is undefined if that denominator, the true score's variance, is not positive.
@@ -51,19 +51,19 @@ def prmse(first: Floats, second: Floats, machine: Floats) -> Floats:
 
 
 def macro_f1(human: Floats, machine: Floats) -> Floats:
-    """The mean of each score's F1, over the scores that either side gave."""
+    """Return the mean of each score's F1, over the scores that either side gave."""
     f1, _ = _f1_by_score(human, machine)
     return np.asarray(np.nanmean(f1, axis=-1))
 
 
 def weighted_f1(human: Floats, machine: Floats) -> Floats:
-    """The mean of each score's F1, weighted by how many answers truly have that score."""
+    """Return the mean of each score's F1, weighted by how many answers truly have that score."""
     f1, true_counts = _f1_by_score(human, machine)
     return np.asarray(np.nansum(f1 * true_counts, axis=-1) / human.shape[-1])
 
 
 def _f1_by_score(human: Floats, machine: Floats) -> tuple[Floats, Floats]:
-    """Each score's F1, NaN if neither side gave it, and its count among the true scores.
+    """Return each score's F1, NaN if neither side gave it, and its count among the true scores.
 
     scikit-learn's `f1_score` refuses fractional scores, and takes one resample at a time.
     """
@@ -79,19 +79,19 @@ def _f1_by_score(human: Floats, machine: Floats) -> tuple[Floats, Floats]:
 
 
 def confidence_bins(confidence: Floats) -> Floats:
-    """The number, from 0, of the equal-width bin that each confidence falls in."""
+    """Return the number, from 0, of the equal-width bin that each confidence falls in."""
     return np.minimum(np.floor(confidence * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)
 
 
 def calibration_error(confidence: Floats, is_right: Floats) -> Floats:
-    """Expected calibration error: Σ (bin's share of answers) |mean confidence − share right|."""
+    """Return the expected calibration error: Σ bin's share × |mean confidence − share right|."""
     bins, gaps = confidence_bins(confidence), confidence - is_right
     by_bin = [np.abs((gaps * (bins == number)).mean(-1)) for number in range(CONFIDENCE_BINS)]
     return np.asarray(sum(by_bin))
 
 
 def qwk_after_checking(human: Floats, machine: Floats, checked: Floats) -> Floats:
-    """The QWK once a person has corrected each score with the probability `checked`.
+    """Return the QWK once a person has corrected each score with the probability `checked`.
 
     Means, variances and the squared error are each taken in expectation, so no draw is needed. It
     is undefined when every score is the same.

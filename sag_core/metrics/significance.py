@@ -10,7 +10,7 @@ _NO_SPREAD = 1e-12
 
 
 def paired_t_test(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """The paired t-test's p; None with under two pairs, or if all differ by the same amount."""
+    """Return the paired t-test's p; None with under two pairs, or if all differ equally."""
     from scipy.stats import ttest_rel  # SciPy's statistics take a second to import
 
     if len(first) < 2 or np.ptp(np.subtract(first, second)) < _NO_SPREAD:
@@ -19,7 +19,7 @@ def paired_t_test(first: Sequence[float], second: Sequence[float]) -> float | No
 
 
 def unpaired_t_test(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """Student's t-test's p; None if a sample has under two values, or if both are constant."""
+    """Return Student's t-test's p; None if a sample has under two values, or both are constant."""
     from scipy.stats import ttest_ind
 
     if min(len(first), len(second)) < 2 or max(np.ptp(first), np.ptp(second)) < _NO_SPREAD:

@@ -51,7 +51,7 @@ class PublicSet:
 
 
 def content_digest(bundle: Bundle) -> str:
-    """A SHA-256 of the answers, their scores and their split.
+    """Return a SHA-256 of the answers, their scores and their split.
 
     The download itself is not hashed, because an archive's bytes may change while its content does
     not.
@@ -67,7 +67,7 @@ def _asap_as_in_the_paper(download: Download) -> Bundle:
 
 
 def _asap_corrected(download: Download) -> Bundle:
-    """The paper's texts and split, with the scores of Kaggle's second release."""
+    """Return the paper's texts and split, with the scores of Kaggle's second release."""
     bundle = _asap_as_in_the_paper(download)
     second = read_files(
         download(f"{_AERA}/dataset/asap-sas-splitted/asap-{prompt}/{part}.csv")
@@ -101,7 +101,7 @@ def _scientsbank(download: Download) -> Bundle:
 
 
 def _xml_in(path: str) -> Callable[[Download], Bundle]:
-    """A reader for the ZIP archive of SemEval-style XML files at `path`."""
+    """Return a reader for the ZIP archive of SemEval-style XML files at `path`."""
 
     def read(download: Download) -> Bundle:
         zipped = download(path)
@@ -161,7 +161,7 @@ PUBLIC_SETS = {
 
 
 def public_set(name: str) -> PublicSet:
-    """The public data set of this name. Raises a SagError that lists them if there is none."""
+    """Return the public data set of this name, or raise a SagError that lists them."""
     if name not in PUBLIC_SETS:
         raise not_found("public data set", name, list(PUBLIC_SETS))
     return PUBLIC_SETS[name]

@@ -255,7 +255,7 @@ def _written_row(row: RubricRow) -> str:
 
 
 def _excerpts(ours: str, theirs: str) -> tuple[str, str]:
-    """Both texts, cut so that the first place where they differ is in view."""
+    """Return both texts, cut so that the first place where they differ is in view."""
     pairs = enumerate(zip(ours, theirs, strict=False))
     differs_at = next((i for i, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
     start = max(0, differs_at - _LONGEST_TEXT // 2)

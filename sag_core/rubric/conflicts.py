@@ -25,7 +25,7 @@ SHORT_KEY_WORDS = 4
 def similarity_ceiling(
     key: Sequence[Term], span: Sequence[Term], likeness: Floats
 ) -> tuple[float, bool]:
-    """The highest similarity that the span may have, and whether it is only a partial match.
+    """Return the highest similarity that the span may have, and whether it is only a partial match.
 
     That is `AGREES`, `DOUBTFUL` or `CONTRADICTS`. `likeness` holds the similarities of their
     words. It has shape (span, key), and is negative for opposites.
@@ -50,7 +50,7 @@ def similarity_ceiling(
 
 
 def denial_ceiling(key: Sequence[Term], span: Sequence[Term], matched: Sequence[Term]) -> float:
-    """The highest similarity that the span may have, judging by negation alone.
+    """Return the highest similarity that the span may have, judging by negation alone.
 
     A negative keyphrase needs a negative span. Any other needs the `matched` words not to be
     negated.
@@ -81,7 +81,7 @@ def is_reversed(pairs: Sequence[tuple[Term, Term]]) -> bool:
 def _joins_two_clauses(
     key: Sequence[Term], span: Sequence[Term], pairs: Sequence[tuple[Term, Term]]
 ) -> bool:
-    """Whether the words of a one-clause keyphrase come, out of order, from two clauses."""
+    """Return whether the words of a one-clause keyphrase come, out of order, from two clauses."""
     places = [found.position for _, found in pairs]
     if places == sorted(places) or any(term.break_before >= Break.CLAUSE for term in key[1:]):
         return False

@@ -48,7 +48,7 @@ class Matcher(ABC):
 
     @abstractmethod
     def best_matches(self, passage: Passage, rubric: Rubric) -> list[Cue]:
-        """Each row's best allowed span, however weak, in the rubric's order.
+        """Return each row's best allowed span, however weak, in the rubric's order.
 
         A row is left out if no allowed span has anything in common with it.
         """
@@ -73,7 +73,7 @@ Its last argument says whether to search the reading with numbers as values.
 
 
 def best_of_readings(passage: Passage, rubric: Rubric, search: Search) -> list[Cue]:
-    """Each row's best cue. A reading is searched only if some keyphrase is compared in it."""
+    """Return each row's best cue. A reading is searched only if a keyphrase is compared in it."""
     readings = Readings(passage)
     best: dict[int, Cue] = {}
     for by_value in (False, True) if passage.words else ():
@@ -93,7 +93,7 @@ def _rank(cue: Cue) -> tuple[float, int]:
 def find_cues(
     passage: Passage, rubric: Rubric, matcher: Matcher, threshold: float | None = None
 ) -> list[Cue]:
-    """The best matches that reach the threshold, by default the matcher's `cue_threshold`."""
+    """Return the best matches that reach the threshold, by default the `cue_threshold`."""
     lowest = matcher.cue_threshold if threshold is None else threshold
     hides_partial = threshold is None and not matcher.shows_partial
     return [
@@ -104,7 +104,7 @@ def find_cues(
 
 
 def word_signal(passage: Passage, cues: Iterable[Cue]) -> tuple[float, ...]:
-    """For each word, the highest similarity of a cue that holds it (Wang et al., section 3.2)."""
+    """Return each word's highest similarity of a cue that holds it (Wang et al., section 3.2)."""
     signal = [0.0] * len(passage.words)
     for cue in cues:
         for position in passage.overlapping(cue.start, cue.end):

@@ -18,7 +18,7 @@ _SLOPE_RISE, _SLOPE_RUN = 2, 3
 
 
 def skip_charge(offsets: Integers) -> Integers:
-    """The cost of skipping the characters before each of these start offsets."""
+    """Return the cost of skipping the characters before each of these start offsets."""
     return offsets * _SLOPE_RISE // _SLOPE_RUN
 
 
@@ -40,7 +40,7 @@ class EditBounds:
             self._size += len(phrase) // 8 + 1  # whole bytes, with a spare bit to catch carries
 
     def at_ends(self, text: str, ends: Sequence[int]) -> tuple[Integers, Integers]:
-        """Two lower bounds, `(least, charged)`, each of shape (phrases, ends).
+        """Return two lower bounds, `(least, charged)`, each of shape (phrases, ends).
 
         The distance from a phrase to `text[start:end]` is at least `least`, and at least `charged -
         skip_charge(start)`.

@@ -9,7 +9,7 @@ from sag_core.text import Passage, rules_of
 
 
 def fold_phrase(text: str, language: Language) -> str:
-    """A phrase as it would stand in a `FoldedPassage`. Spaces mean nothing in some languages."""
+    """Return a phrase as it would stand in a `FoldedPassage`, where spaces may mean nothing."""
     rules = rules_of(language)
     return rules.separator.join(rules.fold(text).split())
 
@@ -43,7 +43,7 @@ class FoldedPassage:
         return cls("".join(pieces), passage.language, starts, ends)
 
     def occurrences(self, phrase: str, *, inflected: bool = False) -> Iterator[range]:
-        """The word positions of each occurrence of a folded phrase, if asked with any ending.
+        """Yield the word positions of each occurrence of a folded phrase, if asked with any ending.
 
         It must start and end with a word, unless the language says otherwise.
         """

@@ -39,7 +39,7 @@ class Target:
 
 
 def targets_of(rubric: Rubric, language: Language, by_value: bool = False) -> list[Target]:
-    """The wordings that are compared as written, or else those that are compared by value."""
+    """Return the wordings that are compared as written, or else those compared by value."""
 
     def folded(phrase: str) -> str:
         return read_phrase(phrase, language).get(by_value).folded.text
@@ -123,7 +123,7 @@ class _Search:
         return self.best
 
     def _bands(self) -> Iterator[tuple[Integers, Integers]]:
-        """The spans (first word, last word), a band of widths at a time, while any could win."""
+        """Yield spans (first word, last word), a band of widths at a time, while any could win."""
         count = len(self.ends)
         step = min(48, max(1, _BOUNDS_AT_ONCE // (count * len(self.targets))))
         for narrowest in range(0, count, step):
@@ -138,7 +138,7 @@ class _Search:
             yield firsts.astype(np.int32), (firsts + widths[band]).astype(np.int32)
 
     def _ceilings(self, firsts: Integers, lasts: Integers) -> NDArray[np.float64]:
-        """An upper bound on each span's similarity to each target, of shape (targets, spans)."""
+        """Return an upper bound on each span's similarity to each target: (targets, spans)."""
         starts = self.starts[firsts]
         lengths = self.ends[lasts] - starts
         longer = np.maximum(self.sizes, lengths)

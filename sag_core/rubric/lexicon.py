@@ -29,11 +29,11 @@ class Lexicon:
                 self._opposites[other].add(one)
 
     def synonyms(self, form: Form) -> set[str]:
-        """The stems of the word's synonyms."""
+        """Return the stems of the word's synonyms."""
         return self._synonyms.get(form.stem, set())
 
     def opposites(self, form: Form) -> set[str]:
-        """The word's opposites, as stems or whole words. Those made by rule need not exist."""
+        """Return the word's opposites, as stems or words. Those made by rule need not exist."""
         root = form.stem
         found = set(self._opposites.get(root, ()))
         for at, character in enumerate("" if self._rules.separator else root):

@@ -34,7 +34,7 @@ class MatcherDownloadError(DownloadError):
 
 
 def get_matcher(name: str, language: Language, *, download: bool = True) -> Matcher:
-    """The shared matcher of this name.
+    """Return the shared matcher of this name.
 
     `semantic` needs the language's default encoder, and raises DownloadError if it cannot get it.
     With `download=False` the network is never touched.

@@ -5,7 +5,7 @@ from sag_core.text import rules_of
 
 
 def negation_caveat(language: Language) -> str:
-    """Why a rubric's match in this language is only a proposal for a person; else ""."""
+    """Return why a rubric's match in this language is only a proposal for a person; else ""."""
     rules = rules_of(language)
     if rules.understands_negation:
         return ""

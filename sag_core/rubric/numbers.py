@@ -34,7 +34,7 @@ class WantedNumbers:
                     self._units_by_value.setdefault(number.value, set()).add(number.unit)
 
     def are_in(self, reading: Reading, first: int, last: int) -> bool:
-        """Whether the words from `first` to `last`, read by value, have these numbers."""
+        """Return whether the words from `first` to `last`, read by value, have these numbers."""
         return self._has_numbers(reading, first, last) and self._has_names(reading, first, last)
 
     def _has_numbers(self, reading: Reading, first: int, last: int) -> bool:
@@ -67,7 +67,7 @@ class WantedNumbers:
         return any(unit == found.unit or {unit, found.unit} in _DEGREES for unit in units)
 
     def _may_be_absent(self, position: int, reading: Reading, first: int, last: int) -> bool:
-        """Whether the span can match without the keyphrase's number at `position`.
+        """Return whether the span can match without the keyphrase's number at `position`.
 
         The 19 of COVID-19 is also in COVID19, and "one" in a long phrase may be an article.
         """
@@ -83,7 +83,7 @@ class WantedNumbers:
         return all(number is None or number.value in values for number in near)
 
     def _has_names(self, reading: Reading, first: int, last: int) -> bool:
-        """Whether the span has none of the keyphrase's names with other digits.
+        """Return whether the span has none of the keyphrase's names with other digits.
 
         A name may be put in words, but H2O2 is not H2O, and CO is not CO2.
         """
@@ -99,20 +99,20 @@ class WantedNumbers:
 
 @lru_cache(maxsize=4096)
 def wanted_numbers(wording: str, keyphrase: str, language: Language) -> WantedNumbers:
-    """The numbers that a span must have to match this wording of the keyphrase."""
+    """Return the numbers that a span must have to match this wording of the keyphrase."""
     siblings = [read_phrase(other.text, language).with_values for other in wordings(keyphrase)]
     return WantedNumbers(read_phrase(wording, language).with_values, siblings)
 
 
 def _as_name(reading: Reading, position: int) -> str:
-    """A number joined to the word before it: covid19 for "COVID-19" and for "COVID 19"."""
+    """Return a number joined to the word before it: covid19 for "COVID-19" and for "COVID 19"."""
     before = [w.lemma for w in reading.passage.words[max(0, position - 2) : position]]
     name = next((lemma for lemma in reversed(before) if lemma != "-"), "")
     return name + reading.quantities[position].value if name.isalpha() else ""
 
 
 def _is_list(reading: Reading) -> bool:
-    """Whether the numbers only stand side by side, as in "terminal 1 and terminal 2"."""
+    """Return whether the numbers only stand side by side, as in "terminal 1 and terminal 2"."""
     words, positions = reading.passage.words, list(reading.quantities)
     between = {
         word.lemma

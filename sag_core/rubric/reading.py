@@ -39,7 +39,7 @@ class Reading:
         return FoldedPassage.of(self.passage)
 
     def offsets(self, first: int, last: int) -> Offsets:
-        """Where the words from `first` to `last` stand in the original text."""
+        """Return where the words from `first` to `last` stand in the original text."""
         return self.sources[first][0], self.sources[last][1]
 
 
@@ -63,7 +63,7 @@ class Readings:
         return self.with_values if by_value else self.as_written
 
     def excluded_words(self, row: RubricRow, by_value: bool) -> frozenset[int]:
-        """The positions, in one reading, of the words that no match of this row may hold."""
+        """Return the positions, in one reading, of the words that no match of this row may hold."""
         barred: set[int] = set()
         for phrase in excluded_phrases(row.exclude):
             excluded = read_phrase(phrase, self.passage.language)
@@ -79,13 +79,13 @@ class Readings:
 
 @lru_cache(maxsize=8192)
 def read_phrase(phrase: str, language: Language) -> Readings:
-    """The readings of a keyphrase's wording."""
+    """Return the readings of a keyphrase's wording."""
     return Readings(split_text(phrase, language))
 
 
 @lru_cache(maxsize=4096)
 def wordings_to_read(keyphrase: str, language: Language, by_value: bool) -> tuple[Wording, ...]:
-    """The wordings that are compared by value, or else the others."""
+    """Return the wordings that are compared by value, or else the others."""
     return tuple(
         wording
         for wording in wordings(keyphrase)
@@ -94,7 +94,7 @@ def wordings_to_read(keyphrase: str, language: Language, by_value: bool) -> tupl
 
 
 def is_name_with_digits(word: Word) -> bool:
-    """Whether the word is one such as H2O, B12 or x²."""
+    """Return whether the word is one such as H2O, B12 or x²."""
     return word.lemma[:1].isalpha() and any(map(str.isdigit, word.lemma))
 
 
@@ -104,7 +104,7 @@ def _has_a_number(phrase: str, language: Language) -> bool:
 
 
 def _read_values(passage: Passage) -> Reading:
-    """Each number becomes one word, in the one spelling of its value, and its unit another."""
+    """Turn each number into one word, in its value's one spelling, and its unit into another."""
     text: list[str] = []
     words: list[Word] = []
     sources: list[Offsets] = []
@@ -127,7 +127,7 @@ def _read_values(passage: Passage) -> Reading:
 
 
 def _words_by_value(passage: Passage) -> Iterator[tuple[Word, Quantity | None]]:
-    """Words at their original offsets, but with the text that they are read as."""
+    """Yield words at their original offsets, but with the text that they are read as."""
     noun = rules_of(passage.language).noun_tag
     position = 0
     for quantity in find_quantities(passage):
@@ -143,7 +143,7 @@ def _words_by_value(passage: Passage) -> Iterator[tuple[Word, Quantity | None]]:
 
 
 def _words_between(passage: Passage, start: int, end: int) -> Iterator[Word]:
-    """The words of this range, cut at its edges, with one spelling of dashes and powers."""
+    """Yield the words of this range, cut at its edges, with one spelling of dashes and powers."""
     words: list[Word] = []
     for position in passage.overlapping(start, end) if start < end else ():
         word = passage.words[position]
@@ -163,7 +163,7 @@ def _words_between(passage: Passage, start: int, end: int) -> Iterator[Word]:
 
 
 def _continues_a_name(before: Word, word: Word) -> bool:
-    """The splitter cuts x^2 into three words, and H2O too in Japanese."""
+    """Return the splitter cuts x^2 into three words, and H2O too in Japanese."""
     name, more = fold(before.text), fold(word.text)
     if not (name.isascii() and name[0].isalpha() and more.isascii()):
         return False

@@ -13,7 +13,7 @@ from sag_core.text.normalize import fold
 
 
 def cue_rubric(question: Question) -> Rubric:
-    """The question's rubric or, where it has none, short phrases from its reference answer."""
+    """Return the question's rubric or, with none, short phrases from its reference answer."""
     return question.rubric or _rubric_from(question.reference, question.language)
 
 
@@ -31,7 +31,7 @@ def _rubric_from(reference: str, language: Language) -> Rubric:
 
 
 def _phrases(reading: Reading) -> Iterator[tuple[int, int]]:
-    """(first word, last word) of the runs of content words, with their negation.
+    """Yield (first word, last word) of the runs of content words, with their negation.
 
     A long run is cut evenly, but never between a number and its unit.
     """

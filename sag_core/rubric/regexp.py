@@ -43,7 +43,7 @@ def _search(readings: Readings, rubric: Rubric, by_value: bool) -> dict[int, Mat
 
 
 def _has_numbers_as_written(readings: Readings, words: range, row: RubricRow, wording: str) -> bool:
-    """Whether the span has the wording's numbers, both in spelling and in value.
+    """Return whether the span has the wording's numbers, both in spelling and in value.
 
     0.5 is not written as 1/2, and the 5 in -5 is another number.
     """

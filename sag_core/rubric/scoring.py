@@ -10,7 +10,7 @@ _DECIMALS = 9
 
 
 def item_points(rubric: Rubric, cues: Iterable[Cue]) -> dict[str, float]:
-    """Every item's points: the sum over its steps of the highest points among their cues."""
+    """Return every item's points: the sum over its steps of the highest points among their cues."""
     steps: dict[str, dict[str, float]] = {item: {} for item in rubric.items}
     for cue in cues:
         if (earned := steps.get(cue.item)) is not None and not cue.lacks_number:
@@ -19,7 +19,7 @@ def item_points(rubric: Rubric, cues: Iterable[Cue]) -> dict[str, float]:
 
 
 def score_from_points(question: Question, points: float) -> float:
-    """The score for a total: through `points_to_score`, then to the scale's nearest level."""
+    """Return the score for a total: through `points_to_score`, then to the nearest level."""
     score = round(points, _DECIMALS)
     if question.points_to_score:
         reached = [level for needed, level in question.points_to_score if score >= needed]

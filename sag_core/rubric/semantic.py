@@ -113,7 +113,7 @@ class SemanticMatcher(Matcher):
 def _literal_match(
     reading: Reading, terms: Sequence[Term], row: RubricRow, excluded: frozenset[int]
 ) -> Match:
-    """The longest wording that stands in the answer as written, if possible undenied."""
+    """Return the longest wording that stands in the answer as written, if possible undenied."""
     best = _NO_MATCH
     language, by_value = reading.passage.language, reading.by_value
     wordings = wordings_to_read(row.keyphrase, language, by_value)
@@ -138,7 +138,7 @@ def _literal_match(
 
 
 def _best_by_start(scores: Floats, recall: Floats) -> Floats:
-    """For each first term and key, the best span's score, its width less one, and its recall.
+    """Return the best span's score, width less one and recall, for each first term and key.
 
     The shape is (3, first terms, keys).
     """
@@ -148,7 +148,7 @@ def _best_by_start(scores: Floats, recall: Floats) -> Floats:
 
 
 def _phrases(by_start: Floats) -> list[tuple[float, slice]]:
-    """Of each first term's best span, those that no better one overlaps, by falling recall."""
+    """Return each first term's best span unless a better one overlaps it, by falling recall."""
     scores, widths, recalls = by_start.tolist()
     taken = bytearray(len(scores))
     found = []
@@ -170,7 +170,7 @@ def _best_of(
     comparison: Comparison,
     reading: Reading,
 ) -> Match:
-    """The most similar of these phrases, or `best` if none beats it."""
+    """Return the most similar of these phrases, or `best` if none beats it."""
     terms, likeness, wanted = comparison
     for recall, span in phrases:
         if recall <= best.similarity:
@@ -199,13 +199,13 @@ def _best_of(
 
 
 def _core(span: slice, wanted: Sequence[float]) -> slice:
-    """The part of the span from the first to the last of the keyphrase's words."""
+    """Return the part of the span from the first to the last of the keyphrase's words."""
     found = [at for at, value in enumerate(wanted, span.start) if value >= FOUND]
     return slice(found[0], found[-1] + 1) if found else span
 
 
 def _has_extra_subject(key: Key, recall: float, before_core: Sequence[Term]) -> bool:
-    """Whether the span starts with a subject that the keyphrase does not have.
+    """Return whether the span starts with a subject that the keyphrase does not have.
 
     Without a parser, "The pump requires energy" reads as one phrase for "uses energy".
     """

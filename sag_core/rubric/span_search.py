@@ -30,13 +30,13 @@ _CELLS_AT_ONCE = 1_000_000
 
 @cache
 def fitted_weights() -> Mapping[str, float]:
-    """The weight of each feature in choosing a span. benchmarks/cue_matching.py fits them."""
+    """Return each feature's weight in choosing a span. benchmarks/cue_matching.py fits them."""
     listing = files("sag_core.rubric").joinpath("data", "span_weights.json").read_text("utf-8")
     return dict(json.loads(listing))
 
 
 def weight_of(term: Term) -> float:
-    """How much a term counts in a span's recall: 1 for a content word, less for others."""
+    """Return how much a term counts in a span's recall: 1 for a content word, less for others."""
     kind = term.form.kind
     return 1.0 if kind == Kind.CONTENT else _MINOR_WEIGHTS.get(kind, _STOP_WEIGHT)
 
@@ -77,7 +77,7 @@ class Spans:
     features: Mapping[str, Floats | NDArray[np.bool_]]
 
     def scores(self, weights: Mapping[str, float]) -> Floats:
-        """Each span's weighted sum of features; −∞ where it is not allowed."""
+        """Return each span's weighted sum of features; −∞ where it is not allowed."""
         # Adding the small arrays first leaves few additions of full size.
         total = np.zeros(1, np.float32)
         for name in sorted(self.features, key=lambda name: self.features[name].size):
@@ -112,7 +112,7 @@ class SpanSearch:
         )
 
     def compare(self, terms: Sequence[Term]) -> Comparison:
-        """The similarity of each of an answer's terms to each word of the keys."""
+        """Return the similarity of each of an answer's terms to each word of the keys."""
         likeness = self._words.to([term.form for term in terms])
         # In "high to low", each word is welcome although it is the other's opposite.
         welcome = self._highest_by_key(likeness).take(self._owners, axis=1) >= _SAME_WORD
@@ -127,7 +127,7 @@ class SpanSearch:
         return np.maximum.reduceat(values, self._key_starts, axis=1)
 
     def spans(self, comparison: Comparison, excluded: NDArray[np.bool_]) -> Iterator[Spans]:
-        """All spans within a sentence, in blocks. `excluded` has shape (terms, keys)."""
+        """Yield all spans within a sentence, in blocks. `excluded` has shape (terms, keys)."""
         terms, likeness, wanted = comparison
         count = len(terms)
         breaks = np.array([*(term.break_before for term in terms), Break.SENTENCE])
@@ -186,7 +186,7 @@ class SpanSearch:
 def _totals(
     values: Floats | NDArray[np.bool_], firsts: NDArray[np.int_], lasts: NDArray[np.int_]
 ) -> Floats:
-    """The sum of the terms' values over each span."""
+    """Return the sum of the terms' values over each span."""
     so_far = np.zeros((len(values) + 1, values.shape[1]), np.float32)
     np.cumsum(values, axis=0, out=so_far[1:])
     return so_far.take(lasts + 1, axis=0) - so_far[firsts]
@@ -194,7 +194,7 @@ def _totals(
 
 @lru_cache(maxsize=4096)
 def terms_of(phrase: str, language: Language, by_value: bool) -> Sequence[Term]:
-    """The terms of a keyphrase's wording, in one of its readings."""
+    """Return the terms of a keyphrase's wording, in one of its readings."""
     return read_terms(read_phrase(phrase, language).get(by_value).passage)
 
 

@@ -54,7 +54,7 @@ def suggest_keyphrases(
     threshold: float | None = None,
     limit: int = 10,
 ) -> list[Suggestion]:
-    """Phrases that are much commoner in high-scoring answers and not in the rubric, best first.
+    """Return phrases that are much commoner in high-scoring answers and not in the rubric.
 
     Pass training answers only, or the rubric is fitted to the test.
     """
@@ -113,7 +113,7 @@ def _index(passages: Sequence[Passage]) -> dict[_Stems, _Places]:
 
 
 def _candidates(passage: Passage) -> Iterator[range]:
-    """Short runs that start and end with a content word or a negation, and cross no punctuation."""
+    """Return short runs with a content word or negation at each end, and no punctuation."""
     words, terms, rules = passage.words, read_terms(passage), rules_of(passage.language)
     content = {term.position for term in terms if term.form.kind == Kind.CONTENT}
     negators = {term.position for term in terms if term.form.kind == Kind.NEGATOR}
@@ -134,14 +134,14 @@ def _candidates(passage: Passage) -> Iterator[range]:
 
 
 def _z_score(high_count: int, high_total: int, low_count: int, low_total: int) -> float:
-    """The two-proportion z statistic, with pooled variance; 0 if that variance is 0."""
+    """Return the two-proportion z statistic, with pooled variance; 0 if that variance is 0."""
     pooled = (high_count + low_count) / (high_total + low_total)
     error = sqrt(pooled * (1 - pooled) * (1 / high_total + 1 / low_total))
     return (high_count / high_total - low_count / low_total) / error if error else 0.0
 
 
 def _is_near(stems: _Stems, places: _Places, other: _Stems, other_places: _Places) -> bool:
-    """Whether one phrase holds the other, is spelled like it, or mostly marks the same words."""
+    """Return whether one phrase holds the other, is spelled like it, or mostly marks its words."""
     if set(stems) <= set(other) or set(other) <= set(stems):
         return True
     if Levenshtein.normalized_similarity(" ".join(stems), " ".join(other)) >= _SAME_SPELLING:

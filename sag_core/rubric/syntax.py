@@ -42,7 +42,7 @@ class _Part:
 
 
 def escape(text: str) -> str:
-    """The keyphrase that stands for exactly this text."""
+    """Return the keyphrase that stands for exactly this text."""
     return re.sub(_SPECIAL, r"\\\g<0>", text)
 
 
@@ -54,7 +54,7 @@ def check_row(row: RubricRow) -> None:
 
 @lru_cache(maxsize=4096)
 def wordings(keyphrase: str) -> tuple[Wording, ...]:
-    """Every way to write the keyphrase out. Raises a SagError if it is empty or too complex."""
+    """Return every way to write the keyphrase out. Raises SagError if empty or too complex."""
     if found := _expand(keyphrase, "keyphrase"):
         return found
     raise SagError("The keyphrase is empty.")
@@ -62,7 +62,7 @@ def wordings(keyphrase: str) -> tuple[Wording, ...]:
 
 @lru_cache(maxsize=4096)
 def excluded_phrases(exclude: str) -> tuple[str, ...]:
-    """Every way to write out a row's `exclude` cell, which has the syntax of a keyphrase."""
+    """Return every way to write out a row's `exclude` cell, which has the syntax of a keyphrase."""
     return tuple(wording.text for wording in _expand(exclude, "exclude phrase"))
 
 
@@ -100,7 +100,7 @@ def _expand(source: str, noun: str) -> tuple[Wording, ...]:
 
 
 def _pair_parentheses(tokens: Sequence[str]) -> dict[int, int]:
-    """Where each opening parenthesis closes. The unpaired ones are plain text."""
+    """Return where each opening parenthesis closes. The unpaired ones are plain text."""
     closers, waiting = {}, []
     for position, token in enumerate(tokens):
         if token in _OPENING:
@@ -130,12 +130,12 @@ def _parse(
 
 
 def _count(parts: Sequence[_Part]) -> int:
-    """The number of ways to write these parts out."""
+    """Return the number of ways to write these parts out."""
     return prod(1 + sum(map(_count, part.choices)) for part in parts)
 
 
 def _written_out(parts: Sequence[_Part]) -> Iterator[tuple[str, ...]]:
-    """Every combination of choices, as one piece of text a part."""
+    """Yield every combination of choices, as one piece of text a part."""
     return product(
         *(
             [_GAP, *("".join(pieces) for choice in part.choices for pieces in _written_out(choice))]

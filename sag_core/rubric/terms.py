@@ -26,7 +26,7 @@ class Term:
 
 
 def read_terms(passage: Passage) -> list[Term]:
-    """A term for each word that is not punctuation."""
+    """Return a term for each word that is not punctuation."""
     rules, words, positions = rules_of(passage.language), passage.words, passage.unpunctuated
     forms = [rules.form(passage, position) for position in positions]
     breaks = [Break.SENTENCE]
@@ -46,7 +46,7 @@ def read_terms(passage: Passage) -> list[Term]:
 
 
 def _roles(forms: list[Form], breaks: list[Break], rules: LanguageRules) -> list[Role]:
-    """Each word's role, from the nearest marker in its phrase."""
+    """Return each word's role, from the nearest marker in its phrase."""
     markers, follows = rules.table.roles, rules.marker_follows
     roles: list[Role] = [""] * len(forms)
     role: Role = ""

@@ -36,7 +36,7 @@ class EncoderFiles:
 
 
 def find_encoder(name: str, *, download: bool = True) -> EncoderFiles:
-    """The files of a local folder or of a model on the Hugging Face Hub, downloaded if need be."""
+    """Return the files of a local folder or of a model on the hub, downloaded if need be."""
     vocabulary = _find(name, ("tokenizer.json", "vocab.txt"), download)
     return EncoderFiles(name, vocabulary, _find(name, ("model.safetensors",), download))
 
@@ -64,11 +64,11 @@ class WordVectors:
         self._vector = lru_cache(maxsize=_CACHED_WORDS)(self._compute)
 
     def of(self, words: Sequence[str]) -> Floats:
-        """The words' vectors, one a row. A word that the encoder cannot spell gets zeros."""
+        """Return the words' vectors, one a row. A word that the encoder cannot spell gets zeros."""
         return np.array([self._vector(word) for word in words], np.float32)
 
     def knows(self, word: str) -> bool:
-        """Whether the word is common enough to be a piece of its own."""
+        """Return whether the word is common enough to be a piece of its own."""
         return any(self._tokenizer.token_to_id(mark + word) is not None for mark in ("", "▁", "Ġ"))
 
     def _compute(self, word: str) -> Floats:
@@ -92,7 +92,7 @@ class WordVectors:
 
 
 def _find(encoder: str, names: Sequence[str], download: bool) -> Path:
-    """The first of these files in a local folder, else in the cache, else on the Hub."""
+    """Return the first of these files in a local folder, else in the cache, else on the Hub."""
     if (folder := Path(encoder).expanduser()).is_dir():
         for name in names:
             if (folder / name).is_file():
@@ -117,7 +117,7 @@ def _find(encoder: str, names: Sequence[str], download: bool) -> Path:
 def _read_tokenizer(
     path: Path, wanted: re.Pattern[str] | None
 ) -> tuple["Tokenizer", Sequence[int]]:
-    """The tokenizer, and the row of the table for each of its pieces."""
+    """Return the tokenizer, and the row of the table for each of its pieces."""
     from tokenizers import Tokenizer, models, pre_tokenizers
 
     if path.name == "vocab.txt":
@@ -139,7 +139,7 @@ def _read_tokenizer(
 
 
 def _map_table(path: Path) -> NDArray[np.generic]:
-    """The embedding table, memory-mapped. The safetensors package cannot give NumPy bfloat16."""
+    """Return the embedding table, memory-mapped. safetensors cannot give NumPy bfloat16."""
     with path.open("rb") as file:
         header_size = int.from_bytes(file.read(8), "little")
         if header_size > path.stat().st_size:

@@ -56,7 +56,7 @@ class WordSimilarity:
         self._row = lru_cache(maxsize=_CACHED_WORDS)(self._compare)
 
     def to(self, forms: Sequence[Form]) -> Floats:
-        """Similarities of shape (forms, keyphrase words): 0 to 1, or negative for opposites."""
+        """Return similarities, (forms, keyphrase words): 0 to 1, or negative for opposites."""
         return np.array([self._row(form) for form in forms], np.float32)
 
     def _compare(self, form: Form) -> Floats:
@@ -68,7 +68,7 @@ class WordSimilarity:
         return np.array(row, np.float32).take(self._spread)
 
     def _pair(self, entry: _Entry, form: Form, related: float) -> float:
-        """The similarity of two words, where `related` is that of their vectors."""
+        """Return the similarity of two words, where `related` is that of their vectors."""
         key_form, synonyms, opposites = entry
         if key_form.stem == form.stem and {key_form.kind, form.kind} != {
             Kind.LABEL,
@@ -89,7 +89,7 @@ class WordSimilarity:
         return max(related, self._spelling(key_form, form))
 
     def _spelling(self, key_form: Form, form: Form) -> float:
-        """The similarity by shared kanji, by a typo, or by one stem starting the other."""
+        """Return the similarity by shared kanji, by a typo, or by one stem starting the other."""
         if not key_form.text.isascii() and (kanji := set(_KANJI.findall(key_form.stem))):
             theirs = set(_KANJI.findall(form.stem))
             scale = _SHARED_FIRST_KANJI if key_form.stem[0] == form.stem[0] else _SHARED_KANJI

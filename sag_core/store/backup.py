@@ -104,7 +104,7 @@ def restore(workspace: Workspace, file: Path) -> Copied:
 def _encoder_files(
     runs: Sequence[sa.RowMapping], models_folder: Path
 ) -> tuple[dict[str, Path], dict[str, str]]:
-    """The pinned encoders' files by their name in the ZIP, and why a run's are missing, by run."""
+    """Return the pinned encoders' files by name in the ZIP, and by run why any are missing."""
     files: dict[str, Path] = {}
     without_encoder = {}
     for run in runs:
@@ -139,7 +139,7 @@ def _write_archive(
 
 
 def _incomplete_name(file: Path) -> Path:
-    """The first free name such as `x.incomplete.zip` or `x.incomplete-2.zip`."""
+    """Return the first free name such as `x.incomplete.zip` or `x.incomplete-2.zip`."""
     endings = (".incomplete" if number == 1 else f".incomplete-{number}" for number in count(1))
     names = (file.with_name(f"{file.stem}{ending}{file.suffix}") for ending in endings)
     return next(name for name in names if not name.exists())
@@ -153,7 +153,7 @@ def _runs(connection: sa.Connection, pk: int) -> Sequence[sa.RowMapping]:
 
 
 def _damaged(runs: Sequence[sa.RowMapping], models_folder: Path) -> dict[str, str]:
-    """A sentence on each run whose model files are damaged, by its name."""
+    """Return a sentence on each run whose model files are damaged, by its name."""
     sentences = {}
     for run in runs:
         models = range(len(run["record"]["models"]))

@@ -36,7 +36,7 @@ class Dataset:
 
     @contextmanager
     def changing(self) -> Iterator[sa.Connection]:
-        """A transaction that may change the data set. It fails if that has been deleted."""
+        """Open a transaction that may change the data set. It fails if that has been deleted."""
         if self.is_read_only:
             raise ReadOnlyError(self.name)
         with self.workspace.writing() as connection:
@@ -127,7 +127,7 @@ def list_datasets(workspace: Workspace) -> list[Dataset]:
 
 
 def get_dataset(workspace: Workspace, name: str) -> Dataset:
-    """The data set of this name. Raises a SagError that lists the others if there is none."""
+    """Return the data set of this name, or raise a SagError that lists the others."""
     known = {dataset.name: dataset for dataset in list_datasets(workspace)}
     if name.strip() not in known:
         raise not_found("data set", name, list(known))
@@ -190,7 +190,7 @@ def _in_questions(dataset_pk: int, question_ids: Collection[str] | None) -> sa.C
 
 
 def answer_from(row: sa.Row[Any]) -> Answer:
-    """The answer in a row of the answers table that was joined with its `question_id`."""
+    """Return the answer in a row of the answers table that was joined with its `question_id`."""
     return Answer(
         row.question_id,
         row.answer_id,
@@ -244,7 +244,7 @@ def select_annotations_where(
 def select_annotations_in(
     connection: sa.Connection, table: sa.Table, *conditions: sa.ColumnElement[bool]
 ) -> list[Annotation]:
-    """The annotations in `schema.annotations` or `schema.private_annotations`, oldest first."""
+    """Return the annotations in `table`, the shared or the private one, oldest first."""
     query = (
         sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, table)
         .select_from(table.join(schema.answers).join(schema.questions))
@@ -277,7 +277,7 @@ def load_annotations(
 
 
 def count_answers(dataset: Dataset) -> dict[str, QuestionCounts]:
-    """The counts of each question, by its id."""
+    """Return the counts of each question, by its id."""
     answers = schema.answers.c
     is_annotated = sa.exists().where(schema.annotations.c.answer_pk == answers.id)
     private = schema.private_annotations.c

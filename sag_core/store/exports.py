@@ -18,14 +18,14 @@ def _table(dataset: Dataset, table: str) -> Table:
 
 
 def export_text(dataset: Dataset, table: str) -> str:
-    """CSV, or JSON Lines for the annotations."""
+    """Return CSV, or JSON Lines for the annotations."""
     if table == "annotations":
         return annotation_lines(load_annotations(dataset))
     return _table(dataset, table).to_csv()
 
 
 def export_file(dataset: Dataset, table: str) -> bytes:
-    """A workbook, or JSON Lines for the annotations."""
+    """Return a workbook, or JSON Lines for the annotations."""
     if table == "annotations":
         return export_text(dataset, table).encode()
     return _table(dataset, table).to_xlsx()

@@ -145,12 +145,12 @@ def replace_row(
 
 
 def any_row(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> bool:
-    """Whether some row meets all the conditions."""
+    """Return whether some row meets all the conditions."""
     return bool(connection.scalar(sa.select(sa.exists().where(*conditions))))
 
 
 def checked_name(name: str, what: str) -> str:
-    """The name without surrounding space. Raises a SagError if it cannot name a `what`."""
+    """Return the name without surrounding space. Raises a SagError if it cannot name a `what`."""
     name = name.strip()
     if not 0 < len(name) <= _LONGEST_NAME or not name.replace("\u3000", " ").isprintable():
         raise SagError(f"The {what} needs a name of 1 to {_LONGEST_NAME} characters, on one line.")
@@ -158,7 +158,7 @@ def checked_name(name: str, what: str) -> str:
 
 
 def not_found(what: str, name: str, known: list[str]) -> SagError:
-    """The error for an unknown name, which lists the `known` ones."""
+    """Return the error for an unknown name, which lists the `known` ones."""
     listing = ", ".join(known[:15]) + (", …" if len(known) > 15 else "")
     hint = f"There are: {listing}." if known else "There are none yet."
     return SagError(f"There is no {what} “{name}”. {hint}")

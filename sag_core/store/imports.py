@@ -85,7 +85,7 @@ class _Target:
 def preview_import(
     workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions | None = None
 ) -> ImportReport:
-    """What `import_bundle` would do if it skipped the unmatched, or the error it would raise."""
+    """Return what `import_bundle` would do if it skipped the unmatched, or raise its error."""
     workspace.check_import(bundle)
     with workspace.reading() as connection:
         target = _select_target(connection, workspace, name)
@@ -188,7 +188,7 @@ def note_changed_imports(connection: sa.Connection, dataset_pk: int) -> int:
 
 
 def list_imports(dataset: Dataset) -> list[PastImport]:
-    """The data set's imports, newest first.
+    """Return the data set's imports, newest first.
 
     A read-only data set shows none, since its owner's file names are private.
     """
@@ -215,7 +215,7 @@ def _select_target(connection: sa.Connection, workspace: Workspace, name: str) -
 
 
 def _has_graders(connection: sa.Connection, dataset: Dataset) -> bool:
-    """Whether a run was trained on the data set, or any grader has scored its answers."""
+    """Return whether a run was trained on the data set, or any grader has scored its answers."""
     questions = schema.questions
     in_dataset = questions.c.dataset_pk == dataset.id
     queries = (
@@ -235,7 +235,7 @@ def plan_import(
     *,
     has_graders: bool = True,
 ) -> tuple[Contents, ImportReport]:
-    """What the data set would hold, and the report. `start` is `before` with edits of its own."""
+    """Return what the data set would hold, and the report. `start` is `before` with edits."""
     merged = merge(start or before, bundle, options, has_graders=has_graders)
     after, notes = merged.contents, merged.notes
     if merged.unmatched and not options.skip_unmatched:
@@ -283,6 +283,6 @@ def _inference_notes(before: Contents, changed: Sequence[Question]) -> list[str]
 
 
 def _adds_answers(dataset: Dataset, before: Contents, after: Contents) -> bool:
-    """Whether an import after the data set's very first one brings answers or texts."""
+    """Return whether an import after the data set's very first one brings answers or texts."""
     texts = {key: answer.text for key, answer in before.answers.items()}
     return dataset.revision > 0 and any(texts.get(k) != a.text for k, a in after.answers.items())

@@ -71,7 +71,7 @@ def _job_from(row: sa.Row[Any], workspace: Workspace) -> Job:
 
 
 def _message(row: sa.Row[Any], workspace: Workspace) -> str:
-    """The job's message or, if its heartbeat has stopped, the likely cause.
+    """Return the job's message or, if its heartbeat has stopped, the likely cause.
 
     A job that cannot write cannot report that itself.
     """
@@ -83,7 +83,7 @@ def _message(row: sa.Row[Any], workspace: Workspace) -> str:
 
 
 def list_jobs(dataset: Dataset) -> list[Job]:
-    """The data set's jobs, oldest first."""
+    """Return the data set's jobs, oldest first."""
     return _select(dataset.workspace, _jobs.c.dataset_pk == dataset.id)
 
 
@@ -98,7 +98,7 @@ def active_jobs(workspace: Workspace) -> list[Job]:
 
 
 def all_active_jobs(home: Path) -> list[Job]:
-    """The queued and running jobs of every workspace, for the worker."""
+    """Return the queued and running jobs of every workspace, for the worker."""
     query = (
         sa.select(_jobs.c.workspace_pk).where(_jobs.c.state.in_(schema.ACTIVE_STATES)).distinct()
     )
@@ -146,7 +146,7 @@ def add_job(
 
 
 def take_job(job: Job) -> Job | None:
-    """The job as now running, unless another worker was first."""
+    """Return the job as now running, unless another worker was first."""
     changes: dict[str, Any] = {"state": "running", "message": "starting"}
     changes["attempt"] = job.attempt + 1
     return replace(job, **changes) if update_job(job, only_if="queued", **changes) else None

@@ -26,7 +26,7 @@ def open_workspace(home: str | Path | None = None, name: str = DEFAULT_NAME) -> 
 
 
 def claim_examples(workspace: Workspace) -> bool:
-    """Whether the caller should add the examples. It is True once, so deleted ones stay away."""
+    """Return whether the caller should add the examples: once, so that deleted ones stay away."""
     table = schema.workspaces
     unclaimed = (table.c.id == workspace.id) & ~table.c.examples_added
     with workspace.reading() as connection:  # so that later starts need no write

@@ -12,7 +12,7 @@ from sag_core.studies.protocol import Design, Group, Item, Seat
 
 
 def assign(design: Design, items: Sequence[Item]) -> tuple[Seat, ...]:
-    """A seat for each participant, with the answers that they grade.
+    """Return a seat for each participant, with the answers that they grade.
 
     In Study 2, each share of answers goes to one participant of each group.
     """
@@ -33,7 +33,7 @@ def assign(design: Design, items: Sequence[Item]) -> tuple[Seat, ...]:
 
 
 def _workloads(design: Design, answers: int, copies: int) -> list[int]:
-    """How many answers each participant of one group gets."""
+    """Return how many answers each participant of one group gets."""
     people, graders, each = design.participants, design.graders_an_answer, design.answers_each
     if (graders is None) == (each is None):
         raise SagError(
@@ -66,7 +66,7 @@ def _workloads(design: Design, answers: int, copies: int) -> list[int]:
 def _distribute(
     items: Sequence[Item], loads: Sequence[int], draw: random.Random
 ) -> list[list[int]]:
-    """The positions in `items` that each participant gets.
+    """Return the positions in `items` that each participant gets.
 
     It goes round the (question, level) cells, and takes each cell's least used answers. Cells are
     equally large and used equally often, give or take one, so the answers are too.

@@ -48,7 +48,7 @@ class Screen:
 
 
 def current_step(responses: dict[int, Response]) -> int:
-    """The number of the first unfinished step, counted from 0."""
+    """Return the number of the first unfinished step, counted from 0."""
     return sum(response.finished is not None for response in responses.values())
 
 
@@ -58,7 +58,7 @@ def steps_for(participant: Participant) -> list[Step]:
 
 @contextmanager
 def _recording(participant: Participant) -> Iterator[sa.Connection]:
-    """A transaction for a participant's records. Its errors are in the study's language."""
+    """Open a transaction for a participant's records. Its errors are in the study's language."""
     dataset = participant.study.dataset
     try:
         with disk_errors(), dataset.changing() as connection:
@@ -73,7 +73,7 @@ def _recording(participant: Participant) -> Iterator[sa.Connection]:
 
 
 def open_screen(participant: Participant, already_open: int | None = None) -> Screen | None:
-    """The first unfinished step, with its clock running; None when the study is done.
+    """Return the first unfinished step, with its clock running; None when the study is done.
 
     `already_open` is the step that this browser session has been showing, if any.
     """

@@ -91,12 +91,12 @@ def _seat_code(seat: int) -> str:
 
 
 def annotator_name(study_name: str, seat: int) -> str:
-    """The name under which a participant's annotations are stored."""
+    """Return the name under which a participant's annotations are stored."""
     return f"{study_name} {_seat_code(seat)}"
 
 
 def _taken_names(connection: sa.Connection, dataset: Dataset) -> set[str]:
-    """The names of studies, also in the trash, and those that annotators are named after."""
+    """Return the names of studies, also in the trash, and those that annotators are named after."""
     studies = connection.scalars(
         sa.select(_studies.c.name).where(_studies.c.dataset_pk == dataset.id)
     )
@@ -168,7 +168,7 @@ def _new_token() -> str:
 
 
 def list_studies(dataset: Dataset) -> list[Study]:
-    """The data set's studies, newest first. A read-only data set shows none.
+    """Return the data set's studies, newest first. A read-only data set shows none.
 
     Those would give away their participants' links.
     """
@@ -223,7 +223,7 @@ def list_participants(study: Study) -> list[Participant]:
 
 
 def find_participant(home: Path, token: str) -> Participant | None:
-    """The participant whose link has this token, or None.
+    """Return the participant whose link has this token, or None.
 
     It is the only way in that needs no workspace: the token stands for one seat of one study.
     """
@@ -272,12 +272,12 @@ def revoke_link(participant: Participant) -> None:
 
 
 def renew_link(participant: Participant) -> None:
-    """A new link to the same seat and its progress. The old one stops working."""
+    """Give the seat a new link, which keeps its progress. The old one stops working."""
     _replace_token(participant, _new_token())
 
 
 def select_responses(connection: sa.Connection, participant: Participant) -> dict[int, Response]:
-    """The participant's responses by step, read within the caller's transaction."""
+    """Return the participant's responses by step, read within the caller's transaction."""
     rows = connection.execute(
         _responses.select().where(_responses.c.participant_pk == participant.id)
     )
@@ -285,7 +285,7 @@ def select_responses(connection: sa.Connection, participant: Participant) -> dic
 
 
 def load_responses(participant: Participant) -> dict[int, Response]:
-    """The participant's responses, by the number of the step."""
+    """Return the participant's responses, by the number of the step."""
     with participant.study.dataset.workspace.reading() as connection:
         return select_responses(connection, participant)
 

@@ -46,7 +46,7 @@ class Record:
 
 
 def _qwk(rows: Floats, *, either_rater: bool) -> float:
-    """The participants' QWK: pooled within each scale, then averaged over the scales.
+    """Return the participants' QWK: pooled within each scale, then averaged over the scales.
 
     Across scales, their difference alone would count as agreement.
     """
@@ -89,11 +89,11 @@ class Results:
         self._steps_done = Counter(record.participant.id for record in self.records)
 
     def share_done(self, participant: Participant) -> float:
-        """The share of their steps that the participant has finished."""
+        """Return the share of their steps that the participant has finished."""
         return self._steps_done[participant.id] / len(steps_for(participant))
 
     def _gradings_by_participant(self, group: Group | None) -> list[Floats]:
-        """For each participant of the group, an array with a row for each grading."""
+        """Return an array for each participant of the group, with a row for each grading."""
         rows, questions = defaultdict(list), self.study.protocol.questions
         scales = [question.scale for question in questions.values()]
         for record in self.gradings:
@@ -107,14 +107,14 @@ class Results:
         return [np.array(gradings, dtype=float) for gradings in rows.values()]
 
     def overall(self) -> dict[str, Estimate]:
-        """Each of `MEASURES` over all participants, for Study 1, which has no groups."""
+        """Return each of `MEASURES` over all participants, for Study 1, which has no groups."""
         return {
             name: group_estimate(measure, self._gradings_by_participant(None))
             for name, measure in MEASURES.items()
         }
 
     def by_group(self) -> dict[str, GroupContrast]:
-        """Table 3: control first, then highlighted."""
+        """Return each of `MEASURES` for the control and the highlighted group, as in Table 3."""
         groups = (
             self._gradings_by_participant("control"),
             self._gradings_by_participant("highlighted"),
@@ -122,7 +122,7 @@ class Results:
         return {name: contrast_groups(measure, *groups) for name, measure in MEASURES.items()}
 
     def time_paired_by_answer(self) -> float | None:
-        """The p-value of the paper's t-test, which pairs each answer's mean time in both groups."""
+        """Return the p of the paper's t-test, which pairs each answer's mean time by group."""
         seconds: dict[object, dict[Group | None, list[float]]] = defaultdict(
             lambda: defaultdict(list)
         )
@@ -136,7 +136,7 @@ class Results:
         )
 
     def questionnaire(self) -> dict[tuple[str, str], Estimate]:
-        """Mean ratings, by question (empty after the task) and by what was rated."""
+        """Return the mean ratings, by question (empty after the task) and by what was rated."""
         given = defaultdict(list)
         for record in self.records:
             asked = QUESTIONNAIRES.get(record.step.kind, ())
@@ -145,7 +145,7 @@ class Results:
         return {key: clustered_mean(values, range(len(values))) for key, values in given.items()}
 
     def raw_table(self) -> Table:
-        """A row for each finished step."""
+        """Return a row for each finished step."""
         return Table.of(
             ["participant", "group", "step"], [_raw_row(record) for record in self.records]
         )

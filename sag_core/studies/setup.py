@@ -28,7 +28,7 @@ from sag_core.wording import number, plural
 
 
 def plan_study(dataset: Dataset, design: Design, run: Run | None = None) -> Protocol:
-    """The protocol for a design: its sampled answers, and who grades which.
+    """Return the protocol for a design: its sampled answers, and who grades which.
 
     Study 2 needs the run, and then `with_highlights`. An impossible design raises `SagError`.
     """
@@ -97,13 +97,13 @@ def _check_run(run: Run | None, design: Design, questions: Collection[str]) -> N
 
 
 def _is_limited_to_scored(design: Design, run: Run) -> bool:
-    """Whether highlights can be had only for the answers that have a stored prediction."""
+    """Return whether highlights can be had only for the answers that have a stored prediction."""
     is_quoted = design.method == "justification" and is_justified_by_quotations(run)
     return design.kind == "highlights" and (is_quoted or not run.record.scores_new_text)
 
 
 def _pools(answers: Sequence[Answer], design: Design, run: Run | None) -> list[list[Answer]]:
-    """[test, dev, train], each in a seeded order. With no test split, all answers are both."""
+    """Return [test, dev, train] in seeded orders. With no test split, all answers are both."""
     graded = [answer for answer in answers if answer.score is not None and answer.text.strip()]
     division = divide(graded)
     pools = (
@@ -121,12 +121,12 @@ def _pools(answers: Sequence[Answer], design: Design, run: Run | None) -> list[l
 
 
 def _text_key(answer: Answer) -> str:
-    """The text in a form that ignores case, spacing and punctuation."""
+    """Return the text in a form that ignores case, spacing and punctuation."""
     return "".join(filter(str.isalnum, fold(answer.text)))
 
 
 def _take_unused(pool: Sequence[Answer], taken: set[str], count: int) -> list[Answer]:
-    """Up to `count` answers whose texts are not in `taken`. Their texts are added to it."""
+    """Return up to `count` answers whose texts are not in `taken`. Their texts are added to it."""
     found: list[Answer] = []
     for answer in pool:
         if len(found) < count and _text_key(answer) not in taken:
@@ -143,7 +143,7 @@ def _sample(
     seen: set[str],
     design: Design,
 ) -> list[Item]:
-    """One question's items at one score level. Raises if there are too few."""
+    """Return one question's items at one score level. Raises if there are too few."""
     wanted, taken = design.answers_a_level, set(seen)
     sampled = _take_unused([answer for answer in test if answer.score == level], taken, wanted)
     spare = _take_unused(
@@ -163,7 +163,7 @@ def _sample(
 
 
 def with_highlights(protocol: Protocol, explainer: Explainer) -> Protocol:
-    """The protocol with the words that the highlighted group will see: the method's top K."""
+    """Return the protocol with the words that the highlighted group sees: the method's top K."""
     run, method = explainer.run, protocol.design.method
     assert run
     known = {case.answer.key: case for case in explainer.cases(list(protocol.questions))}

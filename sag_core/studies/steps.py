@@ -27,7 +27,7 @@ class Step:
 
 
 def steps_of(protocol: Protocol, seat: Seat) -> list[Step]:
-    """The steps of the participant in this seat, in order.
+    """Return the steps of the participant in this seat, in order.
 
     Responses are stored by position in this list, so changing it needs a migration.
     """

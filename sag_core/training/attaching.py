@@ -68,7 +68,7 @@ class Attachment:
         ]
 
     def describe(self) -> str:
-        """A sentence on how many answers get a score."""
+        """Return a sentence on how many answers get a score."""
         tested = self.tested
         scored = sum(isinstance(one, Graded) for one in tested)
         ungraded = sum(map(_needs_a_score, self.answers))
@@ -82,7 +82,7 @@ class Attachment:
 def plan_predictions(
     dataset: Dataset, rows: Sequence[OutputRow], source: str, question_ids: Sequence[str] = ()
 ) -> Attachment:
-    """The run of a file's rows, over the questions that have any. `source` names the file."""
+    """Plan the run of a file's rows, over the questions that have any. `source` names the file."""
     known, chosen = load_questions(dataset), chosen_questions(dataset, question_ids)
     wanted = [row for row in rows if row.question_id in chosen or row.question_id not in known]
     answers = load_answers(dataset, list(chosen))
@@ -107,7 +107,7 @@ def plan_function(
     question_ids: Sequence[str] = (),
     progress: Progress = SILENT,
 ) -> Attachment:
-    """The run of a function, which is called now on the test answers and the ungraded ones."""
+    """Plan the run of a function, which is called now on the test and the ungraded answers."""
     plan = plan_training(dataset, TrainSettings(FUNCTION, tuple(question_ids)))
     tested = {answer.key for answer in plan.models[0].test}
     outputs, answers = Outputs(), list[Answer]()
@@ -136,7 +136,7 @@ def plan_function(
 
 
 def _needs_a_score(answer: Answer) -> bool:
-    """Whether the Grade page shows a proposal for it."""
+    """Return whether the Grade page shows a proposal for it."""
     return answer.score is None or answer.is_reviewed
 
 
@@ -146,7 +146,7 @@ def _require_a_score(outputs: Outputs, message: str) -> None:
 
 
 def _attachment(plan: Plan, outputs: Outputs, answers: Sequence[Answer], source: str) -> Attachment:
-    """The attachment with its notes, and with a hash of the outputs among its settings."""
+    """Return the attachment with its notes, and with a hash of the outputs among its settings."""
     answers = [answer for answer in answers if answer.question_id in plan.questions]
     ungraded = [(answer.key, answer.text) for answer in answers if _needs_a_score(answer)]
     content = repr((sorted(outputs.results.items()), ungraded))
@@ -158,7 +158,7 @@ def _attachment(plan: Plan, outputs: Outputs, answers: Sequence[Answer], source:
 
 
 def _notes_on_gaps(attachment: Attachment) -> list[str]:
-    """The notes on what the run's figures leave out. Raises SagError if that is everything."""
+    """Return the notes on what the run's figures leave out. Raises SagError if that is all."""
     tested, results = attachment.tested, attachment.outputs.results
     scored = [one.prediction for one in tested if isinstance(one, Graded)]
     if not scored and not attachment.proposed:
@@ -208,14 +208,14 @@ def attach(attachment: Attachment, name: str) -> Run:
 
 
 def with_live_function(run: Run) -> Run:
-    """The run as one that scores new text, if this process has its function. Else as it is."""
+    """Return the run, as one that scores new text if this process has its function."""
     if run.folder not in LIVE_FUNCTIONS:
         return run
     return replace(run, record=replace(run.record, scores_new_text=True))
 
 
 def load_problems(run: Run) -> tuple[Problem, ...]:
-    """The rows of an attached file that were not used as given. Any other run has none.
+    """Return the rows of an attached file that were not used as given. Any other run has none.
 
     Nor has one whose folder is damaged, since its stored figures must stay readable.
     """

@@ -36,7 +36,7 @@ _ALLOWANCE: ContextVar[_Allowance | None] = ContextVar("allowance", default=None
 
 
 def describe_calls(cost: CallCost, calls: int) -> str:
-    """The sentences that a user reads before allowing these calls."""
+    """Return the sentences that a user reads before allowing these calls."""
     rounded = int(float(f"{calls * cost.tokens:.2g}"))
     tokens = f" of about {plural(rounded, 'token')} in all," if cost.tokens else ""
     return (
@@ -75,7 +75,7 @@ def require_calls(cost: CallCost | None, calls: int) -> None:
 
 
 def spend_calls(cost: CallCost | None, calls: int) -> None:
-    """Like `require_calls`, and then count them as made."""
+    """Require these calls as `require_calls` does, and then count them as made."""
     require_calls(cost, calls)
     if cost and (allowance := _ALLOWANCE.get()):
         allowance.calls_left -= calls

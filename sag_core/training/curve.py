@@ -117,7 +117,7 @@ class CurvePlan:
         return CallCost(" ".join(c.note for c in costs), max(c.seconds for c in costs))
 
     def describe(self) -> str:
-        """Its models and its cost in time and calls, as sentences for the user."""
+        """Return its models and its cost in time and calls, as sentences for the user."""
         seconds = sum(
             get_trainer(tasks[0].settings.grader)
             .cost(tasks[0].settings, [task.model.training_data for task in tasks])
@@ -143,7 +143,7 @@ class CurvePlan:
 
 
 def every_recipe() -> list[str]:
-    """Each grader that can be loaded, and each with its kinds of supervision, as `bert:rubric`."""
+    """Return each grader that can be loaded, also with each supervision, as `bert:rubric`."""
     recipes = []
     for name in trainer_names():
         with suppress(SagError):
@@ -155,7 +155,7 @@ def every_recipe() -> list[str]:
 
 
 def paper_recipes(dataset: Dataset, question_ids: Sequence[str] = ()) -> list[str]:
-    """The rows of the paper's Table 1 that this data set allows."""
+    """Return the rows of the paper's Table 1 that this data set allows."""
     questions = chosen_questions(dataset, question_ids)
     has_rubric = all(question.rubric for question in questions.values())
     annotated = {a.question_id for a in load_annotations(dataset, questions) if a.spans}
@@ -220,7 +220,7 @@ def help_with_curve(plan: CurvePlan) -> None:
 
 
 def is_running(curve: Curve) -> bool:
-    """Whether any process, a job's or a command's, is training this curve's models now."""
+    """Return whether any process, a job's or a command's, is training this curve's models now."""
     folder = unfinished_folder(curve.dataset.workspace, f"\ncurve {curve.id}")
     for marker in folder.glob("process-*.lock"):
         try:
@@ -313,7 +313,7 @@ def _overlaps(
     marks: Mapping[AnswerKey, Sequence[Annotation]],
     gaps: Mapping[str, float],
 ) -> dict[str, list[Overlap]]:
-    """For each item and answer, the justification against the marks. Empty where it earned 0."""
+    """Return each item's and answer's justification against the marks; empty if it earned 0."""
     cases = [
         justification_cases(question, [answer], [weights], marks)
         for answer, weights in zip(answers, grader.justify(question, answers), strict=True)
@@ -370,7 +370,7 @@ def _refuse_ungradable(recipe: str, settings: TrainSettings, model: PlannedModel
 def _sample(
     name: str, answers: Sequence[Answer], design: CurveDesign, size: int, seed: int
 ) -> Fold:
-    """`size` answers to learn from, train and dev together, each with one rater's scores.
+    """Return `size` answers to learn from, train and dev together, each with one rater's scores.
 
     With no test split, each seed holds out another fold.
     """

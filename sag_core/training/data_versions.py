@@ -11,7 +11,7 @@ TRAINING_HIGHLIGHTS = "training highlights"
 
 
 def data_versions(plan: Plan) -> dict[str, str]:
-    """A hash of the train and dev answers with their scores, and one of their highlights.
+    """Return a hash of the train and dev answers with their scores, and one of their highlights.
 
     Neither depends on the order of the answers or on the folds. The second is given only where
     highlights supervise the model.

@@ -20,7 +20,7 @@ class Fold:
 
 
 def is_cross_validated(answers: Sequence[Answer]) -> bool:
-    """Whether a question has graded answers but no test split."""
+    """Return whether a question has graded answers but no test split."""
     graded = any(answer.score is not None for answer in answers)
     return graded and not any(answer.split == "test" for answer in answers)
 
@@ -34,7 +34,7 @@ def divide(
     train_size: int | None = None,
     only_trains: bool = False,
 ) -> Fold:
-    """One question's answers, for the model numbered `fold`.
+    """Return one question's answers, for the model numbered `fold`.
 
     Over all folds, each test answer turns up once. Folds do not depend on the seed, so two runs
     hold out the same answers; samples do, and a smaller one is part of a larger one.

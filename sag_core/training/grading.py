@@ -25,7 +25,7 @@ _LOADING = threading.Lock()
 
 
 def load_grader(run: Run, model: int) -> Grader:
-    """One of the run's models. The error for a missing or damaged file names that file.
+    """Return one of the run's models. The error for a missing or damaged file names that file.
 
     An expensive grader's calls fail outside `allow_calls`.
     """
@@ -35,7 +35,7 @@ def load_grader(run: Run, model: int) -> Grader:
 
 
 def load_stored_grader(run: Run, model: int) -> Grader:
-    """What the model's folder holds. For a run that scores no new text, that only looks up."""
+    """Return the grader in the model's folder. If the run scores no new text, it only looks up."""
     # A handle changes with every write, so it would have other graders loaded again and again.
     dataset = run.dataset if run.record.call_cost else None
     with _LOADING:  # or each of several users would load a copy
@@ -50,7 +50,7 @@ def load_stored_grader(run: Run, model: int) -> Grader:
 
 
 def why_not_callable(run: Run) -> str:
-    """Why the run's grader cannot score a new text, as a sentence; empty if it can."""
+    """Return why the run's grader cannot score a new text, as a sentence; empty if it can."""
     if run.record.scores_new_text:
         return ""
     if run.record.is_function:
@@ -72,7 +72,7 @@ def check_callable(run: Run, calls: int = 0) -> None:
 
 
 def models_of(run: Run, question_id: str) -> list[int]:
-    """The numbers of the run's models that grade the question: one, or one for each fold."""
+    """Return the numbers of the run's models that grade the question: one, or one for each fold."""
     return [i for i, model in enumerate(run.record.models) if question_id in model.question_ids]
 
 
@@ -97,7 +97,7 @@ def _load(grader: str, run_folder: Path, model: int, dataset: Dataset | None) ->
 
 
 def run_question(run: Run, question_id: str) -> Question:
-    """The question as it was when the run was trained."""
+    """Return the question as it was when the run was trained."""
     if question_id not in run.record.questions:
         known = ", ".join(list(run.record.questions)[:15])
         hint = " A new one needs its prompt, reference and scale." if reads_question(run) else ""

@@ -20,14 +20,14 @@ Case = tuple[Sequence[float], frozenset[int]]
 
 
 def select_justification(weights: Sequence[float], gap: float | None) -> frozenset[int]:
-    """The words less than `gap` under the highest weight; with no gap, over half of it."""
+    """Return the words less than `gap` under the highest weight; with no gap, over half of it."""
     highest = max(weights, default=0.0)
     gap = highest / 2 if gap is None else gap
     return frozenset(i for i, weight in enumerate(weights) if weight > 0 and highest - weight < gap)
 
 
 def justification_overlap(cases: Iterable[Case], gap: float | None) -> Overlap:
-    """The pooled overlap between the words that this gap selects and the marked ones."""
+    """Return the pooled overlap between the words that this gap selects and the marked ones."""
     return Overlap.pooled(
         Overlap.of(select_justification(weights, gap), marked) for weights, marked in cases
     )
@@ -41,7 +41,7 @@ def justification_cases(
     *,
     include_zero: bool = False,
 ) -> dict[str, list[Case]]:
-    """By item, the annotated answers that earned something for it."""
+    """Return by item the annotated answers that earned something for it."""
     cases = defaultdict(list)
     for answer, by_item in zip(answers, weights, strict=True):
         passage = passage_of(answer, question.language)
@@ -55,7 +55,7 @@ def justification_cases(
 
 
 def choose_gaps(grader: Justifier, training_data: TrainingData) -> dict[str, float]:
-    """For each item with annotated dev answers, the gap with the best F1 on them."""
+    """Return, for each item with annotated dev answers, the gap with the best F1 on them."""
     marks = by_answer(training_data.annotations)
     cases: dict[str, list[Case]] = defaultdict(list)
     for name, question in training_data.questions.items():

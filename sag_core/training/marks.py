@@ -9,12 +9,12 @@ from sag_core.text import Passage
 
 
 def preferred_source(annotations: Sequence[Annotation]) -> Source:
-    """`human` unless all annotations are model-labelled. The two are never pooled."""
+    """Return `human` unless all annotations are model-labelled. The two are never pooled."""
     return "model" if annotations and all(a.source == "model" for a in annotations) else "human"
 
 
 def of_one_source(annotations: Sequence[Annotation]) -> list[Annotation]:
-    """The annotations of the `preferred_source`."""
+    """Return the annotations of the `preferred_source`."""
     source = preferred_source(annotations)
     return [annotation for annotation in annotations if annotation.source == source]
 
@@ -30,7 +30,7 @@ def by_answer(
 def justifying_words(
     passage: Passage, annotations: Sequence[Annotation], item: str
 ) -> frozenset[int]:
-    """The words that at least half of the annotators marked for the item.
+    """Return the words that at least half of the annotators marked for the item.
 
     For the whole answer, that is every mark that is not negative.
     """

@@ -22,7 +22,7 @@ def claimed_parts(
     *,
     waits: bool,
 ) -> Iterator[tuple[int, int]]:
-    """(position, how many are done) for each part that is unfinished and nobody else's.
+    """Yield (position, how many are done) for each part that is unfinished and nobody else's.
 
     It is the caller's until the next is asked for. With `waits`, this ends only when all are done.
     """

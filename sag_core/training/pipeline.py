@@ -47,7 +47,7 @@ class FittedModel:
 
 
 def model_folders(run_folder: Path, model: int, dataset: Dataset | None = None) -> ModelFolders:
-    """The folders of a run's model with this number."""
+    """Return the folders of a run's model with this number."""
     return ModelFolders(run_folder / f"model-{model}", run_folder / "common", dataset)
 
 

@@ -85,7 +85,7 @@ class Plan:
         return count_calls(self.settings, self.models)
 
     def describe(self) -> str:
-        """Its models and its cost in time, disk space and calls, as sentences for the user."""
+        """Return sentences for the user on its models, and its cost in time, disk and calls."""
         cost = self.cost()
         folds = f", cross-validated in {FOLDS} folds" if self.cross_validated else ""
         here = (
@@ -100,7 +100,7 @@ class Plan:
 
 
 def count_calls(settings: TrainSettings, models: Sequence[PlannedModel]) -> int:
-    """The calls to an expensive grader that fitting and testing these models make."""
+    """Return the calls to an expensive grader that fitting and testing these models make."""
     trainer = get_trainer(settings.grader)
     if not trainer.call_cost(settings):
         return 0
@@ -172,7 +172,7 @@ def _plan_attaching(
     questions: Mapping[str, Question],
     answers: Mapping[str, Sequence[Answer]],
 ) -> Plan:
-    """One model that learns nothing here, and is tested on each question's stated test rows.
+    """Return one model that learns nothing here, and is tested on each question's stated test rows.
 
     A question with none is tested on its graded answers, or with none of those on all.
     """
@@ -204,7 +204,7 @@ def _plan_attaching(
 
 
 def why_scale_is_unfit(question: Question) -> str | None:
-    """Why a grader from elsewhere cannot be put on this question's scale, or None if it can."""
+    """Return why a grader from elsewhere cannot be put on this question's scale, or None."""
     if not question.scale:
         return "it has no scores and no max_score, so its scale is unknown"
     if len(question.scale.levels) == 1:
@@ -215,7 +215,7 @@ def why_scale_is_unfit(question: Question) -> str | None:
 def _only_for_training(
     questions: Mapping[str, Question], answers: Mapping[str, Sequence[Answer]]
 ) -> list[str]:
-    """The questions whose graded answers are all marked train or dev, if others have test rows."""
+    """Return the questions whose graded answers are all train or dev, if others have test rows."""
     if not any(answer.split == "test" for name in questions for answer in answers[name]):
         return []
     return [
@@ -240,7 +240,7 @@ def plan_model(
     parts: Sequence[Fold],
     annotations: Sequence[Annotation],
 ) -> PlannedModel:
-    """One model from its questions' folds. It gets no test answer's annotations."""
+    """Return one model from its questions' folds. It gets no test answer's annotations."""
     train = [answer for part in parts for answer in part.train]
     dev = [answer for part in parts for answer in part.dev]
     seen = {answer.key for answer in (*train, *dev)}
@@ -251,7 +251,7 @@ def plan_model(
 
 
 def chosen_questions(dataset: Dataset, question_ids: Sequence[str]) -> dict[str, Question]:
-    """The questions with these ids, or all of them if none is given."""
+    """Return the questions with these ids, or all of them if none is given."""
     questions = load_questions(dataset)
     for name in question_ids:
         if name not in questions:
@@ -262,7 +262,7 @@ def chosen_questions(dataset: Dataset, question_ids: Sequence[str]) -> dict[str,
 def why_untrainable(
     settings: TrainSettings, question: Question, graded: Sequence[Answer]
 ) -> str | None:
-    """Why the grader cannot learn this question from these answers, or None if it can."""
+    """Return why the grader cannot learn this question from these answers, or None if it can."""
     trainer = get_trainer(settings.grader)
     if question.scale and len(question.scale.levels) == 1:
         return (
@@ -286,7 +286,7 @@ def _caveats(
     settings: TrainSettings,
     trainer: Trainer,
 ) -> tuple[str, ...]:
-    """The notes on limits of this training that the user should know."""
+    """Return the notes on limits of this training that the user should know."""
     guessed = sum(
         bool(question.scale)
         and question.scale_is_inferred
@@ -306,7 +306,7 @@ def _caveats(
 
 
 def _ungraded_among_graded(answers: Sequence[Answer]) -> list[Answer]:
-    """The ungraded answers that no fold would test. With no graded answer, all are tested."""
+    """Return the ungraded answers that no fold would test. With none graded, all are tested."""
     if all(answer.score is None for answer in answers):
         return []
     return [answer for answer in answers if answer.score is None and answer.split != "test"]
@@ -322,7 +322,7 @@ def _gradable(
     settings: TrainSettings,
     trainer: Trainer,
 ) -> tuple[dict[str, Question], tuple[str, ...]]:
-    """The questions that can be graded, and a note for each that cannot."""
+    """Return the questions that can be graded, and a note for each that cannot."""
     pooled = [answer for name in questions for answer in _trainable(answers[name])]
 
     def why_ungradable(question: Question) -> str | None:
@@ -345,7 +345,7 @@ def _gradable(
 def _gradable_questions(
     questions: Mapping[str, Question], reasons: Mapping[str, str], settings: TrainSettings
 ) -> tuple[dict[str, Question], tuple[str, ...]]:
-    """The other questions, and a note for each of these. One that was asked for is an error."""
+    """Return the questions with no reason, and a note for each other. Refuse one asked for."""
     if reasons and (settings.question_ids or len(reasons) == len(questions)):
         name, why = next(iter(reasons.items()))
         raise SagError(f"Question {name} cannot be graded: {why}.")

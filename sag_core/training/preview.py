@@ -17,7 +17,7 @@ class Prompting(Protocol):
     def prompt_for(
         self, settings: TrainSettings, training_data: TrainingData, dataset: Dataset, answer: Answer
     ) -> str:
-        """All the text that is sent to have this answer scored."""
+        """Return all the text that is sent to have this answer scored."""
         ...
 
 
@@ -26,7 +26,7 @@ def has_prompt(grader: str) -> bool:
 
 
 def first_prompt(plan: Plan) -> str:
-    """The prompt for the plan's first test answer. Nothing is sent."""
+    """Return the prompt for the plan's first test answer. Nothing is sent."""
     trainer = get_trainer(plan.settings.grader)
     if not isinstance(trainer, Prompting):
         raise SagError(f"The {plan.settings.grader} grader sends no prompt.")

@@ -21,12 +21,12 @@ _SUFFIXES = (".jinja", ".json", ".model", ".txt")
 
 @cache
 def library_versions() -> dict[str, str]:
-    """The versions of Python and of the libraries that can change a model."""
+    """Return the versions of Python and of the libraries that can change a model."""
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
 def provenance(settings: TrainSettings, training_data: TrainingData) -> dict[str, str]:
-    """The matcher and the revision of each pretrained file that this model is trained with.
+    """Return the matcher and the revision of each pretrained file that this model is trained with.
 
     What is not on this machine is downloaded, or else DownloadError is raised.
     """
@@ -55,7 +55,7 @@ def provenance(settings: TrainSettings, training_data: TrainingData) -> dict[str
 
 
 def revision(path: Path) -> str:
-    """The commit of a model in the hub's cache, or a checksum of any other folder or file."""
+    """Return the commit of a model in the hub's cache, or a checksum of another folder or file."""
     if is_hub_snapshot(path):
         return path.name
     files = [path]
@@ -68,6 +68,6 @@ def revision(path: Path) -> str:
 
 @lru_cache(maxsize=64)
 def _checksum(file: Path, size: int, modified: int) -> bytes:
-    """The file's SHA-256. `size` and `modified` make the cache read a changed file again."""
+    """Return the file's SHA-256. `size` and `modified` make the cache read a changed file again."""
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").digest()

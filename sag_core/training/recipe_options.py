@@ -17,7 +17,7 @@ _OF_EVERY_RECIPE = ("train_size", "seed")
 
 
 def options_of(grader: str) -> dict[str, Option]:
-    """A recipe's options by name: its own in alphabetical order, then the common ones."""
+    """Return a recipe's options by name: its own in alphabetical order, then the common ones."""
     declared = {*get_trainer(grader).options, *_OF_EVERY_RECIPE}
     particular = sorted(
         (o for o in declared if isinstance(o, Option)), key=lambda option: option.name
@@ -56,7 +56,7 @@ def listed_choices(workspace: Workspace, option: Option) -> Sequence[str] | None
 def make_settings(
     grader: str, question_ids: Sequence[str] = (), **options: object
 ) -> TrainSettings:
-    """The settings for a recipe and its options. An option that is absent or None gets its default.
+    """Return the settings for a recipe. An option that is absent or None gets its default.
 
     Raises SagError for a wrong value, and for an option that the recipe does not have.
 
@@ -77,12 +77,12 @@ def make_settings(
 
 
 def checked_settings(settings: TrainSettings) -> TrainSettings:
-    """Settings that were built directly, after the checks and defaults of `make_settings`."""
+    """Return settings that were built directly, with the checks and defaults of `make_settings`."""
     return make_settings(settings.grader, settings.question_ids, **settings.values)
 
 
 def settings_to_train_again(settings: TrainSettings) -> TrainSettings:
-    """A run's settings, without those that its recipe set itself and would refuse from a user."""
+    """Return a run's settings without those that its recipe set, and would refuse from a user."""
     known = options_of(settings.grader)
     kept = {name: value for name, value in settings.values.items() if name in known}
     return make_settings(settings.grader, settings.question_ids, **kept)

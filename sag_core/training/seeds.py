@@ -20,12 +20,12 @@ ATTACHED = "This grader was made elsewhere, so it has no seed to vary here."
 
 
 def differ_only_in_seed(first: TrainSettings, second: TrainSettings) -> bool:
-    """Whether two settings are equal but for the seed."""
+    """Return whether two settings are equal but for the seed."""
     return replace(first, seed=second.seed) == second
 
 
 def seed_runs(run: Run) -> list[Run]:
-    """The run and those that differ from it only in their seed, one for each seed, by seed.
+    """Return the run and those that differ from it only in their seed, one for each seed, by seed.
 
     They have its settings, questions, encoder, training data and test answers.
     """
@@ -54,7 +54,7 @@ def check_seed_count(seeds: int) -> None:
 
 
 def missing_seeds(run: Run, seeds: int) -> list[int]:
-    """The seeds, from the run's own upwards, that bring its `seed_runs` to this many."""
+    """Return the seeds, from the run's own upwards, that bring its `seed_runs` to this many."""
     check_seed_count(seeds)
     trained = {seed_run.record.settings.seed for seed_run in seed_runs(run)}
     free = (seed for seed in count(run.record.settings.seed) if seed not in trained)
@@ -81,13 +81,13 @@ def check_repeatable(run: Run) -> None:
 
 
 def plan_seed(run: Run, seed: int) -> Plan:
-    """The plan of the run's training with this seed, on the data as it is now."""
+    """Return the plan of the run's training with this seed, on the data as it is now."""
     settings = settings_to_train_again(run.record.settings)
     return plan_training(run.dataset, replace(settings, seed=seed))
 
 
 def seed_run_name(run: Run, seed: int, also_taken: Collection[str] = ()) -> str:
-    """A name such as “baseline seed 2” that no run has."""
+    """Return a name such as “baseline seed 2” that no run has."""
     taken = {*run_names(run.dataset.workspace), *also_taken}
     base = run.name.removesuffix(f" seed {run.record.settings.seed}")[:_NAME_LENGTH]
     endings = ("" if number == 1 else f" ({number})" for number in count(1))
@@ -95,7 +95,7 @@ def seed_run_name(run: Run, seed: int, also_taken: Collection[str] = ()) -> str:
 
 
 def _revisions(run: Run) -> dict[str, object]:
-    """The revisions of the run's encoder and word vectors."""
+    """Return the revisions of the run's encoder and word vectors."""
     chosen = run.record.models[0].chosen
     return {name: value for name, value in chosen.items() if name.endswith(" revision")}
 
@@ -105,7 +105,7 @@ def _test_scores(run: Run) -> dict[AnswerKey, float | None]:
 
 
 def _learnt_alike(first: Run, second: Run) -> bool:
-    """Whether both had the same answers to learn from."""
+    """Return whether both had the same answers to learn from."""
     ours, theirs = (
         [run.record.versions.get(name) for name in (TRAINING_DATA, TRAINING_HIGHLIGHTS)]
         for run in (first, second)
@@ -117,7 +117,7 @@ def _learnt_alike(first: Run, second: Run) -> bool:
 
 
 def _has_current_data(run: Run) -> bool:
-    """Whether training the run again now would use the answers and scores that it had."""
+    """Return whether training the run again now would use the answers and scores that it had."""
     try:
         plan = plan_seed(run, run.record.settings.seed)
     except SagError:

@@ -15,7 +15,7 @@ _SHARE_OF_PEAK = 0.55
 
 @cache
 def flops() -> float:
-    """The floating-point operations a second that training reaches on this CPU."""
+    """Return the floating-point operations a second that training reaches on this CPU."""
     left, right = np.ones((2, _SIZE * 2, _SIZE), dtype=np.float32)
     timings = []
     for _ in range(12):
@@ -26,5 +26,5 @@ def flops() -> float:
 
 
 def expected_pieces(text: str, language: Language) -> float:
-    """An estimate of how many pieces a tokenizer splits the text into."""
+    """Return an estimate of how many pieces a tokenizer splits the text into."""
     return 2 + len(text) / rules_of(language).characters_per_piece

@@ -36,14 +36,14 @@ def discard_all_unfinished(workspace: Workspace, all_but: Collection[str]) -> No
 
 
 def is_staged(folder: Path, fingerprint: str) -> bool:
-    """Whether the folder holds the unfinished training of the plan with this fingerprint."""
+    """Return whether the folder holds the unfinished training of the plan with this fingerprint."""
     marker = folder / _PLAN_FILE
     return marker.exists() and marker.read_bytes() == fingerprint.encode()
 
 
 @contextmanager
 def training_folder(dataset: Dataset, name: str, fingerprint: str) -> Iterator[Path]:
-    """A folder that survives a killed process or a full disk, and is reused for the same plan."""
+    """Give a folder that survives a killed process or full disk, and is reused for one plan."""
     workspace = dataset.workspace
     folder = unfinished_folder(workspace, name)
     with _model_errors(workspace):
@@ -68,7 +68,7 @@ def training_folder(dataset: Dataset, name: str, fingerprint: str) -> Iterator[P
 
 @contextmanager
 def curve_folder(dataset: Dataset, curve_id: int) -> Iterator[Path]:
-    """The folder that a learning curve's processes share, with a folder in it for each point."""
+    """Give the folder that a learning curve's processes share, with one in it for each point."""
     folder = unfinished_folder(dataset.workspace, f"\ncurve {curve_id}")
     try:
         with _model_errors(dataset.workspace):
@@ -107,5 +107,5 @@ def _free_space(folder: Path) -> None:
 
 
 def _is_worth_keeping(part: Path) -> bool:
-    """Whether it is a finished model, or a model's checkpoints."""
+    """Return whether it is a finished model, or a model's checkpoints."""
     return (part / _RESULT_FILE).exists() or part.name.endswith("-scratch")

@@ -64,7 +64,7 @@ class HasNotes(Protocol):
     def notes_on(
         self, questions: Mapping[str, Question], answers: Sequence[Answer]
     ) -> Sequence[str]:
-        """Sentences for the user, such as how many of these answers are too long for it."""
+        """Return sentences for the user, such as how many of these answers are too long for it."""
         ...
 
 
@@ -94,7 +94,7 @@ class Trainer(ABC):
         return " ".join((inspect.getdoc(self) or "").split("\n\n")[0].split())
 
     def call_cost(self, settings: TrainSettings) -> CallCost | None:
-        """What scoring one answer costs, if the user has to agree to that first. Else None."""
+        """Return what scoring one answer costs if the user has to agree to that, or None."""
         return None
 
     def complete(self, settings: TrainSettings, questions: Sequence[Question]) -> TrainSettings:
@@ -102,25 +102,25 @@ class Trainer(ABC):
         return settings
 
     def why_ungradable(self, settings: TrainSettings, question: Question) -> str | None:
-        """Why this question cannot be graded, if it cannot."""
+        """Return why this question cannot be graded, if it cannot."""
         return None
 
     def uses_drawn_split(self, settings: TrainSettings) -> bool:
-        """Whether a split that an import drew holds. If not, all graded answers are tested."""
+        """Return whether a split that an import drew holds. If not, all graded ones are tested."""
         return True
 
     def reads_question(self, settings: TrainSettings) -> bool:
-        """Whether its shared model reads the prompt and the reference, and so grades new ones."""
+        """Return whether its shared model reads prompt and reference, and so grades new ones."""
         return False
 
     def uses_matcher(self, settings: TrainSettings, training_data: TrainingData) -> bool:
-        """Whether training this model matches the rubric, with `settings.matcher_for`."""
+        """Return whether training this model matches the rubric, with `settings.matcher_for`."""
         if "supervision" in self.options:
             return settings.supervision == "rubric"
         return "matcher" in self.options
 
     def pool(self, folds: Iterable[Grader]) -> Grader | None:
-        """One grader of all questions that knows what the folds' graders do, for new answers.
+        """Return one grader of all questions that knows what the folds' do, for new answers.
 
         With None, their predictions are averaged. Each is loaded only when it is iterated over.
         """
@@ -128,7 +128,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
-        """An estimate for training one model on each item of `per_model`."""
+        """Return an estimate for training one model on each item of `per_model`."""
 
     @abstractmethod
     def fit(
@@ -142,30 +142,30 @@ class Trainer(ABC):
 
     @abstractmethod
     def load(self, folders: ModelFolders) -> Grader:
-        """The model that `fit` wrote to `folders`."""
+        """Return the model that `fit` wrote to `folders`."""
 
 
 def encoder_name(name: str) -> str:
-    """The name, or a folder's full path, since a worker starts somewhere else."""
+    """Return the name, or a folder's full path, since a worker starts somewhere else."""
     folder = Path(name).expanduser()
     return str(folder.resolve()) if folder.is_dir() else name
 
 
 @cache
 def trainer_names() -> tuple[str, ...]:
-    """The names of the installed recipes, built-in ones and plug-ins."""
+    """Return the names of the installed recipes, built-in ones and plug-ins."""
     return tuple(sorted(entry_points(group=ENTRY_POINT_GROUP).names))
 
 
 @cache
 def is_attached(grader: str) -> bool:
-    """Whether this is the name of a kind of grader that was trained elsewhere."""
+    """Return whether this is the name of a kind of grader that was trained elsewhere."""
     return grader in entry_points(group=ATTACHED_GROUP).names
 
 
 @cache
 def get_trainer(name: str) -> Trainer:
-    """The recipe of this name. Raises SagError if there is none, or it cannot be imported."""
+    """Return the recipe of this name. Raises SagError if there is none, or its import fails."""
     if name not in trainer_names() and not is_attached(name):
         raise SagError(f"There is no grader “{name}”. There are: {', '.join(trainer_names())}.")
     group = ATTACHED_GROUP if is_attached(name) else ENTRY_POINT_GROUP

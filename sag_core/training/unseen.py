@@ -12,7 +12,7 @@ _SCALES_LISTED = 5
 
 
 def unseen_questions(run: Run) -> set[str]:
-    """The ids of a shared run's questions that gave it no training or dev answer.
+    """Return the ids of a shared run's questions that gave it no training or dev answer.
 
     It is empty for any other run, and for one that learnt from no answer at all.
     """
@@ -23,7 +23,7 @@ def unseen_questions(run: Run) -> set[str]:
 
 
 def reads_question(run: Run) -> bool:
-    """Whether the run's grader reads a question's prompt and reference with each answer."""
+    """Return whether the run's grader reads a question's prompt and reference with each answer."""
     settings = run.record.settings
     try:
         return settings.shared and get_trainer(settings.grader).reads_question(settings)
@@ -32,13 +32,13 @@ def reads_question(run: Run) -> bool:
 
 
 def is_another_question(trained: Question, question: Question) -> bool:
-    """Whether `question` states a prompt or a reference that is not `trained`'s."""
+    """Return whether `question` states a prompt or a reference that is not `trained`'s."""
     pairs = ((trained.prompt, question.prompt), (trained.reference, question.reference))
     return any(now.strip() and now.split() != then.split() for then, now in pairs)
 
 
 def ungradable_new_questions(run: Run, questions: Sequence[Question]) -> dict[str, str]:
-    """By question id, why the run cannot grade it as a new question. Those that fit are absent."""
+    """Return why the run cannot grade each as a new question, by id. Those that fit are absent."""
     if not reads_question(run):
         reason = (
             "its grader knows only the questions that it was made for; a shared model, such as "
@@ -56,7 +56,7 @@ def ungradable_new_questions(run: Run, questions: Sequence[Question]) -> dict[st
 
 
 def with_new_questions(run: Run, questions: Iterable[Question]) -> Run:
-    """A handle of the run that grades these questions too. Nothing is stored.
+    """Return a handle of the run that grades these questions too. Nothing is stored.
 
     Use it only for grading: it equals `run`, so a cache would take one for the other.
     Raises SagError if the grader does not read the question, or a question does not fit it.
@@ -93,5 +93,5 @@ def _why_ungradable(seen: Sequence[Question], question: Question) -> str | None:
 
 
 def _steps(scale: Scale) -> tuple[float, ...]:
-    """The levels as shares of the scale, which is what a shared model predicts."""
+    """Return the levels as shares of the scale, which is what a shared model predicts."""
     return tuple(round((level - scale.lowest) / scale.width, 6) for level in scale.levels)

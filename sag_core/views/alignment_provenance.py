@@ -24,7 +24,7 @@ _CAPTUM = "Computed by Captum"
 
 
 def describe_filters(options: AlignOptions) -> str:
-    """Every option that is not at its default, in words; empty if there is none."""
+    """Return every option that is not at its default, in words; empty if there is none."""
     parts = [
         named("question", options.question_ids),
         named("annotator", options.annotators),

@@ -15,7 +15,7 @@ _FIRST_ROWS = 4
 
 
 def first_outputs(attachment: Attachment) -> ResultTable:
-    """The first answers that get a score, beside it, to check that the rows met the right ones."""
+    """Return the first answers that get a score, to check that the rows met the right ones."""
     results = attachment.outputs.results
     rows: list[list[Cell]] = list(
         islice(
@@ -37,7 +37,7 @@ def first_outputs(attachment: Attachment) -> ResultTable:
 
 
 def unscored_table(unscored: Sequence[Unscored]) -> Exhibit:
-    """A table of the test answers that got no score, with the reason for each."""
+    """Return a table of the test answers that got no score, with the reason for each."""
     rows: list[list[Cell]] = [
         [
             *one.answer.key,
@@ -55,7 +55,7 @@ def unscored_table(unscored: Sequence[Unscored]) -> Exhibit:
 
 
 def problems_table(problems: Sequence[Problem]) -> Exhibit:
-    """A table of an attached file's rows that could not be used as given."""
+    """Return a table of an attached file's rows that could not be used as given."""
     rows: list[list[Cell]] = [[p.where, p.question_id, p.answer_id, p.cause] for p in problems]
     return Exhibit(
         "Rows with a problem",

@@ -92,12 +92,12 @@ def _titled(figure: go.Figure, provenance: Provenance) -> go.Figure:
 
 
 def escape_plotly(text: str) -> str:
-    """Text that Plotly shows as typed, and not as markup."""
+    """Return text that Plotly shows as typed, and not as markup."""
     return escape(isolated(text), quote=False).replace("$", "&#36;")
 
 
 def series_style(index: int) -> dict[str, Any]:
-    """The marker of the nth series: a colour and a symbol, so that either tells it apart."""
+    """Return the marker of the nth series: a colour and a symbol, so that either tells it apart."""
     return {
         "color": SERIES[index % len(SERIES)],
         "symbol": SYMBOLS[index % len(SYMBOLS)],
@@ -106,7 +106,7 @@ def series_style(index: int) -> dict[str, Any]:
 
 
 def whiskers(estimates: Sequence[Estimate], colour: str = "#66707D") -> dict[str, Any]:
-    """Plotly's error bars for the estimates' intervals."""
+    """Return Plotly's error bars for the estimates' intervals."""
 
     def reach(estimate: Estimate, end: float | None) -> float | None:
         return None if end is None or estimate.value is None else abs(end - estimate.value)
@@ -121,7 +121,7 @@ def whiskers(estimates: Sequence[Estimate], colour: str = "#66707D") -> dict[str
 
 
 def hover(estimates: Sequence[Estimate]) -> dict[str, Any]:
-    """A trace's arguments for a tooltip with each estimate, its interval and its count."""
+    """Return a trace's arguments for a tooltip with each estimate, its interval and its count."""
     return {
         "hovertext": [f"{estimate}, n = {estimate.n:,}" for estimate in estimates],
         "hoverinfo": "text+name",
@@ -137,7 +137,7 @@ def bars(name: str, x: Sequence[str], estimates: Sequence[Estimate], colour: str
 def chart(
     traces: Sequence[Any], x: dict[str, Any], y: dict[str, Any], *, height: int = 340, **layout: Any
 ) -> go.Figure:
-    """A figure in the shared style. `x` and `y` are Plotly's settings of the axes."""
+    """Return a figure in the shared style. `x` and `y` are Plotly's settings of the axes."""
     return go.Figure(
         list(traces),
         {

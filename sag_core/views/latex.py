@@ -39,7 +39,7 @@ BrokenRow = list[list[str]]
 def latex_table(
     header: Row, rows: Sequence[Row], is_numeric: Sequence[bool], caption: str, note: str = ""
 ) -> str:
-    """A `table` environment for the booktabs package, or several if the rows need several pages.
+    """Return a `table` environment for booktabs, or several if the rows need several pages.
 
     LaTeX numbers the table, so a number at the start of `caption` is dropped. With the graphicx
     package, a table that is still too wide shrinks to the line.
@@ -100,7 +100,7 @@ def _cell_lines(cell: str, is_numeric: bool) -> list[str]:
 
 
 def _stacked(lines: Sequence[str], anchor: str, alignment: str) -> str:
-    """One cell, as a nested `tabular` if it has several lines."""
+    """Return one cell, as a nested `tabular` if it has several lines."""
     if len(lines) == 1:
         return _escaped(lines[0])
     written = [_escaped(line) for line in lines]
@@ -111,7 +111,7 @@ def _stacked(lines: Sequence[str], anchor: str, alignment: str) -> str:
 
 
 def _pages(rows: Sequence[BrokenRow]) -> list[list[BrokenRow]]:
-    """The rows in groups that each fit a page, since a float cannot break."""
+    """Return the rows in groups that each fit a page, since a float cannot break."""
     pages: list[list[BrokenRow]] = [[]]
     used = 0
     for row in rows:

@@ -24,12 +24,12 @@ Tile = tuple[str, str, str]
 
 @cache
 def stylesheet() -> str:
-    """The CSS for the HTML of this package."""
+    """Return the CSS for the HTML of this package."""
     return files("sag_core.views").joinpath("lens.css").read_text("utf-8")
 
 
 def tiles_html(tiles: Iterable[Tile]) -> str:
-    """A row of tiles, each a large figure with a label above and a note below."""
+    """Return a row of tiles, each a large figure with a label above and a note below."""
     cells = "".join(
         f'<div class="sag-tile"><span class="sag-eyebrow">{escape(label)}</span>'
         f"<b>{escape(figure)}</b><small>{escape(note)}</small></div>"
@@ -39,7 +39,7 @@ def tiles_html(tiles: Iterable[Tile]) -> str:
 
 
 def estimate_tile(label: str, estimate: Estimate) -> Tile:
-    """A tile with the estimate and its interval, or with why it is undefined."""
+    """Return a tile with the estimate and its interval, or with why it is undefined."""
     if estimate.value is None:
         return label, "undefined", estimate.reason
     interval = "" if estimate.low is None else f"{estimate.low:.3f} to {estimate.high:.3f}, "
@@ -47,7 +47,7 @@ def estimate_tile(label: str, estimate: Estimate) -> Tile:
 
 
 def highlights_tile(annotations: Sequence[Annotation]) -> Tile:
-    """How many answers people have annotated. A model's annotations are counted apart."""
+    """Return how many answers people have annotated. A model's annotations are counted apart."""
     by_people, by_model = (
         len({annotation.answer_key for annotation in annotations if annotation.source == source})
         for source in ("human", "model")
@@ -59,7 +59,7 @@ def highlights_tile(annotations: Sequence[Annotation]) -> Tile:
 
 
 def prose_html(label: str, text: str, language: Language | None = None) -> str:
-    """A passage of text under a small label."""
+    """Return a passage of text under a small label."""
     return (
         f'<div class="sag-eyebrow">{escape(label)}</div>'
         f'<div class="sag-prose"{text_attributes(text, language)}>{text_html(text)}</div>'
@@ -67,7 +67,7 @@ def prose_html(label: str, text: str, language: Language | None = None) -> str:
 
 
 def guide_html(question: Question, text: PageText = ENGLISH, *, with_prompt: bool = True) -> str:
-    """The prompt, material, reference answer, rubric and scale: what a person grades by."""
+    """Return the prompt, material, reference answer, rubric and scale: what a person grades by."""
     passages = {
         text("guide.question"): question.prompt if with_prompt else "",
         text("guide.material"): question.material,
@@ -102,7 +102,7 @@ def guide_html(question: Question, text: PageText = ENGLISH, *, with_prompt: boo
 def exemplars_html(
     exemplars: Iterable[tuple[float | None, str]], language: Language, text: PageText
 ) -> str:
-    """Answers in `language`, each under its score."""
+    """Return answers in `language`, each under its score."""
     blocks = (
         prose_html(text("guide.exemplar", score=number(score)), answer, language)
         for score, answer in exemplars
@@ -128,7 +128,7 @@ def tiles_in_run(explainer: Explainer, case: Case) -> list[Tile]:
 
 
 def score_tiles(case: Case) -> list[Tile]:
-    """Tiles of an answer's true and predicted scores, in total and by item."""
+    """Return tiles of an answer's true and predicted scores, in total and by item."""
     answer, scale = case.answer, case.question.scale
     second = "" if answer.score2 is None else f", second rater {number(answer.score2)}"
     note = f"scale {scale}{second}" if scale else ""

@@ -22,14 +22,14 @@ _QUESTION_HEADER = ("Question", "Prompt", "Language", "Scale")
 
 
 def first_rows(table: Table) -> ResultTable:
-    """The table's first rows, with long cells shortened and empty columns left out."""
+    """Return the table's first rows, with long cells shortened and empty columns left out."""
     filled = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
     rows = [[shortened(row[i], 140) for i in filled] for row in table.rows[:_ROWS]]
     return ResultTable([table.header[i] for i in filled], rows)
 
 
 def sheet_rows(sheet: Sheet) -> ResultTable:
-    """The first rows as they were typed."""
+    """Return the first rows as they were typed."""
     width = range(min(len(sheet.header), _COLUMNS))
     rows = islice((row for row in sheet.body if any(row)), 3)
     return ResultTable(
@@ -39,7 +39,7 @@ def sheet_rows(sheet: Sheet) -> ResultTable:
 
 
 def _question_cells(question: Question) -> list[Cell]:
-    """The cells under `_QUESTION_HEADER`."""
+    """Return the cells under `_QUESTION_HEADER`."""
     scale = str(question.scale or "none yet")
     if question.labels:
         scale = ", ".join(question.labels)
@@ -53,7 +53,7 @@ def _question_cells(question: Question) -> list[Cell]:
 
 
 def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, ResultTable]:
-    """The first rows of each table, as they were understood."""
+    """Return the first rows of each table, as they were understood."""
     answers = {entry.record.key: entry.record for entry in bundle.answers}
     tables = {}
     if answers:
@@ -69,7 +69,7 @@ def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, Res
 
 
 def annotations_html(samples: Sequence[tuple[Answer, Annotation]]) -> str:
-    """Each annotation's spans, drawn on the stored text."""
+    """Return each annotation's spans, drawn on the stored text."""
     rows = []
     for answer, annotation in samples:
         source = "" if annotation.source == "human" else ", model-labelled"
@@ -85,7 +85,7 @@ def annotations_html(samples: Sequence[tuple[Answer, Annotation]]) -> str:
 def stored_questions(
     questions: Mapping[str, Question], counts: Mapping[str, QuestionCounts]
 ) -> ResultTable:
-    """A row for each question of a data set, with its counts and how it would be tested."""
+    """Return a row for each question of a data set, with its counts and how it would be tested."""
     rows: list[list[Cell]] = []
     for name, question in questions.items():
         count = counts[name]

@@ -14,7 +14,7 @@ _SPANS_SHOWN = 3
 
 
 def matches_html(question: Question, matches: Sequence[AnswerMatches], threshold: float) -> str:
-    """For each keyphrase, the commonest spans that pass, the weakest that does, and near misses."""
+    """Return each keyphrase's commonest spans that pass, the weakest that does, and near misses."""
     language = question.language
 
     def chips(spans: Sequence[tuple[str, float, int]], style: str) -> str:
@@ -50,7 +50,7 @@ def matches_html(question: Question, matches: Sequence[AnswerMatches], threshold
 
 
 def rubric_table(question: Question) -> ResultTable:
-    """A question's rubric, a row a keyphrase."""
+    """Return a question's rubric, a row a keyphrase."""
     rows = [
         [row.item, row.step, number(row.points), row.keyphrase, row.exclude]
         for row in question.rubric.rows

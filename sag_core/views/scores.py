@@ -27,7 +27,7 @@ _MOST_CURVES = 8
 
 
 def headline_tiles(report: ScoreReport) -> list[Tile]:
-    """The leading QWK, the raters' QWK of the same kind, the other kind, and exact agreement."""
+    """Return tiles of the leading QWK, the raters' of that kind, the other, and exact agreement."""
     pooled = [
         estimate_tile("Pooled QWK", report.pooled),
         estimate_tile("Two raters' pooled QWK", report.human_pooled),
@@ -55,7 +55,7 @@ def headline_tiles(report: ScoreReport) -> list[Tile]:
 def confusion_chart(
     levels: Sequence[float], counts: Sequence[Sequence[int]], title: str = "Confusion matrix"
 ) -> Exhibit:
-    """A heat map of `counts`, given by [true][predicted] level."""
+    """Return a heat map of `counts`, given by [true][predicted] level."""
     names = [number(level) for level in levels]
     heat = go.Heatmap(
         x=names,
@@ -90,7 +90,7 @@ def confusion_chart(
 
 
 def dev_curve(epochs: Sequence[Epoch]) -> Exhibit:
-    """A chart of QWK on the dev answers after each epoch of training."""
+    """Return a chart of QWK on the dev answers after each epoch of training."""
     every = list(dict.fromkeys(epoch.series for epoch in epochs))
     traces = [
         go.Scatter(

@@ -92,7 +92,7 @@ class ResultTable:
         )
 
     def _class_of(self, column: int) -> str:
-        """The attribute that aligns a column of numbers, or of mostly right-to-left text."""
+        """Return the attribute that aligns a column of numbers, or of mostly right-to-left text."""
         if self.is_numeric(column):
             return ' class="number"'
         texts = [str(row[column]) for row in self.rows if row[column]]
@@ -100,7 +100,7 @@ class ResultTable:
         return ' class="right"' if 2 * right_to_left > len(texts) else ""
 
     def to_csv(self) -> str:
-        """Exact figures, with an estimate's interval, count and p in columns of their own.
+        """Return exact figures, with an estimate's interval, count and p in columns of their own.
 
         The provenance is in the last columns.
         """
@@ -133,7 +133,7 @@ class ResultTable:
         return values
 
     def to_latex(self, title: str) -> str:
-        """A float for the booktabs package. Its caption has the footnote."""
+        """Return a float for the booktabs package. Its caption has the footnote."""
         cells = [cell for row in self.rows for cell in row]
         notes = []
         if any(estimate and estimate.low is not None for estimate in map(_estimate, cells)):
@@ -156,7 +156,7 @@ def _csv_cell(value: str | float | None) -> str:
 
 
 def _attributes(cell: Cell, language: Language | None = None) -> str:
-    """A text cell's `dir` and `lang`, unless the page's will do, and whether it is long."""
+    """Return a text cell's `dir` and `lang`, unless the page's will do, and whether it is long."""
     if not isinstance(cell, str) or cell.isascii():
         return ""
     length = " data-long" if len(cell) > _LONGEST_NAME else ""

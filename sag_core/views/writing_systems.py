@@ -26,7 +26,7 @@ _WITH_HAN_CHARACTERS = ("zh", "ja", "ko")
 
 
 def direction_of(text: str, language: Language | None = None) -> Literal["ltr", "rtl"]:
-    """The direction in which a text is laid out.
+    """Return the direction in which a text is laid out.
 
     HTML's `dir="auto"` goes by the first letter, and so fails on Arabic that starts with "ATP".
     The language alone would fail on a formula or an English answer in an Arabic class.
@@ -45,7 +45,7 @@ def _has_right_to_left(text: str) -> bool:
 
 
 def language_tag(text: str, language: Language) -> str:
-    """The value of HTML's `lang`. Chinese is simplified, unless the text is traditional."""
+    """Return the value of HTML's `lang`. Chinese is simplified, unless the text is traditional."""
     if language != "zh":
         return language
     # For "zh" and "zh-Hans", Chromium on Linux takes a Japanese font: it needs a region.
@@ -53,35 +53,35 @@ def language_tag(text: str, language: Language) -> str:
 
 
 def _encodable(text: str, encoding: str) -> int:
-    """How many of the text's letters the encoding has."""
+    """Return how many of the text's letters the encoding has."""
     return len("".join(_WORD.findall(text)).encode(encoding, "ignore").decode(encoding))
 
 
 def text_attributes(text: str, language: Language | None = None) -> str:
-    """The `dir` and `lang` attributes of the element that holds the text, each after a space."""
+    """Return the `dir` and `lang` attributes for the text's element, each after a space."""
     lang = f' lang="{escape(language_tag(text, language))}"' if language else ""
     return f' dir="{direction_of(text, language)}"{lang}'
 
 
 def inline_html(text: str, language: Language | None = None) -> str:
-    """Escaped text that keeps its own direction within a line, and leaves its neighbours' alone."""
+    """Return escaped text that keeps its direction in a line, and leaves its neighbours' alone."""
     return f"<bdi{text_attributes(text, language)}>{escape(text)}</bdi>"
 
 
 def isolated(text: str, language: Language | None = None) -> str:
-    """As `inline_html`, for labels that take no HTML. Text with no right-to-left letter stays."""
+    """Return the text as `inline_html` isolates it, for labels that take no HTML."""
     if not _has_right_to_left(text):
         return text
     return f"{_ISOLATE[direction_of(text, language)]}{text}{_END_ISOLATE}"
 
 
 def with_isolated_quotations(message: str) -> str:
-    """The message with each “quotation” isolated, so that a list of them stays in order."""
+    """Return the message with each “quotation” isolated, so that a list of them stays in order."""
     return _QUOTED.sub(lambda found: isolated(found[0]), message)
 
 
 def joined_slice(text: str, start: int, end: int) -> str:
-    """`text[start:end]`, to be drawn in an element of its own with no change to its letters.
+    """Return `text[start:end]`, to be drawn in an element of its own with its letters unchanged.
 
     A vowel mark stays with its letter. An edge between two joined letters, as in Arabic, gets a
     zero-width joiner.
@@ -99,7 +99,7 @@ def _after_marks(text: str, edge: int) -> int:
 
 
 def han_glyph_style(selector: str, languages: Iterable[Language]) -> str:
-    """CSS that draws Han characters as the commonest of the languages that use them does.
+    """Return CSS that draws Han characters as the commonest of the languages that use them does.
 
     It is for text whose element cannot have a `lang`, as in Streamlit's widgets. Firefox ignores
     it, and follows its user's languages.

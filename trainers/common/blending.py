@@ -19,14 +19,14 @@ _KEPT_SHARE = 2 / 3
 
 
 def training_targets(answers: Sequence[Answer]) -> Floats:
-    """Each answer's score, or the mean of its two raters', which is easier to learn."""
+    """Return each answer's score, or the mean of its two raters', which is easier to learn."""
     return np.array(
         [np.mean([s for s in (answer.score, answer.score2) if s is not None]) for answer in answers]
     )
 
 
 def fit_blend(held_out: Mapping[str, Floats], answers: Sequence[Answer], scale: Scale) -> Blend:
-    """The blend that best fits the answers' scores, from each member's out-of-fold values."""
+    """Return the blend that best fits the scores, from each member's out-of-fold values."""
     scores, values = np.array([a.score for a in answers]), np.column_stack(list(held_out.values()))
     weights = _weights(values, training_targets(answers))
     intercept = float(scores.mean() - values.mean(0) @ weights)
@@ -42,7 +42,7 @@ def fit_blend(held_out: Mapping[str, Floats], answers: Sequence[Answer], scale: 
 
 
 def with_better_member(blend: Blend, stand_in: str, name: str) -> Blend:
-    """The blend with the member `name` in place of a weaker one, and with more of the weight.
+    """Return the blend with the member `name` in place of a weaker one, and with more weight.
 
     This is for a member that is too slow to train on each fold. Its values must be in score points,
     as the cuts and the confidence stay those that were fitted with its stand-in.
@@ -56,7 +56,7 @@ def with_better_member(blend: Blend, stand_in: str, name: str) -> Blend:
 
 
 def _weights(values: Floats, targets: Floats) -> Floats:
-    """Least squares with no negative weight, scaled to add up to 1."""
+    """Return the least-squares weights, none of them negative, scaled to add up to 1."""
     from scipy.optimize import nnls
 
     count = values.shape[1]

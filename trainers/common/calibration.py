@@ -11,7 +11,7 @@ from trainers.common.widen_scores import stretching_line
 
 
 def calibrated_head(grader: NeuralGrader, training_data: TrainingData, *, stretch: bool) -> Head:
-    """The head calibrated on dev and, if asked, stretched to the scores' mean and spread."""
+    """Return the head calibrated on dev and, if asked, stretched to the scores' mean and spread."""
     questions = [training_data.questions[answer.question_id] for answer in training_data.dev]
     batch = [grader.network.encode(q, a) for q, a in zip(questions, training_data.dev, strict=True)]
     predictions = grader.predict_encoded(batch, questions)

@@ -43,7 +43,7 @@ class Checkpoint:
         partial.replace(self.file)
 
     def restore(self) -> tuple[list[Epoch], dict[str, Tensor]]:
-        """The epochs and kept weights that were saved; nothing if there is no checkpoint."""
+        """Return the epochs and kept weights that were saved; nothing if there is no checkpoint."""
         kept: dict[str, Tensor] = {}
         if not self.file.exists():
             return [], kept

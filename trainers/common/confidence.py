@@ -13,7 +13,7 @@ _PRIOR_STRENGTH = 2.0
 
 
 def fit_calibration(predictions: Sequence[Prediction], answers: Sequence[Answer]) -> Calibration:
-    """Platt's scaling, fitted to whether each prediction was right."""
+    """Return Platt's scaling, fitted to whether each prediction was right."""
     from scipy.optimize import minimize
 
     outcomes = [

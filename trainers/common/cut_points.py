@@ -18,7 +18,7 @@ _ROUNDS = 3
 
 
 def cut_points(values: Floats, scores: Floats, scale: Scale) -> tuple[float, ...]:
-    """The values at which each level passes to the next.
+    """Return the values at which each level passes to the next.
 
     With few answers they are nearly even. With hundreds, they give each level its true share, and
     with a thousand, the highest QWK.
@@ -39,7 +39,7 @@ def cut_points(values: Floats, scores: Floats, scale: Scale) -> tuple[float, ...
 
 
 def _for_best_qwk(values: Floats, scores: Floats, levels: Floats, cuts: Floats) -> Floats:
-    """The cuts with the highest QWK, found from a first guess.
+    """Return the cuts with the highest QWK, found from a first guess.
 
     QWK is 1 − squared error ÷ the squared error by chance. It is highest if each answer's expected
     score is moved away from the mean by a factor of 1 ÷ QWK, and then rounded. The expected score
@@ -56,7 +56,7 @@ def _for_best_qwk(values: Floats, scores: Floats, levels: Floats, cuts: Floats) 
 
 
 def _values_that_expect(wanted: Floats, values: Floats, scores: Floats) -> Floats:
-    """The values whose expected scores are `wanted`, by a local linear regression."""
+    """Return the values whose expected scores are `wanted`, by a local linear regression."""
     grid = np.linspace(values.min(), values.max(), _GRID_POINTS)
     distances = (values - grid[:, None]) / (_BANDWIDTH * values.std())  # [grid, answers]
     weights = np.exp(-(distances**2) / 2) + 1e-12

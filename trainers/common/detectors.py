@@ -21,7 +21,7 @@ _WEIGHT_DECAY = 1.0
 def fit_detectors(
     states: Sequence[Tensor], targets: Floats, seed: int
 ) -> tuple[list[Detector], Floats]:
-    """The detectors, and each answer's value from the one that did not see it."""
+    """Return the detectors, and each answer's value from the one that did not see it."""
     pieces = torch.cat(list(states))
     mean, deviation = pieces.mean(0), pieces.std(0).nan_to_num() + 1e-3
     standard = (

@@ -25,7 +25,7 @@ _IMPORTANT_FEATURES = 2000
 def fit_ngrams(
     question: Question, answers: Sequence[Answer], targets: Floats
 ) -> tuple[NgramRidge, Floats]:
-    """The model, and each answer's value from a model that did not see its score."""
+    """Return the model, and each answer's value from a model that did not see its score."""
     hashed = hashed_features(question, answers)
     seen, counts = np.unique(hashed.indices, return_counts=True)
     columns = seen[counts > 1].astype(np.int64)
@@ -37,7 +37,7 @@ def fit_ngrams(
     lengths = np.sqrt([len(answer.text) for answer in answers])
 
     def reweighted(train: Positions) -> tuple[Floats, Floats]:
-        """The features' weights, and all answers' inner products under them."""
+        """Return the features' weights, and all answers' inner products under them."""
         coefficients = _solve(_kernel(products)[0], train, targets)
         importance = _importance(features[train], targets[train], lengths[train], coefficients)
         top = np.argsort(-importance, kind="stable")[:_IMPORTANT_FEATURES]
@@ -77,7 +77,7 @@ def _solve(kernel: Floats, train: Positions, targets: Floats) -> Floats:
 def _importance(
     features: NDArray[np.float32], targets: Floats, lengths: Floats, coefficients: Floats
 ) -> Floats:
-    """A feature's correlation with what length leaves unexplained, times its ridge weight."""
+    """Return each feature's correlation with what length leaves open, times its ridge weight."""
     by_length = np.column_stack([np.ones(len(lengths)), lengths])
     unexplained = targets - by_length @ np.linalg.lstsq(by_length, targets)[0]
     share = np.asarray(features.mean(0)).ravel().clip(0, 1)

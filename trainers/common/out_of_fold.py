@@ -12,7 +12,7 @@ _FOLDS = 5
 
 
 def out_of_fold(targets: Floats, held_out: Callable[[Positions, Positions], Floats]) -> Floats:
-    """Each answer's value from `held_out(train, test)`, which gives the values of `test`.
+    """Return each answer's value from `held_out(train, test)`, which gives the values of `test`.
 
     Each fold has the same mix of scores.
     """

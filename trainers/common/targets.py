@@ -27,7 +27,7 @@ class AttentionTargets:
 
 
 def analytic_items(training_data: TrainingData) -> tuple[dict[str, Scale], bool]:
-    """The scale of each analytic item, and whether the items add up to the total."""
+    """Return the scale of each analytic item, and whether the items add up to the total."""
     if len(training_data.questions) > 1:
         return {}, False
     answers = training_data.answers
@@ -46,7 +46,7 @@ def analytic_items(training_data: TrainingData) -> tuple[dict[str, Scale], bool]
 
 
 def why_unsupervisable(settings: TrainSettings, question: Question) -> str | None:
-    """Why the question cannot give the supervision that is asked for, or None if it can."""
+    """Return why the question cannot give the supervision that is asked for, or None if it can."""
     if settings.supervision == "rubric" and not cue_rubric(question):
         return "it has no rubric and no reference answer to supervise attention with"
     return None
@@ -55,7 +55,7 @@ def why_unsupervisable(settings: TrainSettings, question: Question) -> str | Non
 def attention_targets(
     settings: TrainSettings, training_data: TrainingData, outputs: Sequence[str]
 ) -> AttentionTargets:
-    """The targets for `settings.supervision`: from highlights, from the rubric, or none."""
+    """Return the targets for `settings.supervision`: from highlights, from the rubric, or none."""
     if settings.supervision == "human":
         return _from_annotations(training_data, outputs)
     if settings.supervision == "rubric":

@@ -48,7 +48,7 @@ class Schedule:
     """How slowly Adam's estimate of the gradients' size moves."""
 
     def dev_quality(self, epoch: Epoch) -> tuple[float, float]:
-        """A key to choose the epoch by: higher is better, and an undefined QWK is the worst."""
+        """Return a key to choose the epoch by. Higher is better; an undefined QWK is the worst."""
         if self.keep == "last":
             return epoch.number, 0.0
         if self.keep == "best-qwk" and epoch.dev_qwk is not None:
@@ -211,7 +211,7 @@ def _score_loss(output: Output, batch: Sequence[_Example], head: Head) -> Tensor
 
 
 def _attention_loss(output: Output, batch: Sequence[_Example]) -> Tensor:
-    """Wang et al., section 3.3: the mean over real words of (η β − η α)², summed over answers."""
+    """Return the answers' sum of the mean of (η β − η α)² over words (Wang et al., section 3.3)."""
     loss = torch.zeros((), device=output.scores.device)
     for index, example in enumerate(batch):
         if output.attention is None or example.attend_to is None or example.to_words is None:
@@ -224,7 +224,7 @@ def _attention_loss(output: Output, batch: Sequence[_Example]) -> Tensor:
 
 
 def target_shares(head: Head, question: Question, answer: Answer) -> list[float]:
-    """Each output's true score on 0–1; NaN where the answer has none."""
+    """Return each output's true score on 0–1; NaN where the answer has none."""
     shares = []
     for output in head.outputs:
         scale = head.items.get(output) or scale_of(question)

@@ -81,7 +81,7 @@ def fit_tuned(
 
 
 def has_learnt(by_tuned: Floats, by_frozen: Floats, targets: Floats) -> bool:
-    """Whether a tuned encoder follows its own training scores as a frozen one does out of fold.
+    """Return whether a tuned encoder follows its training scores as a frozen one does out of fold.
 
     No answer is left to test it on. But training fails by giving all answers nearly the same value,
     as it can under very noisy scores. The squared error hardly shows that, and the covariance does.

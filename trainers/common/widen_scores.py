@@ -9,7 +9,7 @@ _MOST_STRETCH = 2.0
 
 
 def stretching_line(predicted: Floats, true: Floats) -> tuple[float, float]:
-    """(factor, shift) that give the predictions the true scores' mean and spread."""
+    """Return (factor, shift) that give the predictions the true scores' mean and spread."""
     if len(true) < _FEWEST_ANSWERS or not predicted.std():
         return 1.0, 0.0
     factor = float(np.clip(true.std() / predicted.std(), 1.0, _MOST_STRETCH))

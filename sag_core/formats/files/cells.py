@@ -18,17 +18,17 @@ _NO_SCORE = re.compile(
 
 
 def means_no_score(cell: str) -> bool:
-    """Whether the cell is a word or dash that people and programs write for a missing score."""
+    """Return whether the cell is a word or dash that is written for a missing score."""
     return bool(_NO_SCORE.fullmatch(fold(cell).strip()))
 
 
 def read_score(cell: str, column: str) -> float | None:
-    """A number; None for a cell that is empty or says that there is no score."""
+    """Return a number; None for a cell that is empty or says that there is no score."""
     return None if means_no_score(cell) else read_number(cell, column)
 
 
 def read_number(cell: str, column: str) -> float | None:
-    """A number with a decimal point or comma; None for an empty cell."""
+    """Return a number with a decimal point or comma; None for an empty cell."""
     text = fold(cell).strip().replace("−", "-")
     if not text:
         return None
@@ -44,7 +44,7 @@ def read_number(cell: str, column: str) -> float | None:
 
 
 def read_choice(cell: str, column: str, choices: Mapping[str, Choice]) -> Choice | None:
-    """The value in `choices` that the cell names, in any case; None for an empty cell."""
+    """Return the value in `choices` that the cell names, in any case; None for an empty cell."""
     text = fold(cell).strip()
     if text and text not in choices:
         allowed = ", ".join(

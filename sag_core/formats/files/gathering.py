@@ -19,7 +19,7 @@ def suffix_of(name: str) -> str:
 
 
 def _importable(names: Collection[str]) -> list[str]:
-    """The names that an import reads, without the files that macOS and an open Excel leave.
+    """Return the names that an import reads, without the files that macOS and an open Excel leave.
 
     A .txt counts only beside its .ann.
     """
@@ -60,7 +60,7 @@ def gather_files(paths: Iterable[str | Path]) -> list[Upload]:
 
 
 def _read(file: str) -> Upload:
-    """The file, up to one byte past the limit, which is enough to refuse it.
+    """Return the file, up to one byte past the limit, which is enough to refuse it.
 
     An XML file keeps its whole path, since its folders say which split it is.
     """
@@ -70,7 +70,7 @@ def _read(file: str) -> Upload:
 
 
 def legacy_encodings(uploads: Iterable[Upload], megabytes: int) -> list[str]:
-    """The distinct encodings of the text files that are not plainly Unicode, also in archives."""
+    """Return the distinct encodings of text files that are not plainly Unicode, zipped or not."""
     found = []
     for upload in uploads:
         with suppress(SagError):  # reading it says why
@@ -80,7 +80,7 @@ def legacy_encodings(uploads: Iterable[Upload], megabytes: int) -> list[str]:
 
 
 def unpacked(upload: Upload, megabytes: int) -> list[Upload]:
-    """An archive's files, in memory; any other file as it is."""
+    """Return an archive's files, in memory; any other file as it is."""
     if len(upload.data) > megabytes * 10**6:
         raise SagError(f"it is larger than the limit of {megabytes} MB.")
     if suffix_of(upload.name) != ".zip":

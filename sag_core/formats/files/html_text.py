@@ -8,7 +8,7 @@ _HIDDEN = ("script", "style")
 
 
 def plain_text(html: str) -> str:
-    """The text without its tags, with a line for each paragraph.
+    """Return the text without its tags, with a line for each paragraph.
 
     A superscript follows ^, and a picture or formula gives its alternative text.
     """

@@ -19,19 +19,19 @@ _DECODER = json.JSONDecoder()
 
 
 def json_records(upload: Upload) -> Iterator[tuple[str, Any]]:
-    """Each record of the file, as (its file and line for messages, its value)."""
+    """Yield each record of the file, as (its file and line for messages, its value)."""
     return records_in(upload.name, json_text(upload))
 
 
 def json_text(upload: Upload) -> str:
-    """The file's text. Raises a SagError if it has too many values to parse."""
+    """Return the file's text. Raises a SagError if it has too many values to parse."""
     separators = sum(map(upload.data.count, b",:[{"))
     limits.check(separators, limits.SEPARATORS, "it has {} commas, colons and brackets")
     return upload.text()
 
 
 def records_in(name: str, text: str) -> Iterator[tuple[str, Any]]:
-    """The records in a file's text. They are parsed one at a time, also those of an array."""
+    """Yield the records in a file's text. They are parsed one at a time, also those of an array."""
     position, line = _after_space(text, 0), 1
     counted = 0
     try:
@@ -55,7 +55,7 @@ def _after_space(text: str, position: int) -> int:
 
 
 def _items(name: str, text: str, start: int) -> Generator[tuple[str, Any], None, int]:
-    """The items of the array at `start`. It returns the position after the array."""
+    """Yield the items of the array at `start`, and return the position after the array."""
     position, count = _after_space(text, start + 1), 0
     while not text.startswith("]", position):
         count += 1
@@ -68,7 +68,7 @@ def _items(name: str, text: str, start: int) -> Generator[tuple[str, Any], None,
 
 
 def _record(where: str, text: str, start: int) -> tuple[Any, int]:
-    """The value at `start`, and the position after it."""
+    """Return the value at `start`, and the position after it."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError:
@@ -94,7 +94,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def validated(model: type[Model], value: Any) -> Model:
-    """The JSON object as an instance of `model`. Raises a SagError that names the bad field."""
+    """Return the JSON object as a `model`. Raises a SagError that names the bad field."""
     if not isinstance(value, dict):
         raise SagError("it must be a JSON object.")
     try:

@@ -27,7 +27,7 @@ def score_workbook(sheets: Sequence[ScoreSheet]) -> bytes:
 
 
 def _titles(sheets: Sequence[ScoreSheet]) -> list[str]:
-    """The sheets' titles as Excel takes them: short, distinct, and without some characters."""
+    """Return the titles as Excel takes them: short, distinct, and without some characters."""
     titles: dict[str, str] = {}
     for sheet in sheets:
         title = stem = _NOT_IN_A_TITLE.sub(" ", sheet.title)[:_LONGEST_TITLE].strip() or "Sheet"

@@ -33,7 +33,7 @@ ColumnNamer = Callable[[str], str | None]
 
 
 def read_sheets(upload: Upload, namer: ColumnNamer, options: ReadOptions) -> list[Sheet]:
-    """The sheets of a workbook, or the one of a text file under its likeliest separator."""
+    """Return the sheets of a workbook, or the one of a text file under its likeliest separator."""
     name = upload.name
     if is_workbook(upload):
         grids = workbook_grids(upload, options.megabytes)
@@ -72,7 +72,7 @@ def _likeliest_dialect(upload: Upload, namer: ColumnNamer, most_rows: int) -> Di
 
 
 def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int, int]:
-    """A sort key under which the reading with the right separator comes last."""
+    """Return a sort key under which the reading with the right separator comes last."""
     too_long = sum(has_extra_cells(cells, sheet.header) for cells in sheet.body)
     # Two stray quotes can join several whole rows into one, with no other sign of it.
     whole_rows = sum(len(cells) == len(sheet.header) for cells in sheet.body)
@@ -116,7 +116,7 @@ def _from_cells(name: str, grid: Sequence[Sequence[Cell]], namer: ColumnNamer) -
 def _under_header(
     name: str, grid: Sequence[Sequence[str]], namer: ColumnNamer, broken: str = ""
 ) -> Sheet:
-    """The grid as a sheet, whose header is the early row with the most known columns."""
+    """Return the grid as a sheet, whose header is the early row with the most known columns."""
     rows = [row[: limits.COLUMNS] for row in grid[: _ROWS_ABOVE_HEADER + 1]]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [set(filter(None, map(namer, row))) for row in rows]
@@ -126,7 +126,7 @@ def _under_header(
     ]
 
     def is_a_body_row(index: int) -> bool:
-        """Whether the rows right above it look like the start of a table, and not like a title."""
+        """Return whether the rows right above it look like a table's start, not like a title."""
         above = list(takewhile(filled.__getitem__, range(index - 1, -1, -1)))
         if filled[index] == 1:
             return len(above) > 2 or (bool(above) and max(filled[index:]) > 1)
@@ -136,7 +136,7 @@ def _under_header(
         return any(has_key_column[n] or not is_plain for n in rivals)
 
     def fit(index: int) -> tuple[int, int]:
-        """How like a header the row is. In a body row, "text" or "end" is someone's answer."""
+        """Return how like a header the row is. In a body row, "text" is someone's answer."""
         if is_a_body_row(index):
             return 0, 0
         return len(known[index]), 0 if known[index] else filled[index]

@@ -62,7 +62,7 @@ class Sheet:
         return frozenset(column for column in self.columns if column)
 
     def rows(self, wanted: Callable[[str], bool], required: str) -> Iterator[Row]:
-        """The rows that hold anything, with the `wanted` columns apart from the rest."""
+        """Yield the rows that hold anything, with the `wanted` columns apart from the rest."""
         ours = {i: name for i, name in enumerate(self.columns) if name and wanted(name)}
         theirs = {i: self.column_title(i) for i in self._in_use() if i not in ours}
         # A column of the user's may bear one of our names, and must not take its place on export.
@@ -87,7 +87,7 @@ class Sheet:
     def cells_by_position(
         self, required: int, *, may_end_in_summary: bool = False
     ) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """(where, cells) of each row that holds anything. It must reach the column `required`."""
+        """Yield (where, cells) of each filled row, which must reach the column `required`."""
         self._check_shape(required, may_end_in_summary)
         width = len(self.header)
         for row_number, cells in self._filled_rows():
@@ -99,11 +99,11 @@ class Sheet:
         return self.columns.index(column) if column in self.known else None
 
     def column_title(self, index: int) -> str:
-        """The column's header cell, or "column 3" if that is empty."""
+        """Return the column's header cell, or "column 3" if that is empty."""
         return self.header[index].strip() or f"column {index + 1}"
 
     def own_titles(self, indexes: Sequence[int]) -> dict[int, str]:
-        """Names to keep these columns under, unlike each other and unlike any of ours."""
+        """Return names to keep these columns under, unlike each other and unlike any of ours."""
         titles: dict[int, str] = {}
         for index in sorted(set(indexes).intersection(self._in_use())):
             name = self.columns[index]
@@ -114,7 +114,7 @@ class Sheet:
         return titles
 
     def _in_use(self) -> list[int]:
-        """The columns that have a header or any content."""
+        """Return the columns that have a header or any content."""
         return [
             index
             for index, cell in enumerate(self.header)
@@ -158,12 +158,12 @@ class Sheet:
 
 
 def is_summary_label(cell: str) -> bool:
-    """Whether the cell is a word such as "Total" or "Average"."""
+    """Return whether the cell is a word such as "Total" or "Average"."""
     return bool(_SUMMARY_LABEL.fullmatch(fold(cell).strip(" :")))
 
 
 def header_key(cell: str) -> str:
-    """A header as it is compared, so that `Question ID` and `question-id` are the same."""
+    """Return a header as it is compared, so that `Question ID` and `question-id` are the same."""
     return re.sub(r"[\s_\-\ufeff]", "", fold(cell))
 
 
@@ -180,5 +180,5 @@ def column_names(ours: Collection[str], mapping: Mapping[str, str]) -> dict[str,
 
 
 def has_extra_cells(cells: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether the row has text beyond the header's last column."""
+    """Return whether the row has text beyond the header's last column."""
     return any(map(str.strip, cells[len(header) :]))

@@ -24,13 +24,13 @@ _SCRIPT = Path(__file__).with_name("workbook_process.py")
 
 
 def is_workbook(upload: Upload) -> bool:
-    """Whether the file is to be opened as a workbook. Some systems name plain text .xls."""
+    """Return whether the file is to be opened as a workbook. Some systems name plain text .xls."""
     suffix = PurePath(upload.name).suffix.lower()
     return upload.data.startswith(_SIGNATURES) or (suffix in WORKBOOK_SUFFIXES and suffix != ".xls")
 
 
 def workbook_grids(upload: Upload, megabytes: int) -> dict[str, list[list[Cell]]]:
-    """The sheets that hold anything, by name. `megabytes` is the limit on a file."""
+    """Return the sheets that hold anything, by name. `megabytes` is the limit on a file."""
     if upload.data.startswith(b"PK"):
         with opened_archive(upload, megabytes * limits.WORKBOOK_FACTOR, "a workbook"):
             pass

@@ -24,7 +24,7 @@ class Table:
 
     @classmethod
     def of(cls, first_columns: Sequence[str], records: Sequence[Mapping[str, str]]) -> Self:
-        """A table of these records, with `first_columns` and then any others that they have."""
+        """Return a table of the records, with `first_columns` before their other columns."""
         header = list(dict.fromkeys([*first_columns, *(name for row in records for name in row)]))
         return cls(header, [[row.get(name, "") for name in header] for row in records])
 

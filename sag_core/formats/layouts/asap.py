@@ -17,12 +17,12 @@ _COLUMNS = {
 
 
 def is_header_cell(cell: str) -> bool:
-    """Whether the cell is one that only the header of an ASAP file has."""
+    """Return whether the cell is one that only the header of an ASAP file has."""
     return header_key(cell) in ("essayset", "essaytext", "studentanswer")
 
 
 def in_our_columns(sheet: Sheet) -> Sheet:
-    """An ASAP sheet with our column names, or any other sheet as it is.
+    """Return an ASAP sheet with our column names, or any other sheet as it is.
 
     A file name such as `essay_whole_test` gives the split.
     """

@@ -23,12 +23,12 @@ _ZERO_READINGS = {
 
 
 def is_header_cell(cell: str) -> bool:
-    """Whether the cell is one that only the header of a Canvas export has."""
+    """Return whether the cell is one that only the header of a Canvas export has."""
     return header_key(cell) in ("sisid", "sectionid", "ncorrect", "nincorrect")
 
 
 def question_columns(sheet: Sheet) -> dict[int, re.Match[str]]:
-    """Each question's (id, text), by the position of its first column."""
+    """Return each question's (id, text), by the position of its first column."""
     return {
         index: match
         for index, cell in enumerate(sheet.header[:-1])

@@ -13,7 +13,7 @@ _DATE_AND_TIME = re.compile(r"[0-9]{1,4}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{1,4}.*[0-9
 
 
 def without_total(sheet: Sheet) -> Sheet:
-    """The sheet, with its "Score" as a column of the user's if that is of several questions."""
+    """Return the sheet with "Score" as a column of the user's, if it totals several questions."""
     if not {"text", "score"} <= sheet.known or "question_id" in sheet.known:
         return sheet
     text, score = sheet.columns.index("text"), sheet.columns.index("score")

@@ -73,7 +73,7 @@ def read(sheet: Sheet, grades: Sequence[Sheet], options: ReadOptions, bundle: Bu
 
 
 def _columns(sheet: Sheet) -> dict[str, dict[str, int]]:
-    """By the question's number, the column of each role."""
+    """Return the column of each role, by the question's number."""
     columns = response_columns(sheet)
     for number, roles in columns.items():
         if any(len(indexes) > 1 for indexes in roles.values()):
@@ -82,7 +82,7 @@ def _columns(sheet: Sheet) -> dict[str, dict[str, int]]:
 
 
 def _random_questions(columns: Mapping[str, Mapping[str, int]], rows: Rows) -> dict[str, str]:
-    """The numbers under which students got different questions, each with the role that shows it.
+    """Return the numbers under which students got different questions, with the role that shows it.
 
     That is the question's text, or else its right answer. Shuffled choices do not count.
     """
@@ -96,13 +96,13 @@ def _random_questions(columns: Mapping[str, Mapping[str, int]], rows: Rows) -> d
 
 
 def _unescaped(sheet: Sheet) -> Sheet:
-    """The sheet without the apostrophe that Moodle puts before a cell that looks like a formula."""
+    """Return the sheet without the apostrophe that Moodle puts before a cell like a formula."""
     body = [[c[1:] if _ESCAPED_FORMULA.match(c) else c for c in row] for row in sheet.body]
     return replace(sheet, body=body)
 
 
 def _is_attempt(cells: Sequence[str], used: Sequence[int]) -> bool:
-    """False for a student who never began the quiz, whose times and responses are all "-"."""
+    """Return whether the student began the quiz. If not, times and responses are all "-"."""
     first = min(used)
     return first < 6 or any(cell.strip() not in ("", _NO_RESPONSE) for cell in cells[first - 4 :])
 
@@ -113,7 +113,7 @@ def _finished(sheet: Sheet, rows: Rows, first_response: int, bundle: Bundle) -> 
     states = [i for i in details if header_key(sheet.header[i]) in _STATE_HEADERS]
 
     def is_unfinished(cells: Sequence[str]) -> bool:
-        """By its state or, in any language, by a start that has a dash in place of its end."""
+        """Return whether its state says so or, in any language, it has a dash for its end."""
         if any(_UNFINISHED_STATES.fullmatch(header_key(cells[i])) for i in states):
             return True
         times = [i for i in details if _is_time(cells[i])]
@@ -143,17 +143,17 @@ def _is_time(cell: str) -> bool:
 
 
 def _prompt_hash(prompt: str) -> str:
-    """A short hash of the prompt's words, in any order."""
+    """Return a short hash of the prompt's words, in any order."""
     return hashlib.sha256(" ".join(sorted(re.findall(r"\w+", prompt))).encode()).hexdigest()[:6]
 
 
 def _attempt_rows(sheet: Sheet, used: Sequence[int], bundle: Bundle) -> tuple[Rows, Rows]:
-    """The attempts, and the averages that follow them."""
+    """Return the attempts, and the averages that follow them."""
     rows: Rows = list(sheet.cells_by_position(0, may_end_in_summary=True))
     details = range(1, min(min(used), 4))
 
     def is_average(cells: Sequence[str]) -> bool:
-        """By its label or, in any language, by having none of a student's details."""
+        """Return whether its label says so or, in any language, it has no student's details."""
         filled = [bool(cells[i].strip()) for i in details]
         if is_summary_label(cells[0]) and not any(filled[:1]):
             return True
@@ -169,7 +169,7 @@ def _attempt_rows(sheet: Sheet, used: Sequence[int], bundle: Bundle) -> tuple[Ro
 def _join_marks(
     sheet: Sheet, rows: Rows, used: Sequence[int], reports: Sequence[Sheet], bundle: Bundle
 ) -> tuple[dict[str, dict[str, str]], dict[str, float | None]]:
-    """Each attempt's marks, by its place and the question's number; and each question's maximum."""
+    """Return the marks, by attempt's place and question's number, and each question's maximum."""
     if len(reports) > 1:
         raise SagError("give one Responses file and its one Grades file at a time.")
     grades, keys = _unescaped(reports[0]), [header_key(cell) for cell in sheet.header]

@@ -32,7 +32,7 @@ def _tidied(cell: str) -> str:
 
 
 def _headers_with(role_of: dict[str, str]) -> re.Pattern[str]:
-    """The pattern of a header that is one of these words and then a question's number."""
+    """Return the pattern of a header that is one of these words and then a question's number."""
     words = (r"[\s_-]*".join(map(re.escape, w.split())) for w in sorted(role_of, key=len)[::-1])
     return re.compile(rf"({'|'.join(words)})(?:[\s_-]+|(?=[0-9]))(\S.{{0,15}})", re.IGNORECASE)
 
@@ -41,18 +41,18 @@ _KNOWN_HEADER = _headers_with(_ROLE_OF)
 
 
 def is_header_cell(cell: str) -> bool:
-    """Whether the cell heads a question's column, as "Response 1" and "Q. 1 /2.00" do."""
+    """Return whether the cell heads a question's column, as "Response 1" and "Q. 1 /2.00" do."""
     found = _KNOWN_HEADER.fullmatch(text := _tidied(cell))
     return bool(_MARKS.fullmatch(text) or (found and found[2][0].isdigit()))
 
 
 def has_total(sheet: Sheet, start: int = 0) -> bool:
-    """Whether a header from the column `start` on is like "Grade/10.00"."""
+    """Return whether a header from the column `start` on is like "Grade/10.00"."""
     return any(_TOTAL.fullmatch(_tidied(cell)) for cell in sheet.header[start:])
 
 
 def response_columns(sheet: Sheet) -> dict[str, Roles]:
-    """Each question's columns, by its number. Empty if this is no Responses report."""
+    """Return each question's columns, by its number. Empty if this is no Responses report."""
     headers = list(map(_tidied, sheet.header))
     role_of = (_translated_roles(headers) if has_total(sheet) else {}) | _ROLE_OF
     roles = {header_key(word): role for word, role in role_of.items()}
@@ -68,7 +68,7 @@ def response_columns(sheet: Sheet) -> dict[str, Roles]:
 
 
 def _translated_roles(headers: list[str]) -> dict[str, str]:
-    """The role of each word of another language. A question's three columns come in one order."""
+    """Return the role of each word of another language, from the order of the three columns."""
     words: dict[str, list[str]] = defaultdict(list)
     for match in filter(None, map(_NUMBERED.fullmatch, headers)):
         if not _TOTAL.fullmatch(match[0]):
@@ -78,6 +78,6 @@ def _translated_roles(headers: list[str]) -> dict[str, str]:
 
 
 def marks_columns(sheet: Sheet) -> list[tuple[str, int, str]]:
-    """The number, the column and the maximum of each question in a Grades report."""
+    """Return the number, the column and the maximum of each question in a Grades report."""
     matches = ((i, _MARKS.fullmatch(_tidied(cell))) for i, cell in enumerate(sheet.header))
     return [(match[1], index, match[2]) for index, match in matches if match]

@@ -23,17 +23,17 @@ _HAS_HTML = re.compile(r"</[a-z][a-z0-9]*>|<br\s*/?>|&(#[0-9]+|[a-z]+);")
 
 
 def _key(cell: str) -> str:
-    """The header as it is compared. pandas saves a repeated ItemID as ItemID.1."""
+    """Return the header as it is compared. pandas saves a repeated ItemID as ItemID.1."""
     return re.sub(r"\.[0-9]+$", "", header_key(cell))
 
 
 def is_header_cell(cell: str) -> bool:
-    """Whether the cell is one that only the header of this report has."""
+    """Return whether the cell is one that only the header of this report has."""
     return _key(cell) in ("itemtype", "earnedpoints")
 
 
 def question_columns(sheet: Sheet) -> list[int]:
-    """The first column of each question. Empty if the sheet is not this report."""
+    """Return the first column of each question. Empty if the sheet is not this report."""
     keys = list(map(_key, sheet.header))
     starts = [index for index, key in enumerate(keys) if key == _HEADERS[_ID]]
     return starts if _HEADERS[_POINTS] in keys else []
@@ -89,7 +89,7 @@ def _check_columns(sheet: Sheet, starts: Sequence[int]) -> None:
 
 
 def _item_id(cell: str) -> str:
-    """The id as Canvas wrote it. pandas saves 501 as 501.0."""
+    """Return the id as Canvas wrote it. pandas saves 501 as 501.0."""
     return cell.strip().removesuffix(".0")
 
 
@@ -99,6 +99,6 @@ def _awaits_marking(cells: Sequence[str]) -> bool:
 
 
 def _text(cell: str, *, is_essay: bool = False) -> str:
-    """The cell without HTML. A choice, or an essay from the plain editor, stays as it is."""
+    """Return the cell without HTML. A choice, or an essay from the plain editor, stays as it is."""
     is_html = _STARTS_AS_HTML.match(cell) or (is_essay and _HAS_HTML.search(cell))
     return plain_text(cell) if is_html else cell

@@ -15,7 +15,7 @@ _ANNOTATOR = "sebas"
 
 
 def read(train: Upload, test: Upload) -> Bundle:
-    """The training answers, and the test answers to the same questions. Beetle stays out."""
+    """Return the training answers, and the test answers to the same questions. Beetle stays out."""
     bundle, names = Bundle([PurePath(file.name).name for file in (train, test)]), dict[str, str]()
     tables: dict[Split, Upload] = {"test": test, "train": train}
     for split, table in tables.items():
@@ -40,7 +40,7 @@ def read(train: Upload, test: Upload) -> Bundle:
 
 
 def highlight_files(bundle: Bundle) -> dict[str, Answer]:
-    """Each test answer, by the name that its file of highlights has if there is one."""
+    """Return each test answer, by the name that its file of highlights has if there is one."""
     answers = (entry.record for entry in bundle.answers if entry.record.split == "test")
     start = f"{_ANNOTATOR}_scientsbank_unseen_answers"
     return {f"{start}_{a.answer_id.removeprefix('test-')}.annotation": a for a in answers}
@@ -55,7 +55,7 @@ def add_highlights(files: Iterable[Upload], bundle: Bundle) -> None:
 
 
 def _annotation(file: Upload, answer: Answer) -> Annotation:
-    """One file's highlights.
+    """Return one file's highlights.
 
     Its first line, such as `word_5,word_6`, counts words between spaces.
     """

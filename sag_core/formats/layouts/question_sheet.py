@@ -25,12 +25,12 @@ _NUMBERING = re.compile(r"\s*(Q\.? ?)?[0-9]{1,4}[.\-]?[0-9a-z]{0,2}[.)]?\s*", re
 
 
 def is_header_cell(cell: str) -> bool:
-    """Whether the cell is a header such as "Model answer"."""
+    """Return whether the cell is a header such as "Model answer"."""
     return "answer" in (key := header_key(cell)) and bool(_REFERENCE.fullmatch(key))
 
 
 def in_our_columns(sheet: Sheet, chosen: Mapping[str, str]) -> Sheet:
-    """A sheet of questions with our column names and with ids, or any other sheet as it is.
+    """Return a sheet of questions with our column names and with ids, or any other sheet as it is.
 
     `chosen` is the user's own mapping of columns.
     """
@@ -51,7 +51,7 @@ def in_our_columns(sheet: Sheet, chosen: Mapping[str, str]) -> Sheet:
 
 
 def for_the_answers(sheet: Sheet, answered: Collection[str]) -> Sheet:
-    """The sheet, where a lone question with no id takes that of the one question `answered`."""
+    """Return the sheet, where a lone question with no id takes that of the one `answered`."""
     if not (sheet.has_made_ids and len(answered) == 1 and _has_one_row(sheet)):
         return sheet
     body = [[*answered, *row[1:]] if _is_filled(row) else row for row in sheet.body]
@@ -59,7 +59,7 @@ def for_the_answers(sheet: Sheet, answered: Collection[str]) -> Sheet:
 
 
 def doubt_about(sheet: Sheet, chosen: Mapping[str, str]) -> Doubt | None:
-    """The doubt about a table of answers whose `text` may be questions, beside model answers."""
+    """Return the doubt about answers whose `text` may be questions, beside model answers."""
     references = [
         i for i, cell in enumerate(sheet.header) if _REFERENCE.fullmatch(header_key(cell))
     ]
@@ -99,7 +99,7 @@ def _cells(sheet: Sheet, column: int) -> list[str]:
 
 
 def _with_our_names(sheet: Sheet, chosen: Mapping[str, str], others: Mapping[str, str]) -> Sheet:
-    """The sheet with our names for its model answers, and for headers that `others` matches."""
+    """Return the sheet with our names for model answers, and headers that `others` matches."""
     header, columns = list(sheet.header), list(sheet.columns)
     for index, key in enumerate(map(header_key, sheet.header)):
         if columns[index] in COLUMNS:
@@ -120,7 +120,7 @@ def _with_our_names(sheet: Sheet, chosen: Mapping[str, str], others: Mapping[str
 
 
 def _has_no_answers(sheet: Sheet) -> bool:
-    """Whether each row is another question, and no further column seems to be students'."""
+    """Return whether each row is another question, and no further column seems to be students'."""
     prompts = _cells(sheet, sheet.columns.index("prompt"))
     further = (
         c for c, name in zip(sheet.header, sheet.columns, strict=True) if name not in COLUMNS
@@ -131,7 +131,7 @@ def _has_no_answers(sheet: Sheet) -> bool:
 
 
 def _with_ids(sheet: Sheet) -> Sheet:
-    """The sheet with a first column of ids. They are those that a form's headers would get."""
+    """Return the sheet with a first column of ids, those that a form's headers would get."""
     body, taken = [], set[str]()
     for place, row in enumerate(sheet.body, 1):
         prompt = dict(zip(sheet.columns, row, strict=False)).get("prompt", "")

@@ -36,7 +36,7 @@ def is_riken(value: Any) -> bool:
 
 
 def question_and_split(stem: str) -> tuple[str, Split | None]:
-    """The question and split that a file's name gives, as in `Y14_1-2_1_3_test`.
+    """Return the question and split that a file's name gives, as in `Y14_1-2_1_3_test`.
 
     The laboratory's script adds the training size and the seed, as in `Y14_train.200.0`.
     """
@@ -78,7 +78,7 @@ def read_riken(where: str, value: dict[str, Any], stem: str, bundle: Bundle) -> 
 
 
 def _spans(value: Mapping[str, Any], item: str, word_ends: tuple[int, ...]) -> list[Span]:
-    """An item's justification, from its flag for each word or else for each character."""
+    """Return an item's justification, from its flag for each word or else for each character."""
     if item in value:
         field, unit, ends = item, "words", word_ends
     elif f"C_{item}" in value:

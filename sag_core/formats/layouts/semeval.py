@@ -32,7 +32,7 @@ _LABEL_SETS = ("2way", "3way", "5way")
 
 
 def without_coarser_labels(files: Sequence[Upload], bundle: Bundle) -> list[Upload]:
-    """The files, without the copies that SemEval's archives hold under fewer labels."""
+    """Return the files, without the copies that SemEval's archives hold under fewer labels."""
 
     def fineness(file: Upload) -> int:
         folders = PurePath(file.name).parts if file.name.endswith(".xml") else ()
@@ -49,7 +49,7 @@ def without_coarser_labels(files: Sequence[Upload], bundle: Bundle) -> list[Uplo
 
 
 def count_parts(upload: Upload) -> int:
-    """The most tags and attributes that the file can have, told without parsing it."""
+    """Return the most tags and attributes that the file can have, told without parsing it."""
     return upload.data.count(b"<") - upload.data.count(b"</") + upload.data.count(b"=")
 
 
@@ -94,7 +94,7 @@ def read(upload: Upload, options: ReadOptions, bundle: Bundle) -> None:
 
 
 def _parsed(upload: Upload) -> Element:
-    """The file's root element. It is read in pieces, so that its text is not in memory twice."""
+    """Return the file's root element. It is read in pieces, so its text is in memory once."""
     parser = XMLParser(forbid_dtd=True)
     with upload.opened() as file:
         parser.feed(file.read(_PIECE).lstrip())
@@ -111,7 +111,7 @@ def _text(element: Element | None) -> str:
 
 
 def _question(root: Element, name: str) -> Question:
-    """The file's question. Of Beetle's many references, the best comes first."""
+    """Return the file's question. Of Beetle's many references, the best comes first."""
     listed = root.findall("referenceAnswers/referenceAnswer")
     best_first = sorted(listed, key=lambda reference: reference.get("category") != "BEST")
     reference, *others = list(map(_text, best_first)) or [""]
@@ -120,7 +120,7 @@ def _question(root: Element, name: str) -> Question:
 
 
 def _split(path: str) -> tuple[str, Split | None]:
-    """The folder in the path that names a split, and that split."""
+    """Return the folder in the path that names a split, and that split."""
     for folder in reversed(PurePath(path).parent.parts[-_FOLDERS_LOOKED_AT:]):
         if folder.lower() in ("train", "training"):
             return folder, "train"

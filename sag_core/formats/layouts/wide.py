@@ -96,13 +96,13 @@ def read_attempts(
 
 
 def id_from_prompt(prompt: str, place: int, taken: Collection[str]) -> str:
-    """A question's id, which is the start of its prompt. `place` tells two alike apart."""
+    """Return a question's id, which is the start of its prompt. `place` tells two alike apart."""
     name = shortened(prompt, _LONGEST_ID)
     return f"{name} {place}" if name and name in taken else name
 
 
 def fits(sheet: Sheet, options: ReadOptions) -> bool:
-    """Whether the sheet has a column that the user named as holding answers."""
+    """Return whether the sheet has a column that the user named as holding answers."""
     return bool({*map(header_key, options.answer_columns)} & {*map(header_key, sheet.header)})
 
 

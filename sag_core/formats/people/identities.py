@@ -39,7 +39,7 @@ class Identity:
 
 
 def read_identities(grid: AnswerGrid) -> list[Identity]:
-    """An identity for each of the grid's rows."""
+    """Return an identity for each of the grid's rows."""
     columns = _identity_columns(grid)
     identities = []
     for cells, _ in grid.rows:
@@ -54,7 +54,7 @@ def read_identities(grid: AnswerGrid) -> list[Identity]:
 
 
 def _in_spoken_order(names: list[tuple[str, str]]) -> list[str]:
-    """The cells of (header, cell) pairs, with the family name last, or first in East Asia."""
+    """Return the cells of (header, cell) pairs, the family name last, or first in East Asia."""
     family_first = any(_EAST_ASIAN.search(cell) for _, cell in names)
     in_order = sorted(
         names, key=lambda pair: bool(_FAMILY_NAME.search(header_letters(pair[0]))) != family_first
@@ -63,7 +63,7 @@ def _in_spoken_order(names: list[tuple[str, str]]) -> list[str]:
 
 
 def stated_maximum(grid: AnswerGrid) -> float | None:
-    """The quiz's maximum grade, where the header has one, as in Moodle's "Grade/10.00"."""
+    """Return the quiz's maximum grade, where the header has one, as in Moodle's "Grade/10.00"."""
     asked = {a.question_id for _, answers in grid.rows[:1] for a in answers.values()}
     headers = (header for header in grid.header[2:] if header.strip() not in asked)
     found = next(filter(None, map(_MOODLE_TOTAL.fullmatch, headers)), None)
@@ -71,7 +71,7 @@ def stated_maximum(grid: AnswerGrid) -> float | None:
 
 
 def _identity_columns(grid: AnswerGrid) -> dict[str, list[int]]:
-    """The columns of each field of `Identity`. Only a name can have several."""
+    """Return the columns of each field of `Identity`. Only a name can have several."""
     rows = [row for row in grid.rows if row[1]][:_ROWS_LOOKED_AT]
     is_canvas = bool(_ONLY_IN_CANVAS.intersection(map(header_letters, grid.header)))
     columns: dict[str, list[int]] = {}
@@ -108,7 +108,7 @@ def _likely_names(grid: AnswerGrid, used: set[int]) -> list[int]:
 
 
 def _field_of(header: str, cells: list[str], *, is_canvas: bool) -> str:
-    """The field of `Identity` that a column with these filled cells holds; empty if none."""
+    """Return the field of `Identity` that a column with these filled cells holds; empty if none."""
     letters = header_letters(header)
     if letters in _LOGIN_HEADERS and not all(map(EMAIL_ADDRESS.fullmatch, cells)):
         return "login"

@@ -30,7 +30,7 @@ def split_name(line: str, separator: re.Pattern[str]) -> tuple[str, str]:
 def start_with_names(
     lines: Sequence[str], separator: re.Pattern[str], *, needs_capitals: bool = False
 ) -> bool:
-    """Whether most lines have a name of their own before the separator."""
+    """Return whether most lines have a name of their own before the separator."""
     names = [name for line in lines if (name := split_name(line, separator)[0])]
     are_addresses = 2 * sum("@" in name for name in names) > len(names)
     return len(names) >= _SHARE_OF_LINES * len(lines) and (

@@ -63,12 +63,12 @@ def _is_word(token: str) -> bool:
 
 
 def _is_capitalised(name: str) -> bool:
-    """Whether no word starts in lower case, which also holds in a script that has none."""
+    """Return whether no word starts in lower case, which also holds in a script that has none."""
     return not any(word[0].islower() for word in name.split() if word not in PARTICLES)
 
 
 def are_names(cells: Sequence[str], *, needs_capitals: bool = False) -> bool:
-    """Whether these cells, one for each student, are mostly short words and mostly distinct."""
+    """Return whether the cells, one for each student, are mostly short and distinct words."""
     names = list(filter(None, map(name_in, cells)))
     if needs_capitals or len(names) < _FEWEST_IN_LOWER_CASE:
         names = list(filter(_is_capitalised, names))
@@ -117,7 +117,7 @@ def likely_name_columns(header: Sequence[str], rows: Rows, used: Collection[int]
 
 
 def _recur_in_rounds(rows: Rows, index: int, others: Sequence[int]) -> bool:
-    """Whether the column has names once for each value of another, such as an unread question."""
+    """Return whether the column repeats its names for each value of another, as of questions."""
     cells = [_cell(row, index) for row in rows]
     distinct = list(set(cells) - {""})
     if len(distinct) < _FEWEST_IN_ROUNDS or not are_names(distinct, needs_capitals=True):

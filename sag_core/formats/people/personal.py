@@ -95,7 +95,7 @@ def withhold_personal(
 
 
 def _is_private(header: str, cells: Sequence[str]) -> bool:
-    """Whether the column says where someone is or how to reach them."""
+    """Return whether the column says where someone is or how to reach them."""
     has_addresses = 2 * sum(bool(_IP_ADDRESS.fullmatch(cell)) for cell in cells) > len(cells)
     return has_addresses or bool(_PRIVATE_HEADER.fullmatch(header_letters(header)))
 

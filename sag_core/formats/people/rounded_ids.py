@@ -13,7 +13,7 @@ ADVICE = (
 
 
 def is_rounded(cell: str) -> bool:
-    """Whether the cell is a number such as 2.02503E+11, which may have been any of many."""
+    """Return whether the cell is a number such as 2.02503E+11, which may have been any of many."""
     if found := _SCIENTIFIC.fullmatch(cell := cell.strip()):
         return len(found[1] or "") < int(found[2])
     return bool(_BEYOND_PRECISION.fullmatch(cell))

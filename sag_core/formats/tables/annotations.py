@@ -50,7 +50,7 @@ def read_annotation(where: str, value: Any, bundle: Bundle) -> None:
 
 
 def annotation_lines(annotations: Sequence[Annotation]) -> str:
-    """The annotations as JSON Lines, without the fields that are None."""
+    """Return the annotations as JSON Lines, without the fields that are None."""
 
     def stated(fields: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in fields.items() if value is not None}

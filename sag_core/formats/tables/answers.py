@@ -93,7 +93,7 @@ def _item_scores(row: Row, scores: ScoreReader) -> dict[str, float]:
 
 
 def read_word_ends(row: Row) -> tuple[int, ...]:
-    """The word boundaries that the row brings, as offsets; empty if it brings none."""
+    """Return the word boundaries that the row brings, as offsets; empty if it brings none."""
     cell, text = row["word_ends"], row["text"]
     ends = [int(part) if part.isdecimal() and len(part) < 10 else 0 for part in cell.split()]
     if ends and (ends != sorted(set(ends)) or ends[0] < 1 or ends[-1] != len(text)):

@@ -28,7 +28,7 @@ class Grade:
 
 
 def canvas_table(title: str, points_possible: float, grades: Sequence[Grade]) -> Table:
-    """The file for Canvas. `title` is an assignment's name, or "name (id)" as Canvas exports it."""
+    """Return the file for Canvas. `title` is an assignment's name, or Canvas's "name (id)"."""
     rows = [["    Points Possible", "", "", "", "", f"{points_possible:.2f}"]]
     for grade in grades:
         who = grade.identity
@@ -38,7 +38,7 @@ def canvas_table(title: str, points_possible: float, grades: Sequence[Grade]) ->
 
 
 def moodle_table(field: str, grades: Sequence[Grade]) -> Table:
-    """The file for Moodle, in which users are found by this one of `MOODLE_COLUMNS`."""
+    """Return the file for Moodle, in which users are found by this one of `MOODLE_COLUMNS`."""
     rows = [
         [
             csv_text(getattr(grade.identity, field)),

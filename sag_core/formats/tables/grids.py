@@ -9,7 +9,7 @@ from sag_core.records import Answer
 
 
 def grids_of(bundle: Bundle) -> list[AnswerGrid]:
-    """The bundle's sheets of answers. Answers that were in no table get a sheet of our columns."""
+    """Return the bundle's sheets of answers. Answers from no table get one of our columns."""
     if not bundle.grids and not bundle.answers:
         raise SagError(
             f"{', '.join(bundle.files)}: there are no answers. They need a “text” column."
@@ -22,7 +22,7 @@ def grids_of(bundle: Bundle) -> list[AnswerGrid]:
 
 
 def stored_grid(answers: Sequence[Answer]) -> AnswerGrid:
-    """A sheet with a row for each answer, in the columns of the answers table."""
+    """Return a sheet with a row for each answer, in the columns of the answers table."""
     table = answers_table(answers)
     return AnswerGrid(
         table.header, [(row, {"": a}) for row, a in zip(table.rows, answers, strict=True)]
@@ -30,5 +30,5 @@ def stored_grid(answers: Sequence[Answer]) -> AnswerGrid:
 
 
 def sheet_title(grid: AnswerGrid) -> str:
-    """The name of the grid's sheet in its workbook, else that of its file."""
+    """Return the name of the grid's sheet in its workbook, else that of its file."""
     return grid.name.rpartition(", sheet ")[2].rpartition("/")[2] or "Answers"

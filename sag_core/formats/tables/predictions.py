@@ -52,7 +52,7 @@ class _Record(BaseModel):
 
 
 def read_predictions(uploads: Sequence[Upload], options: ReadOptions) -> list[OutputRow]:
-    """The rows of tables or JSON Lines files. Raises an `InputError` if one cannot be read."""
+    """Return the rows of tables or JSON Lines files, or raise an `InputError`."""
     names = _column_names(options.columns)
     bundle, rows = Bundle(), list[OutputRow]()
     for upload in uploads:
@@ -75,7 +75,7 @@ def read_predictions(uploads: Sequence[Upload], options: ReadOptions) -> list[Ou
 
 
 def headers_of(uploads: Sequence[Upload], options: ReadOptions) -> dict[str, str | None]:
-    """The files' headers or JSON keys, each with our name for it if it is one of `COLUMNS`."""
+    """Return the files' headers or JSON keys, each with our name if it is one of `COLUMNS`."""
     names, headers = _column_names({}), list[str]()
     with suppress(SagError):  # `read_predictions` reports it
         for file in (file for upload in uploads for file in unpacked(upload, options.megabytes)):
@@ -90,13 +90,13 @@ def headers_of(uploads: Sequence[Upload], options: ReadOptions) -> dict[str, str
 
 
 def split_quotes(quotes: str | Sequence[str]) -> tuple[str, ...]:
-    """The quotations in a list, or in a text that has | between them or spells out a list."""
+    """Return the quotations in a list, or in a text that has | between them or spells a list."""
     parts = _listed(quotes.strip()) if isinstance(quotes, str) else quotes
     return tuple(filter(None, (part.strip() for part in parts)))
 
 
 def _listed(cell: str) -> list[str]:
-    """The cell's texts. `json.dumps` writes a list as ["a", "b"], and pandas as ['a', 'b']."""
+    """Return the cell's texts. `json.dumps` writes ["a", "b"], and pandas ['a', 'b']."""
     if _LIST_OF_TEXTS.fullmatch(cell):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError):
@@ -105,7 +105,7 @@ def _listed(cell: str) -> list[str]:
 
 
 def predictions_template(answers: Sequence[Answer]) -> Table:
-    """A row for each answer, with its ids and text, and empty cells for the outputs."""
+    """Return a row for each answer, with its ids and text, and empty cells for the outputs."""
     records = [
         {"question_id": answer.question_id, "answer_id": answer.answer_id, "text": answer.text}
         for answer in answers
@@ -114,7 +114,7 @@ def predictions_template(answers: Sequence[Answer]) -> Table:
 
 
 def _column_names(mapping: Mapping[str, str]) -> dict[str, str]:
-    """Our name for each header, by its `header_key`."""
+    """Return our name for each header, by its `header_key`."""
     for ours in mapping:
         if ours not in COLUMNS:
             raise SagError(f"“{ours}” is not a column. They are: {', '.join(COLUMNS)}.")

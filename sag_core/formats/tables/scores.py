@@ -14,12 +14,12 @@ _MOST_REMEMBERED = 10_000
 
 
 def label_key(label: str) -> str:
-    """The label as it is compared: without differences of case, width or spacing."""
+    """Return the label as it is compared: without differences of case, width or spacing."""
     return " ".join(fold(label).split())
 
 
 def is_word(cell: str) -> bool:
-    """Whether a score cell needs a label's order to be read."""
+    """Return whether a score cell needs a label's order to be read."""
     try:
         read_fraction(cell, "")
     except SagError:
@@ -28,7 +28,7 @@ def is_word(cell: str) -> bool:
 
 
 def read_fraction(cell: str, column: str) -> tuple[float | None, float | None]:
-    """(score, out of). Google Forms writes `-- / 2` for no score."""
+    """Return (score, out of). Google Forms writes `-- / 2` for no score."""
     score, slash, top = fold(cell).partition("/")
     if not (slash and any(map(str.isdigit, top))):
         return read_number(cell, column), None
@@ -59,7 +59,7 @@ class ScoreReader:
             raise SagError("each score label must be given once, and none may be empty.")
 
     def read(self, cell: str, column: str, question_id: str, where: str) -> float | None:
-        """The cell's score, or None if it has none. `column` and `where` are for messages."""
+        """Return the cell's score, or None. `column` and `where` are for messages."""
         if (cell, question_id) not in self._known:
             score = self._read(cell, column, question_id, where)
             if len(self._known) == _MOST_REMEMBERED:
@@ -95,7 +95,7 @@ class ScoreReader:
         return None if score == 0 and self._options.zero_is_ungraded else score
 
     def read_item(self, cell: str, column: str) -> float | None:
-        """An analytic item's score, which is a plain number; None if the cell has none."""
+        """Return an analytic item's score, which is a plain number; None if the cell has none."""
         score = None if label_key(cell) in self._ungraded else read_score(cell, column)
         return None if score in self._ungraded_numbers else score
 

@@ -30,7 +30,7 @@ _SPANS = (Span(9, 14, "positive", "Water"), Span(19, 23, "negative"))
 
 
 def template_files() -> dict[str, bytes]:
-    """The contents of each template, by its file name."""
+    """Return the contents of each template, by its file name."""
     return {
         "answers.xlsx": answers_table(_ANSWERS).to_xlsx(),
         "questions.xlsx": questions_table([_QUESTION]).to_xlsx(),

@@ -11,7 +11,7 @@ _TEXT_BOUND = re.compile(r"T\d+\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:
 
 
 def read(standoff: Upload, document: Upload, annotator: str) -> Markup:
-    """The marks in a .ann file's T lines. The quote of several fragments joins them with spaces."""
+    """Return the marks in a .ann file's T lines. A quote joins several fragments with spaces."""
     marks = []
     for number, line in enumerate(re.split(r"\r\n|\r|\n", standoff.text()), 1):
         if not line.startswith("T"):

@@ -38,7 +38,7 @@ class _Line(_Model):
 
 
 def fits(value: dict[str, Any]) -> bool:
-    """Whether the record is doccano's. Label Studio's JSON-MIN has other objects under `label`."""
+    """Return whether the record is doccano's. JSON-MIN has other objects under `label`."""
     if "annotation_id" in value or not isinstance(value.get("text", value.get("data")), str):
         return False
     lists = {name: field for name in _LISTS if isinstance(field := value.get(name), list)}
@@ -50,7 +50,7 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def read(value: dict[str, Any], annotator: str, where: str) -> list[Markup]:
-    """One record's marks, for each of its users. Later releases name them only in the file's name.
+    """Return a record's marks for each user. Later releases name users only in the file's name.
 
     `id` is doccano's own, and names no answer.
     """
@@ -80,12 +80,12 @@ def read(value: dict[str, Any], annotator: str, where: str) -> list[Markup]:
 
 
 def _is_category(item: Any) -> bool:
-    """Whether the item is a label of the whole text, as in a project for classification."""
+    """Return whether the item is a label of the whole text, as in a project for classification."""
     return isinstance(item, str) or (isinstance(item, dict) and item.keys() <= _OF_A_CATEGORY)
 
 
 def _as_entity(item: Any) -> Any:
-    """A span such as `[9, 16, "KEY"]` as an object, and any other item as it is."""
+    """Return a span such as `[9, 16, "KEY"]` as an object, and any other item as it is."""
     if isinstance(item, list) and len(item) == 3:
         return dict(zip(("start_offset", "end_offset", "label"), item, strict=True))
     return item

@@ -25,7 +25,7 @@ def add_markups(
 
 
 def _with_name_prefix(entry: Entry[Markup], annotator: str | None) -> Entry[Markup]:
-    """The markup with the given name before an annotator that is only a number.
+    """Return the markup with the given name before an annotator that is only a number.
 
     User 1 of one Label Studio is not user 1 of another.
     """

@@ -34,7 +34,7 @@ def _rendered(source: str) -> _Rendered:
 
 
 def in_source(mark: Mark, source: str) -> Mark:
-    """The mark with offsets into the HTML `source`. Raises a SagError if they are not certain.
+    """Return the mark with offsets into the HTML `source`. Raises SagError if they are uncertain.
 
     Its own offsets count the rendered text, and may be missing.
     """

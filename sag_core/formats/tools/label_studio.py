@@ -74,19 +74,19 @@ class Project:
 
 
 def is_task(value: dict[str, Any]) -> bool:
-    """Whether the record is a task of the full JSON export, or one annotation with its task."""
+    """Return whether the record is a task of the full export, or an annotation with its task."""
     return isinstance(_as_task(value).get("data"), dict)
 
 
 def _as_task(value: dict[str, Any]) -> dict[str, Any]:
-    """The record as a task. In cloud storage, a file is one annotation that holds its task."""
+    """Return the record as a task. In cloud storage, a file is an annotation with its task."""
     if "result" in value and isinstance(value.get("task"), dict):
         return {**value["task"], "annotations": [value]}
     return value
 
 
 def is_minimal(value: dict[str, Any]) -> bool:
-    """Whether the record is one of JSON-MIN. One with no spans has little but its `id` to tell."""
+    """Return whether the record is JSON-MIN. One with no spans has little but `id` to tell."""
     if any(isinstance(value.get(name), list) for name in ("spans", "entities")):
         return "annotation_id" in value
     return "id" in value or "annotation_id" in value or bool(_regions_in_fields(value))
@@ -97,7 +97,7 @@ def _is_region(value: Any) -> bool:
 
 
 def _regions_in_fields(value: Mapping[str, Any]) -> list[Any]:
-    """The regions of a JSON-MIN record. A list with no labels in it, such as tokens, is data."""
+    """Return a JSON-MIN record's regions. A list with no labels, such as tokens, is data."""
     lists = (field for field in value.values() if isinstance(field, list))
     return [
         region
@@ -108,7 +108,7 @@ def _regions_in_fields(value: Mapping[str, Any]) -> list[Any]:
 
 
 def project_of(values: Iterable[Any]) -> Project:
-    """The project of these records. Its text field is the one that the quotes come from."""
+    """Return the project of these records. Its text field is the one that the quotes come from."""
     holds_quotes: Counter[str] = Counter()
     lengths: Counter[str] = Counter()
     has_regions = has_results = False
@@ -128,7 +128,7 @@ def project_of(values: Iterable[Any]) -> Project:
 
 
 def _quotes(value: Any, depth: int = 0) -> Iterator[tuple[int, str]]:
-    """The start and the first line of every region, wherever it is nested."""
+    """Yield the start and the first line of every region, wherever it is nested."""
     if _is_region(value):
         start = value.get("start")
         is_offset = isinstance(start, int) and 0 <= start < 2**31
@@ -139,7 +139,7 @@ def _quotes(value: Any, depth: int = 0) -> Iterator[tuple[int, str]]:
 
 
 def _mark(value: Any, text: str) -> Mark:
-    """The region as a mark. Raises a SagError if it is not one of this text."""
+    """Return the region as a mark. Raises a SagError if it is not one of this text."""
     region = validated(_Region, value)
     labels = (*region.labels, *(path[-1] for path in region.taxonomy if path))
     quote = region.text if isinstance(region.text, str) else None
@@ -178,7 +178,7 @@ def _name(user: Any, unnamed: str) -> str:
 
 
 def read_task(value: dict[str, Any], project: Project, annotator: str, where: str) -> list[Markup]:
-    """Each annotator's last annotation. Cancelled ones, drafts and predictions are not read."""
+    """Return each annotator's last annotation, but no cancelled one, draft or prediction."""
     value = _as_task(value)
     task = validated(_Task, value)
     results: dict[str | None, list[_Result]] = {
@@ -203,7 +203,7 @@ def read_task(value: dict[str, Any], project: Project, annotator: str, where: st
 
 
 def read_minimal(value: dict[str, Any], project: Project, annotator: str) -> Markup:
-    """The marks in one record of JSON-MIN."""
+    """Return the marks in one record of JSON-MIN."""
     regions = _regions_in_fields(value)
     is_annotated = regions or value.get("annotator") is not None or value.get("annotation_id")
     is_cancelled = str(value.get("was_cancelled")).lower() == "true"

@@ -20,7 +20,7 @@ _OWN_COLUMNS = {header_key(name): name for name in ("id", "annotation_id", "was_
 
 
 def fits(sheet: Sheet) -> bool:
-    """Whether the sheet names annotators or annotations, and a cell holds a list of spans."""
+    """Return whether the sheet names annotators or annotations, and a cell lists spans."""
     if {"annotator", "annotationid"}.isdisjoint(map(header_key, sheet.header)):
         return False
     return any(_SPANS.match(cell) for row in sheet.body for cell in row)
@@ -38,7 +38,7 @@ def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
 
 
 def _records(sheet: Sheet, bundle: Bundle) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each row as JSON-MIN has it. One whose spans cannot be parsed is a problem of the bundle."""
+    """Yield each row as JSON-MIN has it. Spans that cannot be parsed are the bundle's problem."""
     names = [
         ours
         if ours and not ours.startswith(LAYOUT_PREFIX)

@@ -35,7 +35,7 @@ _MOST_DISSENT = 0.1
 
 
 def unit_named(option: str) -> Unit:
-    """The unit for a value of `--offsets`. Raises a SagError for any other."""
+    """Return the unit for a value of `--offsets`. Raises a SagError for any other."""
     if option.lower() not in UNIT_OPTIONS:
         raise SagError(f"offsets is “{option}”; it must be one of {', '.join(UNIT_OPTIONS)}.")
     return UNIT_OPTIONS[option.lower()]
@@ -43,7 +43,7 @@ def unit_named(option: str) -> Unit:
 
 @lru_cache(maxsize=8)
 def code_points(text: str, unit: Unit) -> Sequence[int | None]:
-    """For each offset in `unit`, the same one in code points; None if it splits a character."""
+    """Return each offset in `unit` as one in code points; None where it splits a character."""
     if unit == "graphemes" and _JOINING.search(text):
         # doccano counts by an older rule, which does not join the consonants of Indic scripts.
         starts = {*accumulate(map(len, _GRAPHEME.findall(text)), initial=0)}
@@ -59,7 +59,7 @@ def code_points(text: str, unit: Unit) -> Sequence[int | None]:
 
 
 def range_in(mark: Mark, text: str, unit: Unit) -> Range | None:
-    """The mark's range in code points; None if it is empty, too long or splits a character."""
+    """Return the mark's range in code points; None if empty, too long or within a character."""
     points = code_points(text, unit)
     if mark.start is None or mark.end is None or not 0 <= mark.start < mark.end < len(points):
         return None
@@ -68,7 +68,7 @@ def range_in(mark: Mark, text: str, unit: Unit) -> Range | None:
 
 
 def disputed_readings(markup: Markup, text: str) -> list[Readings]:
-    """The readings of each unquoted mark whose words depend on which of the units is meant."""
+    """Return the readings of each unquoted mark whose words depend on which unit is meant."""
     if len(markup.units) == 1 or (text.isascii() and "\r\n" not in text):
         return []
     readings = (
@@ -82,7 +82,7 @@ def disputed_readings(markup: Markup, text: str) -> list[Readings]:
 def with_one_unit(
     entries: Sequence[Entry[Markup]], stated: Unit | None, file: str, bundle: Bundle
 ) -> list[Entry[Markup]]:
-    """One file's markups, in the unit that the user stated or that its spans show.
+    """Return one file's markups, in the unit that the user stated or that its spans show.
 
     If there is none, a doubt is added to the bundle, and the disputed markups will be refused.
     """
@@ -107,7 +107,7 @@ def with_one_unit(
 
 
 def _evident_unit(disputed: Sequence[tuple[str, Readings]]) -> Unit | None:
-    """The unit in which the marks are whole words, if each other one plainly fails at that."""
+    """Return the unit in which the marks are whole words, if every other plainly fails at it."""
     units = dict.fromkeys(unit for _, readings in disputed for unit in readings)
     fitting = {
         unit: {

@@ -25,17 +25,17 @@ _CHARACTER = re.compile(r"\r\n|.", re.DOTALL)
 
 
 def comparable(text: str) -> str:
-    """The text trimmed and with one kind of line end, as those are all that tools change."""
+    """Return the text trimmed and with one kind of line end, as those are all that tools change."""
     return _LINE_END.sub("\n", text).strip()
 
 
 def guess_meaning(label: str) -> str:
-    """The polarity that a label names, or else the label as an item, so that nothing is lost."""
+    """Return the polarity that a label names, or else the label as an item, to lose nothing."""
     return _POLARITIES.get(fold(label).strip(), label)
 
 
 def spans_of(markup: Markup, stored: str, meanings: Mapping[str, str]) -> tuple[Span, ...]:
-    """The markup's marks as spans of the answer's `stored` text.
+    """Return the markup's marks as spans of the answer's `stored` text.
 
     That is `comparable` to the markup's own text, if it has one. `meanings` explains its labels.
     """
@@ -56,7 +56,7 @@ def spans_of(markup: Markup, stored: str, meanings: Mapping[str, str]) -> tuple[
 
 
 def _ranges(markup: Markup, text: str) -> list[tuple[int, int]]:
-    """The marks' offsets in code points, read in the first unit in which every mark fits.
+    """Return the marks' offsets in code points, read in the first unit in which every mark fits.
 
     Marks with no quote are refused if the units disagree on them.
     """
@@ -98,7 +98,7 @@ def same_quote(quote: str, marked: str) -> bool:
 
 
 def find_quote(quote: str, text: str) -> tuple[int, int]:
-    """The range of the quote in the text. Raises a SagError unless it stands there just once."""
+    """Return the quote's range in the text. Raises SagError unless it stands there just once."""
     if not quote.strip():
         raise SagError("a span quotes nothing but white space.")
     pattern = r"\s+".join(map(re.escape, quote.split()))
@@ -114,7 +114,7 @@ def find_quote(quote: str, text: str) -> tuple[int, int]:
 
 
 def _convert_offset(offset: int, theirs: str, ours: str) -> int:
-    """An offset in `theirs` as one in `ours`, which differs only in line ends and trimming."""
+    """Return an offset in `theirs` as one in `ours`, which differs in line ends and trimming."""
     if theirs == ours:
         return offset
     starts = _character_starts(theirs)
@@ -123,6 +123,6 @@ def _convert_offset(offset: int, theirs: str, ours: str) -> int:
 
 @lru_cache(maxsize=2)
 def _character_starts(text: str) -> list[int]:
-    """Where each character of the trimmed text starts, and where it ends. CRLF is one."""
+    """Return where each character of the trimmed text starts, and where it ends. CRLF is one."""
     lead, core = len(text) - len(text.lstrip()), text.strip()
     return [*(lead + match.start() for match in _CHARACTER.finditer(core)), lead + len(core)]

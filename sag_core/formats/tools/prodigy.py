@@ -35,12 +35,12 @@ class _Line(BaseModel):
 
 
 def fits(value: dict[str, Any]) -> bool:
-    """Whether the record is Prodigy's."""
+    """Return whether the record is Prodigy's."""
     return "text" in value and (value.get("answer") in _VERDICTS or "_session_id" in value)
 
 
 def read(value: dict[str, Any], annotator: str) -> Markup:
-    """One task's marks. It counts as an annotation if it is accepted, and a person could mark."""
+    """Return a task's marks. They are an annotation if accepted, and if a person could mark."""
     line = validated(_Line, value)
     # An unnamed session is named by its time, and would make each sitting another person.
     names = (n for n in (line.session, line.annotator) if n and not _TIME_OF_A_SITTING.search(n))
@@ -65,7 +65,7 @@ def read(value: dict[str, Any], annotator: str) -> Markup:
 
 
 def _other_kind(value: dict[str, Any], line: _Line) -> str:
-    """What the task asked for, if that was not to mark spans. Old releases name no view."""
+    """Return what the task asked for, if that was not to mark spans. Old releases name no view."""
     view = value.get("view_id") if value.get("_view_id") == "review" else value.get("_view_id")
     if view in _MARKING_VIEWS:
         return ""

@@ -20,7 +20,7 @@ _ROWS_LOOKED_AT = 200
 
 
 def fits(sheet: Sheet) -> bool:
-    """Whether the sheet has the columns of a table of highlights."""
+    """Return whether the sheet has the columns of a table of highlights."""
     has_spans = "quote" in sheet.known or {"start", "end"} <= sheet.known
     return has_spans and {"answer_id", "annotator"} <= sheet.known
 
@@ -74,7 +74,7 @@ def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
 
 
 def _mark(row: Row) -> Mark | None:
-    """The row's span. None says that the annotator read the answer and marked nothing."""
+    """Return the row's span. None says that the annotator read the answer and marked nothing."""
     start, end = (read_number(row[column], column) for column in ("start", "end"))
     labels = tuple(filter(None, (row[column].strip() for column in _LABELS)))
     if start is None and end is None:

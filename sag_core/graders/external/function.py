@@ -60,7 +60,7 @@ LIVE_FUNCTIONS: dict[Path, FunctionGrader] = {}
 
 
 def _result(question: Question, returned: Any) -> Prediction | NoScore:
-    """What the function said of one text: a score, or a dictionary with the columns of a file."""
+    """Return the result for what the function gave: a score, or a dictionary like a row."""
     fields = returned if isinstance(returned, Mapping) else {"predicted": returned}
     if "predicted" not in fields:
         raise SagError("The function returned a dictionary that has no “predicted”.")
@@ -78,7 +78,7 @@ def _result(question: Question, returned: Any) -> Prediction | NoScore:
 
 
 def _text(value: Any) -> str:
-    """The value as text. None is empty, and so is NaN, which a DataFrame has in its place."""
+    """Return the value as text. None is empty, as is NaN, which a DataFrame has in its place."""
     return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
 
 
@@ -88,7 +88,7 @@ def _quotes(value: Any) -> tuple[str, ...]:
 
 
 def _plain(value: Any) -> str | float | None:
-    """A number or a text as Python's own type, whether it came from NumPy or torch. NaN is None."""
+    """Return a number or text, also NumPy's or torch's, as Python's own type. NaN is None."""
     if value is None or isinstance(value, str):
         return value
     try:
@@ -102,7 +102,7 @@ def _plain(value: Any) -> str | float | None:
 
 
 def _level(question: Question, value: float) -> float:
-    """The level nearest to the value. A regressor may overshoot by half of the scale's width."""
+    """Return the level nearest to the value, which may overshoot by half the scale's width."""
     if not (scale := question.scale):
         raise off_scale(question, value)
     beyond = max(scale.lowest - value, value - scale.highest)

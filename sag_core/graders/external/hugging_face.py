@@ -59,7 +59,7 @@ class AttachedGrader:
         self.abilities = abilities_of(record.has_gradients, record.layers)
 
     def total(self, scores: Tensor, question: Question) -> Tensor:
-        """[answers]: the expected score under a classifier's probabilities, or a regressor's."""
+        """Return [answers]: a classifier's expected score, or a regressor's score."""
         if self.setup.labels:
             return scores.softmax(-1) @ scores.new_tensor(self.setup.label_scores(question))
         output = scores[:, 0].sigmoid() if self.setup.sigmoid else scores[:, 0]
@@ -86,7 +86,7 @@ class AttachedGrader:
         return [next(found) if encoded.size else blank for encoded in batch]
 
     def notes_on(self, questions: Mapping[str, Question], answers: Sequence[Answer]) -> list[str]:
-        """A sentence on how many of these answers lose words, if any does."""
+        """Return a sentence on how many of these answers lose words, if any does."""
         cut = sum(bool(self.network.encode(questions[a.question_id], a).warning) for a in answers)
         return [f"The model did not read all of {plural(cut, 'test answer')}."] if cut else []
 
@@ -118,14 +118,14 @@ def copy_model(
 
 
 def load_attached(folder: Path) -> AttachedGrader:
-    """The grader that `copy_model` wrote, on the best device."""
+    """Return the grader that `copy_model` wrote, on the best device."""
     record = read_record(folder / _RECORD_FILE, AttachedModel)
     network = AttachedNetwork(*load_copy(CLASSIFIER, folder), record.setup, record.max_length)
     return AttachedGrader(to_device(with_quick_layers(network)), record)
 
 
 def _max_length(model: Any, tokenizer: Any, setup: ModelSetup, wanted: int | None) -> int:
-    """The most tokens in an input: `wanted`, or else as many as the tokenizer and model allow."""
+    """Return the most tokens in an input: `wanted`, or as many as tokenizer and model allow."""
     most = most_positions(model)
     if wanted is None:
         limit = int(min(most, tokenizer.model_max_length))
@@ -156,7 +156,7 @@ def _examine(network: AttachedNetwork) -> AttachedModel:
 
 
 def _attention(network: AttachedNetwork, sample: Encoded) -> Tensor | None:
-    """[layers, heads, senders, receivers]; None unless every layer has that for the whole input."""
+    """Return [layers, heads, senders, receivers], if every layer has that for the whole input."""
     layers = network.run([sample], output_attentions=True).get("attentions") or ()
     if {layer.shape[2:] for layer in layers} != {(sample.size, sample.size)}:
         return None

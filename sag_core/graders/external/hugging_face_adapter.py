@@ -25,7 +25,7 @@ _TOKENIZER_FILES = ("*token*", "*vocab*", "merges.txt", "*.model", "*.jinja")
 
 
 def head_size(source: ModelSource) -> int | None:
-    """The number of outputs of the classifier head that the adapter brings, if it brings one."""
+    """Return the number of outputs of the classifier head that the adapter brings, if any."""
     heads = [
         s for name, s in _shapes(source).items() if _HEAD.search(name) and not _BODY.search(name)
     ]
@@ -33,7 +33,7 @@ def head_size(source: ModelSource) -> int | None:
 
 
 def tokenizer_folder(source: ModelSource) -> str | None:
-    """The folder of the tokenizer that an adapter brings, if it is an adapter and brings one."""
+    """Return the folder of the tokenizer that an adapter brings, or None if there is none."""
     if not source.base:
         return None
     folder = model_files(source.name, _TOKENIZER_FILES)
@@ -41,7 +41,7 @@ def tokenizer_folder(source: ModelSource) -> str | None:
 
 
 def load_adapted(source: ModelSource, labels: tuple[str, ...], scratch: Path) -> tuple[Any, Any]:
-    """The base with the adapter on it, as a model of PEFT, and its tokenizer."""
+    """Return the base with the adapter on it, as a model of PEFT, and its tokenizer."""
     from peft import PeftConfig, PeftModel
 
     assert source.base
@@ -82,7 +82,7 @@ def load_adapted(source: ModelSource, labels: tuple[str, ...], scratch: Path) ->
 
 
 def cannot_merge(source: ModelSource) -> SagError:
-    """The error for an adapter whose outputs no copy of its base with other weights gives."""
+    """Return the error for an adapter whose outputs no merged copy of its base gives."""
     kind = read_json(source.folder / ADAPTER_CONFIG)["peft_type"]
     return SagError(
         f"{source.name} is a {kind} adapter that merge_and_unload() cannot merge into its base "
@@ -91,7 +91,7 @@ def cannot_merge(source: ModelSource) -> SagError:
 
 
 def _shapes(source: ModelSource) -> dict[str, list[int]]:
-    """The shape of each of the adapter's weights, by name."""
+    """Return the shape of each of the adapter's weights, by name."""
     file = model_files(source.name, (ADAPTER_WEIGHTS,)) / ADAPTER_WEIGHTS
     if not file.exists():
         raise SagError(
@@ -106,7 +106,7 @@ def _shapes(source: ModelSource) -> dict[str, list[int]]:
 
 
 def _without_adapter(base: str, scratch: Path) -> str:
-    """The base, or a copy of it if an adapter lies beside it, which transformers would load too."""
+    """Return the base, or a copy of it if an adapter beside it would be loaded too."""
     if not (Path(base) / ADAPTER_CONFIG).exists():
         return base
     for file in Path(base).iterdir():

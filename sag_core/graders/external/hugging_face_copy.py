@@ -38,7 +38,7 @@ def write_copy(source: ModelSource, folder: Path, labels: tuple[str, ...] = ()) 
 
 
 def load_copy(auto_class: str, folder: Path) -> tuple[Any, Any]:
-    """The model and the tokenizer that `write_copy` wrote, on the CPU."""
+    """Return the model and the tokenizer that `write_copy` wrote, on the CPU."""
     copy = str(folder / _MODEL_FOLDER)
     if not has_safetensors(copy):  # a restored backup may come from anyone
         raise FileNotFoundError("its weights are not stored as safetensors")
@@ -46,20 +46,20 @@ def load_copy(auto_class: str, folder: Path) -> tuple[Any, Any]:
 
 
 def most_positions(model: Any) -> int:
-    """The most tokens that the model can take, or `NO_LIMIT` if it states none."""
+    """Return the most tokens that the model can take, or `NO_LIMIT` if it states none."""
     positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 0
     return positions - first_position(model.base_model) if positions > 0 else NO_LIMIT
 
 
 def abilities_of(has_gradients: bool, attention_layers: int) -> frozenset[Ability]:
-    """What a model gives beside its score, from what trying it showed."""
+    """Return what a model gives beside its score, from what trying it showed."""
     has: dict[Ability, bool] = {"gradients": has_gradients, "self-attention": attention_layers > 0}
     return frozenset(ability for ability in has if has[ability])
 
 
 @contextmanager
 def trying(source: ModelSource) -> Iterator[None]:
-    """Turns any failure of the model on a sample into a SagError that names it."""
+    """Turn any failure of the model on a sample into a SagError that names it."""
     try:
         yield
     except SagError:

@@ -23,7 +23,7 @@ class CrossEncoder:
 
 
 def read_cross_encoder(source: ModelSource, output_count: int) -> CrossEncoder | None:
-    """The model's settings as a CrossEncoder, or None if nothing says that it is one.
+    """Return the model's settings as a CrossEncoder, or None if nothing says that it is one.
 
     Raises SagError if its library would give other outputs than can be given here.
     """
@@ -45,7 +45,7 @@ def read_cross_encoder(source: ModelSource, output_count: int) -> CrossEncoder |
 
 
 def _further_step(source: ModelSource, stated: dict[str, Any], module: dict[str, Any]) -> str:
-    """What its library does beside tokenizing, the model and the activation; empty if nothing."""
+    """Return what its library does beside tokenizing, the model and the activation, or ""."""
     if source.is_language_model or len(read_json(source.folder / "modules.json", list)) > 1:
         return "computes its score in modules of its own"
     if (stated.get("prompts") or {}).get(stated.get("default_prompt_name")):

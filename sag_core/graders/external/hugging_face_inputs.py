@@ -45,7 +45,7 @@ class InputMaker:
         self._lock = threading.Lock()
 
     def inputs(self, texts: Sequence[str], answer_index: int) -> ModelInputs:
-        """The input for one text or a pair, of which `texts[answer_index]` is the answer."""
+        """Return the input for one text or a pair, of which `texts[answer_index]` is the answer."""
         is_fast = self.tokenizer.is_fast
         with self._lock:
             made = self.tokenizer(
@@ -70,7 +70,7 @@ class InputMaker:
     def _find_answer(
         self, made: Any, texts: Sequence[str], answer_index: int
     ) -> tuple[list[int], Offsets]:
-        """The positions and offsets of the answer's pieces, for a tokenizer that gives neither."""
+        """Return the answer's pieces' positions and offsets, if the tokenizer gives neither."""
         tokenizer = self.tokenizer
         whole = [tokenizer.encode(text, add_special_tokens=False, verbose=False) for text in texts]
         of_texts = [i for i, is_added in enumerate(made["special_tokens_mask"]) if not is_added]
@@ -86,7 +86,7 @@ class InputMaker:
 
 
 def _offsets_of(tokenizer: Any, text: str, ids: list[int]) -> Offsets:
-    """Where each of `ids` lies in the text."""
+    """Return where each of `ids` lies in the text."""
     found, offsets = split_without_offsets(tokenizer, text)
     if found == ids:
         return offsets

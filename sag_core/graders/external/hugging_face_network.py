@@ -74,7 +74,7 @@ class AttachedNetwork(Transformer):
         return in_groups(self._group_keys(batch), read)
 
     def run(self, batch: Sequence[Encoded], vectors: Tensor | None = None, **options: Any) -> Any:
-        """The model's output for inputs of one length. `vectors` replaces the answers' own."""
+        """Return the model's output for inputs of one length. `vectors` replaces the answers'."""
         arguments = {
             name: torch.tensor([encoded.inputs.tensors[name] for encoded in batch]).to(self.device)
             for name in batch[0].inputs.tensors
@@ -106,7 +106,7 @@ class AttachedNetwork(Transformer):
 
 
 def _replace_vectors(_table: nn.Module, arguments: tuple[Tensor, ...], found: Tensor) -> Tensor:
-    """The table's output, with this thread's replacement in it if there is one."""
+    """Return the table's output, with this thread's replacement in it if there is one."""
     if (replacement := _REPLACEMENT.get()) is None:
         return found
     ids, vectors = replacement
@@ -118,7 +118,7 @@ def _replace_vectors(_table: nn.Module, arguments: tuple[Tensor, ...], found: Te
 
 
 def _cut_warning(passage: Passage, inputs: ModelInputs) -> str:
-    """A sentence on the words that were cut from the answer; empty if there are none."""
+    """Return a sentence on the words that were cut from the answer; empty if there are none."""
     start, end = (inputs.offsets[0][0], inputs.offsets[-1][1]) if inputs.offsets else (0, 0)
     before = sum(word.end <= start for word in passage.words)
     after = sum(word.start >= end for word in passage.words)

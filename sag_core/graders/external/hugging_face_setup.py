@@ -49,7 +49,7 @@ class ModelSetup:
     """A regressor's outputs for the lowest and the highest score. Empty if it gives the score."""
 
     def texts(self, question: Question, answer: str) -> list[str]:
-        """The one or two texts that the tokenizer gets."""
+        """Return the one or two texts that the tokenizer gets."""
         parts = {"answer": answer, "question": question.prompt, "reference": question.reference}
         return [parts[name] for name in self.reads.split("+")]
 
@@ -59,12 +59,12 @@ class ModelSetup:
         return self.reads.split("+").index("answer")
 
     def label_scores(self, question: Question) -> list[float]:
-        """Each label's score, for a question that it can grade."""
+        """Return each label's score, for a question that it can grade."""
         scores = [meant_score(meaning, question) for meaning in self.meanings]
         return [score for score in scores if score is not None]
 
     def why_ungradable(self, question: Question) -> str | None:
-        """Why the model cannot grade this question, or None if it can."""
+        """Return why the model cannot grade this question, or None if it can."""
         if "question" in self.reads and not question.prompt.strip():
             return "the model reads the question's text, and it has none"
         if "reference" in self.reads and not question.reference.strip():
@@ -87,7 +87,7 @@ class ModelSetup:
 
 
 def read_outputs(source: ModelSource) -> Outputs:
-    """The model's outputs. Raises SagError unless it gives one label or one number for a text."""
+    """Return the model's outputs. Raises SagError unless it gives one label or one number."""
     model, config = source.name, _adapted_config(source)
     labels, problem = _labels(model, config), config.get("problem_type")
     if found := read_cross_encoder(source, len(labels)):
@@ -105,7 +105,7 @@ def read_outputs(source: ModelSource) -> Outputs:
 def make_setup(
     outputs: Outputs, reads: str | None, labels: str | None, output_range: str | None, sigmoid: bool
 ) -> ModelSetup:
-    """The setup from the user's options, such as labels "no=0,yes=2" or the range "0,1"."""
+    """Return the setup from the user's options, such as labels "no=0,yes=2" or the range "0,1"."""
     reads = reads or outputs.usual_reading
     if outputs.labels:
         if output_range or sigmoid:
@@ -127,7 +127,7 @@ def make_setup(
 
 
 def meant_score(meaning: str, question: Question) -> float | None:
-    """The score that a number or one of the question's score words stands for; else None."""
+    """Return the score that a number or one of the question's score words stands for; else None."""
     words = [label_key(word) for word in question.labels]
     if label_key(meaning) in words:
         return float(words.index(label_key(meaning)))
@@ -135,7 +135,7 @@ def meant_score(meaning: str, question: Question) -> float | None:
 
 
 def _adapted_config(source: ModelSource) -> Mapping[str, Any]:
-    """The config.json that describes the outputs. An adapter may bring a head of another size."""
+    """Return the config.json that describes the outputs. An adapter may bring its own head."""
     if not source.base:
         return source.config
     size = head_size(source)
@@ -155,7 +155,7 @@ def _labels(model: str, config: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _meanings(labels: tuple[str, ...], given: str | None) -> tuple[str, ...]:
-    """The score that the user gave each label, by name or in order, or else the label itself."""
+    """Return the score that the user gave each label, by name or in order, or else the label."""
     entries = [entry.strip() for entry in (given or "").split(",") if entry.strip()]
     listed = f"The model's labels are {', '.join(labels)}."
     if entries and not any("=" in entry for entry in entries):

@@ -47,12 +47,12 @@ class ModelSource:
 
 
 def is_adapter(name: str) -> bool:
-    """Whether the folder or the name holds a PEFT adapter."""
+    """Return whether the folder or the name holds a PEFT adapter."""
     return (model_files(name) / ADAPTER_CONFIG).exists()
 
 
 def read_source(name: str, base: str | None = None) -> ModelSource:
-    """The model with this folder or name. `base` replaces the base that an adapter names.
+    """Return the model with this folder or name. `base` replaces the base that an adapter names.
 
     Raises SagError for anything but a classifier, a regressor or a language model.
     """
@@ -80,7 +80,7 @@ def read_source(name: str, base: str | None = None) -> ModelSource:
 
 
 def model_files(name: str, patterns: Sequence[str] = _SETTINGS_FILES) -> Path:
-    """The model's folder, or its place in the hub's cache with these of its files downloaded."""
+    """Return the model's folder, or its place in the hub's cache with these files downloaded."""
     if Path(name).is_dir():
         return Path(name)
     if Path(name).is_absolute() or name.startswith((".", "~")):
@@ -89,7 +89,7 @@ def model_files(name: str, patterns: Sequence[str] = _SETTINGS_FILES) -> Path:
 
 
 def read_json(file: Path, kind: type = dict) -> Any:
-    """The contents of a settings file, which are a `kind`. It is empty if there is no such file."""
+    """Return a settings file's contents, which are a `kind`; empty if there is no such file."""
     try:
         contents = json.loads(file.read_bytes()) if file.exists() else kind()
     except (OSError, ValueError) as error:
@@ -100,7 +100,7 @@ def read_json(file: Path, kind: type = dict) -> Any:
 
 
 def is_saved_cross_encoder(folder: Path) -> bool:
-    """Whether sentence-transformers says, in a file of its own, that this is a CrossEncoder."""
+    """Return whether a file of sentence-transformers says that this is a CrossEncoder."""
     stated = read_json(folder / "config_sentence_transformers.json")
     return bool(stated.get("model_type") == "CrossEncoder")
 
@@ -136,7 +136,7 @@ def _refuse_embedding_models(name: str, folder: Path) -> None:
 
 
 def _stated_base(name: str, folder: Path, adapter: Mapping[str, Any]) -> str:
-    """The model beside the adapter, as transformers takes it, or else the one that it names."""
+    """Return the model beside the adapter, as transformers does, or else the one it names."""
     is_local = Path(name).is_dir()
     if is_local and any(any(folder.glob(pattern)) for pattern in _WHOLE_WEIGHTS):
         return name

@@ -83,7 +83,7 @@ def _hash(answer: Answer) -> str:
 def match_rows(
     rows: Sequence[OutputRow], questions: Mapping[str, Question], answers: Sequence[Answer]
 ) -> Outputs:
-    """Each row as the result of its answer. Rows of an answer that disagree give it no score."""
+    """Return each row as its answer's result. Rows that disagree give their answer no score."""
     questions_of = defaultdict(list)
     for answer in answers:
         questions_of[answer.answer_id].append(answer.question_id)
@@ -113,7 +113,7 @@ def match_rows(
 
 
 def _stored_id(given: str, stored: Container[str]) -> str:
-    """The id as it is stored. pandas writes 17 as 17.0 in a column that has an empty cell."""
+    """Return the id as it is stored. pandas writes 17 as 17.0 in a column with an empty cell."""
     whole = given.removesuffix(".0")
     return whole if given not in stored and whole.isdecimal() and whole in stored else given
 
@@ -134,7 +134,7 @@ def _why_unmatched(row: OutputRow, names: Sequence[str], questions: Mapping[str,
 def _repeated(
     earlier: Prediction | NoScore, later: Prediction | NoScore, first: OutputRow
 ) -> tuple[Prediction | NoScore, str]:
-    """The result of an answer that has another row, and what to say of that row."""
+    """Return the result of an answer that has another row, and what to say of that row."""
     scores = [
         result.score if isinstance(result, Prediction) else None for result in (earlier, later)
     ]
@@ -145,7 +145,7 @@ def _repeated(
 
 
 def _read_row(question: Question, row: OutputRow) -> tuple[Prediction | NoScore, str]:
-    """The row's result, and what is wrong with the row if anything is."""
+    """Return the row's result, and what is wrong with the row if anything is."""
     try:
         score = read_score(question, row.predicted)
         if not question.scale or score not in question.scale.levels:
@@ -160,7 +160,7 @@ def _read_row(question: Question, row: OutputRow) -> tuple[Prediction | NoScore,
 
 
 def _drop_confidences_if_most_are_odd(outputs: Outputs, odd: int) -> None:
-    """In a column that runs from 0 to 100, a 1 does not mean certainty."""
+    """Drop all confidences if most are not from 0 to 1, since a 1 of 100 is no certainty."""
     confident = {
         key: result
         for key, result in outputs.results.items()
@@ -174,7 +174,7 @@ def _drop_confidences_if_most_are_odd(outputs: Outputs, odd: int) -> None:
 
 
 def read_score(question: Question, cell: str) -> float:
-    """The number in a cell such as `2` or `2 / 3`, or that of one of the question's labels."""
+    """Return the number in a cell such as `2` or `2 / 3`, or that of a label of the question."""
     labels = [label_key(label) for label in question.labels]
     if label_key(cell) in labels:
         return float(labels.index(label_key(cell)))
@@ -194,7 +194,7 @@ def read_score(question: Question, cell: str) -> float:
 
 
 def off_scale(question: Question, score: float) -> SagError:
-    """The error for a score that the question cannot give."""
+    """Return the error for a score that the question cannot give."""
     if not question.scale:
         return SagError(f"Question {question.question_id} has no scale. State its max_score.")
     hint = " If it should be, state the scale." if question.scale_is_inferred else ""
@@ -202,7 +202,7 @@ def off_scale(question: Question, score: float) -> SagError:
 
 
 def read_confidence(cell: str) -> float | None:
-    """The chance in a cell such as `0.85` or `85%`; None for an empty cell."""
+    """Return the chance in a cell such as `0.85` or `85%`; None for an empty cell."""
     confidence = read_number(cell.removesuffix("%"), "The confidence")
     if confidence is not None and cell.endswith("%"):
         confidence /= 100

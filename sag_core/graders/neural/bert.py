@@ -19,7 +19,7 @@ _CHANGES_FILE = "changes.safetensors"
 
 
 def bert_grader(network: BertNetwork) -> NeuralGrader:
-    """The network as a grader that has self-attention."""
+    """Return the network as a grader that has self-attention."""
     return NeuralGrader(network, network.head, frozenset({"self-attention"}))
 
 
@@ -56,7 +56,7 @@ def save_bert(network: BertNetwork, head: Head, folders: ModelFolders) -> None:
 
 
 def load_bert(folders: ModelFolders, kind: type[BertNetwork] = BertNetwork) -> NeuralGrader:
-    """The grader that `save_bert` wrote, on the best device."""
+    """Return the grader that `save_bert` wrote, on the best device."""
     # Encoders that are run by transformers would otherwise return an empty tuple of attentions.
     encoder, tokenizer, pretrained = load_encoder(folders.common, attention="eager")
     if weights := _in_network(pretrained):
@@ -70,5 +70,5 @@ def load_bert(folders: ModelFolders, kind: type[BertNetwork] = BertNetwork) -> N
 
 
 def _in_network(encoder_weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """An encoder's weights, under the names that they have in a `BertNetwork`."""
+    """Return an encoder's weights, under the names that they have in a `BertNetwork`."""
     return {f"encoder.{name}": weight for name, weight in encoder_weights.items()}

@@ -131,7 +131,7 @@ class BertNetwork(Transformer):
     def piece_states(
         self, batch: Sequence[Encoded], vectors: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The pieces' last states, [answers, pieces, width], and their mask."""
+        """Return the pieces' last states, [answers, pieces, width], and their mask."""
         mask, layout = piece_mask(batch, self.device), self._layout(batch)
         if self.is_like_bert:
             hidden = self._run_layers(batch, layout, vectors)
@@ -166,7 +166,7 @@ class BertNetwork(Transformer):
         return [answer_map[..., :size, :size] for answer_map, size in zip(maps, sizes, strict=True)]
 
     def _first_states(self, batch: Sequence[Encoded], vectors: Tensor | None) -> Tensor:
-        """[answers, width]: the pooled [CLS], averaged over an answer's windows."""
+        """Return [answers, width]: the pooled [CLS], averaged over an answer's windows."""
         layout = self._layout(batch)
         if self.is_like_bert:
             first = self.encoder.pooler(self._run_layers(batch, layout, vectors).unsqueeze(1))
@@ -195,7 +195,7 @@ class BertNetwork(Transformer):
         return run_layers(layers, states, layout.blocks, first_only=bool(self.head.classes))
 
     def _inputs(self, batch: Sequence[Encoded], layout: Layout, vectors: Tensor | None) -> Tensor:
-        """[tokens, width]: what the first layer reads."""
+        """Return [tokens, width]: what the first layer reads."""
         windows, first = _windows(batch), self.first_position
         types = [window.type_ids if self.takes_type_ids else [] for window in windows]
         positions = [range(first, first + len(window.ids)) for window in windows]
@@ -209,7 +209,7 @@ class BertNetwork(Transformer):
     def _run_whole(
         self, batch: Sequence[Encoded], layout: Layout, vectors: Tensor | None, **options: Any
     ) -> Any:
-        """transformers' own pass, for an encoder that is built unlike BERT."""
+        """Run transformers' own pass, for an encoder that is built unlike BERT."""
         [block] = layout.blocks
         assert block.mask is not None
         shape = block.mask.shape
@@ -236,12 +236,12 @@ class BertNetwork(Transformer):
 
 
 def first_position(encoder: Any) -> int:
-    """The position id of an input's first token. RoBERTa's start after its padding index."""
+    """Return the position id of an input's first token. RoBERTa's start after its padding index."""
     return int(getattr(getattr(encoder, "embeddings", None), "padding_idx", -1)) + 1
 
 
 def _is_constant(module: nn.Module) -> bool:
-    """Whether it gives the same output throughout training: it is frozen, and has no dropout."""
+    """Return whether its output stays the same in training: it is frozen, and has no dropout."""
     drops = any(isinstance(part, nn.Dropout) and part.p for part in module.modules())
     return not drops and not any(weight.requires_grad for weight in module.parameters())
 
@@ -251,7 +251,7 @@ def _windows(batch: Sequence[Encoded]) -> list[Window]:
 
 
 def _slots(batch: Sequence[Encoded], layout: Layout, width: int) -> Tensor:
-    """[tokens]: each token's place in a flattened [answers, width] grid.
+    """Return [tokens]: each token's place in a flattened [answers, width] grid.
 
     Tokens that are no piece of an answer go to one place past the grid's end.
     """

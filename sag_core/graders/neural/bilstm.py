@@ -91,7 +91,7 @@ class BilstmNetwork(Network):
 def bilstm_grader(
     word_vectors: WordVectors, models: Sequence[ItemModel], head: Head
 ) -> NeuralGrader:
-    """The item models as one grader, on the best device."""
+    """Return the item models as one grader, on the best device."""
     network = to_device(BilstmNetwork(word_vectors, models).eval())
     return NeuralGrader(network, head, frozenset({"pooling-attention"}))
 
@@ -107,7 +107,7 @@ def save_bilstm(
 
 
 def load_bilstm(folders: ModelFolders) -> NeuralGrader:
-    """The grader that `save_bilstm` wrote."""
+    """Return the grader that `save_bilstm` wrote."""
     word_vectors, head = load_vectors(folders.common), Head.load(folders.own)
     models = [ItemModel(word_vectors.table.shape[1]) for _ in head.outputs]
     grader = bilstm_grader(word_vectors, models, head)

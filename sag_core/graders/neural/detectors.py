@@ -35,7 +35,7 @@ class Detector(nn.Module):
         self.usual_length = nn.Buffer(torch.ones(()))
 
     def forward(self, states: Sequence[Tensor]) -> Tensor:
-        """[answers], from each answer's [pieces, width]."""
+        """Return [answers], from each answer's [pieces, width]."""
         found = (
             self.units(torch.cat(list(states)))
             .relu()
@@ -44,14 +44,14 @@ class Detector(nn.Module):
         return self.pooled(pad_sequence(list(found), batch_first=True))
 
     def pooled(self, found: Tensor) -> Tensor:
-        """From the units' values, [answers, pieces, units], which are 0 on padding."""
+        """Return [answers], from the units' [answers, pieces, units], which are 0 on padding."""
         pooled = torch.cat([found.amax(1), found.sum(1) / self.usual_length], 1)
         values: Tensor = self.regress(self.dropout(pooled))[:, 0]
         return values
 
 
 def whole_words(network: BertNetwork) -> frozenset[str]:
-    """The words that the encoder knows, and that are therefore not misspelt."""
+    """Return the words that the encoder knows, and that are therefore not misspelt."""
     return frozenset(piece.lstrip("▁Ġ").lower() for piece in network.splitter.tokenizer.get_vocab())
 
 
@@ -63,7 +63,7 @@ class FrozenEncoder:
         self.words = whole_words(network)
 
     def states(self, question: Question, texts: Sequence[str]) -> list[Tensor]:
-        """[pieces, width] for each text. One with no pieces gets a row of zeros."""
+        """Return [pieces, width] for each text. One with no pieces gets a row of zeros."""
         batch = [self.network.encode(question, Answer("", "", text)) for text in texts]
         return [
             states if len(states) else torch.zeros(1, states.shape[1])
@@ -87,7 +87,7 @@ def _halved(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 
 @lru_cache(maxsize=2)
 def load_frozen(folder: Path) -> FrozenEncoder:
-    """The saved encoder. It is cached, so that one copy serves all of a run's models."""
+    """Return the saved encoder. It is cached, so that one copy serves all of a run's models."""
     encoder, tokenizer, pretrained = load_encoder(folder)
     encoder.load_state_dict(pretrained | load_file(folder / _WEIGHTS_FILE))
     return FrozenEncoder(BertNetwork(encoder, tokenizer, Head()))
@@ -117,7 +117,7 @@ def save_detectors(detectors: Sequence[Detector], file: Path) -> None:
 
 
 def load_detectors(file: Path) -> nn.ModuleList:
-    """The detectors that `save_detectors` wrote."""
+    """Return the detectors that `save_detectors` wrote."""
     weights = load_file(file)
     count = len({name.partition(".")[0] for name in weights})
     width = weights["0.units.weight"].shape[1]

@@ -41,7 +41,7 @@ class Head:
         return [*self.items, *([WHOLE_ANSWER] if self.predicts_total else [])]
 
     def total(self, scores: Tensor, scale: Scale) -> Tensor:
-        """[answers]: the unrounded score, in score points."""
+        """Return [answers]: the unrounded score, in score points."""
         if self.classes:
             return scores.softmax(-1) @ scores.new_tensor(scale.levels)
         if self.predicts_total:
@@ -58,7 +58,7 @@ class Head:
 
 
 def scale_of(question: Question) -> Scale:
-    """The question's scale, which a neural grader's questions always have."""
+    """Return the question's scale, which a neural grader's questions always have."""
     assert question.scale, "a neural run holds only questions with a scale"
     return question.scale
 
@@ -70,7 +70,7 @@ class HasNetwork(Protocol):
     def network(self) -> Network: ...
 
     def total(self, scores: Tensor, question: Question) -> Tensor:
-        """[answers]: the unrounded score in score points, from the network's outputs."""
+        """Return [answers]: the unrounded score in score points, from the network's outputs."""
         ...
 
 

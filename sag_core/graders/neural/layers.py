@@ -18,7 +18,7 @@ _BUILT_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
 def is_built_like_bert(config: Any) -> bool:
-    """Whether the encoder's layers have BERT's structure, so that `run_layers` can run them."""
+    """Return whether the encoder's layers have BERT's structure, which `run_layers` needs."""
     return config.model_type in _BUILT_LIKE_BERT and not config.is_decoder
 
 
@@ -29,7 +29,7 @@ def run_layers(
     *,
     first_only: bool = False,
 ) -> Tensor:
-    """[tokens, width]; or [windows, width], the state of each window's first token."""
+    """Return [tokens, width]; or [windows, width], the state of each window's first token."""
     wanted = sum(block.windows for block in blocks) if first_only else len(states)
     if has_onednn(states.device) and (filler := -len(states) % ROWS_ROUNDED_TO):
         # The filler is a window of its own, so no real token attends to it.
@@ -42,7 +42,7 @@ def run_layers(
 def attention_maps(
     layers: nn.ModuleList, states: Tensor, blocks: Sequence[Block], *, last_only: bool
 ) -> list[Tensor]:
-    """For each window, [layers, heads, senders, receivers], padding included."""
+    """Return [layers, heads, senders, receivers] for each window, padding included."""
     by_layer = []
     for number, layer in enumerate(layers, 1):
         if number == len(layers) or not last_only:
@@ -80,7 +80,7 @@ def _layer(layer: Any, states: Tensor, blocks: Sequence[Block], first_only: bool
 
 
 def _added(output: Any, hidden: Tensor, residual: Tensor) -> Tensor:
-    """The end of either half of a layer: project, add to what that half read, and normalise."""
+    """End either half of a layer: project, add to what that half read, and normalise."""
     states: Tensor = output.LayerNorm(output.dropout(linear(output.dense, hidden)) + residual)
     return states
 
@@ -101,7 +101,7 @@ def _maps(layer: Any, states: Tensor, blocks: Sequence[Block]) -> list[Tensor]:
 def _heads(
     attention: Any, projection: nn.Linear, states: Tensor, blocks: Sequence[Block]
 ) -> list[Tensor]:
-    """The queries, keys or values of each block: [windows, heads, length, head width]."""
+    """Return the queries, keys or values of each block: [windows, heads, length, head width]."""
     flat = linear(projection, states)
     if flat.is_cpu:  # in bfloat16, attention compiles kernels for each length and is slower
         flat = flat.float()

@@ -32,12 +32,12 @@ class Layout:
 
     @classmethod
     def packed(cls, lengths: Sequence[int], device: torch.device) -> "Layout":
-        """A layout with no padding. A CPU pays for every token, and little for another call."""
+        """Return a layout with no padding. A CPU pays for each token, and little for a call."""
         return cls(tuple(Block(len(list(run)), size) for size, run in groupby(lengths)), device)
 
     @classmethod
     def padded(cls, lengths: Sequence[int], length: int, device: torch.device) -> "Layout":
-        """A layout of one block, with every window padded to `length`."""
+        """Return a layout of one block, with every window padded to `length`."""
         mask = torch.arange(length) < torch.tensor(lengths).unsqueeze(1)
         return cls((Block(len(lengths), length, mask.to(device)),), device)
 
@@ -47,7 +47,7 @@ class Layout:
         return [block.length for block in self.blocks for _ in range(block.windows)]
 
     def flat(self, rows: Sequence[Sequence[int]], filler: int) -> Tensor:
-        """[tokens], from a value for each token of each window."""
+        """Return [tokens], from a value for each token of each window."""
         values: list[int] = []
         for row, length in zip(rows, self.padded_lengths, strict=True):
             values += [*row, *[filler] * (length - len(row))]

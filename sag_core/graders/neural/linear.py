@@ -19,13 +19,13 @@ _IMAGES = 16
 
 
 def has_onednn(device: torch.device) -> bool:
-    """Whether oneDNN multiplies on this device."""
+    """Return whether oneDNN multiplies on this device."""
     is_wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
     return is_wide and torch.backends.mkldnn.is_available()
 
 
 def linear(layer: nn.Linear, rows: Tensor) -> Tensor:
-    """What the layer gives for [rows, width]."""
+    """Return what the layer gives for [rows, width]."""
     output: Tensor
     # In bfloat16, torch turns to oneDNN by itself.
     if not has_onednn(rows.device) or torch.is_autocast_enabled("cpu"):

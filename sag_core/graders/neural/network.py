@@ -59,15 +59,15 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def vectors(self, encoded: Encoded) -> Tensor:
-        """[pieces, width]: the input vector of each of the answer's pieces."""
+        """Return [pieces, width]: the input vector of each of the answer's pieces."""
 
     @abstractmethod
     def baseline(self, encoded: Encoded) -> Tensor:
-        """[pieces, width]: what stands in for a piece that is absent."""
+        """Return [pieces, width]: what stands in for a piece that is absent."""
 
     @abstractmethod
     def forward(self, batch: Sequence[Encoded], vectors: Tensor | None = None) -> Output:
-        """`vectors`, [answers, pieces, width], replaces the answers' own input vectors."""
+        """Score the batch. `vectors`, [answers, pieces, width], replaces its input vectors."""
 
     @property
     def device(self) -> torch.device:
@@ -79,11 +79,11 @@ class Network(nn.Module, ABC):
         return True
 
     def with_frozen_part_read(self, batch: Sequence[Encoded]) -> list[Encoded]:
-        """The answers, with any work done ahead that would be the same in every epoch."""
+        """Return the answers, with any work done ahead that would be the same in every epoch."""
         return list(batch)
 
     def passes(self, batch: Sequence[Encoded]) -> list[list[int]]:
-        """Positions in `batch`, in groups that need little padding and bounded memory."""
+        """Return positions in `batch`, in groups that need little padding and bounded memory."""
         most = self.budget.tokens(self.device)
         minds_padding = self.pads and self.device.type == "cpu"
         groups: list[list[int]] = []
@@ -101,7 +101,7 @@ class Network(nn.Module, ABC):
     def in_passes(
         self, batch: Sequence[Encoded], read: Callable[[list[int]], Sequence[Result]]
     ) -> list[Result]:
-        """What `read` gives for the positions of each pass, back in the order of `batch`."""
+        """Return what `read` gives for the positions of each pass, back in the order of `batch`."""
         results: dict[int, Result] = {}
 
         def read_the_rest() -> None:
@@ -127,7 +127,7 @@ class Transformer(Network):
 
     @abstractmethod
     def attention_maps(self, batch: Sequence[Encoded], *, last_only: bool) -> list[Tensor]:
-        """For each window of the batch, [layers, heads, senders, receivers]."""
+        """Return [layers, heads, senders, receivers] for each window of the batch."""
 
 
 class AttentionPooling(nn.Module):
@@ -149,7 +149,7 @@ class AttentionPooling(nn.Module):
 
 
 def stack_heads(heads: Sequence[tuple[Tensor, Tensor]]) -> Output:
-    """The (scores, attention) of each output's head, as one `Output`."""
+    """Return the (scores, attention) of each output's head, as one `Output`."""
     scores, attention = zip(*heads, strict=True)
     return Output(torch.stack(scores, 1), torch.stack(attention, 1))
 
@@ -165,6 +165,6 @@ def in_groups(
 
 
 def piece_mask(batch: Sequence[Encoded], device: torch.device) -> Tensor:
-    """[answers, pieces], at least one piece wide so that blank answers need no special case."""
+    """Return the mask [answers, pieces], at least one piece wide to suit blank answers too."""
     counts = torch.tensor([len(encoded.pieces) for encoded in batch])
     return (torch.arange(max(1, int(counts.max()))) < counts.unsqueeze(1)).to(device)

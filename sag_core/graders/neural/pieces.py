@@ -37,7 +37,7 @@ class PieceSplitter:
             self._frames = {paired: self._frame(paired) for paired in (False, True)}
 
     def split(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """The ids of the text's pieces, and where each lies in it."""
+        """Return the ids of the text's pieces, and where each lies in it."""
         with _TOKENIZING:
             if not self.tokenizer.is_fast:
                 return split_without_offsets(self.tokenizer, text)
@@ -51,7 +51,7 @@ class PieceSplitter:
         return pieces["input_ids"], pieces["offset_mapping"]
 
     def context(self, question: Question) -> list[int]:
-        """The question and the reference, in at most half a window."""
+        """Return the question and the reference, in at most half a window."""
         share = self.window_size // 4
         prompt = self.split(question.prompt)[0][-min(share, _PROMPT_PIECES) :]
         reference = self.split(question.reference)[0][:share]
@@ -60,7 +60,7 @@ class PieceSplitter:
         return [*prompt, *between, *reference]
 
     def windows(self, ids: list[int], context: list[int]) -> list[Window]:
-        """One window, or as many overlapping ones as it takes to read the answer whole."""
+        """Return one window, or as many overlapping ones as it takes to read the answer whole."""
         before, before_types, answer_type, after, after_types = self._layout(context)
         room = self.window_size - len(before) - len(after)
         last_start = max(0, len(ids) - room)
@@ -73,7 +73,7 @@ class PieceSplitter:
         return windows
 
     def _frame(self, paired: bool) -> list[tuple[list[int] | None, list[int]]]:
-        """How this tokenizer wraps a text: runs of special ids, and None where a text goes."""
+        """Return how the tokenizer wraps a text: runs of special ids, and None for the text."""
         marker = self.split("a")[0]
         sample = self.tokenizer(*(["a", "a"] if paired else ["a"]), return_token_type_ids=True)
         tokens = zip(sample["input_ids"], sample["token_type_ids"], strict=True)
@@ -101,7 +101,7 @@ class PieceSplitter:
 
 
 def split_without_offsets(tokenizer: Any, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-    """The pieces' ids and offsets, for a tokenizer that gives none, as BertJapaneseTokenizer.
+    """Return the pieces' ids and offsets, for a tokenizer with none, as BertJapaneseTokenizer.
 
     Words are found first, so that an unknown piece still knows what it stands for.
     """
@@ -132,7 +132,7 @@ def split_without_offsets(tokenizer: Any, text: str) -> tuple[list[int], list[tu
 
 
 def _bare(text: str) -> str:
-    """Without the case and accents that a tokenizer may drop."""
+    """Return the text without the case and accents that a tokenizer may drop."""
     return "".join(
         c for c in unicodedata.normalize("NFD", fold(text)) if not unicodedata.combining(c)
     )

@@ -25,12 +25,12 @@ _SAFETENSORS_INDEX = "model.safetensors.index.json"
 
 
 def encoder_folder(encoder: str) -> Path:
-    """The encoder's own folder, or its place in the hub's cache. Only config.json is downloaded."""
+    """Return the encoder's folder or place in the hub's cache. Only config.json is downloaded."""
     return _local_file(encoder, "config.json").parent
 
 
 def read_encoder_config(encoder: str) -> dict[str, Any]:
-    """The encoder's config.json, without importing torch."""
+    """Return the encoder's config.json, without importing torch."""
     file = encoder_folder(encoder) / "config.json"
     try:
         return dict(json.loads(file.read_text("utf-8")))
@@ -49,7 +49,7 @@ class EncoderShape:
 
 
 def encoder_shape(encoder: str) -> EncoderShape:
-    """The encoder's size, from its config.json alone."""
+    """Return the encoder's size, from its config.json alone."""
     config = read_encoder_config(encoder)
 
     def first_stated(*keys: str, default: int) -> int:
@@ -65,7 +65,7 @@ def encoder_shape(encoder: str) -> EncoderShape:
 
 
 def load_pretrained(encoder: str, layers: int | None = None) -> tuple[Any, Any]:
-    """The encoder's model and tokenizer. With `layers`, only that many of the lowest are kept."""
+    """Return the encoder's model and tokenizer. `layers` keeps only so many of the lowest."""
     model, tokenizer, _ = load_model("AutoModel", encoder, layers=layers, shares_tokenizer=True)
     if model.config.is_encoder_decoder or tokenizer.pad_token_id is None:
         raise SagError(f"{encoder} is not an encoder like BERT, so it cannot be used here.")
@@ -82,7 +82,7 @@ def load_model(
     labels: Sequence[str] = (),
     tokenizer_from: str | None = None,
 ) -> tuple[Any, Any, list[str]]:
-    """A model in float32, its tokenizer, and the names of the weights that its files lack.
+    """Return a model in float32, its tokenizer, and the names of the weights that its files lack.
 
     `auto_class` names a class of transformers, and `attention` one of its attention functions.
     With `shares_tokenizer`, others may hold the same tokenizer: call it only by a `PieceSplitter`.
@@ -147,17 +147,17 @@ def _load_tokenizer(name: str, options: dict[str, Any]) -> Any:
 
 @cached(LRUCache(maxsize=1), key=lambda name, _: encoder_folder(name), lock=threading.Lock())
 def _shared_tokenizer(name: str, options: dict[str, Any]) -> Any:
-    """A download's tokenizer. Its files never change, and a multilingual one takes seconds."""
+    """Return a download's tokenizer. Its files never change, and loading can take seconds."""
     return _load_tokenizer(name, options)
 
 
 def own_code_error(name: str) -> SagError:
-    """The error for a model that works only with the Python files that come with it."""
+    """Return the error for a model that works only with the Python files that come with it."""
     return SagError(f"{name} needs code of its own, and a model's code is never run here.")
 
 
 def has_safetensors(name: str) -> bool:
-    """Whether the weights that transformers would load are safetensors, and so need no pickle."""
+    """Return whether transformers would load safetensors weights, and so needs no pickle."""
     if stated := read_encoder_config(name).get("transformers_weights"):
         return str(stated).endswith(".safetensors")
     if _has_file(name, _SAFETENSORS):
@@ -186,7 +186,7 @@ def _keep_layers(config: Any, layers: int) -> None:
 
 
 def _local_file(name: str, file: str) -> Path:
-    """The model's file in its folder, or in the hub's cache after downloading it if need be."""
+    """Return the model's file in its folder, or in the hub's cache, downloaded if need be."""
     from huggingface_hub import hf_hub_download
 
     if Path(name).is_dir():
@@ -218,14 +218,14 @@ def _has_file(name: str, file: str) -> bool:
 
 
 def _cached(name: str, file: str) -> object:
-    """The file's path in the hub's cache, a marker if the hub is known to lack it, or None."""
+    """Return the file's path in the hub's cache, a marker if the hub lacks it, or else None."""
     from huggingface_hub import try_to_load_from_cache
 
     return try_to_load_from_cache(name, file)
 
 
 def _is_cached(name: str) -> bool:
-    """Whether all of its files are on this machine. The weights are always fetched last."""
+    """Return whether all of its files are on this machine. The weights are always fetched last."""
     if Path(name).is_dir():
         return True
     weights = _cached(name, _SAFETENSORS)

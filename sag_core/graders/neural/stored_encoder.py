@@ -40,7 +40,7 @@ def save_encoder_files(encoder: Any, tokenizer: Any, folder: Path) -> bool:
 
 
 def load_encoder(folder: Path, attention: str | None = None) -> tuple[Any, Any, dict[str, Tensor]]:
-    """The encoder that `save_encoder_files` wrote, its tokenizer, and its pretrained weights.
+    """Return the encoder that `save_encoder_files` wrote, its tokenizer and pretrained weights.
 
     Without a pin there are none of those, and the encoder's own are random.
     """

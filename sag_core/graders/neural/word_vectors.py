@@ -30,7 +30,7 @@ class WordVectors(Protocol):
     table: Tensor
 
     def of(self, passage: Passage) -> Tensor:
-        """[words, width]"""
+        """Return [words, width]."""
         ...
 
     def save(self, folder: Path) -> None: ...
@@ -80,7 +80,7 @@ class Word2Vec:
 
 @lru_cache(maxsize=1)
 def derive_vectors(encoder: str) -> DerivedVectors:
-    """The encoder's input embeddings, reduced to their first principal components."""
+    """Return the encoder's input embeddings, reduced to their first principal components."""
     model, tokenizer = load_pretrained(encoder)
     table = model.get_input_embeddings().weight.detach()
     table = table - table.mean(0)
@@ -90,7 +90,7 @@ def derive_vectors(encoder: str) -> DerivedVectors:
 
 @lru_cache(maxsize=1)
 def read_word2vec(path: Path, modified: float) -> Word2Vec:
-    """word2vec's text format, or its binary one if the name ends in .bin."""
+    """Read word2vec's text format, or its binary one if the name ends in .bin."""
     words, rows = [], []
     try:
         with path.open("rb") as file:
@@ -123,7 +123,7 @@ def _binary_entry(file: BinaryIO, width: int) -> tuple[bytes, Any]:
 
 
 def load_vectors(folder: Path) -> WordVectors:
-    """The word vectors that `save` wrote, of either kind."""
+    """Return the word vectors that `save` wrote, of either kind."""
     table = load_file(folder / _TABLE_FILE)["table"]
     if (folder / _WORDS_FILE).exists():
         return Word2Vec(table, json.loads((folder / _WORDS_FILE).read_text("utf-8")))

@@ -32,7 +32,7 @@ _Spans = tuple[Bytes, Integers, Integers, Integers]
 
 
 def stems(question: Question, answer: Answer) -> list[str]:
-    """The answer's word stems. Signs stay, as in x < −1, and sentence punctuation goes."""
+    """Return the answer's word stems. Signs stay, as in x < −1, and sentence punctuation goes."""
     rules = rules_of(question.language)
     if not splits_at_spaces(question, answer):
         return _stems_of(passage_of(answer, question.language).words, rules)
@@ -44,7 +44,7 @@ def stems(question: Question, answer: Answer) -> list[str]:
 
 
 def splits_at_spaces(question: Question, answer: Answer) -> bool:
-    """Whether the text between two spaces has the same words wherever it stands."""
+    """Return whether the text between two spaces has the same words wherever it stands."""
     return rules_of(question.language).is_english and not answer.word_ends
 
 
@@ -58,7 +58,7 @@ def _stems_of(words: Iterable[Word], rules: LanguageRules) -> list[str]:
 
 
 def in_batches(texts: Iterable[list[str]]) -> Iterator[list[list[str]]]:
-    """Lists of stems, in groups whose arrays fit the processor's cache."""
+    """Yield the lists of stems in groups whose arrays fit the processor's cache."""
     batch: list[list[str]] = []
     size = 0
     for words in texts:
@@ -108,7 +108,7 @@ def _hashed(*kinds: _Spans) -> tuple[Integers, Integers]:
 
 
 def counted(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Sparse:
-    """The matrix of how often each (row, column) occurs."""
+    """Return the matrix of how often each (row, column) occurs."""
     from scipy import sparse
 
     cells = np.sort(rows * shape[1] + columns)
@@ -121,7 +121,7 @@ def counted(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Sparse
 
 
 def hashed_features(question: Question, answers: Sequence[Answer]) -> Sparse:
-    """Which word n-grams, character n-grams and word pairs each answer has, as 0 or 1."""
+    """Return which word n-grams, character n-grams and word pairs each answer has, as 0 or 1."""
     from scipy import sparse
 
     batches = in_batches(stems(question, answer) for answer in answers)
@@ -130,7 +130,7 @@ def hashed_features(question: Question, answers: Sequence[Answer]) -> Sparse:
 
 
 def only_columns(features: Sparse, columns: Integers) -> Sparse:
-    """`features[:, columns]` for sorted columns, without work for each of the millions left out."""
+    """Return `features[:, columns]` for sorted columns, with no work for the millions left out."""
     from scipy import sparse
 
     kept, places = ColumnIndex(columns).find(features.indices)
@@ -149,7 +149,7 @@ class ColumnIndex:
         self._before = counts.cumsum(dtype=np.int32) - counts
 
     def find(self, columns: Integers) -> tuple[Integers, Integers]:
-        """The positions in `columns` of those that the model has, and their places among its."""
+        """Return which of `columns` the model has, by position, and their places among its."""
         groups = columns >> 6
         # The column's own bit becomes the highest, and those of later columns fall off.
         up_to = self._bits[groups] << (63 - (columns & 63)).astype(np.uint64)
@@ -187,14 +187,14 @@ def _ngrams(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans, _Spans]:
 
 
 def _within_rows(rows: Integers, distances: Iterable[int]) -> tuple[Integers, Integers]:
-    """Every two positions of one row that are one of these distances apart."""
+    """Return every two positions of one row that are one of these distances apart."""
     firsts = {d: np.flatnonzero(rows[d:] == rows[: max(0, len(rows) - d)]) for d in distances}
     lasts = [first + distance for distance, first in firsts.items()]
     return np.concatenate(list(firsts.values())), np.concatenate(lasts)
 
 
 def _pairs(texts: Sequence[list[str]], spans: _Spans) -> _Spans:
-    """Nearby words, two at a time in alphabetical order, written out with a space between."""
+    """Return nearby words, two at a time in alphabetical order, with a space between."""
     text, starts, ends, rows = spans
     words = list(chain.from_iterable(texts))
     rank_of = {word: rank for rank, word in enumerate(sorted(set(words)))}

@@ -15,7 +15,7 @@ _TAIL_MASKS = np.array([0, 0xFF, 0xFFFF, 0xFFFFFF], np.uint32)
 
 
 def murmur_hashes(text: Bytes, starts: Integers, ends: Integers) -> NDArray[np.int32]:
-    """The signed 32-bit hash, with seed 0, of each `text[start:end]`."""
+    """Return the signed 32-bit hash, with seed 0, of each `text[start:end]`."""
     padded = np.append(text, np.zeros(4, np.uint8))
     # The four bytes from each offset on, as one number.
     blocks: _Words = np.ndarray(len(text) + 1, "<u4", padded, strides=1).copy()

@@ -44,7 +44,7 @@ class _Reading(NamedTuple):
 
 
 def gaussian_kernel(products: Floats, squares: Floats, others: Floats, sharpness: float) -> Floats:
-    """The Gaussian kernel, from two sets' inner products and their squared lengths."""
+    """Return the Gaussian kernel, from two sets' inner products and their squared lengths."""
     return np.asarray(np.exp(-sharpness * (squares[:, None] + others - 2 * products).clip(min=0)))
 
 
@@ -71,7 +71,7 @@ class NgramRidge:
     def values_without(
         self, question: Question, answer: Answer, removals: Sequence[frozenset[int]]
     ) -> Floats:
-        """`values` of the answer with each set of word positions deleted.
+        """Return the answer's `values` with each set of word positions deleted.
 
         Only the features near the deleted words are counted again, so deleting one word costs the
         same in an answer of any length.
@@ -152,7 +152,7 @@ class NgramRidge:
 
 
 def _window(passage: Passage, removed: frozenset[int], reach: int) -> range:
-    """The positions from `reach` words before the first removed one to `reach` after the last."""
+    """Return the positions from `reach` words before the first removed one to `reach` after."""
     if not removed:
         return range(0)
     words = passage.unpunctuated

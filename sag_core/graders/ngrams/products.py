@@ -33,7 +33,7 @@ class WeightedProducts:
         )
 
     def of(self, features: Sparse) -> Floats:
-        """[answers, training answers]: `features @ diag(weights) @ known.T`."""
+        """Return [answers, training answers]: `features @ diag(weights) @ known.T`."""
         from scipy import sparse
 
         common = features[:, self._common].astype(float)

@@ -35,7 +35,7 @@ class Patch:
 
     @classmethod
     def between(cls, old: Contents, new: Contents) -> Self:
-        """The patch that turns `old` into `new`."""
+        """Return the patch that turns `old` into `new`."""
         return cls(
             tuple(q for key, q in new.questions.items() if old.questions.get(key) != q),
             tuple(a for key, a in new.answers.items() if old.answers.get(key) != a),
@@ -46,7 +46,7 @@ class Patch:
         )
 
     def digest(self) -> str:
-        """A SHA-256 of all that it writes and removes."""
+        """Return a SHA-256 of all that it writes and removes."""
         digest = hashlib.sha256()
         for name, records in vars(self).items():
             for start in range(0, len(records), _BATCH):
@@ -55,7 +55,7 @@ class Patch:
         return digest.hexdigest()
 
     def is_applied_to(self, contents: Contents) -> bool:
-        """Whether applying it would change nothing."""
+        """Return whether applying it would change nothing."""
         return (
             all(contents.questions.get(q.question_id) == q for q in self.questions)
             and all(contents.answers.get(a.key) == a for a in self.answers)
@@ -66,7 +66,7 @@ class Patch:
         )
 
     def fits(self, contents: Contents) -> bool:
-        """Whether, once applied, every answer has a question, and a score on its scale."""
+        """Return whether, once applied, every answer has a question and a score on its scale."""
         questions = contents.questions | {q.question_id: q for q in self.questions}
         answers = contents.answers | {answer.key: answer for answer in self.answers}
         for answer in answers.values():
@@ -122,7 +122,7 @@ class Patch:
 
 
 def select_contents(connection: sa.Connection, dataset: Dataset | None) -> Contents:
-    """All of a data set's records, by key. None is a data set that is not made yet."""
+    """Return all of a data set's records, by key. None is a data set that is not made yet."""
     if not dataset:
         return Contents()
     return Contents(
@@ -133,7 +133,7 @@ def select_contents(connection: sa.Connection, dataset: Dataset | None) -> Conte
 
 
 def describe(before: Contents, patch: Patch) -> list[str]:
-    """One sentence for the user about each kind of change that the patch makes."""
+    """Return one sentence for the user about each kind of change that the patch makes."""
     counts: Counter[tuple[str, str]] = Counter()
     for question in patch.questions:
         old = before.questions.get(question.question_id)

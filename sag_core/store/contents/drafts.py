@@ -38,7 +38,7 @@ class Draft:
 def select_drafts(
     connection: sa.Connection, dataset: Dataset, *which: sa.ColumnElement[bool]
 ) -> list[Draft]:
-    """The workspace's own drafts on a data set, the latest changed last."""
+    """Return the workspace's own drafts on a data set, the latest changed last."""
     query = (
         sa.select(_table.c.content)
         .select_from(_table.join(schema.answers).join(schema.questions))

@@ -21,7 +21,7 @@ _CHANGING_THE_ANSWERS = {"include_unfinished", "names_in_text", "columns"}
 
 
 def select_id_key(connection: sa.Connection, workspace: Workspace, dataset: Dataset | None) -> str:
-    """The secret that keys the data set's made ids, or that will once it is saved.
+    """Return the secret that keys the data set's made ids, or that will once it is saved.
 
     A workspace's data sets share one, so a file's highlights fit it in any of them. A visitor
     never gets the operator's: a preview would tell them whether a name is in the class.
@@ -38,7 +38,7 @@ def select_id_key(connection: sa.Connection, workspace: Workspace, dataset: Data
 
 
 def with_stored_ids(dataset: Dataset, bundle: Bundle) -> Bundle:
-    """The bundle, with each made id replaced by the one that the answer has in the data set."""
+    """Return the bundle with each made id replaced by the answer's id in the data set."""
     with dataset.workspace.reading() as connection:
         stored = {answer.key: answer for answer in select_answers(connection, dataset.id)}
         key = select_id_key(connection, dataset.workspace, dataset)
@@ -71,7 +71,7 @@ def read_as_imported(dataset: Dataset, uploads: Sequence[Upload], options: ReadO
 def find_dataset_with_answers(
     workspace: Workspace, bundle: Bundle, preferred: str = ""
 ) -> Dataset | None:
-    """The workspace's own data set that holds this class already.
+    """Return the workspace's own data set that holds this class already.
 
     Most of the file's answers must be stored, or most of the stored ones be in the file. Of
     several it is the one named `preferred`, else the fullest match, else the newest.
@@ -88,7 +88,7 @@ def find_dataset_with_answers(
 
 
 def likeliest_question(workspace: Workspace, bundle: Bundle) -> str | None:
-    """The id of the stored question that has the most of the bundle's texts as answers."""
+    """Return the id of the stored question that has the most of the bundle's texts as answers."""
     with workspace.reading() as connection:
         hits = _questions_with_its_texts(connection, workspace, bundle)
     return hits.most_common(1)[0][0][1] if hits else None
@@ -97,7 +97,7 @@ def likeliest_question(workspace: Workspace, bundle: Bundle) -> str | None:
 def _questions_with_its_texts(
     connection: sa.Connection, workspace: Workspace, bundle: Bundle
 ) -> Counter[tuple[int, str]]:
-    """How many of a sample of the texts each (data set, question) has. It spares loading them."""
+    """Count how many of a sample of the texts each (data set, question) has, loading none."""
     step = len(bundle.answers) // _TEXTS_LOOKED_UP + 1
     if not (texts := {entry.record.text for entry in bundle.answers[::step]}):
         return Counter()
@@ -113,7 +113,7 @@ def _questions_with_its_texts(
 
 
 def _count_if_same(connection: sa.Connection, dataset: Dataset, bundle: Bundle) -> int:
-    """How many of the bundle's answers the data set has, or 0 if it is another class's."""
+    """Return how many of the bundle's answers the data set has, or 0 if it is another class's."""
     asked = {entry.record.question_id for entry in bundle.answers}
     stored = {a.key: a for a in select_answers(connection, dataset.id) if a.question_id in asked}
     key = select_id_key(connection, dataset.workspace, dataset)

@@ -16,13 +16,13 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def to_json(value: object) -> Any:
-    """A dataclass or other typed value as plain lists and dictionaries, for a JSON column."""
+    """Return a dataclass or other typed value as lists and dictionaries, for a JSON column."""
     kind: Any = type(value)
     return _adapter(kind).dump_python(value, mode="json")
 
 
 def from_json(kind: type[Value], stored: Any) -> Value:
-    """The value of type `kind` that `to_json` stored, validated."""
+    """Return the value of type `kind` that `to_json` stored, validated."""
     hashable_kind: Any = kind
     value: Value = _adapter(hashable_kind).validate_python(stored)
     return value

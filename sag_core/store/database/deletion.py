@@ -51,5 +51,5 @@ def free_names(connection: sa.Connection, table: sa.Table, *which: sa.ColumnElem
 
 
 def name_before_deletion(stored_name: str) -> str:
-    """The name without what `free_names` added."""
+    """Return the name without what `free_names` added."""
     return stored_name.partition("\n")[0]

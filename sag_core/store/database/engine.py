@@ -45,7 +45,7 @@ class StoreBusyError(SagError):
 
 @cache
 def open_engine(home: Path) -> sa.Engine:
-    """The engine of `SAG_DATABASE_URL`, or else of the SQLite file in `home`.
+    """Return the engine of `SAG_DATABASE_URL`, or else of the SQLite file in `home`.
 
     A store that is up to date is only read, so opening it never waits for a writer.
     """
@@ -80,7 +80,7 @@ def migrate(engine: sa.Engine, place: str) -> None:
 
 
 def migration_config(connection: sa.Connection) -> Config:
-    """Alembic's configuration, for running our migrations on this connection."""
+    """Return Alembic's configuration, for running our migrations on this connection."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "sag_core.store:migrations")
     return config
@@ -88,7 +88,7 @@ def migration_config(connection: sa.Connection) -> Config:
 
 @contextmanager
 def exclusive(engine: sa.Engine, lock: int, *, wait: bool = True) -> Iterator[sa.Connection]:
-    """A transaction that no other writer with this lock overlaps. SQLite has only one lock.
+    """Open a transaction that no other writer with this lock overlaps. SQLite has only one lock.
 
     It waits for as long as the other writer takes, and tells `wait_listeners`. Without `wait`,
     it raises `StoreBusyError` instead.
@@ -109,7 +109,7 @@ def exclusive(engine: sa.Engine, lock: int, *, wait: bool = True) -> Iterator[sa
 
 @contextmanager
 def outside_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A connection for statements such as VACUUM, once the writer at work has finished."""
+    """Open a connection for statements such as VACUUM, once the writer at work has finished."""
     if engine.dialect.name == "sqlite":
         with exclusive(engine, WHOLE_STORE):
             pass
@@ -121,7 +121,7 @@ def outside_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def sqlite_engine(file: Path, place: str) -> sa.Engine:
-    """The engine of a SQLite file. `place` names it in an error."""
+    """Return the engine of a SQLite file. `place` names it in an error."""
     engine = sqlite.create_engine(file, **_ENGINE_OPTIONS)
     sa.event.listen(engine, "handle_error", partial(_raise_disk_error, place, file.parent))
     return engine
@@ -175,7 +175,7 @@ def _for_writing(engine: sa.Engine) -> sa.Engine:
 
 
 def _take_lock(connection: sa.Connection, lock: int, seconds: float) -> bool:
-    """Whether the write lock came free within `seconds`."""
+    """Return whether the write lock came free within `seconds`."""
     if connection.dialect.name == "sqlite":
         return sqlite.begin_writing(connection, seconds)
     connection.exec_driver_sql(f"SET LOCAL lock_timeout = {seconds * 1000:.0f}")

@@ -34,7 +34,7 @@ _POSTGRES_CAUSES = {
 
 
 def database_cause(error: BaseException, folder: Path | None) -> str | None:
-    """The cause of a driver's error, or None if it is not the disk's. `folder` is SQLite's."""
+    """Return the cause of a driver's error if it is the disk's, or None. `folder` is SQLite's."""
     code = sqlite_code(error)
     if code is None:
         return _POSTGRES_CAUSES.get(getattr(error, "sqlstate", ""))
@@ -44,13 +44,13 @@ def database_cause(error: BaseException, folder: Path | None) -> str | None:
 
 
 def sqlite_code(error: BaseException) -> int | None:
-    """SQLite's primary result code, which is the low byte of the extended one."""
+    """Return SQLite's primary result code, which is the low byte of the extended one."""
     code: int | None = getattr(error, "sqlite_errorcode", None)
     return None if code is None else code & 0xFF
 
 
 def is_disk_full(folder: Path) -> bool:
-    """Whether the folder's disk has too little room for SQLite. False if that cannot be told."""
+    """Return whether the folder's disk has too little room for SQLite; False if unknown."""
     with suppress(OSError):
         return shutil.disk_usage(folder).free < _FEWEST_FREE_BYTES
     return False

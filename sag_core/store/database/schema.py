@@ -38,7 +38,7 @@ def _table(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
 
 
 def _owner(name: str, table: str) -> sa.Column[Any]:
-    """A required foreign key, whose row is deleted with the row that it refers to."""
+    """Return a required foreign key, whose row is deleted with the row that it refers to."""
     reference = sa.ForeignKey(f"{table}.id", ondelete="CASCADE")
     return sa.Column(name, sa.Integer, reference, nullable=False, index=True)
 
@@ -56,7 +56,7 @@ def _flag(name: str) -> sa.Column[Any]:
 
 
 def _deleted_at() -> sa.Column[Any]:
-    """A time that is set while the row is in the trash."""
+    """Return a time that is set while the row is in the trash."""
     return sa.Column("deleted_at", sa.Float)
 
 
@@ -322,7 +322,7 @@ OWNED_TABLES = [table for table in metadata.sorted_tables if table.foreign_keys]
 
 
 def owned_by(table: sa.Table, workspace_pk: object) -> sa.ColumnElement[bool]:
-    """The condition that a row belongs to the workspace, which its first foreign key leads to."""
+    """Return the condition that a row is the workspace's, going by its first foreign key."""
     reference = next(key for column in table.c for key in column.foreign_keys)
     owner = reference.column.table
     if owner is workspaces:

@@ -32,7 +32,7 @@ class _UnlockedReader(sqlite3.Connection):
 
 
 def create_engine(file: Path, **options: Any) -> sa.Engine:
-    """An engine whose transactions only read, unless `begin_writing` begins them."""
+    """Return an engine whose transactions only read, unless `begin_writing` begins them."""
     url = sa.URL.create("sqlite", database=str(file))
     engine = sa.create_engine(url, creator=lambda: _connect(file), **options)
     sa.event.listen(engine, "begin", _begin_reading)
@@ -41,7 +41,7 @@ def create_engine(file: Path, **options: Any) -> sa.Engine:
 
 
 def log_file(file: Path) -> Path:
-    """The write-ahead log, which is there while the database is open or after a crash."""
+    """Return the write-ahead log, which is there while the database is open or after a crash."""
     return file.with_name(f"{file.name}-wal")
 
 
@@ -88,7 +88,7 @@ def _connect(file: Path) -> sqlite3.Connection:
 
 
 def _is_complete(file: Path) -> bool:
-    """Whether the file holds every change, with none waiting in a log."""
+    """Return whether the file holds every change, with none waiting in a log."""
     log = log_file(file)
     return file.exists() and not (log.exists() and log.stat().st_size)
 

@@ -68,13 +68,13 @@ def _select_trash(connection: sa.Connection, workspace: Workspace) -> list[Trash
 
 
 def list_trash(workspace: Workspace) -> list[TrashItem]:
-    """What the workspace has deleted, the latest first."""
+    """Return what the workspace has deleted, the latest first."""
     with workspace.reading() as connection:
         return _select_trash(connection, workspace)
 
 
 def find_in_trash(workspace: Workspace, key_or_name: str) -> TrashItem:
-    """The item with this key, or the one of this name that was deleted last."""
+    """Return the item with this key, or the one of this name that was deleted last."""
     items = list_trash(workspace)
     for item in items:
         if key_or_name in (item.key, item.name):

@@ -49,5 +49,5 @@ def clean_up_folders(workspace: Workspace, *, wait: bool = True) -> None:
 
 
 def folder_size(folder: Path) -> int:
-    """The bytes in all files under the folder."""
+    """Return the bytes in all files under the folder."""
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -33,7 +33,7 @@ def add_checksums(folder: Path, checksums: Mapping[Path, int]) -> None:
 
 
 def find_damage(folder: Path, models: Collection[int], stored_bytes: int = 0) -> str | None:
-    """The first fault in the files of these models, as "model-0 is missing"; None if there is none.
+    """Return the first fault in these models' files, such as "model-0 is missing", or None.
 
     A run from before checksums were kept is checked by its files' formats, and against
     `stored_bytes`, the size that its folder had.
@@ -56,7 +56,7 @@ def find_damage(folder: Path, models: Collection[int], stored_bytes: int = 0) ->
 
 
 def is_well_formed(folder: Path) -> bool:
-    """Whether every JSON and safetensors file under `folder` is whole."""
+    """Return whether every JSON and safetensors file under `folder` is whole."""
     return not any(_fault(file, None) for file in _files_in([folder]))
 
 
@@ -97,7 +97,7 @@ def _has_its_format(file: Path) -> bool:
 
 
 def checksum(file: Path) -> int:
-    """The file's CRC-32. It is read again only once it has changed."""
+    """Return the file's CRC-32. It is read again only once it has changed."""
     status = file.stat()
     return _cached_checksum(file, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
 

@@ -33,7 +33,7 @@ class PinnedEncoder:
 
 
 def is_hub_snapshot(folder: Path) -> bool:
-    """Whether the folder is in the hub's cache, where its name is a commit."""
+    """Return whether the folder is in the hub's cache, where its name is a commit."""
     return folder.parent.name == "snapshots" and folder.parent.parent.name.startswith("models--")
 
 
@@ -45,7 +45,7 @@ def write_pin(folder: Path, name: str, snapshot: Path, files: Iterable[str]) -> 
 
 
 def pinned_folder(folder: Path) -> Path | None:
-    """Where the files of the encoder that `folder` names are; None if it names none."""
+    """Return where the files of the encoder that `folder` names are; None if it names none."""
     if not (folder / _PIN_FILE).exists():
         return None
     if (folder / _COPY).is_dir():
@@ -54,7 +54,7 @@ def pinned_folder(folder: Path) -> Path | None:
 
 
 def downloaded(pin: PinnedEncoder) -> Path:
-    """The encoder's folder in the hub's cache. What the cache lacks is downloaded."""
+    """Return the encoder's folder in the hub's cache. What the cache lacks is downloaded."""
     from huggingface_hub import hf_hub_download
 
     encoder = f"the encoder {pin.name} at revision {pin.revision}"
@@ -76,7 +76,7 @@ def downloaded(pin: PinnedEncoder) -> Path:
 
 
 def pins_without_copy(run_folder: Path) -> dict[Path, PinnedEncoder]:
-    """The encoders that an undamaged run reads from the hub's cache, by the folder naming each."""
+    """Return the encoders that an undamaged run reads from the hub's cache, by naming folder."""
     return {
         file.parent: _read_pin(file)
         for file in sorted((run_folder / "common").rglob(_PIN_FILE))

@@ -30,7 +30,7 @@ for file in filter(os.path.exists, files):
 
 @contextmanager
 def scratch_folder(parent: Path, home: Path) -> Iterator[Path]:
-    """A private folder in `parent`. Its path is noted in `home`, for `remove_abandoned`."""
+    """Make a private folder in `parent`, and note its path in `home` for `remove_abandoned`."""
     if not parent.is_dir():  # the lock would make it
         raise FileNotFoundError(errno.ENOENT, "there is no such folder", str(parent))
     _remove_abandoned_in(parent)
@@ -73,7 +73,7 @@ def _remove_abandoned_in(parent: Path) -> None:
 
 
 def _remove_if_abandoned(folder: Path) -> bool:
-    """Whether the folder is gone."""
+    """Return whether the folder is gone."""
     try:
         with FileLock(_lock_file(folder), timeout=0):
             shutil.rmtree(folder, ignore_errors=True)

@@ -17,7 +17,7 @@ _OWNER_PREFIX = "dataset-"
 
 
 def unfinished_root(workspace: Workspace) -> Path:
-    """The folder that holds a folder for each unfinished training."""
+    """Return the folder that holds a folder for each unfinished training."""
     return workspace.models_folder / "unfinished"
 
 
@@ -36,7 +36,7 @@ def is_kept_for_training(connection: sa.Connection, workspace: Workspace, name: 
 
 
 def training_lock(folder: Path) -> FileLock:
-    """The lock that a training holds for as long as it works in `folder`."""
+    """Return the lock that a training holds for as long as it works in `folder`."""
     return FileLock(folder.with_suffix(".lock"))
 
 

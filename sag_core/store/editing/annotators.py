@@ -41,7 +41,7 @@ class Work:
         return list(dict.fromkeys(keys))
 
     def on_answer(self, key: AnswerKey) -> "Work":
-        """The part of it that is on one answer."""
+        """Return the part of it that is on one answer."""
         return Work(
             self.annotator,
             [annotation for annotation in self.annotations if annotation.answer_key == key],
@@ -49,7 +49,7 @@ class Work:
         )
 
     def describe(self) -> str:
-        """Such as "3 annotations and 1 draft"."""
+        """Return how much it is in words, such as "3 annotations and 1 draft"."""
         counts = {"annotation": len(self.annotations), "draft": len(self.drafts)}
         return " and ".join(plural(count, noun) for noun, count in counts.items() if count)
 
@@ -66,7 +66,7 @@ def _select_work(
 
 
 def list_annotators(dataset: Dataset) -> list[Work]:
-    """Each annotator's work, by name."""
+    """Return each annotator's work, by name."""
     with dataset.workspace.reading() as connection:
         return _select_work(connection, dataset)
 
@@ -155,6 +155,6 @@ def _remove_from_trash(connection: sa.Connection, dataset: Dataset, annotator: s
 
 
 def _without_name(file_name: str, annotator: str) -> str:
-    """The file's name with the annotator's erased, since tools name files after annotators."""
+    """Return the file's name with the annotator's erased, as tools name files after them."""
     whole_word = rf"(?<![^\W_]){re.escape(annotator)}(?![^\W_])"
     return re.sub(whole_word, "(erased)", file_name, flags=re.IGNORECASE)

@@ -81,7 +81,7 @@ def write_annotation(connection: sa.Connection, dataset: Dataset, annotation: An
 def _find_answer(
     connection: sa.Connection, dataset: Dataset, annotation: Annotation
 ) -> sa.Row[int, str]:
-    """The id and text of the annotation's answer, if a person may store the annotation there."""
+    """Return the id and text of the annotation's answer, if a person may annotate it so."""
     answers, questions, marks = schema.answers.c, schema.questions.c, schema.annotations.c
     answer = connection.execute(
         sa.select(answers.id, answers.text)
@@ -107,7 +107,7 @@ def _check_save(
     marks: Marks,
     seen: Marks | None,
 ) -> tuple[int, StoredMarks]:
-    """The answer's primary key and its stored marks, if they are what the author saw."""
+    """Return the answer's primary key and its stored marks, if they are what the author saw."""
     checked_name(annotator, "annotator")
     dataset.check_exists(connection)
     answer_pk, text = _find_answer(connection, dataset, marks.as_annotation(answer.key, annotator))

@@ -84,12 +84,12 @@ def set_language(
 
 
 def levels_up_to(top: float, step: float) -> tuple[float, ...]:
-    """The scores from 0 to `top` in steps, and `top` itself."""
+    """Return the scores from 0 to `top` in steps, and `top` itself."""
     return tuple(sorted({*(n * step for n in range(int(top / step) + 1)), top}))
 
 
 def _with_scale(stored: Contents, question: Question, top: float, step: float) -> Question:
-    """The question with a stated scale, on which the scores that were given stay."""
+    """Return the question with a stated scale, on which the scores that were given stay."""
     answers = [a for a in stored.answers.values() if a.question_id == question.question_id]
     given = {s for a in answers for s in (a.score, a.score2) if s is not None and s <= top}
     levels = tuple(sorted({*levels_up_to(top, step), *given}))

@@ -72,7 +72,7 @@ class HandBackSettings:
 
 
 def select_feedback(connection: sa.Connection, dataset_pk: int) -> dict[AnswerKey, EditedFeedback]:
-    """The edited feedback of a data set's answers, the latest changed last."""
+    """Return the edited feedback of a data set's answers, the latest changed last."""
     query = (
         sa.select(schema.questions.c.question_id, schema.answers.c.answer_id, _feedback.c.content)
         .select_from(_feedback.join(schema.answers).join(schema.questions))

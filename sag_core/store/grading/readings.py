@@ -26,12 +26,12 @@ def _select(dataset: Dataset, question_id: str, version: str, *columns: Any) -> 
 
 
 def read_texts(dataset: Dataset, question_id: str, version: str) -> set[str]:
-    """The texts of the question's answers that have a reading of this version."""
+    """Return the texts of the question's answers that have a reading of this version."""
     return {row.text for row in _select(dataset, question_id, version, _answers.c.text)}
 
 
 def load_readings(dataset: Dataset, question_id: str, version: str) -> dict[str, Any]:
-    """The question's readings of this version as JSON, by the answer's text."""
+    """Return the question's readings of this version as JSON, by the answer's text."""
     rows = _select(dataset, question_id, version, _answers.c.text, _readings.c.content)
     return {row.text: row.content for row in rows}
 

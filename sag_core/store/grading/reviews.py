@@ -24,7 +24,7 @@ _SCORE_FIELDS = ("score", "is_reviewed", "score_revision")
 
 
 def load_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[AnswerKey, Any]:
-    """The scores that the run has proposed for a question's answers, as JSON."""
+    """Return the scores that the run has proposed for a question's answers, as JSON."""
     questions = schema.questions.c
     query = (
         sa.select(schema.answers.c.answer_id, _proposals.c.content)

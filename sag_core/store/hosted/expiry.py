@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_RENEWALS = 600
 
 
 def expiry() -> float:
-    """When something that is used now expires."""
+    """Return when something that is used now expires."""
     return time.time() + read_config().keep_days * 24 * 3600
 
 

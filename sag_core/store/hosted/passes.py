@@ -18,7 +18,7 @@ def add_pass(home: Path, digest: str) -> None:
 
 
 def has_pass(home: Path, digest: str) -> bool:
-    """Whether the pass is in force. Asking counts as using it, and puts off its expiry."""
+    """Return whether the pass is in force. Asking counts as using it, and puts off its expiry."""
     query = _table.select().where(_table.c.digest == digest, _table.c.expires > time.time())
     with open_engine(home).connect() as connection:
         row = connection.execute(query).first()

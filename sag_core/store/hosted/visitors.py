@@ -40,7 +40,7 @@ def admit_visitor(home: Path) -> tuple[str, Workspace]:
 
 
 def find_visitor(home: Path, key: str) -> Workspace | None:
-    """The workspace that the key opens, or None. Finding it puts off its expiry."""
+    """Return the workspace that the key opens, or None. Finding it puts off its expiry."""
     query = _table.select().where(_table.c.name == _name(key), _table.c.expires > time.time())
     with open_engine(home).connect() as connection:
         if not (row := connection.execute(query).first()):

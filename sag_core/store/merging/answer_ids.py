@@ -28,7 +28,7 @@ class Recognised:
 
 
 def keyed_id(key: str, made_id: str) -> str:
-    """The id hashed again with a secret, so that nobody can test a class list against it."""
+    """Return the id hashed again with a secret, so that nobody can test a class list against it."""
     digest, _, count = made_id.partition("-")
     return f"{hmac.new(key.encode(), digest.encode(), 'sha256').hexdigest()[:8]}-{count}"
 
@@ -82,7 +82,7 @@ def recognise(
 
 
 def _row_key(answer: Answer) -> tuple[AnswerKey, str]:
-    """A key that is equal for rows that repeat each other, as when a file is given twice."""
+    """Return a key that is equal for rows that repeat each other, as when a file is given twice."""
     return answer.key, student_number(answer.extra)
 
 
@@ -97,7 +97,7 @@ def _row(entry: Entry[Answer], key: str) -> FileAnswer:
 
 
 def _new_ids(rows: Sequence[FileAnswer], taken: set[AnswerKey]) -> dict[FileAnswer, str]:
-    """Each row's own id, with a higher count at its end if another student has that one."""
+    """Return each row's own id, with a higher count at its end if another student has that one."""
     ids = {}
     counts: dict[tuple[str, str], int] = {}
     for row in rows:

@@ -90,7 +90,7 @@ def _is_same_person(row: FileAnswer, answer: Answer, seats_agree: bool, are_most
 def _seats_agree(
     rows: Sequence[FileAnswer], found: Mapping[FileAnswer, Answer], stored: Sequence[Answer]
 ) -> bool:
-    """Whether each student number that is stored comes with its stored text."""
+    """Return whether each student number that is stored comes with its stored text."""
     if not (numbered := [row for row in rows if row.number and row not in found]):
         return True
     seats = {(answer.question_id, student_number(answer.extra)) for answer in stored}

@@ -15,7 +15,7 @@ _SAME_PROMPT = 70
 
 
 def _is_another_question(known: Question, implied: Question) -> bool:
-    """Whether the prompts share too few words.
+    """Return whether the prompts share too few words.
 
     One may have been tidied, so they need not be equal.
     """
@@ -25,7 +25,7 @@ def _is_another_question(known: Question, implied: Question) -> bool:
 
 
 def with_implied(known: Question, implied: Question, scores: Collection[float]) -> Question:
-    """The question with its gaps filled from an answers file, so a questions table outranks it.
+    """Return the question with only its gaps filled from an answers file, as its table outranks it.
 
     Raises a SagError if the two contradict each other. `scores` are those that its answers have.
     """

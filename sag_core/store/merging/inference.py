@@ -17,7 +17,7 @@ MOST_LEVELS = 1001
 
 
 def infer_question(question: Question, answers: Sequence[Answer]) -> tuple[Question, list[Answer]]:
-    """The question with its scale and language, and its answers with their splits."""
+    """Return the question with its scale and language, and its answers with their splits."""
     limits.check(len(question.question_id), limits.ID_LENGTH, "its id has {} characters")
     limits.check(len(question.rubric.rows), limits.KEYPHRASES, "it has {} keyphrases")
     answers = _with_items_spelt_alike(question, answers)
@@ -37,7 +37,7 @@ def infer_question(question: Question, answers: Sequence[Answer]) -> tuple[Quest
 
 
 def _with_items_spelt_alike(question: Question, answers: Sequence[Answer]) -> list[Answer]:
-    """The answers with one spelling of each item: the rubric's, or else the first that was used."""
+    """Return the answers with one spelling of each item: the rubric's, or else the first used."""
     spelling: dict[str, str] = {}
     for item in (*question.rubric.items, *(item for a in answers for item in a.item_scores)):
         spelling.setdefault(fold(item), item)
@@ -50,7 +50,7 @@ def _with_items_spelt_alike(question: Question, answers: Sequence[Answer]) -> li
 
 
 def _draw_split(answers: Sequence[Answer], already: int) -> list[Answer]:
-    """The answers split 8:1:1 into train, dev and test.
+    """Return the answers split 8:1:1 into train, dev and test.
 
     It counts on from the `already` split answers, so that small imports keep the ratio.
     """
@@ -64,7 +64,7 @@ def _draw_split(answers: Sequence[Answer], already: int) -> list[Answer]:
 
 
 def _scale(question: Question, answers: Sequence[Answer]) -> Scale | None:
-    """The stated scale, or else one with 0 and all scores. A stored inferred one only grows."""
+    """Return the stated scale, or one with 0 and all scores. A stored inferred one only grows."""
     if question.levels:
         limits.check(len(question.levels), MOST_LEVELS, "it has {} levels")
         return Scale(question.levels)

@@ -14,7 +14,7 @@ _NAMED = 8
 def detected_language(
     question: Question, answers: Sequence[Answer], default: Language = "en"
 ) -> Language:
-    """The language of the answers, or of the question's own text where they do not tell."""
+    """Return the language of the answers, or of the question's own text where they do not tell."""
     keyphrases = (row.keyphrase for row in question.rubric.rows)
     context = [question.prompt, question.reference, *keyphrases]
     return detect_language((answer.text for answer in answers), context, default)
@@ -25,7 +25,7 @@ def with_final_languages(
     questions: Mapping[str, Question],
     answers: Mapping[str, Sequence[Answer]],
 ) -> dict[str, Question]:
-    """The questions of `answers`, which an import touched, each with its language.
+    """Return the questions of `answers`, which an import touched, each with its language.
 
     One whose answers are only numbers or terms takes the language of most others. A file that
     repeats a detected language, as an export does, changes nothing.
@@ -54,7 +54,7 @@ def with_final_languages(
 
 
 def language_notes(stored: Mapping[str, Question], questions: Mapping[str, Question]) -> list[str]:
-    """What to tell of a language that was detected anew, or whose negation is not understood."""
+    """Return notes on a language that was detected anew, or whose negation is not understood."""
     changed: dict[tuple[Language, Language], list[str]] = {}
     caveats: dict[str, None] = {}
     for name, question in questions.items():

@@ -123,7 +123,7 @@ class _AnswerFinder:
             self._by_text.add(comparable(answer.text), answer)
 
     def find(self, entry: Entry[Markup], new_answers: list[Entry[Answer]]) -> Answer:
-        """The answer with the markup's `answer_id` or, if it gives none, with its text.
+        """Return the answer with the markup's `answer_id` or, if it gives none, with its text.
 
         Raises a SagError if there is not exactly one, and none may be added to `new_answers`.
         """
@@ -158,7 +158,7 @@ class _AnswerFinder:
         return new
 
     def _made_id(self, entry: Entry[Markup]) -> str:
-        """An id from the text, which differs if that is in two tasks or twice for one annotator."""
+        """Return an id from the text, distinct if that is in two tasks or twice for one person."""
         markup = entry.record
         text, question_id = comparable(markup.text or ""), markup.about.get("question_id")
         digest = hashlib.sha256(text.encode()).hexdigest()

@@ -58,7 +58,7 @@ class Merged:
 def merge(
     before: Contents, bundle: Bundle, options: ImportOptions, *, has_graders: bool = True
 ) -> Merged:
-    """The contents with the bundle added. Raises an `InputError` with every problem.
+    """Return the contents with the bundle added. Raises an `InputError` with every problem.
 
     That is a `DoubtError` where the user has only to say what they mean.
     `has_graders` says that runs or their scores rest on the stored scales.
@@ -103,7 +103,7 @@ class _Merger:
     def distinct(
         self, entries: Sequence[Entry[Record]], key: Callable[[Record], Hashable], what: str
     ) -> Iterator[Entry[Record]]:
-        """The first entry with each key.
+        """Yield the first entry with each key.
 
         A later one that differs is a problem: only one can be kept.
         """
@@ -129,13 +129,13 @@ class _Merger:
         old: Record,
         entry: Entry[Record],
     ) -> Record:
-        """`old` with the row laid over it. Counts the rows for which clearing matters."""
+        """Return `old` with the row laid over it, and count the row if clearing matters for it."""
         kept, cleared = update(old, entry, False), update(old, entry, True)
         self.clearable += kept != cleared
         return cleared if self.options.clear_empty else kept
 
     def question(self, question_id: str, where: str) -> Question:
-        """The question with this id, added if it is new. `where` is noted for messages about it."""
+        """Return the question with this id, added if it is new. `where` is noted for messages."""
         self.question_rows.setdefault(question_id, where)
         return self.after.questions.setdefault(question_id, Question(question_id))
 
@@ -171,7 +171,7 @@ class _Merger:
                 self.after.answers[new.key] = new
 
     def forget_corrected_scales(self, before: Contents) -> None:
-        """Where the file corrects a score, such as 22 for 2, the scale is inferred afresh."""
+        """Have the scale inferred afresh where the file corrects a score, such as 22 for 2."""
         corrected, reviewed = set(), set()
         for key, old in before.answers.items():
             new = self.after.answers[key]
@@ -183,7 +183,7 @@ class _Merger:
             self.after.questions[name] = replace(self.after.questions[name], scale=None)
 
     def drop_overruled_splits(self, before: Contents) -> None:
-        """Where the file states splits of its own, drop the drawn ones, so the two never mix."""
+        """Drop the drawn splits where the file states its own, so that the two never mix."""
         stated = {entry.record.key for entry in self.bundle.answers if entry.record.split}
         drawn = {name for name, question in before.questions.items() if question.split_is_drawn}
         overruled = {
@@ -327,7 +327,7 @@ class _Merger:
 
 
 def _annotation_problem(annotation: Annotation, answer: Answer | None) -> str | None:
-    """Why the annotation cannot be stored on this answer; None if it can."""
+    """Return why the annotation cannot be stored on this answer; None if it can."""
     if len(annotation.annotator) > limits.ID_LENGTH:
         return f"the annotator's name is longer than {limits.ID_LENGTH} characters."
     if not answer:

@@ -49,7 +49,7 @@ def doubts_about_quizzes(
 
 
 def _is_same_prompt(one: str, other: str) -> bool:
-    """Whether both have the same words, in any order, as choices are shuffled."""
+    """Return whether both have the same words, in any order, as choices are shuffled."""
     words = [sorted(re.findall(r"\w+", fold(prompt))) for prompt in (one, other)]
     return bool(words[0]) and words[0] == words[1]
 
@@ -66,7 +66,7 @@ class _KnownAnswers:
                 self._attempts.add((answer.key, times))
 
     def are_repeated_in(self, answers: list[Answer]) -> bool:
-        """Whether the answers hold a known attempt, with its student, text and times.
+        """Return whether the answers hold a known attempt, with its student, text and times.
 
         A spreadsheet may have rewritten the times. Then nearly all students must have their known
         texts, and most of those must differ, as "True" and "False" do not.

@@ -48,7 +48,7 @@ def times_of(answer: Answer) -> tuple[str, ...]:
 
 
 def is_distinctive(texts: Sequence[Hashable]) -> bool:
-    """Whether the texts vary so much that no other class would give them in this order."""
+    """Return whether the texts vary so much that no other class would give them in this order."""
     counts = Counter(texts)
     unique = sum(count == 1 for count in counts.values())
     uncommon = len(texts) - max(counts.values(), default=0)
@@ -60,7 +60,7 @@ def _content(answer: Answer) -> tuple[str, str]:
 
 
 def _filled(columns: Mapping[str, str], titles: Iterable[str]) -> Hashable:
-    """The (title, cell) pairs of those of these columns that are not empty."""
+    """Return the (title, cell) pairs of those of these columns that are not empty."""
     return frozenset((title, cell) for title in titles if (cell := columns.get(title, "").strip()))
 
 
@@ -168,7 +168,7 @@ class AnswerMatcher:
             self._pair(scored, lambda row: details(row.answer), details)
 
     def _numbers_mean_the_same_people(self) -> bool:
-        """Whether the file's student numbers stand for the same people as the stored ones.
+        """Return whether the file's student numbers stand for the same people as the stored ones.
 
         Short ones may start at 1 in each class. Then most of a number's answers differ.
         """
@@ -185,7 +185,7 @@ class AnswerMatcher:
         return 2 * sum(agree) > len(agree)
 
     def _in_gaps(self) -> list[Answer]:
-        """The stored answers that the file lacks, though it has those stored around them."""
+        """Return the stored answers that the file lacks, though it has those stored around them."""
         by_question = grouped(self._stored.values(), lambda answer: answer.question_id)
         missing = []
         for answers in by_question.values():
@@ -200,7 +200,7 @@ class AnswerMatcher:
         return missing
 
     def _unchanged_columns(self) -> set[str]:
-        """The stored columns in which all rows matched so far agree with their stored answers."""
+        """Return the stored columns in which all rows matched so far agree with their answers."""
         shared, changed = set(), set()
         for row, answer in self.found.items():
             for title in row.answer.extra.keys() & answer.extra.keys():

@@ -17,7 +17,7 @@ _MOST_OF_A_TEXT = 0.7
 
 
 def takes_score(old: Answer, entry: Entry[Answer], clear: bool = False) -> bool:
-    """Whether the row's score replaces the stored one.
+    """Return whether the row's score replaces the stored one.
 
     The file that was uploaded to be graded must not undo the grading when it comes again.
     """

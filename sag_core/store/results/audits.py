@@ -13,7 +13,7 @@ _audits = schema.audits.c
 
 
 def load_audit_json(run: Run, subject: str) -> Any:
-    """What is stored about the subject, or None. A visitor's own goes before the operator's."""
+    """Return what is stored on the subject, or None. A visitor's goes before the operator's."""
     workspace = run.dataset.workspace
     query = (
         sa.select(_audits.content)

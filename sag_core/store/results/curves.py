@@ -99,7 +99,7 @@ def data_digest(dataset: Dataset, question_ids: Sequence[str]) -> str:
 
 
 def list_curves(dataset: Dataset) -> list[Curve]:
-    """The data set's experiments, newest first, without those in the trash."""
+    """Return the data set's experiments, newest first, without those in the trash."""
     table = schema.curves
     query = table.select().where(table.c.dataset_pk == dataset.id, table.c.deleted_at.is_(None))
     query = query.order_by(table.c.id.desc())
@@ -158,7 +158,7 @@ def curve_of(job: Job, curves: Sequence[Curve]) -> Curve | None:
 
 
 def jobs_with_design(dataset: Dataset, design: CurveDesign) -> list[Job]:
-    """The learning-curve jobs of this design, oldest first."""
+    """Return the learning-curve jobs of this design, oldest first."""
     return [
         job
         for job in list_jobs(dataset)
@@ -167,7 +167,7 @@ def jobs_with_design(dataset: Dataset, design: CurveDesign) -> list[Job]:
 
 
 def jobs_of(curve: Curve) -> list[Job]:
-    """The jobs that were asked to train this experiment, oldest first."""
+    """Return the jobs that were asked to train this experiment, oldest first."""
     curves = list_curves(curve.dataset)
     return [
         job
@@ -185,7 +185,7 @@ def delete_curve(curve: Curve) -> None:
 
 
 def load_points(curve: Curve) -> dict[str, list[PointResult]]:
-    """The finished models' results, by fingerprint."""
+    """Return the finished models' results, by fingerprint."""
     points = schema.curve_points
     query = points.select().where(
         points.c.dataset_pk == curve.dataset.id, points.c.fingerprint.in_(curve.fingerprints)

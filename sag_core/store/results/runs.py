@@ -126,7 +126,7 @@ def tested_answer(
 
 
 def check_run_name(workspace: Workspace, name: str) -> str:
-    """The name, trimmed. Raises SagError if it is invalid or taken."""
+    """Return the name, trimmed. Raises SagError if it is invalid or taken."""
     name = checked_name(name, "run")
     runs = schema.runs.c
     with workspace.reading() as connection:  # a visitor's may be on a data set that is now hidden
@@ -137,7 +137,7 @@ def check_run_name(workspace: Workspace, name: str) -> str:
 
 
 def unused_run_name(dataset: Dataset, grader: str, also_taken: Collection[str] = ()) -> str:
-    """A name such as “class bert 2” that no run has."""
+    """Return a name such as “class bert 2” that no run has."""
     taken = {*run_names(dataset.workspace), *also_taken}
     names = (f"{dataset.name[:60]} {grader} {number}" for number in count(1))
     return next(name for name in names if name not in taken)
@@ -149,7 +149,7 @@ def _readable(workspace: Workspace) -> sa.ColumnElement[bool]:
 
 
 def run_names(workspace: Workspace) -> list[str]:
-    """The names of the runs that the workspace can see, oldest first."""
+    """Return the names of the runs that the workspace can see, oldest first."""
     runs = schema.runs.c
     with workspace.reading() as connection:
         visible = [dataset.id for dataset in select_datasets(connection, workspace)]
@@ -235,7 +235,7 @@ def _select_runs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> lis
 
 
 def every_run(workspace: Workspace) -> list[Run]:
-    """The runs that the workspace can see: its own first, and then newest first."""
+    """Return the runs that the workspace can see: its own first, and then newest first."""
     return _select_runs(workspace, sa.true())
 
 
@@ -244,12 +244,12 @@ def run_by_id(workspace: Workspace, run_id: int) -> Run | None:
 
 
 def list_runs(dataset: Dataset) -> list[Run]:
-    """The data set's runs, newest first."""
+    """Return the data set's runs, newest first."""
     return _select_runs(dataset.workspace, schema.runs.c.dataset_pk == dataset.id)
 
 
 def get_run(workspace: Workspace, name: str) -> Run:
-    """The named run. If there is none, the error lists the names that there are."""
+    """Return the named run. If there is none, the error lists the names that there are."""
     if runs := _select_runs(workspace, schema.runs.c.name == name.strip()):
         return runs[0]
     raise not_found("run", name, run_names(workspace))
@@ -270,7 +270,7 @@ def delete_run(run: Run) -> None:
 
 
 def load_trained_on(run: Run) -> list[dict[str, list[AnswerKey]]]:
-    """For each model, the keys of its `train` and its `dev` answers."""
+    """Return the keys of each model's `train` and `dev` answers."""
     with run.dataset.workspace.reading() as connection:
         stored = connection.scalar(
             sa.select(schema.runs.c.trained_on).where(schema.runs.c.id == run.id)
@@ -284,12 +284,12 @@ def training_keys(run: Run) -> set[AnswerKey]:
 
 
 def load_graded(run: Run, question_ids: Collection[str] | None = None) -> list[Graded]:
-    """The run's test answers that got a score, in the order of their import."""
+    """Return the run's test answers that got a score, in the order of their import."""
     return [found for found in load_tested(run, question_ids) if isinstance(found, Graded)]
 
 
 def load_unscored(run: Run, question_ids: Collection[str] | None = None) -> list[Unscored]:
-    """The run's test answers that got no score, in the order of their import."""
+    """Return the run's test answers that got no score, in the order of their import."""
     return [found for found in load_tested(run, question_ids) if isinstance(found, Unscored)]
 
 

@@ -19,7 +19,7 @@ def _of_run(run: Run, *columns: Any) -> sa.Select[Any]:
 def load_weights(
     run: Run, method_key: str, prediction_ids: Collection[int] | None = None
 ) -> dict[int, Any]:
-    """One method's stored weights as JSON, by prediction id.
+    """Return one method's stored weights as JSON, by prediction id.
 
     With very many `prediction_ids`, those of the run's other predictions come too.
     """
@@ -32,7 +32,7 @@ def load_weights(
 
 
 def count_weights(run: Run) -> dict[str, int]:
-    """How many of the run's predictions have weights, by method key."""
+    """Return how many of the run's predictions have weights, by method key."""
     query = _of_run(run, _weights.c.method_key, sa.func.count().label("total")).group_by(
         _weights.c.method_key
     )
@@ -64,7 +64,7 @@ def has_weights(run: Run, method_key: str) -> bool:
 
 
 def predictions_with_weights(run: Run, method_key: str) -> set[int]:
-    """The predictions that have weights under this key."""
+    """Return the predictions that have weights under this key."""
     query = _of_run(run, _weights.c.prediction_pk).where(_weights.c.method_key == method_key)
     with run.dataset.workspace.reading() as connection:
         return set(connection.scalars(query))

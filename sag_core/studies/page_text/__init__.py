@@ -26,14 +26,14 @@ class PageText:
     sections: Mapping[str, Mapping[str, str]]
 
     def __call__(self, key: str, /, **values: object) -> str:
-        """The text under the key `section.name`, with its {placeholders} filled in."""
+        """Return the text under the key `section.name`, with its {placeholders} filled in."""
         section, name = key.split(".")
         return self.sections[section][name].format(**values)
 
 
 @cache
 def page_text(language: Language) -> PageText:
-    """The language's table. Raises `SagError` if it has none."""
+    """Return the language's table. Raises `SagError` if it has none."""
     if language not in PAGE_LANGUAGES:
         raise SagError(
             f"Participants' pages do not come in “{language}”. "

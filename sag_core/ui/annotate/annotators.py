@@ -15,7 +15,7 @@ from sag_core.ui.common.session import key_for
 
 
 def offer_deleting(dataset: Dataset, work: Work, answer_key: AnswerKey | None, label: str) -> None:
-    """A button that moves an annotator's work to the trash: that on one answer, or all of it."""
+    """Show a button that moves an annotator's work to the trash: that on one answer, or all."""
     chosen = work.on_answer(answer_key) if answer_key else work
     confirm_button(
         label,

@@ -35,7 +35,7 @@ def _do_nothing() -> None:
 
 
 def _combined(mine: Marks, other: Marks) -> Marks:
-    """Both sets of marks. Where they overlap, or both have a score, `mine` win."""
+    """Return both sets of marks. Where they overlap, or both have a score, `mine` win."""
     apart = [
         o for o in other.spans if all(o.end <= m.start or m.end <= o.start for m in mine.spans)
     ]
@@ -69,7 +69,7 @@ class MarkEditor:
         marks: Marks | None,
         text: PageText = ENGLISH,
     ) -> "MarkEditor":
-        """The session's editor of that name. A new one starts with `marks`."""
+        """Return the session's editor of that name. A new one starts with `marks`."""
         if name not in st.session_state:
             st.session_state[name] = cls(name, passage, store, marks, text)
         editor: MarkEditor = st.session_state[name]
@@ -128,7 +128,7 @@ class MarkEditor:
             self._restart(marks, self._seen)
 
     def show(self, items: Mapping[str, Polarity] | None = None) -> None:
-        """The highlighter, with a pen for each of the rubric's `items`."""
+        """Show the highlighter, with a pen for each of the rubric's `items`."""
         is_new = self._key not in st.session_state
         highlighter(
             self._passage,
@@ -162,12 +162,12 @@ class MarkEditor:
     def show_finish_button(
         self, label: str, then: Callable[[], None] = _do_nothing, **button: Any
     ) -> None:
-        """The button that makes the marks count, and calls `then` if it did."""
+        """Show the button that makes the marks count, and calls `then` if it did."""
         finish = guarded(partial(self._finish, self._key, then))
         st.button(label, type="primary", key=f"finish {self._key}", on_click=finish, **button)
 
     def show_questions(self, then: Callable[[], None] = _do_nothing) -> None:
-        """What the author has to decide, if anything: whose marks to keep, or to mark nothing."""
+        """Ask what the author has to decide, if any: whose marks to keep, or to mark nothing."""
         if not self._is_saved and self._stored != self._seen:
             self._show_conflict(self._stored)
         elif self._asks_if_empty:

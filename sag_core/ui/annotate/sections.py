@@ -23,7 +23,7 @@ ANNOTATOR = "annotator"
 
 
 def reading_order(answers: Sequence[Answer]) -> list[Answer]:
-    """The answers in the order in which they are annotated: test answers first, shuffled.
+    """Return the answers in the order in which they are annotated: test answers first, shuffled.
 
     Alignment uses the test answers, and files are often sorted by score.
     """
@@ -33,7 +33,7 @@ def reading_order(answers: Sequence[Answer]) -> list[Answer]:
 
 
 def _item_polarities(question: Question, answers: Sequence[Answer]) -> dict[str, Polarity]:
-    """Each item's polarity: negative if it can only take points away."""
+    """Return each item's polarity: negative if it can only take points away."""
     points = [(row.item_name, row.points) for row in question.rubric.rows]
     points += [pair for answer in answers for pair in answer.item_scores.items()]
     gaining, losing = {item for item, p in points if p > 0}, {item for item, p in points if p < 0}
@@ -41,7 +41,7 @@ def _item_polarities(question: Question, answers: Sequence[Answer]) -> dict[str,
 
 
 def _starting_answer(answers: Sequence[Answer], work: Work) -> str:
-    """The id of the latest draft's answer, or else of the first that is not annotated."""
+    """Return the id of the latest draft's answer, or else of the first that is not annotated."""
     known = {answer.key for answer in answers}
     done = {annotation.answer_key for annotation in work.annotations}
     drafted = [draft.answer_key for draft in reversed(work.drafts) if draft.answer_key in known]

@@ -33,7 +33,7 @@ _INTRODUCTION = (
 
 @lru_cache(maxsize=16)
 def _audit_calls(run: Run, question_id: str | None, last_audited: float | None) -> int:
-    """The calls of the next audit. They depend on what the last one scored, hence its time."""
+    """Return the next audit's calls. They depend on what the last one scored, hence its time."""
     return audit_calls(run, question_id)
 
 
@@ -54,7 +54,7 @@ def choose_question(run: Run) -> str | None:
 
 
 def wait_for_audit(run: Run, question_id: str | None) -> Audit | None:
-    """The stored audit. If there is none, show the button that starts its job, or that job."""
+    """Return the stored audit. With none, show the button that starts its job, or that job."""
     request = AuditRequest(run.id, question_id)
     job, audit = find_auditing(run, request), load_audit(run, question_id)
     if job:

@@ -38,7 +38,7 @@ _SEEDS_AT_ONCE = 2
 
 
 def stored_stability(run: Run) -> Stability:
-    """The run's stability, from the seeds and the word weights that are stored so far."""
+    """Return the run's stability, from the seeds and the word weights that are stored so far."""
     runs = seed_runs(run)
     if not (explainers := _explainers(runs)):
         return Stability(runs)
@@ -47,7 +47,7 @@ def stored_stability(run: Run) -> Stability:
 
 
 def _explainers(runs: Sequence[Run]) -> list[Explainer]:
-    """One for each seed; none if there is only one seed. All use each method's present version."""
+    """Return an explainer for each of several seeds, with each method's present version."""
     return [recomputing(frame.explainer_of(run.dataset, run)) for run in runs if len(runs) > 1]
 
 
@@ -76,7 +76,7 @@ def _figures(key: str, _explainers: Sequence[Explainer], _methods: Sequence[str]
 
 
 def _seed_jobs(run: Run) -> list[Job]:
-    """The trainings of the run's other seeds that are under way, failed or were cancelled."""
+    """Return the trainings of the run's other seeds that are under way, failed or cancelled."""
     unfinished = [j for j in list_jobs(run.dataset) if j.kind == "train" and j.state != "done"]
     return [
         job
@@ -90,7 +90,7 @@ def _settings(run: Run) -> TrainSettings:
 
 
 def _cost_of_a_seed(run: Run) -> tuple[float, int] | str:
-    """The seconds and the calls that one more seed takes, or why there cannot be one."""
+    """Return the seconds and the calls that one more seed takes, or why there cannot be one."""
     try:
         check_repeatable(run)
         plan = plan_seed(run, run.record.settings.seed)

@@ -21,7 +21,7 @@ def _cached_for_run(compute: Callable[..., Any], run: Run, *arguments: Hashable)
 
 
 def cached_for_run(compute: Callable[..., Result], run: Run, *arguments: Hashable) -> Result:
-    """`compute(run, *arguments)`, cached for all who see the run. It must not read annotations."""
+    """Return `compute(run, *arguments)`, cached for all viewers. It must read no annotations."""
     result: Result = _cached_for_run(compute, run.shareable, *arguments)
     return result
 
@@ -31,7 +31,7 @@ def score_report(run: Run) -> ScoreReport:
 
 
 def cache_key_of(explainer: Explainer) -> Hashable:
-    """A cache key that changes with the data set, the run, its weights and the matchers."""
+    """Return a cache key that changes with the data set, the run, its weights and the matchers."""
     weights = tuple(sorted(count_weights(explainer.run).items())) if explainer.run else ()
     matchers = tuple(explainer.matcher_for(q).name for q in explainer.questions.values())
     return explainer.dataset, explainer.run, weights, matchers
@@ -49,6 +49,6 @@ def cached_under(key: object, compute: Callable[[], Result]) -> Result:
 
 
 def cached(compute: Callable[..., Result], alignment: Alignment, *arguments: object) -> Result:
-    """`compute(alignment, *arguments)`, cached until the data or the options change."""
+    """Return `compute(alignment, *arguments)`, cached until the data or the options change."""
     key = compute.__qualname__, cache_key_of(alignment.explainer), alignment.options, arguments
     return cached_under(key, lambda: compute(alignment, *arguments))

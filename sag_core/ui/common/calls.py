@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 def confirm_calls(run: Run, calls: int, key: str, *, why: str = "", label: str = "") -> bool:
-    """Whether the calls are free, or the user has just allowed them with the button shown here.
+    """Return whether the calls are free, or the user has just allowed them with the button here.
 
     The button's key holds the number, so a click allows only the number that was on screen.
     `why` is shown above the calls' cost, and `label` replaces the button's usual one.
@@ -38,7 +38,7 @@ def confirm_calls(run: Run, calls: int, key: str, *, why: str = "", label: str =
 
 
 def with_confirmed_calls(run: Run, action: Callable[[], Result], key: str) -> Result | None:
-    """The result of `action`, or None while it waits for the user to allow its calls."""
+    """Return the result of `action`, or None while it waits for the user to allow its calls."""
     try:
         return action()
     except CallsNotAllowedError as error:

@@ -17,7 +17,7 @@ _HELD = ("dataset", "run")
 
 
 def _wanted() -> dict[str, str]:
-    """What the user has asked for, by name. A new session takes it from the URL."""
+    """Return what the user has asked for, by name. A new session takes it from the URL."""
     if "wanted" not in st.session_state:
         st.session_state.wanted = {
             name: st.query_params[name] for name in _NAMES if name in st.query_params
@@ -29,7 +29,7 @@ def _wanted() -> dict[str, str]:
 
 
 def _missing() -> dict[str, tuple[str, str]]:
-    """The choices that were not found, by name, each with a sentence that says so."""
+    """Return the choices that were not found, by name, each with a sentence that says so."""
     missing: dict[str, tuple[str, str]] = st.session_state.setdefault("missing", {})
     return missing
 
@@ -88,7 +88,7 @@ def enter_page(page: str) -> None:
 
 
 def resolve(name: str, options: Sequence[str], default: str | None = None) -> str:
-    """The wanted option if it is among `options`, else the default, else the first."""
+    """Return the wanted option if it is among `options`, else the default, else the first."""
     check_present(name, options)
     wanted = _wanted().get(name)
     if name in _HELD and wanted not in options:

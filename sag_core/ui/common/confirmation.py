@@ -21,7 +21,7 @@ def confirm_button(
     disabled: bool = False,
     kind: Literal["primary", "secondary", "tertiary"] = "tertiary",
 ) -> None:
-    """A button `label` that shows the Markdown `question`, and a button `confirm` for `action`.
+    """Show a button `label` that asks the Markdown `question`, and one, `confirm`, for `action`.
 
     `target` must name the very thing acted on, such as "run 12". Streamlit sends a click to
     whichever widget has its key now, so a second click then finds no button, and not the next

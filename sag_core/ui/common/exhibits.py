@@ -52,7 +52,7 @@ def show_chart(exhibit: Exhibit, key: str, **widget: Any) -> None:
 
 
 def table_menu(table: ResultTable, title: str, key: str, *, shows_table: bool = False) -> None:
-    """A button that opens a table's downloads, and the table itself if it is not in the open."""
+    """Show a button that opens a table's downloads and, with `shows_table`, the table itself."""
     label, icon = ("Table", "table") if shows_table else ("Download", "download")
     with st.popover(label, type="tertiary", icon=f":material/{icon}:"):
         with st.container(horizontal=True):

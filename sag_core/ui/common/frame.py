@@ -66,7 +66,7 @@ class Context:
 
 
 def explainer_of(dataset: Dataset, run: Run | None) -> Explainer:
-    """The cached explainer of a data set and run. It downloads no model."""
+    """Return the cached explainer of a data set and run. It downloads no model."""
     if run and not run.is_read_only:
         return _explainer(dataset, run)
     return _explainer(dataset.shareable, run and replace(run, dataset=dataset.shareable))
@@ -74,12 +74,12 @@ def explainer_of(dataset: Dataset, run: Run | None) -> Explainer:
 
 @lru_cache(maxsize=16)
 def _explainer(dataset: Dataset, run: Run | None) -> Explainer:
-    """Cached by handles that hold the workspace and the revision, so never stale or another's."""
+    """Return an explainer, cached by handles whose workspace and revision keep it safe to reuse."""
     return Explainer(dataset, run, download=False)
 
 
 def current() -> Context:
-    """The context of the page that is being drawn."""
+    """Return the context of the page that is being drawn."""
     context: Context = st.session_state.context
     return context
 

@@ -35,7 +35,7 @@ _REFRESH_SECONDS = 1.5
 
 
 def active_ids(workspace: Workspace) -> set[int]:
-    """The ids of the workspace's queued and running jobs."""
+    """Return the ids of the workspace's queued and running jobs."""
     return {job.id for job in active_jobs(workspace)}
 
 
@@ -149,7 +149,7 @@ def wait_for_weights(
     needed: Sequence[Case],
     next_up: Sequence[Case] = (),
 ) -> bool:
-    """Whether the needed weights are stored. If not, a job computes them, then `next_up`'s.
+    """Return whether the needed weights are stored. If not, a job computes them, then `next_up`'s.
 
     An expensive grader is called only for the needed ones, and only once the user allows it.
     """

@@ -14,7 +14,7 @@ _WORD_JOINER = "\u2060"
 
 
 def escape_markdown(text: str) -> str:
-    """Markdown that shows exactly `text`."""
+    """Return Markdown that shows exactly `text`."""
     text = with_isolated_quotations(text)
     escaped = _PUNCTUATION.sub(r"\\\g<0>", _REWRITTEN.sub(_WORD_JOINER, text))
     return "  \n".join(line.strip() for line in escaped.splitlines())

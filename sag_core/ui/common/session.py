@@ -22,18 +22,18 @@ _STAY_IN_VIEW = """<style>div:has(> [class*="st-key-notice_"]) {
 
 
 def workspace() -> Workspace:
-    """The workspace that this session has open."""
+    """Return the workspace that this session has open."""
     handle: Workspace = st.session_state.workspace
     return handle
 
 
 def secret() -> str:
-    """This browser's pass. The local user and participants have none."""
+    """Return this browser's pass. The local user and participants have none."""
     return str(st.session_state.get("secret", ""))
 
 
 def key_for(*parts: object) -> int:
-    """A number that stands for `parts` in a widget's key, which cannot hold just any text."""
+    """Return a number that stands for `parts` in a widget's key, as not every text fits one."""
     return seeded(*parts).getrandbits(64)
 
 
@@ -54,7 +54,7 @@ def showing_errors() -> Iterator[None]:
 
 
 def guarded(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
-    """`action` as a widget's callback that checks the pass first, and shows any error.
+    """Return `action` as a widget's callback that checks the pass first, and shows any error.
 
     A callback runs before the page, so the page's own checks and error handler do not cover it.
     """
@@ -70,7 +70,7 @@ def guarded(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
 
 
 def on_change(key: str, action: Callable[[Any], object]) -> Callable[[], None]:
-    """A callback that gives `action` the value of the widget `key`.
+    """Return a callback that gives `action` the value of the widget `key`.
 
     It does nothing if a switch of workspace has cleared that value meanwhile.
     """

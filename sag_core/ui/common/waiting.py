@@ -11,12 +11,12 @@ _OWN_MESSAGE = "waiting message"
 
 
 def announce_waits() -> None:
-    """From now on, a write that is held up says so on the page that asked for it."""
+    """Have each write that is held up from now on say so on the page that asked for it."""
     wait_listeners.add(_show)
 
 
 def announce_waits_as(message: str) -> None:
-    """In this session, say that a write is held up in these words."""
+    """Have this session say in these words that a write is held up."""
     st.session_state[_OWN_MESSAGE] = message
 
 

@@ -38,7 +38,7 @@ _untested_cases = lru_cache(maxsize=8)(untested_cases)
 
 
 def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]) -> list[Case]:
-    """The listed answers, starting with the chosen one. Empty if none is chosen.
+    """Return the listed answers, starting with the chosen one. Empty if none is chosen.
 
     A search and "Grader wrong" list other questions' answers too, and choosing one of those
     changes the page's question.
@@ -128,7 +128,7 @@ def _jaccards(alignment: Alignment, methods: Sequence[str]) -> dict[AnswerKey, f
 
 
 def _default_answer(alignment: Alignment, cases: Sequence[Case]) -> Case:
-    """The answer to open first: a marked or quoted one, else one that scored. A 0 shows little."""
+    """Return the answer to open first: a marked or quoted one, else one that scored above 0."""
     marked = (case for case in cases if case.answer.key in alignment.gold.marks)
     scoring = (case for case in cases if case.answer.score)
     quoted = (case for case in cases if _is_quoted(case))
@@ -136,7 +136,7 @@ def _default_answer(alignment: Alignment, cases: Sequence[Case]) -> Case:
 
 
 def _is_quoted(case: Case) -> bool:
-    """Whether the grader quotes any of the answer."""
+    """Return whether the grader quotes any of the answer."""
     return bool(placed_quotations(case))
 
 
@@ -194,7 +194,7 @@ def _show_previous_and_next(listed: Sequence[Case], at: int) -> None:
 
 
 def _go_to(label: str, listed: Sequence[Case], target: int, **widget: Any) -> None:
-    """A button that opens the answer at position `target`, disabled if there is none."""
+    """Show a button that opens the answer at position `target`, disabled if there is none."""
     if 0 <= target < len(listed):
         st.button(label, on_click=_open, args=(listed[target],), **widget)
     else:

@@ -115,7 +115,7 @@ def choose_head(run: Run | None) -> HeadChoice | None:
 def head_rows(
     explainer: Explainer, case: Case, choice: HeadChoice | None
 ) -> list[tuple[str, Explanation | None]]:
-    """The chosen head's (subtitle, explanation), as `compare` takes further rows."""
+    """Return the chosen head's (subtitle, explanation), as `compare` takes further rows."""
     if not choice:
         return []
     layer, head = choice

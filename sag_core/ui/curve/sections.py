@@ -39,7 +39,7 @@ _NOT_BEGUN = -1
 
 
 def choose_design(dataset: Dataset) -> CurveDesign | None:
-    """Widgets for a new experiment. None until a size and a grader are chosen."""
+    """Ask for a new experiment, and return it; None until a size and a grader are chosen."""
     counts = count_answers(dataset)
     form = f"curve form {dataset.id}"
     left, middle, right = st.columns([3, 3, 1])
@@ -108,7 +108,7 @@ def choose_design(dataset: Dataset) -> CurveDesign | None:
     ttl=60, max_entries=32, show_spinner="Working out the cost…", hash_funcs={Dataset: repr}
 )
 def _preview(dataset: Dataset, design: CurveDesign) -> tuple[str, int | None]:
-    """What the experiment costs and its calls to expensive graders, or an error and None."""
+    """Return the experiment's cost and its calls to expensive graders, or an error and None."""
     try:
         plan = plan_curve(dataset, design)
         return plan.describe(), plan.calls
@@ -127,7 +127,7 @@ def _submit(dataset: Dataset, design: CurveDesign, allowed_calls: int) -> None:
 
 
 def start(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
-    """The experiment's cost, and the button that starts it."""
+    """Show the experiment's cost, and the button that starts it."""
     message, calls = _preview(dataset.shareable, design)
     with st.container(horizontal=True, vertical_alignment="center"):
         is_asked = forms.submit_button(
@@ -200,7 +200,7 @@ def _offer_resuming(curve: Curve, label: str) -> None:
 
 
 def show_results(dataset: Dataset, curves: list[Curve]) -> None:
-    """The chosen experiment's state, tables and charts."""
+    """Show the chosen experiment's state, tables and charts."""
     row = st.container(horizontal=True, vertical_alignment="bottom")
     with row:
         curve = _choose_curve(dataset, curves)

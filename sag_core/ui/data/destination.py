@@ -50,7 +50,7 @@ def find_class(
 
 
 def questions_in(workspace: Workspace, name: str) -> dict[str, Question]:
-    """The questions of the data set with this name; none if it does not exist yet."""
+    """Return the questions of the data set with this name; none if it does not exist yet."""
     found = [dataset for dataset in list_datasets(workspace) if dataset.name == name]
     return load_questions(found[0]) if found else {}
 

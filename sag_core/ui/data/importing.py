@@ -180,7 +180,7 @@ def _preview(
 
 
 def _upload_key(uploads: Sequence[Upload]) -> str:
-    """A digest of the upload for widgets' keys, so that no choice carries over to the next."""
+    """Return the upload's digest for widgets' keys, so that no choice carries over to the next."""
     digest = hashlib.sha256()
     for upload in uploads:
         digest.update(upload.data)
@@ -252,14 +252,14 @@ def _show_report(report: ImportReport) -> None:
 
 
 def _in_future(change: str) -> str:
-    """A change such as "Added 3 answers." as "Saving will add 3 answers."."""
+    """Reword a change such as "Added 3 answers." as "Saving will add 3 answers."."""
     verb, _, rest = change.partition(" ")
     verbs = {"Added": "add", "Updated": "update", "Replaced": "replace", "Cleared": "clear"}
     return f"Saving will {verbs.get(verb, verb.lower())} {rest}"
 
 
 def _listed(heading: str, problems: Sequence[str]) -> str:
-    """Markdown for a bold heading and a list of the first problems."""
+    """Return Markdown for a bold heading and a list of the first problems."""
     shown = first_few(problems, _PROBLEMS_SHOWN)
     lines = [f"- {escape_markdown(' '.join(problem.splitlines()))}" for problem in shown]
     return "\n".join([f"**{heading}**", "", *lines])

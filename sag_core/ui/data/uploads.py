@@ -51,7 +51,7 @@ def read_options(workspace: Workspace, question_id: str = "") -> ReadOptions:
 
 
 def kept_originals(dataset: Dataset) -> list[Bundle]:
-    """The answers files that this browser session saved, with their names. They are not stored."""
+    """Return the answers files that this session saved, with their names, which are not stored."""
     kept: dict[int, list[Bundle]] = st.session_state.setdefault("originals", {})
     stored = {(a.key, a.text) for a in load_answers(dataset)} if dataset.id in kept else set()
     return [

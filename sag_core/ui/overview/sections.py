@@ -82,7 +82,7 @@ def _next_step(
     is_training: bool,
     is_class: bool,
 ) -> tuple[str, str, str]:
-    """What to do next: a sentence, the page to do it on, and the label of the link."""
+    """Return what to do next: a sentence, the page to do it on, and the label of the link."""
     if not answers:
         return "This data set has no answers yet.", "data", "Upload answers"
     if graded < answers and not context.dataset.is_read_only and not context.dataset.is_example:

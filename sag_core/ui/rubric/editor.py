@@ -200,7 +200,7 @@ def _edit_rows(base: Sequence[RubricRow], key: str) -> list[RubricRow]:
 
 
 def _row_from_cells(cells: Mapping[Hashable, Any], base: Sequence[RubricRow]) -> RubricRow:
-    """A row of the table. Its hidden `origin` names the row of `base` whose extra columns stay."""
+    """Return a row of the table, with the extra columns of its hidden `origin` in `base`."""
     filled = {name: cell for name, cell in cells.items() if not pd.isna(cell)}
     texts = {name: str(filled.get(name, "")).strip() for name in _COLUMNS if name != "points"}
     extra = base[int(filled["origin"])].extra if "origin" in filled else {}
@@ -208,7 +208,7 @@ def _row_from_cells(cells: Mapping[Hashable, Any], base: Sequence[RubricRow]) ->
 
 
 def _is_usable(row: RubricRow) -> bool:
-    """Whether the row is valid. If not, a warning says why."""
+    """Return whether the row is valid. If not, show a warning that says why."""
     try:
         check_row(row)
     except SagError as error:

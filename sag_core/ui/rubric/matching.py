@@ -17,7 +17,7 @@ from sag_core.wording import shortened
 
 
 def matches_of(dataset: Dataset, question: Question, matcher: Matcher) -> list[AnswerMatches]:
-    """What the rubric on screen matches among the question's answers, cached."""
+    """Return what the rubric on screen matches among the question's answers, cached."""
     is_edited = question.rubric != load_questions(dataset)[question.question_id].rubric
     if is_edited:
         dataset.workspace.check_rubric(len(question.rubric.rows))

@@ -41,7 +41,7 @@ def sign_out(next_key: str = "", *, erase: Workspace | None = None) -> None:
 
 
 def signed_in_workspace() -> Workspace | None:
-    """The workspace that this session may open. A new visitor is given one."""
+    """Return the workspace that this session may open. A new visitor is given one."""
     if read_config().mode == "local":
         return open_workspace()
     if request := st.session_state.get("sign_out"):
@@ -64,7 +64,7 @@ def _sent_cookie() -> str:
 
 
 def _next_pass(key: str) -> str:
-    """A visitor's pass to the workspace of `key`, or to a new one. A team member gets none.
+    """Return a visitor's pass to the workspace of `key`, or to a new one. A team member gets none.
 
     A cookie may hold a bare key, which opens its workspace. An ended pass is not a key.
     """

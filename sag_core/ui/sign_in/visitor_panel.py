@@ -41,7 +41,7 @@ def show_workspace() -> None:
 
 
 def show_closed() -> None:
-    """What a tab shows once its pass has ended."""
+    """Show what a tab has once its pass has ended."""
     st.title("This workspace is closed", anchor=False)
     st.markdown(
         "It was left or deleted in another tab or browser, or it has expired. "

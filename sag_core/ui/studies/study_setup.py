@@ -124,7 +124,7 @@ def _range_text(counts: list[int]) -> str:
 
 
 def describe(protocol: Protocol) -> str:
-    """A sentence on the study's size and each participant's workload."""
+    """Return a sentence on the study's size and each participant's workload."""
     graders = Counter(index for seat in protocol.seats for index in seat.items)
     return (
         f"{plural(len(protocol.items), 'answer')} and "

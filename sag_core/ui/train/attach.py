@@ -94,7 +94,7 @@ def _offer_template(dataset: Dataset) -> None:
 
 
 def _choose_columns(uploads: Sequence[Upload], options: ReadOptions) -> ReadOptions | None:
-    """The options with the user's choice of columns. None until the two needed ones are chosen."""
+    """Ask for the columns, and return the options; None until the two needed ones are chosen."""
     if not (headers := headers_of(uploads, options)):
         return options  # the reader says what is wrong with the file
     known = {ours: header for header, ours in headers.items()}

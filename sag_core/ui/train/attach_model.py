@@ -74,7 +74,7 @@ def _reading_name(reading: str) -> str:
 
 
 def _choose_settings(dataset: Dataset, model: str, key: str) -> TrainSettings:
-    """The fields for this kind of model. Raises SagError while a setting is wrong or missing."""
+    """Ask for this kind of model's settings. Raises SagError while one is wrong or missing."""
     base = ""
     with st.spinner("Reading the model's settings…"):
         needs_base = is_adapter(encoder_name(model))
@@ -113,7 +113,7 @@ def _choose_settings(dataset: Dataset, model: str, key: str) -> TrainSettings:
 def _choose_outputs(
     outputs: Outputs, questions: Sequence[Question], key: str
 ) -> dict[str, OptionValue]:
-    """The fields for what a classifier or regressor reads, and for what its outputs mean."""
+    """Ask what a classifier or regressor reads, and what its outputs mean."""
     reads = forms.selectbox(
         "It reads",
         READINGS,
@@ -137,7 +137,7 @@ def _choose_outputs(
 
 
 def _choose_scores(key: str, labels: Sequence[str], questions: Sequence[Question]) -> str | None:
-    """A choice of score for each label. Returns the scores in order, or None while one is open."""
+    """Ask for each label's score, and return the scores in order, or None while one is open."""
     scaled = [question for question in questions if question.scale]
     levels = sorted({level for q in scaled if q.scale for level in q.scale.levels})
     if not levels:
@@ -164,7 +164,7 @@ def _choose_scores(key: str, labels: Sequence[str], questions: Sequence[Question
 
 @st.cache_data(ttl=60, max_entries=16, hash_funcs={Dataset: repr, TrainSettings: repr})
 def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[str, tuple[str, ...]]:
-    """What attaching will do, and the plan's notes."""
+    """Return what attaching will do, and the plan's notes."""
     plan = plan_training(dataset, settings)
     answers, size = plural(len(plan.models[0].test), "answer"), disk_size(plan.cost().disk_bytes)
     return f"The model will score {answers}. The run keeps a copy, of about {size}.", plan.notes

@@ -43,7 +43,7 @@ _HASHES: dict[Any, Any] = {Dataset: repr, TrainSettings: repr}
 
 
 def choose_settings(context: frame.Context) -> TrainSettings | None:
-    """Widgets for the grader, the questions and its options. None if a value is wrong."""
+    """Ask for the grader, the questions and the options. Return None if a value is wrong."""
     workspace = context.workspace
     graders = graders_for(workspace)
     grader = st.segmented_control(
@@ -114,7 +114,7 @@ def _widget(grader: str, option: Option, workspace: Workspace) -> OptionValue:
 
 @st.cache_data(ttl=60, max_entries=64, show_spinner="Working out the cost…", hash_funcs=_HASHES)
 def _preview(dataset: Dataset, settings: TrainSettings) -> tuple[list[tuple[str, str]], int | None]:
-    """The messages to show, each with its kind, and the calls to an expensive grader.
+    """Return the messages to show, each with its kind, and the calls to an expensive grader.
 
     The calls are None if training cannot start.
     """
@@ -154,7 +154,7 @@ def _show_cost(dataset: Dataset, settings: TrainSettings) -> int | None:
 
 
 def start_training(dataset: Dataset, settings: TrainSettings | None) -> None:
-    """The training's cost, its name, and the button that starts it."""
+    """Show the training's cost, its name, and the button that starts it."""
     calls = _show_cost(dataset, settings) if settings else None
     name_key = f"run name {dataset.id} train"
     unused = unused_run_name(dataset, st.session_state.grader, names_in_training(dataset))
@@ -181,7 +181,7 @@ def start_training(dataset: Dataset, settings: TrainSettings | None) -> None:
 
 
 def show_run(run: Run) -> None:
-    """A card with the run's main figures, its dev curve and its settings."""
+    """Show a card with the run's main figures, its dev curve and its settings."""
     record = run.record
     when = moment(run.created)
     card = st.card(

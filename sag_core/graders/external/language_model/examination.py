@@ -57,7 +57,7 @@ def examine(network: LanguageNetwork, name: str) -> Examination:
 
 
 def _samples(network: LanguageNetwork, shares: bool) -> list[Prompt]:
-    """Two prompts of different lengths, whose scores' spellings branch."""
+    """Return two prompts of different lengths, whose scores' spellings branch."""
     ids = (network.maker.tokenizer.encode(SAMPLE_TEXT, add_special_tokens=False) * 12)[:12]
     first, second, third = list(dict.fromkeys(ids))[:3]
     spellings = Spellings([[(first,)], [(first, second, third)], [(second, first)]])
@@ -70,7 +70,7 @@ def _samples(network: LanguageNetwork, shares: bool) -> list[Prompt]:
 
 @torch.no_grad()
 def _plain(network: LanguageNetwork, prompt: Prompt) -> Tensor:
-    """[stems, vocabulary]: the log-probabilities from one plain forward pass for each stem."""
+    """Return [stems, vocabulary]: the log-probabilities from a plain forward pass a stem."""
     rows = []
     for stem in prompt.spellings.stems:
         if isinstance(network, CausalNetwork):
@@ -118,7 +118,7 @@ def _gives_gradients(network: LanguageNetwork, prompts: Sequence[Prompt], expect
 
 @torch.no_grad()
 def _attention_shape(network: LanguageNetwork, prompts: Sequence[Prompt]) -> tuple[int, int]:
-    """The numbers of layers and heads, or zeros unless every layer has attention."""
+    """Return the numbers of layers and heads, or zeros unless every layer has attention."""
     try:
         layers, heads, senders, receivers = network.maps(prompts, slice(None))[0].shape
     except Exception:  # such as a model with no attention, or with layers of several shapes

@@ -63,7 +63,7 @@ class LanguageModelGrader:
         self.abilities = abilities_of(examination.has_gradients, examination.layers)
 
     def total(self, scores: Tensor, question: Question) -> Tensor:
-        """[answers]: the expected score, given that the reply is one of the scale's."""
+        """Return [answers]: the expected score, given that the reply is one of the scale's."""
         levels = scale_of(question).levels
         return scores[:, : len(levels)].softmax(-1) @ torch.tensor(levels).to(scores)
 
@@ -74,7 +74,7 @@ class LanguageModelGrader:
         ]
 
     def notes_on(self, questions: Mapping[str, Question], answers: Sequence[Answer]) -> list[str]:
-        """A sentence on how far the model would reply with a score at all."""
+        """Return a sentence on how far the model would reply with a score at all."""
         sample = answers[:: max(1, len(answers) // _ANSWERS_FOR_NOTE)][:_ANSWERS_FOR_NOTE]
         shares = [
             float(found.exp().sum())
@@ -95,7 +95,7 @@ class LanguageModelGrader:
     def _read(
         self, question: Question, answers: Sequence[Answer]
     ) -> list[Tensor | Prediction | NoScore]:
-        """Each answer's log-probabilities of the scores, or its result if the model is not run."""
+        """Return each answer's log-probabilities of scores, or its result if it is not run."""
         inputs = [self._encode(question, answer) for answer in answers]
         batch = [encoded for encoded in inputs if isinstance(encoded, Encoded)]
 
@@ -150,7 +150,7 @@ def copy_language_model(
 
 
 def load_language_model(folder: Path) -> LanguageModelGrader:
-    """The grader that `copy_language_model` wrote, on the best device."""
+    """Return the grader that `copy_language_model` wrote, on the best device."""
     record = read_record(folder / RECORD_FILE, LanguageModel)
     model, tokenizer = load_copy(record.auto_class, folder)
     model = with_quick_layers(model)
@@ -161,7 +161,7 @@ def load_language_model(folder: Path) -> LanguageModelGrader:
 
 
 def prompt_text(source: ModelSource, prompt: str, question: Question, answer: str) -> str:
-    """All the text that the model would read for this answer. Its weights are not loaded."""
+    """Return all the text that the model would read for this answer. Its weights are not loaded."""
     from transformers import AutoTokenizer
 
     with trying(source):
@@ -174,14 +174,14 @@ def prompt_text(source: ModelSource, prompt: str, question: Question, answer: st
 def make_network(
     model: Any, tokenizer: Any, auto_class: str, prompt: str, today: date, max_length: int
 ) -> LanguageNetwork:
-    """The model as a network that takes no shortcuts yet."""
+    """Return the model as a network that takes no shortcuts yet."""
     maker = PromptMaker(tokenizer, prompt, today, is_causal=auto_class == CAUSAL)
     kind = CausalNetwork if auto_class == CAUSAL else EncoderDecoderNetwork
     return kind(model, maker, max_length, Shortcuts())
 
 
 def _max_length(model: Any, tokenizer: Any, wanted: int | None) -> int:
-    """The most tokens in a prompt: `wanted`, or else as many as are usual and allowed."""
+    """Return the most tokens in a prompt: `wanted`, or else as many as are usual and allowed."""
     most = most_positions(model)
     rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
     if rope.get("rope_type") == "longrope":  # beyond this, a token changes with the text's length

@@ -52,7 +52,7 @@ class LanguageNetwork(Transformer):
         self._absent_id = maker.tokenizer.encode("a _", add_special_tokens=False)[-1]
 
     def encode(self, question: Question, answer: Answer) -> Encoded:
-        """The answer in its prompt. Raises NoScoreError if it does not fit, as none is cut."""
+        """Return the answer in its prompt. Raises NoScoreError if too long, as none is cut."""
         prompt, offsets = self.maker.tokens(question, answer.text, self.shortcuts.shares_start)
         if (length := self.length_with_reply(prompt)) > self.max_length:
             reason = (
@@ -65,7 +65,7 @@ class LanguageNetwork(Transformer):
         return Encoded(passage_of(answer, question.language), offsets, size, prompt)
 
     def length_with_reply(self, prompt: Prompt) -> int:
-        """The number of the model's positions that scoring this prompt takes."""
+        """Return the number of the model's positions that scoring this prompt takes."""
         return prompt.length
 
     def vectors(self, encoded: Encoded) -> Tensor:
@@ -91,16 +91,16 @@ class LanguageNetwork(Transformer):
 
     @abstractmethod
     def stem_logits(self, prompts: Sequence[Prompt], vectors: Tensor | None) -> Tensor:
-        """[prompts, stems, vocabulary], for prompts with the same start and the same scale."""
+        """Return [prompts, stems, vocabulary], for prompts with the same start and scale."""
 
     @abstractmethod
     def maps(self, prompts: Sequence[Prompt], layers: slice) -> list[Tensor]:
-        """Each window's attention in these layers, for prompts with the same start."""
+        """Return each window's attention in these layers, for prompts with the same start."""
 
     def _inputs(
         self, prompts: Sequence[Prompt], vectors: Tensor | None, ending: Sequence[int] = ()
     ) -> dict[str, Tensor]:
-        """The model's argument for the windows, each with `ending` and then padding after it."""
+        """Return the model's argument for the windows, each with `ending` and then padding."""
         rows = [[*prompt.window.ids, *ending] for prompt in prompts]
         longest = max(1, *map(len, rows))  # a blank answer may be the whole prompt
         ids = self._tensor([row + [self._absent_id] * (longest - len(row)) for row in rows])
@@ -143,7 +143,7 @@ class CausalNetwork(LanguageNetwork):
         return prompt.length + max(map(len, prompt.spellings.stems))
 
     def senders(self, answer: slice, length: int) -> slice:
-        """The tokens after the answer, which see all of it. Its own would favour its start."""
+        """Return the tokens after the answer, which see all of it. Its own favour its start."""
         return slice(min(answer.stop, length - 1), length)
 
     def stem_logits(self, prompts: Sequence[Prompt], vectors: Tensor | None) -> Tensor:
@@ -156,7 +156,7 @@ class CausalNetwork(LanguageNetwork):
         return _by_branch(prompts, lambda stems: self._read(prompts, vectors, stems))
 
     def maps(self, prompts: Sequence[Prompt], layers: slice) -> list[Tensor]:
-        """The shared start is left out. It sees no later token, so no weight is changed by that."""
+        """Return the maps without the shared start, which sees no later token anyway."""
         ends = [[max(0, len(prompt.window.ids) - 1)] for prompt in prompts]
         inputs = self._inputs(prompts, None) | self._start(prompts)
         found = self._run(ends, **inputs, output_attentions=True).attentions[layers]
@@ -172,7 +172,7 @@ class CausalNetwork(LanguageNetwork):
         *,
         is_tree: bool = False,
     ) -> Tensor:
-        """[prompts, stems, vocabulary], from one pass with each stem's last token appended."""
+        """Return [prompts, stems, vocabulary], from one pass with each stem's last token added."""
         inputs = self._inputs(prompts, vectors, [stem[-1] for stem in stems[1:]])
         if is_tree:
             inputs |= self._tree_inputs(prompts, stems)
@@ -182,7 +182,7 @@ class CausalNetwork(LanguageNetwork):
         return logits
 
     def _tree_inputs(self, prompts: Sequence[Prompt], stems: Sequence[Tokens]) -> dict[str, Tensor]:
-        """The positions and the mask with which a stem sees only the prompt and its own start."""
+        """Return the positions and mask with which a stem sees only the prompt and its start."""
         shared = len(prompts[0].shared)
         width = max(len(prompt.window.ids) for prompt in prompts) + len(stems) - 1
         is_seen = torch.ones(len(prompts), 1, width, shared + width, dtype=torch.bool).tril(shared)
@@ -198,7 +198,7 @@ class CausalNetwork(LanguageNetwork):
         return {"attention_mask": mask.to(self.device), "position_ids": positions.to(self.device)}
 
     def _start(self, prompts: Sequence[Prompt]) -> dict[str, Any]:
-        """The model's arguments that stand for the prompts' shared start."""
+        """Return the model's arguments that stand for the prompts' shared start."""
         if not (shared := prompts[0].shared):
             return {"use_cache": False}
         with self._lock, torch.no_grad():
@@ -210,7 +210,7 @@ class CausalNetwork(LanguageNetwork):
         return {"cache": cache, "use_cache": True}
 
     def _run(self, read_at: list[list[int]], **arguments: Any) -> Any:
-        """The model's output, with logits only at these positions of each row."""
+        """Return the model's output, with logits only at these positions of each row."""
         token = _READ_AT.set(self._tensor(read_at))
         try:
             return self.model(**arguments)
@@ -233,7 +233,7 @@ class EncoderDecoderNetwork(LanguageNetwork):
         return _by_branch(prompts, lambda stems: self._decode(encoded, mask, stems[-1]).logits)
 
     def maps(self, prompts: Sequence[Prompt], layers: slice) -> list[Tensor]:
-        """The encoder's attention, after one row for the decoder's as it starts its reply.
+        """Return the encoder's attention, after one row for the decoder's as it starts its reply.
 
         That row is where the methods look for the token that the score is read from.
         """
@@ -265,13 +265,13 @@ class EncoderDecoderNetwork(LanguageNetwork):
 def _by_shared_start(
     batch: Sequence[Encoded], read: Callable[[list[Prompt], list[int]], Tensor | list[Tensor]]
 ) -> list[Tensor]:
-    """What `read` gives for each answer. It gets prompts that can share a pass, and their rows."""
+    """Return what `read` gives for each answer. It gets prompts of one pass, and their rows."""
     keys = [(encoded.inputs.shared, encoded.inputs.spellings) for encoded in batch]
     return in_groups(keys, lambda rows: read([batch[row].inputs for row in rows], rows))
 
 
 def _by_branch(prompts: Sequence[Prompt], read: Callable[[list[Tokens]], Tensor]) -> Tensor:
-    """[prompts, stems, vocabulary], from one call of `read` for each chain of stems."""
+    """Return [prompts, stems, vocabulary], from one call of `read` for each chain of stems."""
     spellings = prompts[0].spellings
     found: dict[Tokens, Tensor] = {}
     for stems in spellings.branches:
@@ -280,7 +280,7 @@ def _by_branch(prompts: Sequence[Prompt], read: Callable[[list[Tokens]], Tensor]
 
 
 def _keep_positions(_head: nn.Module, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """The input of the layer that gives logits, cut to the positions that this thread reads."""
+    """Return the input of the layer that gives logits, cut to the positions this thread reads."""
     if (read_at := _READ_AT.get()) is None:
         return arguments
     states = arguments[0]

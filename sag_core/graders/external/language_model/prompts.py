@@ -89,13 +89,13 @@ class PromptMaker:
         self._lock = threading.Lock()
 
     def text(self, question: Question, answer: str) -> str:
-        """The whole prompt for this answer."""
+        """Return the whole prompt for this answer."""
         with self._lock:
             frame = self._frame(question)
         return frame.before + "".join(self._written(answer)) + frame.after
 
     def tokens(self, question: Question, answer: str, shares: bool) -> tuple[Prompt, Offsets]:
-        """The prompt, and where each of the answer's pieces lies in the answer.
+        """Return the prompt, and where each of the answer's pieces lies in the answer.
 
         With `shares`, the start that all answers have in common is set apart.
         """
@@ -120,7 +120,7 @@ class PromptMaker:
         return Prompt(shared, window, frame.spellings), offsets
 
     def _with_answer(self, text: str, start: int, end: int) -> tuple[list[Token], range]:
-        """A prompt's tokens, and which of them hold the answer, which is `text[start:end]`."""
+        """Return a prompt's tokens, and which of them hold the answer, `text[start:end]`."""
         tokens: list[Token] = []
         held: list[int] = []
         for token in self._tokenize(text):
@@ -137,7 +137,7 @@ class PromptMaker:
         return tokens, range(held[0], held[-1] + 1) if held else range(0)
 
     def _written(self, answer: str) -> list[str]:
-        """How each of the answer's characters is written in the prompt."""
+        """Return how each of the answer's characters is written in the prompt."""
         if ANSWER in self._template:
             return list(answer)
         before, after = data_message(_ANSWER_MARK, ()).split(_ANSWER_MARK)
@@ -145,7 +145,7 @@ class PromptMaker:
         return _JSON_CHARACTER.findall(escaped)
 
     def _tokenize(self, text: str, *, is_whole: bool = True) -> list[Token]:
-        """The text's tokens. A chat template writes its own special tokens."""
+        """Return the text's tokens. A chat template writes its own special tokens."""
         made = self.tokenizer(
             text,
             add_special_tokens=is_whole and not self.tokenizer.chat_template,
@@ -160,7 +160,7 @@ class PromptMaker:
         return tokens
 
     def _as_text(self, text: str, token: Token) -> list[Token]:
-        """The token, or the pieces of its characters if a student typed one such as </s>."""
+        """Return the token, or the pieces of its characters if a student typed one such as </s>."""
         token_id, start, end = token
         typed = text[start:end].strip()
         is_unknown = token_id == self.tokenizer.unk_token_id and typed != self.tokenizer.unk_token
@@ -191,7 +191,7 @@ class PromptMaker:
         return self._frames[question]
 
     def _rendered(self, system: str, user: str) -> str:
-        """The two messages as one text, up to where the reply starts."""
+        """Return the two messages as one text, up to where the reply starts."""
         together = f"{system}\n\n{user}" if system else user
         if not self.tokenizer.chat_template:
             return f"{together}\n\n" if system else together
@@ -208,7 +208,7 @@ class PromptMaker:
         return f"{opened}\n</{thought[1]}>\n\n" if thought else opened
 
     def _chat(self, messages: list[dict[str, str]]) -> str:
-        """The messages in the chat template. It is empty if the template refuses them."""
+        """Return the messages in the chat template. It is empty if the template refuses them."""
         template = _TODAY.sub(
             lambda call: json.dumps(self._today.strftime(call[2])),
             self.tokenizer.get_chat_template(),
@@ -226,7 +226,7 @@ class PromptMaker:
         return text
 
     def _spell(self, level: float, prompt_end: str) -> list[Tokens]:
-        """The tokens of a reply that is this score, with and without a space before it."""
+        """Return the tokens of a reply that is this score, with and without a space before it."""
         replies = {self._reply_ids(space + number(level), prompt_end) for space in ("", " ")}
         known = [ids for ids in sorted(replies) if ids and self.tokenizer.unk_token_id not in ids]
         if not known:

@@ -34,7 +34,7 @@ class Spellings:
         return [[end[:n] for n in range(len(end) + 1)] for end in ends]
 
     def log_probabilities(self, logits: Tensor) -> Tensor:
-        """[answers, levels]: the log of the chance that the reply starts with each score.
+        """Return [answers, levels]: the log of the chance that the reply starts with each score.
 
         `logits` is [answers, stems, vocabulary]. A reply that goes on to spell another score counts
         for that one alone, so the chance of 10 or 1.5 is no part of the chance of 1.

@@ -38,7 +38,7 @@ def check_prompt(template: str) -> None:
 
 
 def messages_for(template: str, question: Question, mark: str) -> tuple[str, str]:
-    """The system message, which may be empty, and the user message with `mark` as the answer."""
+    """Return the system message, if any, and the user's message with `mark` as the answer."""
     # Marks go in first, as a question's own text may have these placeholders too.
     marked = template.replace(ANSWER, mark).replace(_REFERENCE, _REFERENCE_MARK)
     if ANSWER in template:

@@ -17,7 +17,7 @@ class Example:
 
 
 def _letters(text: str) -> str:
-    """The text's letters and digits, which are the same in its duplicates."""
+    """Return the text's letters and digits, which are the same in its duplicates."""
     return "".join(filter(str.isalnum, fold(text)))
 
 
@@ -44,7 +44,7 @@ class ExampleFinder:
             )
 
     def similar_to(self, text: str, also_not: str = "") -> list[Example]:
-        """The examples for a text, the most similar last. None duplicates it or `also_not`."""
+        """Return a text's examples, most similar last. None duplicates it or `also_not`."""
         if not self._examples:
             return []
         cosines = (self._vectors @ self._vectorizer.transform([text]).T).toarray().ravel()

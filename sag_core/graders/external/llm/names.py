@@ -62,7 +62,7 @@ def further_names() -> tuple[NameHashes, ...]:
 
 
 def known_names(answers: Sequence[Answer]) -> set[str]:
-    """The names and student numbers that are stored with these answers, in any column."""
+    """Return the names and student numbers that are stored with these answers, in any column."""
     columns: dict[str, set[str]] = defaultdict(set)
     for answer in answers:
         columns[""].add(answer.answer_id)

@@ -14,7 +14,7 @@ _GRADED_CLASS: ContextVar[Dataset | None] = ContextVar("graded_class", default=N
 
 @contextmanager
 def grading_class(dataset: Dataset, answers: Sequence[Answer]) -> Iterator[None]:
-    """Within the block, mask this data set's names, and cache replies so that they go with it."""
+    """Mask this data set's names within the block, and cache replies so that they go with it."""
     token = _GRADED_CLASS.set(dataset)
     try:
         with also_masking(load_name_hashes(dataset).with_names(known_names(answers))):

@@ -53,12 +53,12 @@ def check_template(template: str) -> None:
 
 
 def instructions(template: str, question: Question, form: DescribesReply) -> str:
-    """The system message. It holds no student's text."""
+    """Return the system message. It holds no student's text."""
     return "\n\n".join([filled_prompt(template, question), _DATA_RULE, form.description()])
 
 
 def filled_prompt(template: str, question: Question) -> str:
-    """The template with the question's texts in its placeholders."""
+    """Return the template with the question's texts in its placeholders."""
     levels = question.scale.levels if question.scale else ()
     parts = {
         "question": "\n\n".join(filter(None, [question.material, question.prompt])),
@@ -95,7 +95,7 @@ def _rubric(question: Question) -> str:
 
 
 def data_message(answer: str, examples: Sequence[tuple[str, float]]) -> str:
-    """The user message: the examples' texts and scores, and the answer, as JSON."""
+    """Return the user message: the examples' texts and scores, and the answer, as JSON."""
     graded = [{"text": text, "score": json.loads(number(score))} for text, score in examples]
     written = json.dumps({"graded_examples": graded, "answer": answer}, ensure_ascii=False)
     # A server would read <|im_end|> or [INST] as the end of this message.

@@ -44,7 +44,7 @@ class _Fields(BaseModel):
 
 
 def item_values(question: Question) -> dict[str, list[float]]:
-    """The points that each rubric item can earn.
+    """Return the points that each rubric item can earn.
 
     Empty if the items cannot decide the score: there are none, they do not reach the top of the
     scale, or one has too many possible totals to list.
@@ -89,7 +89,7 @@ class ReplyForm:
         self._items = {f"item_{n}": item for n, item in enumerate(self._values, 1)}
 
     def schema(self) -> dict[str, Any]:
-        """Its JSON schema. The reasons come first, so that the score can follow from them."""
+        """Return its JSON schema. The reasons come first, so that the score follows from them."""
         points = {key: _one_of(self._values[item]) for key, item in self._items.items()}
         quotes = {"type": "array", "items": {"type": "string"}}
         return _object(
@@ -99,7 +99,7 @@ class ReplyForm:
         )
 
     def description(self) -> str:
-        """The schema in words, since servers enforce it without showing it to the model."""
+        """Return the schema in words, since servers enforce it without showing it to the model."""
         lines = [
             "Reply with one JSON object:",
             '"quotes": a list of the short passages that decide the score, copied from "answer" '
@@ -146,7 +146,7 @@ class ReplyForm:
 
 
 def _probability(tokens: Sequence[tuple[str, float]], count: int) -> float | None:
-    """The joint probability of the tokens that spell the reply's `count` numbers."""
+    """Return the joint probability of the tokens that spell the reply's `count` numbers."""
     text = "".join(token for token, _ in tokens)
     numbers = list(_NUMBER_FIELD.finditer(text))[-count:]  # a model's thinking may come first
     digits = {position for found in numbers for position in range(*found.span(1))}

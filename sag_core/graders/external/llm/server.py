@@ -178,7 +178,7 @@ class Server:
         return failures.get(cause)
 
     def _quoted(self, text: str) -> str:
-        """The server's words on one line, without any word that holds a part of the key."""
+        """Return the server's words on one line, without any word that holds a part of the key."""
         size = min(_KEY_PART, len(self._key))
         parts = {self._key[start : start + size] for start in range(len(self._key) - size + 1)}
         words = (
@@ -188,7 +188,7 @@ class Server:
         return f"“{shortened(''.join(filter(str.isprintable, ' '.join(words))), 200)}”"
 
     def without_key(self, text: str) -> str:
-        """A model's text without the key. A short one, such as "ollama", is a word and stays."""
+        """Return a model's text without the key. A short one, such as "ollama", stays."""
         return text.replace(self._key, "[key]") if len(self._key) >= _KEY_PART else text
 
 

@@ -50,7 +50,7 @@ def show_highlighter(
 
 
 def _valid_spans(sent: Any, passage: Passage, items: Sequence[str | None]) -> list[Span] | None:
-    """The spans that the browser sent, or None if it sent anything but spans of this text."""
+    """Return the spans that the browser sent; None if it sent anything but spans of this text."""
     try:
         spans = [Span(span["start"], span["end"], span["polarity"], span["item"]) for span in sent]
     except (TypeError, KeyError):
@@ -73,7 +73,7 @@ def _sent(key: str, name: str, passage: Passage) -> tuple[Span, ...] | None:
 
 
 def drawn_spans(key: str, passage: Passage) -> tuple[Span, ...] | None:
-    """The spans that the browser last sent, or None.
+    """Return the spans that the browser last sent, or None.
 
     They are read from the session, since a button's callback runs before the highlighter's own.
     """
@@ -81,7 +81,7 @@ def drawn_spans(key: str, passage: Passage) -> tuple[Span, ...] | None:
 
 
 def seen_spans(key: str, passage: Passage) -> tuple[Span, ...] | None:
-    """The spans that the browser knew to be stored when it sent `drawn_spans`, or None."""
+    """Return the spans that the browser knew to be stored when it sent `drawn_spans`, or None."""
     return _sent(key, "seen", passage)
 
 
