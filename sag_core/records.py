@@ -291,6 +291,8 @@ class NoScore:
 
     reason: str
     """Why, as a sentence for the user."""
+    withheld: Prediction | None = field(default=None, compare=False)
+    """What a model said of a text that is left to a person. Only an audit looks at it."""
 
 
 @dataclass(frozen=True)

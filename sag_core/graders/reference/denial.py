@@ -24,7 +24,9 @@ _SUREST = 8.0
 """Log odds beyond this say no more."""
 _PLAIN_SHARES = {"negates": 0.7, "affirms": 0.95, "opposes": 0.95, "swaps": 0.95}
 """How much of a statement has to be repeated for each sign to be plain."""
-_PLAINLY_AGREES, _HALF = 0.6, 0.5
+_PLAINLY_AGREES = 0.6
+_ALL_ELSE_ALIKE = 0.8
+"""The cosine of two texts that differ in little but a number."""
 _CHANCE_IF_PLAIN, _CHANCE_IF_AGREEING = 0.8, 0.1
 
 Verdicts = Mapping[tuple[str, ...], Vector]
@@ -126,8 +128,8 @@ def _is_plainly_denied(values: Features) -> bool:
         values[sign] >= least and values[sign] > values["agrees"]
         for sign, least in _PLAIN_SHARES.items()
     )
-    has_other_number = values["other_number"] == 1 and values["kept"] >= _HALF
-    picks_another = values["other_choice"] > values["same_choice"] and values["agrees"] < _HALF
+    has_other_number = values["other_number"] == 1 and values["cosine"] >= _ALL_ELSE_ALIKE
+    picks_another = values["other_choice"] > values["same_choice"] and values["agrees"] < _PLAINLY_AGREES
     return (is_turned or has_other_number or picks_another) and values.get("entailed", 0.0) <= 0
 
 
