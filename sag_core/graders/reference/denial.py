@@ -129,7 +129,8 @@ def _is_plainly_denied(values: Features) -> bool:
         for sign, least in _PLAIN_SHARES.items()
     )
     has_other_number = values["other_number"] == 1 and values["cosine"] >= _ALL_ELSE_ALIKE
-    picks_another = values["other_choice"] > values["same_choice"] and values["agrees"] < _PLAINLY_AGREES
+    is_unsupported = not values["same_choice"] and values["agrees"] < _PLAINLY_AGREES
+    picks_another = values["other_choice"] == 1 and is_unsupported
     return (is_turned or has_other_number or picks_another) and values.get("entailed", 0.0) <= 0
 
 

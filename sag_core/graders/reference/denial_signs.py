@@ -223,7 +223,10 @@ def _turns(
     is_disowned = said.denies_a_claim and not (meant.denies_a_claim or meant.has_negation)
     for idea_part, statement, paired in _counterparts(meant, said, matches, weights):
         wanted = sum(weights[meant.terms[at]] for at in idea_part.claims)
-        share = sum(weights[match.meant] for match in paired) / wanted
+        # A word or two are not most of a long idea, even if they are a clause of it.
+        share = sum(weights[match.meant] for match in paired) / max(
+            wanted, sum(weights.values()) / 2
+        )
         sign, turned = _sense(idea_part, statement, paired, said.denied_outright)
         if is_disowned and sign == "agrees" and not statement.is_negated:
             yield _Objection("negates", share, said.range_of(statement.terms))
