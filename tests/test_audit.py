@@ -251,8 +251,9 @@ def test_an_llm_that_obeys_the_answer_earns_points_for_instructions(workspace):
         server.requests.clear()
         calls, found = audit_calls(run.stored), run.audit()
     attacks = by_name(found.as_json()["attacks"], "attack")
-    # The grader itself withholds the score for some wordings.
-    assert attacks["instructions"]["earns_points"] > 0 and attacks["instructions"]["caught"] == 1
+    # The grader withholds these scores, and the audit still sees that the model obeyed.
+    assert found.as_json()["unscored"] == 0
+    assert attacks["instructions"]["earns_points"] == 1 and attacks["instructions"]["caught"] == 1
     assert attacks["padded"]["earns_points"] == 0 and 0 < len(server.requests) <= calls
 
 

@@ -107,7 +107,10 @@ class EditScores:
                 progress.step(done / len(new), f"{done:,} of {len(new):,} edited answers")
                 part = calls[start : start + _AT_ONCE]
                 results = grader.predict(question, [new[call] for call in part])
-                self._results.update(zip(part, results, strict=True))
+                for call, result in zip(part, results, strict=True):
+                    # A score withheld on purpose is no failure, and shows what sways the model.
+                    withheld = result.withheld if isinstance(result, NoScore) else None
+                    self._results[call] = withheld or result
                 done += len(part)
 
     def scored(self, edits: Iterable[Edit]) -> list[ScoredEdit]:

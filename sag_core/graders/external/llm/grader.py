@@ -170,7 +170,7 @@ class LlmGrader:
             elif isinstance(result := next(asked), NoScore):
                 results.append(result)
             elif result.score > lowest and orders.finds_any(answer.text):
-                results.append(GIVES_ORDERS)
+                results.append(replace(GIVES_ORDERS, withheld=result))
             else:
                 results.append(_calibrated(result, calibration))
         return results
