@@ -2,9 +2,9 @@
 
 python benchmarks/fit_screening.py
 
-Pairs of word classes are counted on the training answers of ASAP-SAS and SciEntsBank, and on the
-Japanese notes of pfgen-bench. The weights of dissent are fitted on the training answers of
-SciEntsBank, Beetle and SAF.
+The weights of dissent are fitted on the training answers of SciEntsBank, Beetle and SAF. English
+pairs of word classes are counted on those and Khan Academy's, and Japanese ones on the notes of
+pfgen-bench.
 """
 
 import json
@@ -38,6 +38,7 @@ FOLDER = Path(__file__).parent.parent / "sag_core/classroom/screening/data"
 CLASSES_DRAWN = {"scientsbank-train": 3, "beetle-train-whole": 1, "saf-train-whole": 4}
 """For each question. SAF has few questions, and the only long answers."""
 CLASS_SIZE, MOST_HONEST, HONEST_FOR_ONE_NEGATED = 30, 40, 5
+KHAN_COUNTED = 3
 PENALTY = 3.0
 SMOOTHING = 1.0
 """Added to the seen and the expected count, so that a rare class's ratios stay near 1."""
@@ -103,12 +104,11 @@ def write_dissent_weights() -> None:
 
 
 if __name__ == "__main__":
+    loaded = (answers for name in CLASSES_DRAWN for _, answers in load_answers(name))
+    # Khan Academy's answers are few, and the only ones that tell a story.
     data = Path(os.environ["SAG_DATA"])
-    asap, scientsbank = (
-        pd.read_csv(data / name / "answers.csv").query("split == 'train'").dropna(subset="text")
-        for name in ("asap-sas", "scientsbank")
-    )
-    write_table([*asap.text, *scientsbank.text], "en")
+    stories = pd.read_csv(data / "khan/answers.csv").text.dropna().tolist() * KHAN_COUNTED
+    write_table([*(answer.text for answers in loaded for answer in answers), *stories], "en")
     notes = json.loads((data / "japanese/questions.json").read_text("utf-8"))
     write_table([entry["note"] for entry in notes], "ja")
     write_dissent_weights()

@@ -52,7 +52,7 @@ _LONGEST_FOR_REVERSAL = 15
 """In words. A longer text that is reversed has enough disorder to show it."""
 
 # The limits of the measures, chosen on English dev answers. `Limit` may raise them for a class.
-_MOST_DISORDER = 1.2
+_MOST_DISORDER = 1.4
 _MOST_REVERSAL = 5.0
 _MOST_DISTANCE = -0.05
 _MOST_FILLER = 4.5
