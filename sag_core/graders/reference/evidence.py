@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import cbrt
+from typing import ClassVar
 
 from scipy.special import expit, softmax
 
@@ -29,6 +30,8 @@ _CHANCE_OF_A_CUE = 0.95
 class Evidence:
     """What an answer holds of one idea."""
 
+    BEST_MATCH: ClassVar = 9
+
     chance: float = 0.0
     """The chance that it states the idea."""
     wording: int = 0
@@ -43,7 +46,7 @@ class Evidence:
     attention: str = ""
     """How much each of its phrases bears on the idea, for `unpacked`."""
     words: tuple[int, ...] = ()
-    """For each content word of that wording, from 0 to 9, how well the answer matches it."""
+    """For each content word of that wording, how well it is matched, up to `BEST_MATCH`."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,10 @@ def _judge(
         tuple(compared.ranges) if denied >= LIKELY else (),
         is_excluded,
         packed(claim.attention),
-        tuple(round(9 * best) for best in claim.alignment.similarity.max(0, initial=0).tolist()),
+        tuple(
+            round(Evidence.BEST_MATCH * best)
+            for best in claim.alignment.similarity.max(0, initial=0).tolist()
+        ),
     )
     share = max(0.0, wording.points / idea.points) if idea.points > 0 else 1.0
     return Judged(evidence, features, round(float(alone), 3), signs, share)

@@ -1,113 +1,135 @@
-"""From the ideas' chances and an answer's score to the findings that give the reasons for it."""
+"""From the ideas' chances and the answers' scores to the findings that give the reasons."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from sag_core.graders.reference.evidence import LIKELY, Evidence
-from sag_core.graders.reference.idea_model import IdeaChances
-from sag_core.graders.reference.ideas import Idea, total_points
+from sag_core.graders.reference.clauses import Range
+from sag_core.graders.reference.evidence import LIKELY
+from sag_core.graders.reference.idea_chances import IdeaChances
+from sag_core.graders.reference.ideas import total_points
 from sag_core.graders.reference.scoring import item_scores, score_of_total
 from sag_core.graders.reference.sums import Indices
 from sag_core.metrics.estimate import Floats
-from sag_core.records import Finding, Prediction, Question, Span
+from sag_core.records import Finding, Span
 from sag_core.wording import number
 
-_SUREST = 0.999
+_SUREST = 0.99
 """Only a tick is certain."""
+_LEAST_FOR_WORDS = 0.1
+"""With a lower chance by its words alone, an idea is found for its mark, and no words are shown."""
 
 
-def likeliest_findings(
-    ideas: IdeaChances,
-    positions: Indices,
-    levels: Indices,
-    pulls: Floats,
-    beliefs: Floats,
-    uses_ticks: bool,
-) -> list[tuple[Finding, ...]]:
-    """Return the findings that best account for each answer's score, where its words allow that.
+@dataclass(frozen=True)
+class Scored:
+    """Some answers, and what is known of their scores."""
 
-    Args:
-        positions: The answers, by position among the readings.
-        levels: Each one's score, as a position on the scale.
-        pulls: How much each score may sway its findings, where 1 is as a teacher's total does.
-        beliefs: The chance that each deserves each level, by (answer, level). How sure a finding
-            is follows from these, so a doubtful score makes no finding surer.
-        uses_ticks: Whether an answer's own ticks and words count.
-    """
-    model, sums = ideas.model, ideas.sums
-    chances = (ideas.with_own_ticks if uses_ticks else ideas.chances)[..., positions]
-    path = sums.likeliest(chances, ideas.fits[:, levels] ** pulls)
+    positions: Indices
+    """Among the readings."""
+    levels: Indices
+    """Each one's score, as a position on the scale."""
+    pulls: Floats
+    """How much each score may sway its findings, where 1 is as much as a teacher's total."""
+    beliefs: Floats
+    """The chance that each deserves each level. How sure a finding is follows from these and not
+    from `levels`, so a doubtful score makes no finding surer."""
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """One answer's findings, and what they come to."""
+
+    findings: tuple[Finding, ...]
+    score: float
+    item_scores: dict[str, float]
+    """Empty where the question has no rubric."""
+
+    def unexplained(self, score: float) -> str:
+        """Return a sentence for the user if the findings do not come to this score, or else ""."""
+        if score == self.score:
+            return ""
+        return (
+            f"The ideas found come to {number(self.score)}, so they do not account for the score "
+            f"of {number(score)}."
+        )
+
+
+def reasons_for(ideas: IdeaChances, scored: Scored, *, with_own_marks: bool) -> list[Reasons]:
+    """Return the findings that best account for each score, as far as the words allow that."""
+    model, sums, positions = ideas.model, ideas.sums, scored.positions
+    chances = (ideas.with_own_marks if with_own_marks else ideas.chances)[..., positions]
+    path = sums.likeliest(chances, ideas.fits[:, scored.levels] ** scored.pulls)
     expected = ideas.fits.T @ sums.total_chances(chances)
-    joint = chances * sums.support(chances, ideas.fits @ (beliefs.T / expected))
-    strengths = (1 - joint[:, 0] / joint.sum(axis=1)).clip(1 - _SUREST, _SUREST)
-    is_ticked = ideas.is_ticked[:, positions] & uses_ticks
-    is_blank = np.array([model.readings[n].is_blank for n in positions], bool)
-    strengths = np.where(is_ticked | is_blank, path > 0, strengths.round(3))
-    listed = []
-    for position, earned, chances_of in zip(
-        positions.tolist(), path.T.tolist(), strengths.T.tolist(), strict=True
+    joint = chances * sums.support(chances, ideas.fits @ (scored.beliefs.T / expected))
+    strengths = (1 - joint[:, 0] / joint.sum(axis=1)).clip(1 - _SUREST, _SUREST).round(2)
+    is_certain = (ideas.is_ticked[:, positions] & with_own_marks) | model.is_blank[positions]
+    strengths = np.where(is_certain, path > 0, strengths)
+
+    paths = list(map(tuple, path.T.tolist()))
+    totals = {each: _totals(ideas, each) for each in set(paths)}
+    reasons = []
+    for position, indices, by_idea in zip(
+        positions.tolist(), paths, strengths.T.tolist(), strict=True
     ):
-        mark = ideas.marks.get(position) if uses_ticks else None
-        listed.append(
-            tuple(
-                _finding(
-                    idea, evidence, amounts[n] if n else None, chance, mark.spans if mark else ()
-                )
-                for idea, evidence, amounts, n, chance in zip(
-                    model.ideas,
-                    model.readings[position].ideas,
-                    ideas.amounts,
-                    earned,
-                    chances_of,
-                    strict=True,
-                )
-            )
+        findings = (
+            _found(ideas, n, position, ideas.amounts[n][index], strength, with_own_marks)
+            if index
+            else _not_found(ideas, n, position, strength)
+            for n, (index, strength) in enumerate(zip(indices, by_idea, strict=True))
         )
-    return listed
+        reasons.append(Reasons(tuple(findings), *totals[indices]))
+    return reasons
 
 
-def with_findings(
-    question: Question, ideas: Sequence[Idea], prediction: Prediction, findings: Sequence[Finding]
-) -> Prediction:
-    """Return the prediction with the findings, their points, and a note if they miss its score."""
-    earned = [finding.earned for finding in findings]
-    total = score_of_total(question, total_points(ideas, earned))
-    unexplained = ""
-    if total != prediction.score:
-        unexplained = (
-            f"The ideas found come to {number(total)}, so they do not account for the score of "
-            f"{number(prediction.score)}."
-        )
-    scores = item_scores(ideas, earned) if question.rubric else {}
-    return replace(
-        prediction, findings=tuple(findings), item_scores=scores, unexplained=unexplained
-    )
+def _totals(ideas: IdeaChances, indices: Sequence[int]) -> tuple[float, dict[str, float]]:
+    """Return the score and the items' points where each idea earns the amount of this index."""
+    question, listed = ideas.model.question, ideas.model.ideas
+    earned = [amounts[index] for amounts, index in zip(ideas.amounts, indices, strict=True)]
+    score = score_of_total(question, total_points(listed, earned))
+    return score, item_scores(listed, earned) if question.rubric else {}
 
 
-def _finding(
-    idea: Idea, evidence: Evidence, earned: float | None, chance: float, chosen: Sequence[Span]
+def _found(
+    ideas: IdeaChances, n: int, position: int, earned: float, strength: float, with_own_marks: bool
 ) -> Finding:
-    """Return one idea's finding. `earned` is None where it is not stated."""
-    if earned is not None:
-        wording = idea.wordings[evidence.wording]
-        if wording.points != earned:
-            wording = next((w for w in idea.wordings if w.points == earned), wording)
-        is_keyphrase = wording.row and idea.text != idea.item
-        ranges = [(s.start, s.end) for s in chosen if s.item == idea.item] or evidence.ranges
-        spans = tuple(
-            Span(start, end, "positive" if earned >= 0 else "negative", idea.item)
-            for start, end in ranges
-        )
-        text = wording.text if is_keyphrase else idea.text
-        return Finding(idea.item, text, "found", chance, earned, spans, chance)
-    if evidence.denied >= LIKELY:
-        spans = tuple(
-            Span(start, end, "negative" if idea.points >= 0 else "positive", idea.item)
-            for start, end in evidence.denying_ranges
-        )
-        return Finding(
-            idea.item, idea.text, "contradicted", chance, idea.points, spans, evidence.denied
-        )
-    return Finding(idea.item, idea.text, "missing", chance, idea.points, (), round(1 - chance, 3))
+    idea, evidence = ideas.model.ideas[n], ideas.model.readings[position].ideas[n]
+    wording = idea.wordings[evidence.wording]
+    if wording.points != earned:
+        wording = next((other for other in idea.wordings if other.points == earned), wording)
+    is_keyphrase = wording.row and idea.text != idea.item
+    chosen = ideas.chosen_words(n, position) if with_own_marks else ()
+    spans = _spans(chosen or _stating(ideas, n, position), earned >= 0, idea.item)
+    text = wording.text if is_keyphrase else idea.text
+    return Finding(idea.item, text, "found", strength, earned, spans, strength)
+
+
+def _stating(ideas: IdeaChances, n: int, position: int) -> Sequence[Range]:
+    """Return the words that the reading chose or, if they are weak, those like the examples'."""
+    reading, like = ideas.model.readings[position], ideas.resemblance
+    evidence = reading.ideas[n]
+    if evidence.chance < LIKELY and like and like.gains[n, position] > 0:
+        start, end = reading.phrases[like.phrases[n, position]]
+        if not any(start <= (first + last) / 2 < end for first, last in evidence.ranges):
+            return [(start, end)]
+    return evidence.ranges if evidence.chance >= _LEAST_FOR_WORDS else ()
+
+
+def _not_found(ideas: IdeaChances, n: int, position: int, strength: float) -> Finding:
+    idea, evidence = ideas.model.ideas[n], ideas.model.readings[position].ideas[n]
+    if evidence.denied < LIKELY:
+        return _missing(idea.item, idea.text, strength, idea.points)
+    spans = _spans(evidence.denying_ranges, idea.points < 0, idea.item)
+    confidence = round(min(evidence.denied, 1 - strength), 2)
+    return Finding(idea.item, idea.text, "contradicted", strength, idea.points, spans, confidence)
+
+
+@lru_cache(maxsize=4096)
+def _missing(item: str, text: str, strength: float, points: float) -> Finding:
+    """Return a missing idea's finding. Most of a class's are alike, and so are made once."""
+    return Finding(item, text, "missing", strength, points, (), round(1 - strength, 2))
+
+
+def _spans(ranges: Sequence[Range], raises_score: bool, item: str) -> tuple[Span, ...]:
+    return tuple(Span(*words, "positive" if raises_score else "negative", item) for words in ranges)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sag_core.graders.reference.idea_model import IdeaChances
+from sag_core.graders.reference.idea_chances import IdeaChances
 from sag_core.graders.reference.prior import Weights
 from sag_core.graders.reference.reading import Reading
 from sag_core.graders.reference.sums import Indices

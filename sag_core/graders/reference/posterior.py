@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import ndtr
 
-from sag_core.graders.reference.findings import likeliest_findings, with_findings
+from sag_core.graders.reference.findings import Reasons, Scored, reasons_for
+from sag_core.graders.reference.idea_chances import IdeaChances
 from sag_core.graders.reference.idea_model import IdeaModel
-from sag_core.graders.reference.ideas import total_points
 from sag_core.graders.reference.kernels import Kernels, Positions
 from sag_core.graders.reference.marks import Mark
 from sag_core.graders.reference.means import prior_means, with_ideas
@@ -19,7 +19,7 @@ from sag_core.graders.reference.prior import Prior, fitted_prior
 from sag_core.graders.reference.reading import Reading
 from sag_core.graders.reference.scoring import points_to_total, score_of_total
 from sag_core.metrics.estimate import Floats
-from sag_core.records import Finding, Prediction, Question
+from sag_core.records import Prediction, Question
 from sag_core.text.code import exact_form
 
 _MOST_LANDMARKS = 400
@@ -27,6 +27,7 @@ _MOST_LANDMARKS = 400
 _PULL_OF_A_PROPOSAL, _MARKS_FOR_HALF_THE_PULL = 0.4, 10
 """With a rubric, how far the score that an answer gets as a whole may sway its findings. A
 teacher's total sways them by 1."""
+_PULL_OF_A_COPY = 10.0
 _JITTER = 1e-6
 _SHARED_LENIENCY = 0.15
 """The variance of the leniency that a teacher shows on all questions alike."""
@@ -68,6 +69,7 @@ class QuestionModel:
         self.kernels = Kernels(written, weights)
         self.mean = prior_means(question, written, weights)
         self.variance = self.kernels.variance()
+        self._covariances: dict[int, Floats] = {}
 
     def posterior(
         self, marks: Mapping[int, Mark | float], others: Iterable[Leniency] = ()
@@ -82,8 +84,13 @@ class QuestionModel:
     def covariance_with(self, columns: Positions) -> Floats:
         """The prior covariance of all written answers with those at these places."""
         if len(self.written) <= _MOST_LANDMARKS:
-            return self._with_landmarks[:, columns]
-        return self.kernels.covariance(np.arange(len(self.written)), columns)
+            return self.with_landmarks[:, columns]
+        # Each marked answer's is kept, so that another mark costs little.
+        if new := [n for n in columns.tolist() if n not in self._covariances]:
+            rows = self.kernels.covariance(np.array(new), np.arange(len(self.written)))
+            self._covariances |= zip(new, rows, strict=True)
+        kept = [self._covariances[n] for n in columns.tolist()]
+        return np.array(kept, float).reshape(len(columns), len(self.written)).T
 
     @cached_property
     def landmarks(self) -> Positions:
@@ -91,7 +98,7 @@ class QuestionModel:
         return np.linspace(0, count - 1, min(count, _MOST_LANDMARKS)).round().astype(np.intp)
 
     @cached_property
-    def _with_landmarks(self) -> Floats:
+    def with_landmarks(self) -> Floats:
         return self.kernels.covariance(np.arange(len(self.written)), self.landmarks)
 
 
@@ -103,7 +110,7 @@ class Posterior:
     ) -> None:
         self._model, self._levels = model, np.array(model.scale.levels)
         self._marks = marks = _totals(model, given)
-        self._ideas = model.ideas.given(given)
+        self._ideas = IdeaChances(model.ideas, given)
         means = with_ideas(model.mean, self._ideas, model.written, model.weights)
         self._marked = marked = np.flatnonzero(np.isin(model.written, list(marks)))
         totals = np.array([marks[position] for position in model.written[marked].tolist()])
@@ -131,7 +138,8 @@ class Posterior:
         self._bounds = (model.cuts - mean[:, None]) / self._deviation
         self.probabilities: Floats = np.zeros((len(model.readings), len(self._levels)))
         """For each answer, the chance of each level of the scale."""
-        self.probabilities[:, 0] = 1  # for the blank answers
+        of_a_blank = self._steps(np.array([score_of_total(model.question, 0.0)]))
+        self.probabilities[:, of_a_blank] = 1
         self.probabilities[model.written] = np.diff(ndtr(self._bounds))
         self.probabilities[model.copies] = self._levels == model.scale.highest
 
@@ -145,36 +153,34 @@ class Posterior:
         medians: Positions = (self.probabilities.cumsum(axis=1) >= 0.5).argmax(axis=1)
         return medians
 
-    @property
-    def _pull_of_a_proposal(self) -> float:
-        """With no marks, a rubric's findings say more than the answer as a whole does."""
-        if not self._model.question.rubric:
-            return 1.0
-        return (
-            _PULL_OF_A_PROPOSAL * len(self._marks) / (len(self._marks) + _MARKS_FOR_HALF_THE_PULL)
-        )
+    @cached_property
+    def _pulls(self) -> Floats:
+        """How far each answer's median may sway its findings.
+
+        With no marks, a rubric's findings say more than the answer as a whole does.
+        """
+        count, pulls = len(self._marks), np.ones(len(self._medians))
+        if self._model.question.rubric:
+            pulls *= _PULL_OF_A_PROPOSAL * count / (count + _MARKS_FOR_HALF_THE_PULL)
+        pulls[self._model.copies] = _PULL_OF_A_COPY
+        return pulls
 
     @cached_property
-    def _findings(self) -> list[tuple[Finding, ...]]:
+    def _reasons(self) -> list[Reasons]:
         everyone = np.arange(len(self._medians))
-        pulls = np.full(len(everyone), self._pull_of_a_proposal)
-        return likeliest_findings(
-            self._ideas, everyone, self._medians, pulls, self.probabilities, False
-        )
+        scored = Scored(everyone, self._medians, self._pulls, self.probabilities)
+        return reasons_for(self._ideas, scored, with_own_marks=False)
 
     @cached_property
     def scores(self) -> Floats:
         """The proposed scores.
 
-        Each is the median, which is off by the fewest points on average. With a rubric, it is what
-        the findings that best account for the median come to.
+        With a rubric, each is what the answer's findings come to. Otherwise it is the median,
+        which is off by the fewest points on average.
         """
-        question, ideas = self._model.question, self._model.ideas.ideas
-        if not question.rubric:
-            return np.asarray(self._levels[self._medians], float)
-        earned = [tuple(finding.earned for finding in findings) for findings in self._findings]
-        scores = {each: score_of_total(question, total_points(ideas, each)) for each in set(earned)}
-        return np.array([scores[each] for each in earned], float)
+        if self._model.question.rubric:
+            return np.array([reasons.score for reasons in self._reasons], float)
+        return np.asarray(self._levels[self._medians], float)
 
     @property
     def values(self) -> Floats:
@@ -223,7 +229,7 @@ class Posterior:
 
     def predictions(self) -> list[Prediction]:
         """Return each answer's proposed score, with its chances and its findings."""
-        return self._predictions(np.arange(len(self.scores)), self.scores, self._findings)
+        return self._predictions(np.arange(len(self.scores)), self.scores, self._reasons)
 
     def explain(self, scores: Mapping[int, float]) -> dict[int, Prediction]:
         """Return the findings for scores that come from elsewhere, by position among the readings.
@@ -238,28 +244,35 @@ class Posterior:
         # A proposal that is handed back keeps the findings that it was shown with.
         is_proposal = (given == self.scores[positions]) & ~is_marked
         steps[is_proposal] = self._medians[positions[is_proposal]]
-        pulls = np.where(is_proposal, self._pull_of_a_proposal, 1.0)
-        findings = likeliest_findings(self._ideas, positions, steps, pulls, beliefs, True)
-        return dict(zip(scores, self._predictions(positions, given, findings), strict=True))
+        scored = Scored(positions, steps, np.where(is_proposal, self._pulls[positions], 1), beliefs)
+        reasons = reasons_for(self._ideas, scored, with_own_marks=True)
+        return dict(zip(scores, self._predictions(positions, given, reasons), strict=True))
 
     def _predictions(
-        self, positions: Positions, scores: Floats, findings: Sequence[tuple[Finding, ...]]
+        self, positions: Positions, scores: Floats, reasons: Sequence[Reasons]
     ) -> list[Prediction]:
-        question, ideas = self._model.question, self._model.ideas.ideas
         chances = self.probabilities[positions]
         confidences = chances[np.arange(len(scores)), self._steps(scores)]
         columns = (scores, self.values[positions], confidences, chances)
         return [
-            with_findings(question, ideas, Prediction(score, value, sure, tuple(by_level)), found)
-            for found, score, value, sure, by_level in zip(
-                findings, *(column.tolist() for column in columns), strict=True
+            Prediction(
+                score,
+                value,
+                confidence,
+                tuple(by_level),
+                dict(why.item_scores),
+                findings=why.findings,
+                unexplained=why.unexplained(score),
+            )
+            for why, score, value, confidence, by_level in zip(
+                reasons, *(column.tolist() for column in columns), strict=True
             )
         ]
 
     @cached_property
     def _covariance_with_landmarks(self) -> Floats:
         landmarks = self._model.landmarks
-        before = self._model.covariance_with(landmarks) + self._doubt
+        before = self._model.with_landmarks + self._doubt
         return before - self._pull @ self._across[landmarks].T
 
 
