@@ -1,17 +1,20 @@
 """Fit the reference grader's prior on the training questions of SciEntsBank, Beetle and SAF.
 
     python benchmarks/fit_reference.py
+    python benchmarks/fit_reference.py --ideas   # only the weights for whether an idea is stated
 
 It writes the product's `prior.json`. The first run reads every answer, which takes a quarter
 of an hour of one core.
 """
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from idea_sets import labelled_questions
 from reference_sets import CACHE, TRAINING, load_answers, with_partial_credit
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -20,6 +23,7 @@ from sklearn.preprocessing import scale
 from sag_core.graders.reference import Reading, prior, read_answers
 from sag_core.graders.reference.comparing import compare_answers
 from sag_core.graders.reference.features import ENTAILMENT_FEATURES, hidden_states
+from sag_core.graders.reference.idea_reading import judge_ideas
 from sag_core.graders.reference.kernels import KERNELS, Kernels
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.ordinal import fit_sites, interval_terms
@@ -33,8 +37,10 @@ FOLDS = 5
 _VARIANTS = ((), ("probe",), ("probe", *ENTAILMENT_FEATURES))
 """The features that each of a prior's three sets of weights does without."""
 _PENALTY, _PROBE_PENALTY, _WEIGHT_OF_A_STATE = 30.0, 100.0, 0.06
+_PLAIN = 1000.0
+"""A logistic regression with this `C` has next to no penalty."""
 _MARKS_FOR_THE_KERNELS = 36
-_UNFITTED = Weights(Linear({}), Linear({}), Linear({}), {}, {}, Cuts(0, 1), Cuts(0, 1), {})
+_UNFITTED = Weights(Linear({}), Linear({}), {}, {}, Cuts(0, 1), Cuts(0, 1), {})
 _NO_PRIOR = Prior(Probes("", Probe((), 0), Probe((), 0)), _UNFITTED, _UNFITTED, _UNFITTED)
 
 
@@ -113,8 +119,8 @@ def fit_probes(examples: Sequence[Example]) -> list[Probes]:
     return fitted
 
 
-def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> tuple[Linear, Linear]:
-    """The weights for "found" and "contradicted", from SemEval's questions with just one idea.
+def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> Linear:
+    """Return the weights for "found", from SemEval's questions with just one idea.
 
     There, an answer's label is also the label of that idea.
     """
@@ -129,14 +135,31 @@ def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> tuple[Linear
         [[features[name] for name in names] for features, _ in rows], [label for _, label in rows]
     )
     labels, table = list(model.classes_), np.c_[model.coef_, model.intercept_]
-    found, contradicted = (
-        (table[labels.index(label)] - table[labels.index("incorrect")]).tolist()
-        for label in ("correct", "contradictory")
-    )
+    *weights, constant = (
+        table[labels.index("correct")] - table[labels.index("incorrect")]
+    ).tolist()
     names = [name.removeprefix("mean_") for name in names]
-    return (
-        Linear(dict(zip(names, found, strict=False)), found[-1]),
-        Linear(dict(zip(names, contradicted, strict=False)), contradicted[-1]),
+    return Linear(dict(zip(names, weights, strict=True)), constant)
+
+
+def fit_stated(fitted: Prior) -> Linear:
+    """Return the weights for whether an idea is stated, from the model-labelled questions."""
+    signs, stated = [], []
+    for labelled in labelled_questions():
+        if labelled.use == "fitting":
+            question, texts = labelled.question, [answer.text for answer in labelled.answers]
+            compared, verdicts = compare_answers(
+                question, texts, models_for(question), CACHE, SILENT
+            )
+            for each in compared:
+                judged = judge_ideas(
+                    question, each, each.ideas, verdicts, fitted.probes.idea, fitted
+                )
+                signs += [judgement.signs for judgement in judged]
+            stated += labelled.stated.ravel().tolist()
+    model = LogisticRegression(C=_PLAIN).fit([list(each.values()) for each in signs], stated)
+    return Linear(
+        dict(zip(signs[0], model.coef_[0].tolist(), strict=True)), float(model.intercept_[0])
     )
 
 
@@ -211,8 +234,7 @@ def fit_variances(examples: Sequence[Example], weights: Weights) -> dict[str, fl
 def fit_weights(examples: Sequence[Example], without: tuple[str, ...]) -> Weights:
     """All but the variances, from the features whose names do not end in one of `without`."""
     names = [name for name in examples[0].readings[0].features if not name.endswith(without)]
-    found, contradicted = fit_ideas(examples, names)
-    return replace(fit_quality(examples, names), found=found, contradicted=contradicted)
+    return replace(fit_quality(examples, names), found=fit_ideas(examples, names))
 
 
 def fit_prior(examples: Sequence[Example]) -> tuple[Prior, list[Example]]:
@@ -279,4 +301,5 @@ def _bounds(example: Example, cuts: Cuts) -> tuple[Floats, Floats]:
 
 
 if __name__ == "__main__":
-    write(fit_prior(training_examples())[0])
+    fitted = prior.fitted_prior() if "--ideas" in sys.argv else fit_prior(training_examples())[0]
+    write(replace(fitted, stated=fit_stated(fitted)))

@@ -18,12 +18,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sag_core.formats import Upload, read_files
+from sag_core.formats.bundle import Bundle
 from sag_core.graders.reference import ideas_of
 from sag_core.records import Answer, Question, Rubric
 from sag_core.store.merging.inference import infer_question
 
 _FILES = {
     "asap-sas": ("answers-corrected.csv", "questions.csv", "rubric.csv"),
+    "ists": ("answers.csv", "rubric.csv", "highlights.jsonl"),
     "saf": ("training/*.xml", "rubric.csv"),
 }
 
@@ -40,19 +42,25 @@ class Labelled:
     """By (answer, idea)."""
 
 
-@cache
-def questions_of(name: str) -> dict[str, tuple[Question, list[Answer]]]:
-    """Return a set's questions by id, each with its rubric, if it has one, and its answers."""
+def bundle_of(name: str) -> Bundle:
+    """Return all that a set's files hold."""
     folder = Path(os.environ["SAG_DATA"]) / name
     patterns = _FILES.get(name, ("answers.csv", "questions.csv"))
     files = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
-    bundle = read_files(Upload(file.name, file.read_bytes()) for file in files)
+    return read_files(Upload(file.name, file.read_bytes()) for file in files)
+
+
+@cache
+def questions_of(name: str) -> dict[str, tuple[Question, list[Answer]]]:
+    """Return a set's questions by id, each with its rubric, if it has one, and its answers."""
+    bundle = bundle_of(name)
     answers, rows = defaultdict(list), defaultdict(list)
     for entry in bundle.answers:
         answers[entry.record.question_id].append(entry.record)
     for question_id, row in (entry.record for entry in bundle.rubric):
         rows[question_id].append(row)
-    stated = {e.record.question_id: e.record for e in bundle.questions or bundle.implied_questions}
+    stated = {key: Question(key) for key in answers}
+    stated |= {e.record.question_id: e.record for e in bundle.questions or bundle.implied_questions}
     return {
         key: infer_question(replace(stated[key], rubric=Rubric(tuple(rows[key]))), answers[key])
         for key in answers

@@ -10,17 +10,19 @@ Marks are drawn at random, and a figure is over the other answers.
 
 import argparse
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from time import process_time
 
 import numpy as np
-from idea_sets import Labelled, asap_classes, labelled_questions
+from idea_sets import Labelled, asap_classes, bundle_of, labelled_questions, questions_of
 from reference_sets import CACHE
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from sag_core.graders.reference import Mark, QuestionModel, ideas_of, read_answers
 from sag_core.metrics.agreement import qwk_along_rows
-from sag_core.records import Answer, Prediction, Question
+from sag_core.records import Answer, Prediction, Question, Scale
 from sag_core.rubric import score_from_points
+from sag_core.text import split_text
 
 DRAWS = 5
 _BANDS = (0, 0.6, 0.7, 0.8, 0.9, 1.01)
@@ -114,6 +116,28 @@ def report_totals() -> None:
         )
 
 
+def report_words() -> None:
+    """Print how the phrases found in iSTS, and their content words, agree with people's."""
+    aligned = {e.record.answer_key: e.record.spans for e in bundle_of("ists").annotations}
+    phrases, words = [], []
+    for question, [answer] in questions_of("ists").values():
+        if not question.rubric:
+            continue
+        scale = Scale(tuple(map(float, range(len(question.rubric.rows) + 1))))
+        [proposed] = model_of(replace(question, scale=scale), [answer]).posterior({}).predictions()
+        passage = split_text(answer.text, "en")
+        for finding in proposed.findings:
+            theirs = [span for span in aligned.get(answer.key, ()) if span.item == finding.item]
+            phrases.append((bool(theirs), finding.status == "found"))
+            if all(phrases[-1]):
+                marked, shown = passage.marked(theirs), passage.marked(finding.spans)
+
+                words += [(n in marked, n in shown) for n in passage.content]
+    for title, pairs in (("phrases found", phrases), ("their words", words)):
+        figures = precision_recall_fscore_support(*np.transpose(pairs), average="binary")
+        print("{}: precision {:.3f}, recall {:.3f}, F1 {:.3f}".format(title, *figures))
+
+
 def report_speed() -> None:
     """Print the processor time of a whole update, for the prompt with 11 ideas."""
     question, answers = asap_classes()[-1]
@@ -122,6 +146,7 @@ def report_speed() -> None:
         model = QuestionModel(question, (readings * 9)[:size])
         proposed = model.posterior({0: 0.0}).predictions()
         marks = {n: Mark(proposed[n].score, proposed[n].item_scores) for n in range(count)}
+        model.posterior(dict(list(marks.items())[:-1])).gains.argmax()
         started = process_time()
         posterior = model.posterior(marks)
         posterior.predictions()
@@ -130,7 +155,12 @@ def report_speed() -> None:
 
 
 def main() -> None:
-    reports = {"findings": report_findings, "totals": report_totals, "speed": report_speed}
+    reports = {
+        "findings": report_findings,
+        "totals": report_totals,
+        "words": report_words,
+        "speed": report_speed,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reports", nargs="+", choices=reports)
     for name in parser.parse_args().reports:

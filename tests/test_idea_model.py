@@ -1,6 +1,5 @@
 """Ideas and scores as one model, with the real encoder and no entailment model."""
 
-import json
 from dataclasses import replace
 from itertools import product
 
@@ -10,11 +9,15 @@ import pytest
 
 import sag_core
 from sag_core.graders.reference import Mark, QuestionModel, ideas_of, read_answers
+from sag_core.graders.reference.grader import MarkedQuestion, ReferenceGrader, ReferenceModel
 from sag_core.graders.reference.ideas import total_points
+from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.phrases import phrases_of
+from sag_core.graders.reference.prior import fitted_prior
 from sag_core.graders.reference.sums import Sums
-from sag_core.records import Question, Rubric, RubricRow, Scale, Span
+from sag_core.records import Answer, Question, Rubric, RubricRow, Scale, Span
 from sag_core.rubric import score_from_points
+from sag_core.store.database.codec import from_json, to_json
 
 ROWS = (
     RubricRow("how much acid was poured into each cup", "Amount"),
@@ -56,7 +59,10 @@ def ticked(*items, spans=()):
 
 def test_sums_agree_with_trying_every_path():
     choice = {"choice": "any 2 of list"}
-    rows = [RubricRow(name, points=points, extra=choice) for name, points in zip("abc", (1, 2, 1))]
+    rows = [
+        RubricRow(name, points=points, extra=choice)
+        for name, points in zip("abc", (1, 2, 1), strict=True)
+    ]
     rows += [RubricRow("d", "D", points=2), RubricRow("e", "D"), RubricRow("f", points=-1)]
     ideas = ideas_of(replace(QUESTION, rubric=Rubric(tuple(rows))))
     amounts = [(0, *sorted(wording.points for wording in idea.wordings)) for idea in ideas]
@@ -184,15 +190,18 @@ def test_a_run_learns_each_item_from_its_column():
     assert graded[columns].to_numpy().tolist() == [[1, 0, 1, 0]]
 
 
-def test_a_run_that_an_earlier_release_stored_reads_its_marked_answers_again(workspace, tmp_path):
-    run = trained(score=[1, 2, 2, 0, 1, 1, 1, 1, 0, 0])
-    expected, files = run.grade(TEXTS), list(tmp_path.rglob("reference.json"))
-    for file in files:
-        model = json.loads(file.read_text())
-        del model["prior"]["stated"]
-        for marked in model["questions"]["q"]["marks"].values():
-            kept = {name: marked[0][name] for name in ("text", "features", "embedding", "states")}
-            marked[:] = [kept | {"findings": [], "mistakes": 0}, marked[1]["score"]]
-        file.write_text(json.dumps(model))
-    assert files
-    pd.testing.assert_frame_equal(run.grade(TEXTS), expected)
+def test_a_run_that_an_earlier_release_stored_reads_its_marked_answers_again():
+    marks = dict(
+        zip("abc", zip(read_answers(QUESTION, TEXTS[:3]), (1, 3, 2), strict=True), strict=True)
+    )
+    learnt = MarkedQuestion.of(QUESTION, models_for(QUESTION), marks, fitted_prior())
+    model = ReferenceModel(fitted_prior(), {"q": learnt})
+    stored = to_json(model)
+    del stored["prior"]["stated"]
+    for marked in stored["questions"]["q"]["marks"].values():
+        kept = {name: marked[0][name] for name in ("text", "features", "embedding", "states")}
+        marked[0] = kept | {"findings": [], "mistakes": 0}
+    old, answers = from_json(ReferenceModel, stored), [Answer("q", text, text) for text in TEXTS]
+    expected = ReferenceGrader(model).predict(QUESTION, answers)
+    for opened in (old, old.with_marks_of([old], None)):
+        assert ReferenceGrader(opened).predict(QUESTION, answers) == expected

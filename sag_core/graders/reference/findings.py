@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.evidence import LIKELY
 from sag_core.graders.reference.idea_chances import IdeaChances
+from sag_core.graders.reference.idea_reading import LIKELY
 from sag_core.graders.reference.ideas import total_points
 from sag_core.graders.reference.scoring import item_scores, score_of_total
 from sag_core.graders.reference.sums import Indices
@@ -94,8 +94,8 @@ def _totals(ideas: IdeaChances, indices: Sequence[int]) -> tuple[float, dict[str
 def _found(
     ideas: IdeaChances, n: int, position: int, earned: float, strength: float, with_own_marks: bool
 ) -> Finding:
-    idea, evidence = ideas.model.ideas[n], ideas.model.readings[position].ideas[n]
-    wording = idea.wordings[evidence.wording]
+    idea, read = ideas.model.ideas[n], ideas.model.readings[position].ideas[n]
+    wording = idea.wordings[read.wording]
     if wording.points != earned:
         wording = next((other for other in idea.wordings if other.points == earned), wording)
     is_keyphrase = wording.row and idea.text != idea.item
@@ -108,20 +108,20 @@ def _found(
 def _stating(ideas: IdeaChances, n: int, position: int) -> Sequence[Range]:
     """Return the words that the reading chose or, if they are weak, those like the examples'."""
     reading, like = ideas.model.readings[position], ideas.resemblance
-    evidence = reading.ideas[n]
-    if evidence.chance < LIKELY and like and like.gains[n, position] > 0:
+    chance, stating = reading.ideas[n].chance, reading.ideas[n].stating
+    if chance < LIKELY and like and like.gains[n, position] > 0:
         start, end = reading.phrases[like.phrases[n, position]]
-        if not any(start <= (first + last) / 2 < end for first, last in evidence.ranges):
+        if not start <= sum(stating) / 2 < end:
             return [(start, end)]
-    return evidence.ranges if evidence.chance >= _LEAST_FOR_WORDS else ()
+    return [stating] if chance >= _LEAST_FOR_WORDS else []
 
 
 def _not_found(ideas: IdeaChances, n: int, position: int, strength: float) -> Finding:
-    idea, evidence = ideas.model.ideas[n], ideas.model.readings[position].ideas[n]
-    if evidence.denied < LIKELY:
+    idea, read = ideas.model.ideas[n], ideas.model.readings[position].ideas[n]
+    if read.denied < LIKELY:
         return _missing(idea.item, idea.text, strength, idea.points)
-    spans = _spans(evidence.denying_ranges, idea.points < 0, idea.item)
-    confidence = round(min(evidence.denied, 1 - strength), 2)
+    spans = _spans(read.denying_ranges, idea.points < 0, idea.item)
+    confidence = round(min(read.denied, 1 - strength), 2)
     return Finding(idea.item, idea.text, "contradicted", strength, idea.points, spans, confidence)
 
 

@@ -44,7 +44,7 @@ class MarkedQuestion:
         return cls(question, models, marks, posterior.leniency)
 
     def up_to_date(self, prior: Prior, cache: Path | None) -> "MarkedQuestion":
-        """Return the question with its answers read again, if they have no evidence for ideas.
+        """Return the question with its answers read again, if their readings hold no ideas.
 
         That is how earlier releases stored them.
         """

@@ -1,6 +1,6 @@
 """Each answer's chance of stating each idea, as the marks correct it. It needs no torch.
 
-A Gaussian process for each idea learns how the teacher departs from the evidence. A tick says on
+A Gaussian process for each idea learns how the teacher departs from the readings. A tick says on
 which side of the cut one strength is, and a total says something of all of an answer's together.
 """
 
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.evidence import LIKELY
 from sag_core.graders.reference.examples import MOST_EXAMPLES, Resemblance
 from sag_core.graders.reference.idea_model import NOISE, IdeaModel
+from sag_core.graders.reference.idea_reading import LIKELY
 from sag_core.graders.reference.marks import Mark
 from sag_core.graders.reference.ordinal import Terms, propagate
 from sag_core.graders.reference.scoring import amounts_of, score_of_total

@@ -1,7 +1,7 @@
 """What is believed of each idea in each answer before any mark, and how alike the answers are.
 
 An answer states an idea if its hidden strength for that idea, plus noise, is above a cut. The
-strengths start from the readings' evidence, and `IdeaChances` corrects them by the marks.
+strengths start from the readings, and `IdeaChances` corrects them by the marks.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sag_core.graders.reference.evidence import Evidence
 from sag_core.graders.reference.examples import Phrases
+from sag_core.graders.reference.idea_reading import IdeaReading
 from sag_core.graders.reference.ideas import ideas_of
 from sag_core.graders.reference.reading import Reading
 from sag_core.graders.reference.sums import Indices
@@ -21,8 +21,8 @@ from sag_core.metrics.estimate import Floats
 from sag_core.records import Question
 
 NOISE = 0.15
-_VARIANCES = {"strictness": 0.6, "evidence": 0.1, "words": 1.0, "meaning": 1.0, "paraphrase": 0.6}
-"""How far a teacher may depart from the evidence for an idea: in all answers alike, in proportion
+_VARIANCES = {"strictness": 0.6, "slope": 0.1, "words": 1.0, "meaning": 1.0, "paraphrase": 0.6}
+"""How far a teacher may depart from an idea's reading: in all answers alike, in proportion
 to it, by which of the idea's words an answer has, and by what its nearest phrases mean."""
 _PARAPHRASE_REACH = 0.25
 _SUREST = 0.002
@@ -45,15 +45,15 @@ class IdeaModel:
             ]
         )
         """The points of the wording that each answer comes closest to."""
-        self._evidence = ndtri((chances * (1 - self.denied)).clip(_SUREST, 1 - _SUREST))
+        self._starts = ndtri((chances * (1 - self.denied)).clip(_SUREST, 1 - _SUREST))
         self._words = list(map(_word_table, by_idea))
         variances = _VARIANCES | {
-            "evidence": _VARIANCES["evidence"] * self._evidence**2,
+            "slope": _VARIANCES["slope"] * self._starts**2,
             "words": _VARIANCES["words"] * np.array([(t**2).sum(axis=1) for t in self._words]),
         }
         self.variance: Floats = np.asarray(sum(variances.values()))
         self.deviation: Floats = np.sqrt(self.variance + NOISE)
-        self.mean: Floats = self._evidence * self.deviation
+        self.mean: Floats = self._starts * self.deviation
         self._covariances: dict[int, Vector] = {}
 
     @cached_property
@@ -66,11 +66,11 @@ class IdeaModel:
         Each marked answer's is kept, so that another mark costs little.
         """
         if new := [n for n in marked.tolist() if n not in self._covariances]:
-            bearing, evidence = self.phrases.bearing, self._evidence.astype(np.float32)
+            bearing, starts = self.phrases.bearing, self._starts.astype(np.float32)
             cosines = (bearing[:, new] @ bearing.mT).clip(-1, 1)
             covariance = (
                 _VARIANCES["strictness"]
-                + _VARIANCES["evidence"] * evidence[:, new, None] * evidence[:, None]
+                + _VARIANCES["slope"] * starts[:, new, None] * starts[:, None]
                 + _VARIANCES["words"] * np.array([table[new] @ table.T for table in self._words])
                 + _VARIANCES["meaning"] * cosines
                 + _VARIANCES["paraphrase"] * np.exp((cosines - 1) / _PARAPHRASE_REACH)
@@ -79,13 +79,13 @@ class IdeaModel:
         return np.stack([self._covariances[n] for n in marked.tolist()], axis=1)
 
 
-def _word_table(evidence: Sequence[Evidence]) -> Vector:
+def _word_table(readings: Sequence[IdeaReading]) -> Vector:
     """Return how well each answer matches each word of one idea's wordings, around 0."""
-    lengths = {each.wording: len(each.words) for each in evidence if each.words}
+    lengths = {each.wording: len(each.words) for each in readings if each.words}
     wordings, longest = max(lengths, default=0) + 1, max(lengths.values(), default=0)
-    table = np.zeros((len(evidence), wordings, longest), np.float32)
-    for row, each in zip(table, evidence, strict=True):
+    table = np.zeros((len(readings), wordings, longest), np.float32)
+    for row, each in zip(table, readings, strict=True):
         if each.words:
-            centred = 2 * np.array(each.words) / Evidence.BEST_MATCH - 1
+            centred = 2 * np.array(each.words) / IdeaReading.BEST_MATCH - 1
             row[each.wording, : len(centred)] = centred / np.sqrt(len(centred))
-    return table.reshape(len(evidence), wordings * longest)
+    return table.reshape(len(readings), wordings * longest)

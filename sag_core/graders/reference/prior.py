@@ -81,8 +81,7 @@ class Weights:
     """The fitted numbers for one set of features."""
 
     found: Linear
-    contradicted: Linear
-    """With `found`, the log-odds of an idea's two states against its being missing."""
+    """The log-odds that a passage states an idea, if no other idea wanted the same words."""
     quality: Linear
     """An answer's hidden quality before any mark."""
     means: dict[str, float]

@@ -8,8 +8,9 @@ from pathlib import Path
 from sag_core.errors import SagError
 from sag_core.graders.reference.clauses import Range
 from sag_core.graders.reference.comparing import Comparison, compare_answers
-from sag_core.graders.reference.evidence import Evidence, Judged, judge_ideas
+from sag_core.graders.reference.denial import denial_weights
 from sag_core.graders.reference.features import answer_features, hidden_states, verdict_features
+from sag_core.graders.reference.idea_reading import IdeaReading, Judged, judge_ideas
 from sag_core.graders.reference.ideas import ideas_of, points_for_full_marks
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Prior, fitted_prior
@@ -18,7 +19,7 @@ from sag_core.progress import SILENT, Progress
 from sag_core.records import Question
 from sag_core.text import SPLITTER_VERSION
 
-_VERSION = 3
+_VERSION = 4
 """Raise it whenever the same answer gets another reading, but for a new prior."""
 _ANSWERS_AT_ONCE = 256
 
@@ -30,7 +31,7 @@ class Reading:
     text: str
     features: dict[str, float]
     """Empty for a blank answer."""
-    ideas: tuple[Evidence, ...] = ()
+    ideas: tuple[IdeaReading, ...] = ()
     """One for each of `ideas_of(question)`."""
     embedding: str = ""
     states: str = ""
@@ -64,7 +65,7 @@ def why_ungradable(question: Question) -> str | None:
 def reading_key(question: Question) -> str:
     """A hash of all that a reading depends on, apart from the answer's text."""
     parts = (
-        (_VERSION, SPLITTER_VERSION, fitted_prior(), models_for(question)),
+        (_VERSION, SPLITTER_VERSION, fitted_prior(), denial_weights(), models_for(question)),
         (question.prompt, question.references, question.language),
         (ideas_of(question), points_for_full_marks(question), question.matcher, question.threshold),
     )
@@ -87,7 +88,7 @@ def read_answers(
     if why := why_ungradable(question):
         raise SagError(f"Question {question.question_id} cannot be graded: {why}.")
     models, prior = models_for(question), prior or fitted_prior()
-    nothing = (Evidence(),) * len(ideas_of(question))
+    nothing = (IdeaReading(),) * len(ideas_of(question))
     readings = {text: Reading(text, {}, nothing) for text in texts}
     written = [text for text in readings if any(map(str.isalnum, text))]
     starts = range(0, len(written), _ANSWERS_AT_ONCE)
@@ -129,7 +130,7 @@ def _reading(
     return Reading(
         text,
         features,
-        tuple(judgement.evidence for judgement in judged),
+        tuple(judgement.reading for judgement in judged),
         packed(comparison.embedding),
         packed(hidden_states(verdicts[comparison.reverse])) if verdicts else "",
         comparison.phrases,

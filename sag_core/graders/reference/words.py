@@ -1,6 +1,7 @@
 """Which words of one text another text has, in any form or as a synonym."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -74,9 +75,7 @@ def match_words(target: str, answer: str, prompt: str, language: Language) -> Wo
     wanted, given = words_of(target, language).terms, words_of(answer, language)
     if not wanted or not given.terms:
         return WordMatch()
-    matcher = get_matcher("semantic", language)
-    assert isinstance(matcher, SemanticMatcher)
-    similarity = _similarity_to(target, language, matcher.vectors)
+    similarity = _similarity_to(target, language, _word_vectors(language))
     signed = similarity.to([term.form for term in given.terms])
     best, closest = signed.max(axis=0).clip(0), signed.argmax(axis=0)
     asked = {term.form.stem for term in words_of(prompt, language).terms}
@@ -97,27 +96,29 @@ def match_words(target: str, answer: str, prompt: str, language: Language) -> Wo
     )
 
 
-def align_words(
-    target: str, answer: str, question: Question, rivals: Mapping[str, int]
-) -> Alignment:
-    """Return how the answer's words compare with the target's.
-
-    `rivals` says, by stem, how many of the question's ideas have a word.
-    """
+def align_words(ideas: Sequence[str], answer: str, question: Question) -> list[Alignment]:
+    """Return how the answer's words compare with those of each idea."""
     language = question.language
-    wanted, given = words_of(target, language).terms, words_of(answer, language)
+    given = words_of(answer, language)
+    forms = [term.form for term in given.terms]
     asked = {term.form.stem for term in words_of(question.prompt, language).terms}
-    weights = [
-        (_WEIGHT_OF_A_PROMPTS_WORD if stem in asked else 1.0) / rivals.get(stem, 1)
-        for stem in (term.form.stem for term in wanted)
-    ]
-    similarity = np.zeros((len(given.terms), len(wanted)), np.float32)
-    if similarity.size:
-        matcher = get_matcher("semantic", language)
-        assert isinstance(matcher, SemanticMatcher)
-        forms = [term.form for term in given.terms]
-        similarity = _similarity_to(target, language, matcher.vectors).to(forms).clip(0)
-    return Alignment(given, similarity, np.array(weights, np.float32) / max(weights, default=1))
+    stems = [[term.form.stem for term in words_of(idea, language).terms] for idea in ideas]
+    sharing = Counter(stem for of_idea in stems for stem in set(of_idea))
+    alignments = []
+    for idea, wanted in zip(ideas, stems, strict=True):
+        weights = [(_WEIGHT_OF_A_PROMPTS_WORD if s in asked else 1.0) / sharing[s] for s in wanted]
+        similarity = np.zeros((len(forms), len(wanted)), np.float32)
+        if similarity.size:
+            similarity = _similarity_to(idea, language, _word_vectors(language)).to(forms).clip(0)
+        relative = np.array(weights, np.float32) / max(weights, default=1)
+        alignments.append(Alignment(given, similarity, relative))
+    return alignments
+
+
+def _word_vectors(language: Language) -> WordVectors:
+    matcher = get_matcher("semantic", language)
+    assert isinstance(matcher, SemanticMatcher)
+    return matcher.vectors
 
 
 @lru_cache(maxsize=64)

@@ -1,21 +1,22 @@
 """What one answer's words say for and against one idea, before any mark is known."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import cbrt
 from typing import ClassVar
 
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from sag_core.graders.reference.clauses import Range
 from sag_core.graders.reference.comparing import Comparison, IdeaComparison
 from sag_core.graders.reference.competition import Claim, share_out
+from sag_core.graders.reference.denial import IdeaDenial, find_denials
 from sag_core.graders.reference.features import idea_features, verdict_features
+from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Features, Prior, Probe
 from sag_core.graders.reference.stating_words import stating_words
 from sag_core.graders.reference.vectors import Vector, packed
-from sag_core.graders.reference.words import align_words, match_words, words_of
+from sag_core.graders.reference.words import align_words, match_words
 from sag_core.records import Question
 from sag_core.rubric import DEFAULT_MATCHER, Cue, find_cues, get_matcher
 from sag_core.rubric.reading import Readings
@@ -27,7 +28,7 @@ _CHANCE_OF_A_CUE = 0.95
 
 
 @dataclass(frozen=True)
-class Evidence:
+class IdeaReading:
     """What an answer holds of one idea."""
 
     BEST_MATCH: ClassVar = 9
@@ -36,8 +37,8 @@ class Evidence:
     """The chance that it states the idea."""
     wording: int = 0
     """The position, among the idea's wordings, of the one that it comes closest to."""
-    ranges: tuple[Range, ...] = ()
-    """The words that state the idea, if any do."""
+    stating: Range = (0, 0)
+    """The words that come closest to stating the idea."""
     denied: float = 0.0
     """The chance that it denies the idea."""
     denying_ranges: tuple[Range, ...] = ()
@@ -51,9 +52,9 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Judged:
-    """One idea's evidence, and the features that it rests on."""
+    """One idea's reading, and the features that it rests on."""
 
-    evidence: Evidence
+    reading: IdeaReading
     features: Features
     """Those of the idea alone, from which the answer's quality is worked out."""
     alone: float
@@ -72,17 +73,14 @@ def judge_ideas(
     probe: Probe | None,
     prior: Prior,
 ) -> list[Judged]:
-    """Return the evidence for each of these ideas, which compete for the answer's words."""
+    """Return the reading of each of these ideas, which compete for the answer's words."""
     if not ideas:
         return []
     has_rows = any(compared.wording.row for compared in ideas)
     cues = _credited_cues(question, comparison.text) if has_rows else []
-    rivals = Counter(
-        stem
-        for compared in ideas
-        for stem in {t.form.stem for t in words_of(compared.wording.text, question.language).terms}
-    )
-    alignments = [align_words(c.wording.text, comparison.text, question, rivals) for c in ideas]
+    alignments = align_words([c.wording.text for c in ideas], comparison.text, question)
+    claims = share_out(comparison, ideas, alignments)
+    denials = find_denials(question, comparison, ideas, verdicts, models_for(question).entailment)
     return [
         _judge(
             question,
@@ -91,9 +89,10 @@ def judge_ideas(
             verdict_features(verdicts.get(compared.pair or ()), probe),
             cues,
             claim,
+            denial,
             prior,
         )
-        for compared, claim in zip(ideas, share_out(comparison, ideas, alignments), strict=True)
+        for compared, claim, denial in zip(ideas, claims, denials, strict=True)
     ]
 
 
@@ -104,6 +103,7 @@ def _judge(
     verdict: Features,
     cues: Sequence[Cue],
     claim: Claim,
+    denial: IdeaDenial,
     prior: Prior,
 ) -> Judged:
     text, idea, wording = comparison.text, compared.idea, compared.wording
@@ -111,38 +111,36 @@ def _judge(
         wording.text, _only(text, compared.ranges), question.prompt, question.language
     )
     features = idea_features(compared, words, verdict)
-    weights = prior.weights(features)
-    odds = weights.found(features)
-    alone, denied, _ = softmax([odds, weights.contradicted(features), 0])
-    # A geometric mean of three views, so that an idea needs the backing of each.
-    signs = {"support": cbrt(expit(odds) * float(claim.support.max()) ** 2)}
+    alone, denied = float(expit(prior.weights(features).found(features))), denial.chance
+    # A geometric mean of the whole passage, the phrase's meaning and its words: each is needed.
+    signs = {"support": cbrt(alone * float(claim.support.max()) ** 2)}
     chance = expit(prior.stated(signs))
+    start, end = stating_words(text, wording.text, comparison.phrases, claim)
     credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
     is_excluded = not credited and _is_excluded(question, text, compared)
     if credited:
         wording, cue = max(credited, key=lambda pair: (pair[0].points, pair[0] == compared.wording))
-        ranges: Sequence[Range] = [(cue.start, cue.end)]
+        is_within = cue.similarity < 1 and cue.start <= start and end <= cue.end
+        start, end = (start, end) if is_within else (cue.start, cue.end)
         alone, chance, denied = max(alone, cue.similarity), max(chance, _CHANCE_OF_A_CUE), 0.0
         features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
-    else:
-        ranges = [stating_words(text, wording.text, comparison.phrases, claim)]
     if is_excluded:
         alone, chance, features = 0.0, 0.0, dict.fromkeys(features, 0.0)
-    evidence = Evidence(
+    reading = IdeaReading(
         round(float(chance), 4),
         idea.wordings.index(wording),
-        tuple(ranges),
+        (start, end),
         round(float(denied), 3),
-        tuple(compared.ranges) if denied >= LIKELY else (),
+        denial.ranges if denied >= LIKELY else (),
         is_excluded,
         packed(claim.attention),
         tuple(
-            round(Evidence.BEST_MATCH * best)
+            round(IdeaReading.BEST_MATCH * best)
             for best in claim.alignment.similarity.max(0, initial=0).tolist()
         ),
     )
     share = max(0.0, wording.points / idea.points) if idea.points > 0 else 1.0
-    return Judged(evidence, features, round(float(alone), 3), signs, share)
+    return Judged(reading, features, alone * (1 - denied), signs, share)
 
 
 def _only(text: str, ranges: Sequence[Range]) -> str:
