@@ -249,6 +249,8 @@ class Finding:
     """The student's words that state or contradict it."""
     confidence: float | None = None
     """The chance that `status` is right. It is 1 where the teacher ticked the idea."""
+    by_words: float | None = None
+    """The chance that the answer states the idea, from its words alone and before any mark."""
 
     @property
     def earned(self) -> float:
