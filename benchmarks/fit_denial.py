@@ -20,12 +20,12 @@ from sklearn.model_selection import GroupKFold
 
 from sag_core.audit.attacks import Sources, sentences_of
 from sag_core.common.sampling import seeded
-from sag_core.graders.reference import denial
-from sag_core.graders.reference.comparing import compare_answers
-from sag_core.graders.reference.denial import DenialFeatures, DenialWeights, denial_features
-from sag_core.graders.reference.denial_signs import SIGNS
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Linear, Probe
+from sag_core.graders.reference.reading import denial
+from sag_core.graders.reference.reading.comparing import compare_answers
+from sag_core.graders.reference.reading.denial import DenialFeatures, DenialWeights, denial_features
+from sag_core.graders.reference.reading.denial_signs import SIGNS
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Question
 from sag_core.store.database.codec import to_json

@@ -21,13 +21,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import scale
 
 from sag_core.graders.reference import Reading, prior, read_answers
-from sag_core.graders.reference.comparing import compare_answers
-from sag_core.graders.reference.features import ENTAILMENT_FEATURES, hidden_states
-from sag_core.graders.reference.idea_reading import judge_ideas
-from sag_core.graders.reference.kernels import KERNELS, Kernels
+from sag_core.graders.reference.learning.kernels import KERNELS, Kernels
+from sag_core.graders.reference.learning.ordinal import fit_sites, interval_terms
 from sag_core.graders.reference.models import models_for
-from sag_core.graders.reference.ordinal import fit_sites, interval_terms
 from sag_core.graders.reference.prior import Cuts, Linear, Prior, Probe, Probes, Weights
+from sag_core.graders.reference.reading.comparing import compare_answers
+from sag_core.graders.reference.reading.features import ENTAILMENT_FEATURES, hidden_states
+from sag_core.graders.reference.reading.idea_reading import judge_ideas
 from sag_core.metrics.estimate import Floats
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Question

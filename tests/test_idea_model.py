@@ -11,10 +11,10 @@ import sag_core
 from sag_core.graders.reference import Mark, QuestionModel, ideas_of, read_answers
 from sag_core.graders.reference.grader import MarkedQuestion, ReferenceGrader, ReferenceModel
 from sag_core.graders.reference.ideas import total_points
+from sag_core.graders.reference.learning.sums import Sums
 from sag_core.graders.reference.models import models_for
-from sag_core.graders.reference.phrases import phrases_of
 from sag_core.graders.reference.prior import fitted_prior
-from sag_core.graders.reference.sums import Sums
+from sag_core.graders.reference.reading.phrases import phrases_of
 from sag_core.records import Answer, Question, Rubric, RubricRow, Scale, Span
 from sag_core.rubric import score_from_points
 from sag_core.store.database.codec import from_json, to_json

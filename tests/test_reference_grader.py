@@ -23,7 +23,7 @@ from sag_core.graders.reference import (
     reading_key,
     vectors,
 )
-from sag_core.graders.reference.ordinal import fit_sites, interval_terms
+from sag_core.graders.reference.learning.ordinal import fit_sites, interval_terms
 from sag_core.records import Question, Rubric, RubricRow, Scale
 from sag_core.store.database.codec import from_json, to_json
 

@@ -69,6 +69,7 @@ def explanation_records(
             record["polarities"] = {name: e.weights for name, e in explanation.by_polarity.items()}
         if method == "ideas":
             record["findings"] = [asdict(finding) for finding in findings_of(case)]
+            record["unexplained"] = case.graded.prediction.unexplained if case.graded else ""
         records.append(record | ({"items": dict(explanation.parts)} if explanation.parts else {}))
     return records
 

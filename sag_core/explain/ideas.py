@@ -5,13 +5,13 @@ from sag_core.records import Finding
 
 
 def findings_of(case: Case) -> tuple[Finding, ...]:
-    """What the grader found of each idea in this answer; empty if it did not score it."""
+    """Return what the grader found of each idea in this answer; nothing if it did not score it."""
     return case.graded.prediction.findings if case.graded else ()
 
 
 def ideas(case: Case) -> Explanation | None:
-    """The words in which the answer states or contradicts each idea of the model answer. The score
-    also rests on the answer as a whole and on the marks, so it is not the sum of their points."""
+    """The words in which the answer states or denies each idea. With a rubric, the score is what
+    the ideas' points come to. With only a model answer, a note says where it is not."""
     if not case.graded:
         return None
     weights = [0.0] * len(case.passage.words)

@@ -1,15 +1,20 @@
 """Grading from model answers, with any number of marks. See docs/reference-grader.md.
 
-`read_answers` is the slow step, and `QuestionModel.posterior` the fast one. Only the first loads
-torch, and only for texts that it has not met.
+`read_answers`, in `reading/`, is the slow step, and `QuestionModel.posterior`, in `learning/`, the
+fast one. Only the first loads torch, and only for texts that it has not met.
 """
 
 from sag_core.graders.reference.ideas import Idea, ideas_of, ideas_rubric, split_ideas
-from sag_core.graders.reference.marks import Mark
+from sag_core.graders.reference.learning.marks import Mark
+from sag_core.graders.reference.learning.posterior import Leniency, Posterior, QuestionModel
+from sag_core.graders.reference.learning.scoring import points_to_total
 from sag_core.graders.reference.models import language_note
-from sag_core.graders.reference.posterior import Leniency, Posterior, QuestionModel
-from sag_core.graders.reference.reading import Reading, read_answers, reading_key, why_ungradable
-from sag_core.graders.reference.scoring import points_to_total
+from sag_core.graders.reference.reading.answers import (
+    Reading,
+    read_answers,
+    reading_key,
+    why_ungradable,
+)
 
 __all__ = [
     "Idea",

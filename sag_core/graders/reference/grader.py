@@ -7,11 +7,11 @@ from pathlib import Path
 
 from sag_core.errors import SagError
 from sag_core.graders.base import Ability
-from sag_core.graders.reference.marks import Mark
+from sag_core.graders.reference.learning.marks import Mark
+from sag_core.graders.reference.learning.posterior import Leniency, QuestionModel
 from sag_core.graders.reference.models import Models, models_for
-from sag_core.graders.reference.posterior import Leniency, QuestionModel
 from sag_core.graders.reference.prior import Prior
-from sag_core.graders.reference.reading import Reading, read_answers
+from sag_core.graders.reference.reading.answers import Reading, read_answers
 from sag_core.records import Answer, Prediction, Question
 
 MODEL_FILE = "reference.json"

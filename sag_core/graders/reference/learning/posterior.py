@@ -8,16 +8,16 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import ndtr
 
-from sag_core.graders.reference.findings import Reasons, Scored, reasons_for
-from sag_core.graders.reference.idea_chances import IdeaChances
-from sag_core.graders.reference.idea_model import IdeaModel
-from sag_core.graders.reference.kernels import Kernels, Positions
-from sag_core.graders.reference.marks import Mark
-from sag_core.graders.reference.means import prior_means, with_ideas
-from sag_core.graders.reference.ordinal import fit_sites
+from sag_core.graders.reference.learning.findings import Reasons, Scored, reasons_for
+from sag_core.graders.reference.learning.idea_chances import IdeaChances
+from sag_core.graders.reference.learning.idea_model import IdeaModel
+from sag_core.graders.reference.learning.kernels import Kernels, Positions
+from sag_core.graders.reference.learning.marks import Mark
+from sag_core.graders.reference.learning.means import prior_means, with_ideas
+from sag_core.graders.reference.learning.ordinal import fit_sites
+from sag_core.graders.reference.learning.scoring import points_to_total, score_of_total
 from sag_core.graders.reference.prior import Prior, fitted_prior
-from sag_core.graders.reference.reading import Reading
-from sag_core.graders.reference.scoring import points_to_total, score_of_total
+from sag_core.graders.reference.reading.answers import Reading
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Prediction, Question
 from sag_core.text.code import exact_form

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sag_core.graders.reference.examples import Phrases
-from sag_core.graders.reference.idea_reading import IdeaReading
 from sag_core.graders.reference.ideas import ideas_of
-from sag_core.graders.reference.reading import Reading
-from sag_core.graders.reference.sums import Indices
+from sag_core.graders.reference.learning.examples import Phrases
+from sag_core.graders.reference.learning.sums import Indices
+from sag_core.graders.reference.reading.answers import Reading
+from sag_core.graders.reference.reading.idea_reading import IdeaReading
 from sag_core.graders.reference.vectors import Vector
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Question

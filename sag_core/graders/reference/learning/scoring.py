@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from sag_core.graders.reference.ideas import Idea, ideas_of, points_for_full_marks, total_points
-from sag_core.graders.reference.marks import Mark
-from sag_core.graders.reference.sums import Sums
+from sag_core.graders.reference.learning.marks import Mark
+from sag_core.graders.reference.learning.sums import Sums
 from sag_core.records import Question
 from sag_core.rubric import score_from_points
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.statements import Statement, Statements, statements_of
-from sag_core.graders.reference.words import SAME_WORD
+from sag_core.graders.reference.reading.statements import Statement, Statements, statements_of
+from sag_core.graders.reference.reading.words import SAME_WORD
 from sag_core.records import Language, Question
 from sag_core.rubric import get_matcher
 from sag_core.rubric.conflicts import is_reversed

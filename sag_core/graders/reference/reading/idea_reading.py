@@ -8,15 +8,15 @@ from typing import ClassVar
 from scipy.special import expit
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.comparing import Comparison, IdeaComparison
-from sag_core.graders.reference.competition import Claim, share_out
-from sag_core.graders.reference.denial import IdeaDenial, find_denials
-from sag_core.graders.reference.features import idea_features, verdict_features
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Features, Prior, Probe
-from sag_core.graders.reference.stating_words import stating_words
+from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.reading.competition import Claim, share_out
+from sag_core.graders.reference.reading.denial import IdeaDenial, find_denials
+from sag_core.graders.reference.reading.features import idea_features, verdict_features
+from sag_core.graders.reference.reading.stating_words import stating_words
+from sag_core.graders.reference.reading.words import align_words, match_words
 from sag_core.graders.reference.vectors import Vector, packed
-from sag_core.graders.reference.words import align_words, match_words
 from sag_core.records import Question
 from sag_core.rubric import DEFAULT_MATCHER, Cue, find_cues, get_matcher
 from sag_core.rubric.reading import Readings

@@ -7,13 +7,17 @@ from pathlib import Path
 
 from sag_core.errors import SagError
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.comparing import Comparison, compare_answers
-from sag_core.graders.reference.denial import denial_weights
-from sag_core.graders.reference.features import answer_features, hidden_states, verdict_features
-from sag_core.graders.reference.idea_reading import IdeaReading, Judged, judge_ideas
 from sag_core.graders.reference.ideas import ideas_of, points_for_full_marks
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Prior, fitted_prior
+from sag_core.graders.reference.reading.comparing import Comparison, compare_answers
+from sag_core.graders.reference.reading.denial import denial_weights
+from sag_core.graders.reference.reading.features import (
+    answer_features,
+    hidden_states,
+    verdict_features,
+)
+from sag_core.graders.reference.reading.idea_reading import IdeaReading, Judged, judge_ideas
 from sag_core.graders.reference.vectors import Vector, packed, unpacked
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Question

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
-from sag_core.graders.reference.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.reading.words import Alignment
 from sag_core.graders.reference.vectors import Vector
-from sag_core.graders.reference.words import Alignment
 
 _SHARPNESS = 0.05
 """A phrase speaks e times as much for an idea whose cosine is higher by this much."""

@@ -9,7 +9,7 @@ import numpy as np
 from sag_core.graders.reference.clauses import Range, first_words, sentences, word_count
 from sag_core.graders.reference.ideas import Idea, Wording, ideas_of, model_answers, reference_ideas
 from sag_core.graders.reference.models import Models
-from sag_core.graders.reference.phrases import phrases_of
+from sag_core.graders.reference.reading.phrases import phrases_of
 from sag_core.graders.reference.vectors import Vector, vectors_of
 from sag_core.progress import Progress
 from sag_core.records import Question

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.reading import Reading
-from sag_core.graders.reference.sums import Indices
+from sag_core.graders.reference.learning.sums import Indices
+from sag_core.graders.reference.reading.answers import Reading
 from sag_core.graders.reference.vectors import Vector, unpacked
 
 MOST_EXAMPLES = 60

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.examples import MOST_EXAMPLES, Resemblance
-from sag_core.graders.reference.idea_model import NOISE, IdeaModel
-from sag_core.graders.reference.idea_reading import LIKELY
-from sag_core.graders.reference.marks import Mark
-from sag_core.graders.reference.ordinal import Terms, propagate
-from sag_core.graders.reference.scoring import amounts_of, score_of_total
-from sag_core.graders.reference.sums import Sums
+from sag_core.graders.reference.learning.examples import MOST_EXAMPLES, Resemblance
+from sag_core.graders.reference.learning.idea_model import NOISE, IdeaModel
+from sag_core.graders.reference.learning.marks import Mark
+from sag_core.graders.reference.learning.ordinal import Terms, propagate
+from sag_core.graders.reference.learning.scoring import amounts_of, score_of_total
+from sag_core.graders.reference.learning.sums import Sums
+from sag_core.graders.reference.reading.idea_reading import LIKELY
 from sag_core.metrics.estimate import Floats
 
 MOST_TEACHING = 200

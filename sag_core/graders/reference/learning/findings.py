@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.idea_chances import IdeaChances
-from sag_core.graders.reference.idea_reading import LIKELY
 from sag_core.graders.reference.ideas import total_points
-from sag_core.graders.reference.scoring import item_scores, score_of_total
-from sag_core.graders.reference.sums import Indices
+from sag_core.graders.reference.learning.idea_chances import IdeaChances
+from sag_core.graders.reference.learning.scoring import item_scores, score_of_total
+from sag_core.graders.reference.learning.sums import Indices
+from sag_core.graders.reference.reading.idea_reading import LIKELY
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Finding, Span
 from sag_core.wording import number

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sag_core.graders.reference.prior import Weights
-from sag_core.graders.reference.reading import Reading
+from sag_core.graders.reference.reading.answers import Reading
 from sag_core.graders.reference.vectors import unpacked
 from sag_core.metrics.estimate import Floats
 from sag_core.text.normalize import fold

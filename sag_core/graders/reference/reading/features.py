@@ -5,10 +5,10 @@ from math import exp, log, log1p
 
 import numpy as np
 
-from sag_core.graders.reference.comparing import Comparison, IdeaComparison
 from sag_core.graders.reference.prior import Features, Probe
+from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.reading.words import WordMatch, match_words, words_of
 from sag_core.graders.reference.vectors import Vector
-from sag_core.graders.reference.words import WordMatch, match_words, words_of
 from sag_core.records import Question
 
 ENTAILMENT_FEATURES = ("entailed", "contradicted", "log_entailed", "log_contradicted")

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import expit
 
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.comparing import Comparison, IdeaComparison
-from sag_core.graders.reference.denial_signs import WordSigns, word_signs
-from sag_core.graders.reference.features import hidden_states
 from sag_core.graders.reference.prior import Features, Linear, Probe
+from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.reading.denial_signs import WordSigns, word_signs
+from sag_core.graders.reference.reading.features import hidden_states
 from sag_core.graders.reference.vectors import Vector
 from sag_core.records import Question
 from sag_core.store.database.codec import from_json
@@ -65,7 +65,7 @@ class DenialFeatures:
 @cache
 def denial_weights() -> DenialWeights:
     """Return the weights that ship with the package."""
-    stored = files("sag_core.graders.reference").joinpath(WEIGHTS_FILE).read_text("utf-8")
+    stored = files("sag_core.graders.reference.reading").joinpath(WEIGHTS_FILE).read_text("utf-8")
     return from_json(DenialWeights, json.loads(stored))
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sag_core.graders.reference.idea_chances import IdeaChances
+from sag_core.graders.reference.learning.idea_chances import IdeaChances
+from sag_core.graders.reference.learning.sums import Indices
 from sag_core.graders.reference.prior import Weights
-from sag_core.graders.reference.reading import Reading
-from sag_core.graders.reference.sums import Indices
+from sag_core.graders.reference.reading.answers import Reading
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Question, Scale
 

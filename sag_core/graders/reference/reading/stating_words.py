@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sag_core.graders.reference.clauses import Range, word_ranges
-from sag_core.graders.reference.competition import Claim
+from sag_core.graders.reference.reading.competition import Claim
 from sag_core.text.normalize import fold
 
 _MOST_WORDS = 14
