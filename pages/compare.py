@@ -74,7 +74,7 @@ with right:
         show_if_scores_only(run)
         if proposed:
             frame.link("grade", "Back to grading")
-        elif run:
+        if run and (case.graded or not proposed):
             controls.show_place_in_run(explainer, case)
         if not (run or proposed):
             st.caption(

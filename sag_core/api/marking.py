@@ -45,14 +45,16 @@ class Marking:
     def __init__(self, load_dataset: Callable[[], Dataset], question_id: str) -> None:
         self._load_dataset, self.question_id = load_dataset, question_id
 
-    def _open(self) -> tuple[Gradebook, Review]:
-        """The question as it is stored now, once every answer has its proposal."""
+    def _open(self, *, with_ideas: bool = False) -> tuple[Gradebook, Review]:
+        """Return the question as it is stored now, once every answer has its proposal."""
         dataset, name = self._load_dataset(), self.question_id
         book = Gradebook(dataset)
         if not book.questions[name].scale:
             raise SagError(f"Question {name} has no scale. Load its max_score first.")
         with progress_bar() as progress:
             book.prepare(name, progress)
+            if with_ideas:
+                store_readings(dataset, book.questions[name], progress)
         return book, book.review(name)
 
     def queue(self) -> pd.DataFrame:
@@ -76,10 +78,7 @@ class Marking:
         and `words` what states it. A row `is_ticked` if a person decided it. `score` is the
         answer's final or proposed one, which its ideas come to unless there is a `note`.
         """
-        book, review = self._open()
-        with progress_bar() as progress:
-            store_readings(book.dataset, review.question, progress)
-        review, rows = book.review(self.question_id), []
+        review, rows = self._open(with_ideas=True)[1], []
         for answer in review.answers:
             decided = ticks_by_idea(review.question, answer.ticks)
             about_score = review.shown_score(answer), unexplained_sentence(review, answer)
@@ -112,7 +111,7 @@ class Marking:
         Example:
             >>> marking.mark("17", items={"K1": 1, "K2": 0}, words={"K1": "cools the air"})
         """
-        (book, review), wanted = self._open(), cell_text(answer_id)
+        (book, review), wanted = self._open(with_ideas=items is not None), cell_text(answer_id)
         if not (answer := next((a for a in review.answers if a.answer_id == wanted), None)):
             raise SagError(f"Question {self.question_id} has no answer “{wanted}”.")
         answers = review.group_of(answer).answers if alike else [answer]

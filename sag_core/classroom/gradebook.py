@@ -68,7 +68,7 @@ class Gradebook:
             is_live = not (why_ungradable(question) or self._suggested_run(question))
             return self._live(question) if is_live else RuleProposer.of(self.dataset, question)
         record = grader.record
-        if record.learns:
+        if record.is_live:
             return self._live(question)
         if not record.run:
             return RuleProposer.of(self.dataset, record.question)
@@ -87,7 +87,7 @@ class Gradebook:
         return {proposer.id: proposer for proposer in (*live, *runs, *rule)}
 
     def _live(self, question: Question) -> LiveProposer:
-        record, title = GraderRecord(question, learns=True), "The model answer and your marks"
+        record, title = GraderRecord(question, is_live=True), "The model answer and your marks"
         leniencies = partial(self._leniencies, question.question_id)
         return LiveProposer(self.dataset, record, "live", title, leniencies=leniencies)
 
@@ -143,9 +143,11 @@ class Gradebook:
 
     def prepare(self, question_id: str, progress: Progress) -> None:
         """Do the slow work that the question's proposals wait for, as a page's job would."""
-        review, proposer = self.review(question_id), self.proposer(question_id)
-        if proposer.follows_marks or unproposed(review.answers, review.proposals):
-            proposer.prepare(progress)
+        if not self.proposer(question_id).follows_marks:
+            review = self.review(question_id)
+            if not unproposed(review.answers, review.proposals):
+                return
+        self.proposer(question_id).prepare(progress)
 
     def count_accepted(self, question_id: str) -> int:
         """Return how many of the question's answers have a grader's score as their final one."""

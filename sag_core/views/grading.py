@@ -22,7 +22,7 @@ _VARIANTS_SHOWN = 12
 def describe_grader(grader: ChosenGrader) -> str:
     """A sentence on what gives a question's scores, since when, and under which settings."""
     record, question = grader.record, grader.record.question
-    if record.learns:
+    if record.is_live:
         return "Proposals come from the model answer and the rubric, and follow each mark."
     if record.run:
         who = f"the run {record.run} of {record.dataset}"

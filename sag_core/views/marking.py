@@ -66,7 +66,7 @@ def unexplained_sentence(review: Review, answer: Answer) -> str:
     if answer.score is not None:
         return f"{start} the mark of {question.score_name(score)}."
     source = {
-        "marks": "It also weighs the answer as a whole, and your marks of like ones.",
+        "marks": "That also weighs the whole answer, and your marks.",
         "rule": "That is what the rubric's phrases earn.",
         "run": "That is another grader's score.",
     }[review.basis]

@@ -28,7 +28,7 @@ class GraderRecord:
     """The run's name. Empty for the rubric's rule, and for the live grader."""
     dataset: str = ""
     """The name of the data set that the run was trained on."""
-    learns: bool = False
+    is_live: bool = False
     """Whether it is the reference grader, following each mark. Only accepted scores are stored."""
 
 

@@ -16,14 +16,19 @@ _HELP = "The words that the Grade page's proposal rests on."
 
 
 def proposal_row(dataset: Dataset, alignment: Alignment, comparison: Comparison) -> Row | None:
-    """The row of the answer's proposal. None if it has none, or that points to no words."""
+    """Return the row of the answer's ideas on the Grade page, or else of what its grader weighed.
+
+    It is None if there are neither, or if the rows of the run on the page already show as much.
+    """
     case = comparison.case
     name = case.answer.question_id
-    if case.graded or dataset.is_read_only or name not in load_chosen_graders(dataset):
+    if dataset.is_read_only or name not in load_chosen_graders(dataset):
         return None
     review = Gradebook(dataset).review(name)
     answer = next((a for a in review.answers if a.key == case.answer.key), case.answer)
     proposal, findings = review.proposal(answer), review.findings(answer)
+    if any(row.findings for row in comparison.rows) and not answer.ticks:
+        return None
     score = review.shown_score(answer)
     if score is None and proposal.prediction:
         score = proposal.prediction.score
@@ -34,8 +39,10 @@ def proposal_row(dataset: Dataset, alignment: Alignment, comparison: Comparison)
     builder = RowBuilder(alignment, replace(case, graded=Graded(answer, prediction, 0, None)))
     title = f"{'Proposal' if answer.score is None else 'Mark'}: {case.question.score_name(score)}"
     if findings:
-        return replace(builder.method("ideas", ideas(builder.case)), title=title)
-    if not proposal.highlights:
+        row = replace(builder.method("ideas", ideas(builder.case)), title=title)
+        has_own_words = any(tick.spans for tick in answer.ticks)
+        return replace(row, jaccard=None, f1=None, is_circular=True) if has_own_words else row
+    if case.graded or not proposal.highlights:
         return None
     row = builder.method("occlusion", proposal.highlights)
     return replace(row, title=title, subtitle="what it weighed", help=_HELP, captum_class="")

@@ -32,7 +32,7 @@ from sag_core.ui.grade.sections import open_in_compare
 from sag_core.ui.grade.steps import before_last_step, mark, remember, sitting_of, undo_button
 from sag_core.ui.grade.ticking import entered_ticks, show_ticks
 from sag_core.views.grading import reasons_html, variants_html
-from sag_core.views.marking import answer_html, state_html
+from sag_core.views.marking import answer_html, state_html, unexplained_sentence
 from sag_core.wording import plural
 
 _WHY = {
@@ -183,6 +183,9 @@ def show_turn(
         label = f"Give all {plural(len(turn.group.answers), 'answer')} this score"
         st.checkbox(label, True, key=f"{card.key} all")
     with st.container(key="score_buttons", gap="xsmall"):
+        is_explained = card.changed_ticks() or not _has_ideas(review, answer)
+        note = "" if is_explained else escape(unexplained_sentence(review, answer))
+        st.html(f'<p class="sag-unexplained" role="note">{note}</p>')
         with st.container(
             key="score_levels", horizontal=True, vertical_alignment="bottom", gap="xsmall"
         ):
@@ -208,14 +211,12 @@ def _show_answer(card: _Card) -> None:
         if proposal.needs_person and answer.score is None:
             st.warning(_flag(proposal), icon=":material/flag:")
     if _has_ideas(review, answer):
-        changed = card.changed_ticks()
         show_ticks(
             review,
             answer,
-            changed or review.ticks(answer),
+            card.changed_ticks() or review.ticks(answer),
             before_last_step(card.book.dataset, review),
             key=card.ticks_key,
-            is_changed=bool(changed),
             on_change=guarded(card.keep_ticks),
         )
     else:

@@ -9,6 +9,7 @@ import streamlit as st
 
 from sag_core.classroom.review import Review
 from sag_core.classroom.ticks import (
+    item_points,
     new_tick,
     nothing_found,
     score_of,
@@ -22,7 +23,6 @@ from sag_core.text import passage_of
 from sag_core.text.code import is_code
 from sag_core.ui.annotate.highlighter import show_highlighter
 from sag_core.views.exhibit import ORANGE
-from sag_core.views.marking import unexplained_sentence
 from sag_core.views.rows import ITEM_COLOURS
 from sag_core.wording import number
 
@@ -67,7 +67,6 @@ def show_ticks(
     before: Review | None,
     *,
     key: str,
-    is_changed: bool,
     on_change: Callable[[], None],
 ) -> None:
     """Show the answer above its ideas, with `ticks` set.
@@ -75,7 +74,6 @@ def show_ticks(
     Each idea says how much of the class has it, and by how much that differs from `before`.
     """
     question, pairs = review.question, ticks_by_idea(review.question, ticks)
-    assert question.scale
     findings = review.findings(answer)
     counts = review.idea_counts
     earlier = before.idea_counts if before and before.idea_counts else counts
@@ -95,17 +93,25 @@ def show_ticks(
                 "changeInClass": f"{'▲' if change > 0 else '▼'} {abs(change):,}" if change else "",
             }
         )
-    total = question.score_name(score_of(question, ticks))
     data = {
         "ideas": ideas,
         "ticks": [_tick_data(idea, tick) for idea, tick in pairs],
-        "sum": total if question.labels else f"{total} of {number(question.scale.highest)}",
-        "note": "" if is_changed else unexplained_sentence(review, answer),
+        "sum": _sum(question, ticks),
         "isCode": is_code(answer.text),
         "labels": _LABELS,
     }
     passage = passage_of(answer, question.language)
     show_highlighter(__package__, "ticks", passage, data, key=key, on_change=on_change)
+
+
+def _sum(question: Question, ticks: Sequence[Tick]) -> str:
+    """Return what the ticks come to, such as "2 of 4", after their points if those differ."""
+    assert question.scale
+    score, points = score_of(question, ticks), round(sum(item_points(question, ticks).values()), 2)
+    if question.labels:
+        return question.score_name(score)
+    total = f"{number(score)} of {number(question.scale.highest)}"
+    return total if points == score else f"{number(points)} → {total}"
 
 
 def _idea_data(idea: Idea, finding: Finding, given: Sequence[float | None]) -> dict[str, object]:

@@ -112,15 +112,14 @@ class TickHighlighter extends Highlighter {
   }
 
   draw() {
-    const { labels, sum, note } = this.data;
+    const { labels, sum } = this.data;
     this.paint(this.spans(), this.choice ? this.chosenRange() : this.dragged);
     this.rows.forEach((row, index) => this.drawRow(row, index));
     const isAsking = Boolean(this.choice || this.dragged);
-    this.root.querySelector(".ideas").classList.toggle("asking", isAsking);
+    this.root.classList.toggle("asking", isAsking);
     this.root.querySelector(".hint").textContent = isAsking ? labels.which : labels.hint;
     this.root.querySelector(".sum").textContent = sum;
     this.root.querySelector(".sum").classList.toggle("waiting", !this.isReceived());
-    this.root.querySelector(".note").textContent = note;
   }
 
   drawRow(row, index) {

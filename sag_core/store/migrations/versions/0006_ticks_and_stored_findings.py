@@ -32,6 +32,7 @@ def upgrade_rows(connection: sa.Connection) -> None:
     """Rewrite the rows that only the code of a release could read."""
     stored = sa.MetaData()
     stored.reflect(connection)
+    _rewrite(connection, stored.tables["chosen_graders"], _name_live_grader)
     _store_scores_of_rules(connection, stored)
     _upgrade_curves(connection, stored)
     _upgrade_audits(connection, stored)
@@ -55,12 +56,17 @@ def _rewrite(
                 connection.execute(target.update().where(target.c.id == old["id"]).values(new))
 
 
+def _name_live_grader(grader: dict[str, Any]) -> None:
+    if "learns" in (record := grader["description"]):
+        record["is_live"] = record.pop("learns")
+
+
 def _store_scores_of_rules(connection: sa.Connection, stored: sa.MetaData) -> None:
     """Format 4 showed the scores of a rubric's rule as final, but computed them on every visit."""
     graders, answers = stored.tables["chosen_graders"], stored.tables["answers"]
     for grader in connection.execute(graders.select()).all():
         record = grader.description
-        if record.get("run") or record.get("learns") or record["question"].get("matcher"):
+        if record.get("run") or record.get("is_live") or record["question"].get("matcher"):
             continue
         of_question = answers.select().where(answers.c.question_pk == grader.question_pk)
         rows = connection.execute(of_question.order_by(answers.c.id)).all()
