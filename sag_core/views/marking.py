@@ -9,26 +9,35 @@ from sag_core.classroom.review import Review
 from sag_core.classroom.ticks import score_of
 from sag_core.records import Answer, Finding, Question, Scale
 from sag_core.text.code import is_code
+from sag_core.views.exhibit import ORANGE
 from sag_core.views.markup import guide_html, prose_html
-from sag_core.views.rows import text_html
+from sag_core.views.rows import ITEM_COLOURS, text_html
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.views.writing_systems import joined_slice, text_attributes
 from sag_core.wording import number, plural
 
 
+def idea_colour(place: int, points: float) -> str:
+    """Return the colour of a question's idea at this place. A mistake is always orange."""
+    return ORANGE if points < 0 else ITEM_COLOURS[place % len(ITEM_COLOURS)]
+
+
 def answer_html(question: Question, text: str, findings: Sequence[Finding] = ()) -> str:
-    """The answer's text, with the words in which an idea was found or contradicted marked."""
-    marks: list[Finding | None] = [None] * len(text)
-    for finding in findings:
+    """Return the answer's text, with the words that state or contradict each idea highlighted."""
+    places: list[int | None] = [None] * len(text)
+    for n, finding in enumerate(findings):
         for span in finding.spans:
-            marks[span.start : span.end] = [finding] * (span.end - span.start)
+            places[span.start : span.end] = [n] * (span.end - span.start)
     parts = []
-    for mark, run in groupby(range(len(text)), key=marks.__getitem__):
+    for place, run in groupby(range(len(text)), key=places.__getitem__):
         positions = list(run)
         words = text_html(joined_slice(text, positions[0], positions[-1] + 1))
-        if mark:
-            kind = "earns" if mark.status == "found" and mark.points >= 0 else "costs"
-            words = f'<mark class="{kind}" title="{escape(mark.idea)}">{words}</mark>'
+        if place is not None:
+            finding = findings[place]
+            kind = "earns" if finding.earned > 0 else "costs"
+            style = f"--pen:{idea_colour(place, finding.points)}"
+            title = escape(finding.idea)
+            words = f'<mark class="{kind}" style="{style}" title="{title}">{words}</mark>'
         parts.append(words)
     body = "".join(parts) if text.strip() else '<span class="sag-quiet">A blank answer.</span>'
     classes = "sag-written code" if is_code(text) else "sag-written"
@@ -47,7 +56,9 @@ def state_html(review: Review, answer: Answer) -> str:
         kind, label = "accepted", f"Accepted {name(proposal.score)}"
     elif proposal.proposed is not None:
         kind, label = "proposed", f"Proposed {name(proposal.proposed)}"
-        if proposal.is_exact:
+        if answer.ticks:
+            label += " · your ticks are not confirmed"
+        elif proposal.is_exact:
             label += " · an exact match"
         elif proposal.prediction and (confidence := proposal.prediction.confidence) is not None:
             label += f" · {confidence:.0%} sure"

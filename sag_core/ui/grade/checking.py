@@ -73,8 +73,9 @@ def _show_advice(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Chec
     checking = Checking(review, queue)
     advised, now = checking.advised(), checking.now()
     st.markdown(marking.forecast_sentence(advised, scale))
+    begun = sum(bool(a.ticks) and review.shown_score(a) is not None for a in review.ungraded)
     confirm_button(
-        f"Accept {plural(now.others, 'proposal')}{' now' if advised.checks else ''}",
+        f"Accept {plural(now.others - begun, 'proposal')}{' now' if advised.checks else ''}",
         target=f"accept {book.graders[name].id} {book.dataset.revision}",
         question=f"{marking.risk_sentence(now, scale)} They become final, and further marks leave "
         "them alone. You can still change any of them.",

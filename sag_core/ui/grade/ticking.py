@@ -1,7 +1,6 @@
 """The answer on the Mark tab with its ideas to tick, and the ticks that the browser sends back."""
 
 from collections.abc import Callable, Sequence
-from itertools import cycle
 from string import ascii_uppercase
 from typing import Any
 
@@ -22,8 +21,7 @@ from sag_core.records import Answer, Finding, Question, Span, Tick
 from sag_core.text import passage_of
 from sag_core.text.code import is_code
 from sag_core.ui.annotate.highlighter import show_highlighter
-from sag_core.views.exhibit import ORANGE
-from sag_core.views.rows import ITEM_COLOURS
+from sag_core.views.marking import idea_colour
 from sag_core.wording import number
 
 _KEYS = [letter for letter in ascii_uppercase if letter not in "SU"]
@@ -78,16 +76,15 @@ def show_ticks(
     counts = review.idea_counts
     earlier = before.idea_counts if before and before.idea_counts else counts
     ideas = []
-    for n, ((idea, tick), finding, colour) in enumerate(
-        zip(pairs, findings or nothing_found(question), cycle(ITEM_COLOURS), strict=False)
-    ):
+    for n, (idea, tick) in enumerate(pairs):
+        finding = (findings or nothing_found(question))[n]
         change = counts[n].total() - earlier[n].total() if counts else 0
         given = [ticked_points(idea, tick), *(counts[n] if counts else ())]
         ideas.append(
             _idea_data(idea, finding, given)
             | {
                 "key": _KEYS[n] if n < len(_KEYS) else "",
-                "colour": ORANGE if idea.points < 0 else colour,
+                "colour": idea_colour(n, idea.points),
                 "remark": _remark(idea, finding) if findings else "",
                 "inClass": f"in {counts[n].total():,} of {len(review.answers):,}" if counts else "",
                 "changeInClass": f"{'▲' if change > 0 else '▼'} {abs(change):,}" if change else "",
