@@ -182,7 +182,7 @@ def _take_step(
     network = grader.network
 
     def learn() -> Tensor:
-        network.zero_grad()
+        optimizer.zero_grad()
         total = torch.zeros((), device=network.device)
         # Long answers tend to score high, so steps of one length would be biased. Each step is a
         # random sample instead.

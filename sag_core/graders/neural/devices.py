@@ -17,8 +17,8 @@ from sag_core.errors import SagError
 AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
 _SHORTEST_BUCKET = 32
-_FEWEST_FOR_BFLOAT16 = 1_000_000
-"""In a smaller network, converting costs more than the products save."""
+_FEWEST_FOR_BFLOAT16 = {"cpu": 1_000_000, "cuda": 50_000_000}
+"""In a network with fewer weights, converting costs more than the products save."""
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "_ALLOC_FAILED")
 _MPS_LOCK = threading.RLock()
 
@@ -143,7 +143,7 @@ def training_precision(device: torch.device, weights: int) -> AbstractContextMan
 
     Scores need float32's digits, so it is for training alone.
     """
-    if weights < _FEWEST_FOR_BFLOAT16 or not has_bfloat16(device):
+    if not has_bfloat16(device) or weights < _FEWEST_FOR_BFLOAT16[device.type]:
         return nullcontext()
     return torch.autocast(device.type, torch.bfloat16)
 

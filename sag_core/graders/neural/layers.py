@@ -73,7 +73,8 @@ def _layer(layer: Any, states: Tensor, blocks: Sequence[Block], first_only: bool
             )
             for query, key, value, block in zip(queries, keys, values, blocks, strict=True)
         ]
-    joined = torch.cat([part.transpose(1, 2).reshape(-1, states.shape[1]) for part in mixed])
+    rows = [part.transpose(1, 2).reshape(-1, states.shape[1]) for part in mixed]
+    joined = torch.cat(rows) if len(rows) > 1 else rows[0]
     states = _added(layer.attention.output, joined, states)
     hidden = layer.intermediate.intermediate_act_fn(linear(layer.intermediate.dense, states))
     return _added(layer.output, hidden, states)
@@ -105,7 +106,8 @@ def _heads(
     flat = linear(projection, states)
     if flat.is_cpu:  # in bfloat16, attention compiles kernels for each length and is slower
         flat = flat.float()
-    parts = flat.split([block.tokens for block in blocks])
+    # A GPU has one block, and would launch a further kernel to undo the split in training.
+    parts = flat.split([block.tokens for block in blocks]) if len(blocks) > 1 else (flat,)
     return [
         part.view(block.windows, block.length, attention.num_attention_heads, -1).transpose(1, 2)
         for part, block in zip(parts, blocks, strict=True)
