@@ -27,7 +27,7 @@ ROWS = (
 QUESTION = Question("q", "What is left out?", rubric=Rubric(ROWS), scale=Scale((0, 1, 2, 3)))
 TEXTS = [
     "I would need to know how much acid to pour into each cup, and then I could start.",
-    "They never say the amount of acid in the cups. Also how long they were left to dry.",
+    "I want the amount of acid in the cups. Also how long they were left to dry.",
     "We need the kind of acid they used. We also need to know how much acid goes in.",
     "The group forgot to write a title.",
     "Tell us the drying time for the stones.",

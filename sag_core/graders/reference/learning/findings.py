@@ -61,8 +61,8 @@ def reasons_for(ideas: IdeaChances, scored: Scored, *, with_own_marks: bool) -> 
     model, sums, positions = ideas.model, ideas.sums, scored.positions
     chances = (ideas.with_own_marks if with_own_marks else ideas.chances)[..., positions]
     path = sums.likeliest(chances, ideas.fits[:, scored.levels] ** scored.pulls)
-    expected = ideas.fits.T @ sums.total_chances(chances)
-    joint = chances * sums.support(chances, ideas.fits @ (scored.beliefs.T / expected))
+    expected = ideas.likelihoods.T @ sums.total_chances(chances)
+    joint = chances * sums.support(chances, ideas.likelihoods @ (scored.beliefs.T / expected))
     strengths = (1 - joint[:, 0] / joint.sum(axis=1)).clip(1 - _SUREST, _SUREST).round(2)
     is_certain = (ideas.is_ticked[:, positions] & with_own_marks) | model.is_blank[positions]
     strengths = np.where(is_certain, path > 0, strengths)
@@ -102,7 +102,9 @@ def _found(
     chosen = ideas.chosen_words(n, position) if with_own_marks else ()
     spans = _spans(chosen or _stating(ideas, n, position), earned >= 0, idea.item)
     text = wording.text if is_keyphrase else idea.text
-    return Finding(idea.item, text, "found", strength, earned, spans, strength)
+    return Finding(
+        idea.item, text, "found", strength, earned, spans, strength, round(read.chance, 2)
+    )
 
 
 def _stating(ideas: IdeaChances, n: int, position: int) -> Sequence[Range]:
@@ -118,17 +120,20 @@ def _stating(ideas: IdeaChances, n: int, position: int) -> Sequence[Range]:
 
 def _not_found(ideas: IdeaChances, n: int, position: int, strength: float) -> Finding:
     idea, read = ideas.model.ideas[n], ideas.model.readings[position].ideas[n]
+    by_words = round(read.chance, 2)
     if read.denied < LIKELY:
-        return _missing(idea.item, idea.text, strength, idea.points)
+        return _missing(idea.item, idea.text, strength, idea.points, by_words)
     spans = _spans(read.denying_ranges, idea.points < 0, idea.item)
     confidence = round(min(read.denied, 1 - strength), 2)
-    return Finding(idea.item, idea.text, "contradicted", strength, idea.points, spans, confidence)
+    return Finding(
+        idea.item, idea.text, "contradicted", strength, idea.points, spans, confidence, by_words
+    )
 
 
-@lru_cache(maxsize=4096)
-def _missing(item: str, text: str, strength: float, points: float) -> Finding:
+@lru_cache(maxsize=16384)
+def _missing(item: str, text: str, strength: float, points: float, by_words: float) -> Finding:
     """Return a missing idea's finding. Most of a class's are alike, and so are made once."""
-    return Finding(item, text, "missing", strength, points, (), round(1 - strength, 2))
+    return Finding(item, text, "missing", strength, points, (), round(1 - strength, 2), by_words)
 
 
 def _spans(ranges: Sequence[Range], raises_score: bool, item: str) -> tuple[Span, ...]:

@@ -29,6 +29,8 @@ _WIDTH_OF_A_WORDING, _WIDTH_OF_THE_PARTS, _TO_A_BETTER_WORDING = 0.1, 3.0, 2.0
 _AGAINST_A_GAP = {True: (2.0, 4.0), False: (1.0, 3.0)}
 """With and without a rubric, the log odds against a score that the ideas do not come to, and what
 is added to them for a gap of the whole scale."""
+_WEIGHT_OF_A_HIGH_TOTAL = 0.3
+"""With no rubric, teachers often give full marks for part of the model answer."""
 _CHANCE_OF_A_SLIP = 0.002
 _SETTLED = 0.03
 _TINY = 1e-12
@@ -52,6 +54,9 @@ class IdeaChances:
         against_any, by_width = _AGAINST_A_GAP[bool(question.rubric)]
         self.fits: Floats = np.exp(-against_any * (gaps > 0) - by_width * gaps)
         """How well each total accounts for each level of the scale, where 1 is fully."""
+        is_lenient = (self.scores[:, None] < self._levels) & (not question.rubric)
+        self.likelihoods: Floats = self.fits ** np.where(is_lenient, _WEIGHT_OF_A_HIGH_TOTAL, 1)
+        """What each level, as a mark, says of each total."""
         self._cuts = self._cuts_between_amounts()
         self._left_out = (np.arange(self._cuts.shape[1] - 1) == 0)[:, None]
         self._allowed = self._allowed_by_marks(self._chances(model.mean, model.variance))
@@ -106,7 +111,7 @@ class IdeaChances:
         fits = np.ones((len(self.scores), len(marked)))
         for column, n in enumerate(marked.tolist()):
             if (score := marks[n].score) is not None:
-                fits[:, column] = self.fits[:, np.abs(self._levels - score).argmin()]
+                fits[:, column] = self.likelihoods[:, np.abs(self._levels - score).argmin()]
         allowed = self._allowed[..., marked]
         cuts = self._cuts[..., marked] - prior_mean[:, None, marked]
 

@@ -25,6 +25,8 @@ from sag_core.text import split_text
 LIKELY = 0.5
 _CHANCE_OF_A_CUE = 0.95
 """The least chance that an idea is stated where the question's matcher credits its keyphrase."""
+_OVERRULES_A_CUE = 0.8
+"""The chance from which a denial of those very words counts all the same."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,11 @@ def _judge(
         wording, cue = max(credited, key=lambda pair: (pair[0].points, pair[0] == compared.wording))
         is_within = cue.similarity < 1 and cue.start <= start and end <= cue.end
         start, end = (start, end) if is_within else (cue.start, cue.end)
-        alone, chance, denied = max(alone, cue.similarity), max(chance, _CHANCE_OF_A_CUE), 0.0
+        alone, chance = max(alone, cue.similarity), max(chance, _CHANCE_OF_A_CUE)
+        is_about_the_cue = any(
+            first < cue.end and cue.start < last for first, last in denial.ranges
+        )
+        denied *= denied >= _OVERRULES_A_CUE and is_about_the_cue
         features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
     if is_excluded:
         alone, chance, features = 0.0, 0.0, dict.fromkeys(features, 0.0)
