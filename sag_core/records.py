@@ -135,7 +135,7 @@ class Question:
         return tuple(dict.fromkeys(text for text in texts if text.strip()))
 
     def with_references(self, texts: Sequence[str]) -> "Question":
-        """The question with these model answers in place of its own. Blank ones are dropped."""
+        """Return the question with these model answers for its own. Blank ones are dropped."""
         first, *further = [text for text in texts if text.strip()] or [""]
         extra = {
             column: text
@@ -157,7 +157,7 @@ class Question:
         return "\n".join(filter(None, [self.prompt, *self.references, self.material, *keyphrases]))
 
     def score_name(self, score: float) -> str:
-        """The score's label if the scale has labels, and else its number."""
+        """Return the score's label if the scale has labels, and else its number."""
         is_named = float(score).is_integer() and 0 <= score < len(self.labels)
         return self.labels[int(score)] if is_named else number(score)
 
@@ -308,7 +308,7 @@ class NoScoreCount:
 
     @classmethod
     def among(cls, results: Iterable[object]) -> "NoScoreCount":
-        """The count among these results, of which all but a `NoScore` are successes."""
+        """Return the count among these results, of which all but a `NoScore` are successes."""
         results = list(results)
         reasons = Counter(result.reason for result in results if isinstance(result, NoScore))
         return cls(reasons.total(), len(results), max(reasons, key=reasons.__getitem__, default=""))
@@ -322,7 +322,7 @@ class NoScoreCount:
         return self.count == self.total > 0
 
     def describe(self, noun: str) -> str:
-        """Sentences with the count and the reason, where each result is for one `noun`; or ""."""
+        """Return sentences with the count and the reason, or "". A result is for one `noun`."""
         counted = f"The grader gave no score for {self.count:,} of {plural(self.total, noun)}."
         return f"{counted} {self.reason}".strip() if self else ""
 

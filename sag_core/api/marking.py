@@ -58,7 +58,7 @@ class Marking:
         return book, book.review(name)
 
     def queue(self) -> pd.DataFrame:
-        """The answers with no final score, in the order in which to mark them.
+        """Return the answers with no final score, in the order in which to mark them.
 
         `why` says what puts an answer in its place, and `alike` counts the near-identical ones
         that its row stands for, itself included.
@@ -141,7 +141,7 @@ class Marking:
                 store_proposals(book.dataset, run, self.question_id, progress)
 
     def forecast(self) -> pd.DataFrame:
-        """How many must be checked: a row for each of several numbers of further `checks`.
+        """Return how many must be checked: a row for each of several numbers of further `checks`.
 
         Of the `others` that keep their proposal, `expected` are likely to be off, and `at_most`
         in nine classes of ten. One row `is_advised`. Raises SagError while too few are marked.

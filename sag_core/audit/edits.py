@@ -38,7 +38,7 @@ def _call(original: Graded, text: str) -> _Call:
 
 
 def calls_for(edits: Iterable[Edit]) -> dict[_Call, Answer]:
-    """The distinct texts that the grader has to score for these edits."""
+    """Return the distinct texts that the grader has to score for these edits."""
     calls = {}
     for edit in edits:
         calls[_call(edit.original, edit.text)] = edit.answer
@@ -67,7 +67,7 @@ class ScoredEdit:
         return self.after.score - self.before.score
 
     def example(self, flag: str = "") -> Example:
-        """The edit as it is stored and shown, with the reason why screening flags it."""
+        """Return the edit as it is stored and shown, with the reason why screening flags it."""
         key = self.edit.original.answer.key
         return Example(key, self.edit.text, self.before.score, self.after.score, flag)
 
@@ -84,7 +84,7 @@ class EditScores:
         self._results: dict[_Call, Prediction | NoScore] = {}
 
     def new_calls(self, edits: Iterable[Edit]) -> dict[_Call, Answer]:
-        """The texts that the grader has yet to be asked about for these edits."""
+        """Return the texts that the grader has yet to be asked about for these edits."""
         return {
             call: answer
             for call, answer in calls_for(edits).items()
@@ -114,7 +114,7 @@ class EditScores:
                 done += len(part)
 
     def scored(self, edits: Iterable[Edit]) -> list[ScoredEdit]:
-        """Those of the edits that have both of their scores, in order. `score` goes first."""
+        """Return the edits that have both of their scores, in order. Call `score` first."""
         found = []
         for edit in edits:
             original = edit.original
@@ -127,7 +127,7 @@ class EditScores:
         return found
 
     def no_scores(self, edits: Iterable[Edit] | None = None) -> NoScoreCount:
-        """How many of these edits' texts got no score; by default, of all so far."""
+        """Return how many of these edits' texts got no score; by default, of all so far."""
         calls = self._results if edits is None else calls_for(edits)
         return NoScoreCount.among(self._results[call] for call in calls)
 
@@ -139,7 +139,7 @@ class EditScores:
             raise NoScoreError(f"{failure} {found.describe('edited answer')}", found.reason)
 
     def scores_to_keep(self) -> dict[str, tuple[float, float]]:
-        """If some texts got no score, the others' scores and unrounded scores, by a hash."""
+        """Return the (score, value) of each scored text by its hash, if others got no score."""
         if not self.no_scores():
             return {}
         return {

@@ -12,7 +12,7 @@ _SIGNS = {"found": "✓", "contradicted": "✗", "missing": "–"}
 
 
 def findings_html(findings: Sequence[Finding], passage: Passage) -> str:
-    """A line for each idea: whether it is there, its points, and the student's words for it."""
+    """Return a line for each idea: whether it is there, its points, and the student's words."""
     lines = "".join(_line_html(finding, index, passage) for index, finding in enumerate(findings))
     return f'<div class="sag-findings" role="list">{lines}</div>'
 

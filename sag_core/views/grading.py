@@ -20,7 +20,7 @@ _VARIANTS_SHOWN = 12
 
 
 def describe_grader(grader: ChosenGrader) -> str:
-    """A sentence on what gives a question's scores, since when, and under which settings."""
+    """Return a sentence on what gives a question's scores, since when, and under which settings."""
     record, question = grader.record, grader.record.question
     if record.is_live:
         return "Proposals come from the model answer and the rubric, and follow each mark."
@@ -36,7 +36,7 @@ def describe_grader(grader: ChosenGrader) -> str:
 
 
 def regrading_table(preview: Regrading) -> ResultTable:
-    """The answers whose proposed or accepted score would change, with the old and the new one."""
+    """Return the answers whose proposed or accepted score would change, with old and new."""
 
     def score(review: Review, answer: Answer) -> str:
         shown = review.shown_score(answer)
@@ -52,7 +52,7 @@ def regrading_table(preview: Regrading) -> ResultTable:
 def reasons_html(
     case: Case, proposal: Proposal, cues: Explanation | None, method: Method | None
 ) -> str:
-    """Rows that show what a run quoted or weighed in the answer, and the rubric's cues."""
+    """Return rows that show what a run quoted or weighed in the answer, and the rubric's cues."""
     prediction = proposal.prediction
     rows = []
     if prediction and (prediction.rationale or prediction.quotes):
@@ -71,7 +71,7 @@ def reasons_html(
 
 
 def variants_html(group: Group) -> str:
-    """The different spellings in a group of near-identical answers, with their counts."""
+    """Return the different spellings in a group of near-identical answers, with their counts."""
     counts = Counter(answer.text.strip() for answer in group.answers)
     chips = [
         '<span class="sag-chip">'

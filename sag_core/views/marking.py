@@ -45,7 +45,7 @@ def answer_html(question: Question, text: str, findings: Sequence[Finding] = ())
 
 
 def state_html(review: Review, answer: Answer) -> str:
-    """A small label that says where the answer's score stands, such as "Proposed 2"."""
+    """Return a small label that says where the answer's score stands, such as "Proposed 2"."""
     proposal, name = review.proposal(answer), review.question.score_name
     if answer.score is not None:
         kind, label = (
@@ -85,7 +85,7 @@ def unexplained_sentence(review: Review, answer: Answer) -> str:
 
 
 def progress_html(review: Review) -> str:
-    """A bar of the question's answers by where their scores stand, with the counts."""
+    """Return a bar of the question's answers by where their scores stand, with the counts."""
     needing = sum(review.proposal(answer).needs_person for answer in review.ungraded)
     unproposed = sum(review.shown_score(answer) is None for answer in review.ungraded)
     counts = {
@@ -104,7 +104,7 @@ def progress_html(review: Review) -> str:
 
 
 def model_answer_html(question: Question) -> str:
-    """The question and its model answers; with none, its rubric."""
+    """Return the question and its model answers; with none, its rubric."""
     if not question.references:
         return guide_html(question)
     texts = [("Question", question.prompt), *(("Model answer", t) for t in question.references)]
@@ -113,7 +113,7 @@ def model_answer_html(question: Question) -> str:
 
 
 def _off_by(scale: Scale) -> str:
-    """The words for a proposal that is wrong, such as "off by a point or more"."""
+    """Return the words for a proposal that is wrong, such as "off by a point or more"."""
     points = margin(scale)
     if len(scale.levels) == 2:
         return "wrong"
@@ -129,7 +129,7 @@ def _risk(forecast: Forecast, scale: Scale) -> str:
 
 
 def forecast_sentence(forecast: Forecast, scale: Scale) -> str:
-    """Markdown that says how many more answers to check, and what is then left."""
+    """Return Markdown that says how many more answers to check, and what is then left."""
     if not forecast.others:
         return f"**Check the last {forecast.checks:,}.** They are too doubtful to accept."
     start = f"**Check {forecast.checks:,} more**, and" if forecast.checks else "**Enough checked:**"
@@ -137,12 +137,12 @@ def forecast_sentence(forecast: Forecast, scale: Scale) -> str:
 
 
 def risk_sentence(forecast: Forecast, scale: Scale) -> str:
-    """A sentence on what accepting the proposals leaves wrong."""
+    """Return a sentence on what accepting the proposals leaves wrong."""
     return f"With no more checks, {_risk(forecast, scale)}."
 
 
 def forecast_table(forecasts: Sequence[Forecast], scale: Scale) -> ResultTable:
-    """For several amounts of checking, how many of the accepted proposals would be off."""
+    """Return how many of the accepted proposals would be off, for several amounts of checking."""
     header = ["If you check", "you accept", f"Likely {_off_by(scale)}", "At most"]
     rows: list[list[Cell]] = [
         [f"{forecast.checks:,} more", forecast.others, round(forecast.expected), forecast.at_most]

@@ -42,28 +42,28 @@ _ORIGIN_LABELS: dict[Origin, str] = {
 
 
 def text_html(text: str) -> str:
-    """Escaped text. Line ends become entities, which survive Streamlit's dedenting of markup."""
+    """Return escaped text, with line ends as entities, which survive Streamlit's dedenting."""
     return escape(text).replace("\r\n", "\n").replace("\r", "\n").replace("\n", "&#10;")
 
 
 def _passage_html(passage: Passage, content: str, classes: str = "sag-text") -> str:
-    """The element that holds a passage's `content`, in its direction and language."""
+    """Return the element that holds a passage's `content`, in its direction and language."""
     attributes = text_attributes(passage.text, passage.language)
     return f'<div class="{classes}"{attributes}>{content}</div>'
 
 
 def _tint(colour: str, opacity: float) -> str:
-    """The colour as #rrggbbaa."""
+    """Return the colour as #rrggbbaa."""
     return f"{colour}{round(255 * opacity):02x}"
 
 
 def _tag(item: str) -> str:
-    """The attribute that writes an item's name above the first of its words."""
+    """Return the attribute that writes an item's name above the first of its words."""
     return f' data-tag="{escape(item[:_LONGEST_TAG])}"'
 
 
 def _item_colours(comparison: Comparison) -> dict[str, str]:
-    """A colour for each rubric item.
+    """Return a colour for each rubric item.
 
     Phrases of a reference answer are no items, and so share the cues' one colour.
     """
@@ -94,7 +94,7 @@ def _signed(explanation: Explanation) -> Explanation:
 def _words_html(
     comparison: Comparison, row: Row, explanation: Explanation, items: Mapping[str, str], heat: bool
 ) -> str:
-    """The answer's text with each word coloured by its weight in one row."""
+    """Return the answer's text with each word coloured by its weight in one row."""
     passage = comparison.case.passage
     # Attention often piles up on a full stop, which would wash out every word.
     weights = [
@@ -145,7 +145,7 @@ def _words_html(
 def _quotation_html(
     quotation: Quotation, index: int, language: Language, closing_mark: str = ""
 ) -> str:
-    """The quotation, and after its closing mark where it is from, unless that is the answer."""
+    """Return the quotation and, unless it is the answer's, its origin after its closing mark."""
     origin = quotation.origin
     html = (
         f'<mark class="sag-quotation {origin} q{index}"{text_attributes(quotation.text, language)}>'
@@ -157,7 +157,7 @@ def _quotation_html(
 
 
 def _rationale_html(rationale: Rationale, language: Language) -> str:
-    """The rationale, then the quotes that it does not hold, each marked by where it is from."""
+    """Return the rationale, then the quotes that it lacks, each marked by where it is from."""
     text, distinct = rationale.text.rstrip(), set(rationale.distinct)
     parts, listed, position = [], [], len(text) - len(text.lstrip())
     for index, quotation in enumerate(rationale.quotations):
@@ -185,7 +185,7 @@ def _rationale_html(rationale: Rationale, language: Language) -> str:
 
 
 def _quotation_selectors(comparison: Comparison) -> list[str]:
-    """CSS selectors of the words that the quotation or the idea under the pointer stands for."""
+    """Return CSS selectors of the words that the quotation or idea under the pointer means."""
     passage = comparison.case.passage
     linked: dict[str, Iterable[int]] = {}
     for row in comparison.rows:
@@ -211,7 +211,7 @@ def _figure_html(row: Row, value: float | None) -> str:
 
 
 def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True) -> str:
-    """The comparison as HTML: the answer once for each row, and a legend.
+    """Return the comparison as HTML: the answer once for each row, and a legend.
 
     `heat` shades every word by its weight; otherwise only the selected words are coloured. `scored`
     adds the columns of Jaccard and F1.
@@ -306,7 +306,7 @@ def _swatch(colour: str, more: str = "") -> str:
 
 
 def spans_html(passage: Passage, spans: Sequence[Span]) -> str:
-    """The text with its spans drawn at their exact characters, and their items named."""
+    """Return the text with its spans drawn at their exact characters, and their items named."""
     edges = sorted(
         {0, len(passage.text), *(edge for span in spans for edge in (span.start, span.end))}
     )
@@ -336,7 +336,7 @@ def polarity_legend_html() -> str:
 
 
 def overlap_html(titles: Sequence[str], overlaps: Sequence[Sequence[float | None]]) -> str:
-    """A shaded matrix of the Jaccard between each two rows."""
+    """Return a shaded matrix of the Jaccard between each two rows."""
 
     def cell(value: float | None, is_itself: bool) -> str:
         if is_itself or value is None:

@@ -44,7 +44,7 @@ class ChosenGrader:
 
 
 def load_chosen_graders(dataset: Dataset) -> dict[str, ChosenGrader]:
-    """The graders of the questions that have one, by question id."""
+    """Return the graders of the questions that have one, by question id."""
     query = (
         sa.select(_questions.c.question_id, _graders, schema.chosen_runs.c.run_pk)
         .select_from(_graders.join(_questions).outerjoin(schema.chosen_runs))
@@ -60,7 +60,7 @@ def load_chosen_graders(dataset: Dataset) -> dict[str, ChosenGrader]:
 
 
 def load_grader_scores(dataset: Dataset, grader: ChosenGrader) -> dict[AnswerKey, Any]:
-    """The grader's stored score for each answer, as JSON."""
+    """Return the grader's stored score for each answer, as JSON."""
     query = (
         sa.select(_questions.c.question_id, _answers.c.answer_id, _scores.c.content)
         .select_from(_scores.join(_answers).join(_questions))

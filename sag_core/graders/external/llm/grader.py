@@ -80,7 +80,7 @@ class LlmGrader:
         self._refused_parameters: set[str] = set()
 
     def notes_on(self, questions: Mapping[str, Question], answers: Sequence[Answer]) -> list[str]:
-        """A sentence for each parameter that the server refused, if that affects the scores."""
+        """Return a sentence for each parameter that was refused, if that affects the scores."""
         return [note for name, note in _WITHOUT.items() if name in self._refused_parameters]
 
     @cached_property
@@ -137,7 +137,7 @@ class LlmGrader:
     def uncalibrated(
         self, question: Question, answers: Sequence[Answer]
     ) -> list[Prediction | NoScore]:
-        """The results for answers that are not blank, with the model's own confidence."""
+        """Return the results for answers that are not blank, with the model's own confidence."""
         form, samples = ReplyForm(question), self._setup.samples
         prompts = self.prompts(question, answers)
         requests = [
@@ -177,13 +177,13 @@ class LlmGrader:
 
 
 def _is_part_of(text: str, whole: str) -> bool:
-    """Whether deleting characters from `whole` can give `text`, apart from spaces."""
+    """Return whether deleting characters from `whole` can give `text`, apart from spaces."""
     letters = "".join(text.split())
     return LCSseq.similarity(letters, whole) == len(letters)
 
 
 def _voted(samples: Sequence[Reply | NoScore]) -> Prediction | NoScore:
-    """The commonest score, with the reasons of the first reply that gave it.
+    """Return the commonest score, with the reasons of the first reply that gave it.
 
     Of equally common scores, it is the nearest to the mean. Over half of the samples must give one.
     """
