@@ -14,7 +14,7 @@ is_busy = any(job.is_active for job in jobs.show_jobs(dataset, "curve"))
 stored = list_curves(dataset)
 with st.expander("New experiment", expanded=not stored):
     if design := sections.choose_design(dataset):
-        sections.start(dataset, design, is_busy=is_busy)
+        sections.offer_starting(dataset, design, is_busy=is_busy)
 
 if not stored:
     frame.empty(

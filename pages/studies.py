@@ -15,7 +15,7 @@ stored = list_studies(context.dataset)
 form_key = f"new study {st.session_state.get(study_setup.LAST_CREATED)}"
 with st.expander("New study", expanded=not stored, key=form_key, on_change="rerun") as new:
     if new.open:
-        study_setup.create(context, study_setup.choose_design(context))
+        study_setup.offer_creating(context, study_setup.choose_design(context))
 
 if stored:
     results = study_panel.choose_study(stored)

@@ -36,6 +36,7 @@ class Progress:
         )
 
     def nth(self, index: int, count: int, label: str = "") -> "Progress":
+        """Return the progress of the step at `index` among `count` equally long ones."""
         return self.part(index / count, (index + 1) / count, label)
 
 

@@ -27,11 +27,12 @@ from sag_core.store.database import schema
 from sag_core.store.datasets import list_datasets, load_answers
 from sag_core.store.disk.folders import mark_for_cleanup
 from sag_core.store.disk.leftovers import remove_leftovers
+from sag_core.store.disk.unfinished import unfinished_folder
 from sag_core.store.jobs import get_job, take_job, update_job
 from sag_core.store.results.runs import get_run, load_graded
 from sag_core.store.workspace import claim_examples, open_workspace
 from sag_core.training import grading
-from sag_core.training.staging import curve_folder, training_folder, unfinished_folder
+from sag_core.training.staging import curve_folder, training_folder
 
 NEW_ANSWER = [Answer("q1", "", "The osmosis.")]
 

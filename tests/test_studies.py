@@ -24,7 +24,7 @@ from sag_core.studies.assignment import assign
 from sag_core.studies.erasure import erase_participant
 from sag_core.studies.flow import finish_step, open_screen, save_spans
 from sag_core.studies.protocol import Design, Item
-from sag_core.studies.results import Results
+from sag_core.studies.results import Responses
 from sag_core.studies.setup import plan_study, with_highlights
 from sag_core.studies.steps import QUESTIONNAIRES
 
@@ -187,7 +187,7 @@ def test_study_1_feeds_alignment_and_a_participant_can_be_erased(dataset, run):
     erase_participant(leaver)
     undo_import(current(dataset))
     assert {annotation.annotator for annotation in load_annotations(dataset)} == {stayer.annotator}
-    assert {row[0] for row in Results(leaver.study).raw_table().rows} == {stayer.code}
+    assert {row[0] for row in Responses(leaver.study).raw_table().rows} == {stayer.code}
     assert registry.find_participant(dataset.workspace.home, leaver.token) is None
     with pytest.raises(SagError, match="no longer works"):
         finish_step(leaver, 0)
@@ -232,7 +232,7 @@ def test_study_2_highlights_for_one_group_and_gives_table_3(dataset, run):
         assert {"notice", "after"} & {screen.kind for screen in screens} == (
             set() if is_control else {"notice", "after"}
         )
-    results = Results(participant.study)
+    results = Responses(participant.study)
     either, first, seconds, _ = results.by_group().values()
     for contrast, truth in ((either, [1, 1, 2, 3]), (first, [0, 1, 2, 3])):
         assert contrast.first.value == pytest.approx(
@@ -253,7 +253,7 @@ def test_different_scales_do_not_count_as_agreement(workspace):
     dataset, _ = add(workspace, a_csv=f"question_id,text,score\n{rows}")
     [participant] = created(dataset, Design("annotation", (), 1, 1, "Yes.", 1, practice_answers=0))
     take_part(participant, lambda true: true - true % 2)
-    assert Results(participant.study).overall()["QWK, first rater"].value == 0
+    assert Responses(participant.study).overall()["QWK, first rater"].value == 0
 
 
 def test_the_permutation_test_is_scipys():

@@ -13,7 +13,7 @@ from sag_core.studies.flow import finish_step, open_screen
 from sag_core.studies.highlights import highlights_notice
 from sag_core.studies.page_text import PAGE_LANGUAGES
 from sag_core.studies.protocol import Design
-from sag_core.studies.results import Results
+from sag_core.studies.results import Responses
 from sag_core.studies.setup import plan_study
 
 DESIGN = Design("highlights", (), 3, 2, "I agree.", answers_each=6)
@@ -75,6 +75,6 @@ def test_a_deleted_study_keeps_its_answers_out_of_study_2_once_it_was_begun(run,
 def test_a_studys_download_names_its_highlights_and_who_has_not_finished(run):
     protocol = replace(plan_study(run.dataset, DESIGN, run), run_name=run.name)
     study = registry.create_study(run.dataset, "S", protocol)
-    stated = StudyResults(Results(study)).exhibit("questionnaire").provenance.columns()
+    stated = StudyResults(Responses(study)).exhibit("questionnaire").provenance.columns()
     assert stated["Highlights"] == "occlusion, with the run “run”"
     assert stated["Partial"] == "2 of 2 participants have not finished."

@@ -48,11 +48,7 @@ class ReferenceTrainer(Trainer):
         return True
 
     def cost(self, settings: TrainSettings, per_model: Sequence[TrainingData]) -> Cost:
-        marked = [
-            answer
-            for training_data in per_model
-            for answer in (*training_data.train, *training_data.dev)
-        ]
+        marked = [answer for data in per_model for answer in data.answers]
         languages = {name: q.language for data in per_model for name, q in data.questions.items()}
         seconds = sum(
             _SECONDS_AN_ANSWER["English" if languages[name] == "en" else "other"]
@@ -70,9 +66,7 @@ class ReferenceTrainer(Trainer):
         learnt, notes = {}, []
         for done, (name, question) in enumerate(training_data.questions.items()):
             # Dev answers are learnt from too, and so come out of `train_size`.
-            marked = [
-                a for a in (*training_data.train, *training_data.dev) if a.question_id == name
-            ]
+            marked = [a for a in training_data.answers if a.question_id == name]
             marked = marked[: settings.train_size]
             if len(marked) > MOST_MARKS:
                 notes.append(f"A question learns from at most {MOST_MARKS:,} marks.")

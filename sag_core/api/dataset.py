@@ -38,7 +38,7 @@ from sag_core.store.exports import export_text
 from sag_core.store.handle import not_found
 from sag_core.store.imports import list_imports
 from sag_core.studies.registry import list_studies
-from sag_core.studies.results import Results as Responses
+from sag_core.studies.results import Responses
 from sag_core.wording import plural
 
 

@@ -130,6 +130,7 @@ def _case(question: Question, graded: Graded) -> Case:
 
 
 def _deletion(question: Question, graded: Graded, lemma: str) -> Edit:
+    """Return the answer without any use of the word."""
     case = _case(question, graded)
     positions = frozenset(i for i, word in enumerate(case.passage.words) if word.lemma == lemma)
     return Edit(graded, without(case, positions).text)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sag_core.metrics.permutation import GroupContrast
 from sag_core.results.result_set import ResultSet
-from sag_core.studies.results import Results as Responses
+from sag_core.studies.results import Responses
 from sag_core.views.exhibit import BAR, GREY_BAR, Exhibit, bars, chart
 from sag_core.views.provenance import Provenance, dataset_provenance
 from sag_core.views.tables import Cell, ResultTable

@@ -222,6 +222,7 @@ def select_answers(
 def select_annotations(
     connection: sa.Connection, dataset: Dataset, question_ids: Collection[str] | None = None
 ) -> list[Annotation]:
+    """Return the annotations that the handle sees, on these questions or on all."""
     return select_annotations_where(
         connection, dataset, lambda _table: _in_questions(dataset.id, question_ids)
     )
@@ -265,6 +266,7 @@ def load_questions(dataset: Dataset) -> dict[str, Question]:
 
 
 def load_answers(dataset: Dataset, question_ids: Collection[str] | None = None) -> list[Answer]:
+    """Return the answers to these questions, or to all, in the order of their import."""
     with dataset.workspace.reading() as connection:
         return select_answers(connection, dataset.id, question_ids)
 
@@ -272,6 +274,7 @@ def load_answers(dataset: Dataset, question_ids: Collection[str] | None = None) 
 def load_annotations(
     dataset: Dataset, question_ids: Collection[str] | None = None
 ) -> list[Annotation]:
+    """Return the annotations that the handle sees, on these questions or on all."""
     with dataset.workspace.reading() as connection:
         return select_annotations(connection, dataset, question_ids)
 

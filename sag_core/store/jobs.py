@@ -94,6 +94,7 @@ def find_unfinished(dataset: Dataset, kind: str, fits: Callable[[Job], bool]) ->
 
 
 def active_jobs(workspace: Workspace) -> list[Job]:
+    """Return the workspace's queued and running jobs, oldest first."""
     return _select(workspace, _jobs.c.state.in_(schema.ACTIVE_STATES))
 
 

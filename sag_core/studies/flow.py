@@ -53,6 +53,7 @@ def current_step(responses: dict[int, Response]) -> int:
 
 
 def steps_for(participant: Participant) -> list[Step]:
+    """Return the screens that this participant goes through, in order."""
     return steps_of(participant.study.protocol, participant.seat)
 
 

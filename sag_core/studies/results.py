@@ -72,8 +72,8 @@ MEASURES: dict[str, Statistic] = {
 }
 
 
-class Results:
-    """A study's figures, from every finished step, also of participants who are not yet done."""
+class Responses:
+    """A study's finished steps, also of participants who are not yet done, and their figures."""
 
     def __init__(self, study: Study) -> None:
         self.study = study

@@ -32,6 +32,7 @@ from sag_core.records import (
 )
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.datasets import Dataset, load_annotations, load_answers
+from sag_core.store.disk.unfinished import unfinished_folder
 from sag_core.store.results.curves import (
     Curve,
     CurveOrigin,
@@ -58,7 +59,7 @@ from sag_core.training.plan import (
 )
 from sag_core.training.provenance import library_versions, provenance
 from sag_core.training.recipe_options import completed_settings, make_settings, options_of
-from sag_core.training.staging import curve_folder, unfinished_folder
+from sag_core.training.staging import curve_folder
 from sag_core.training.trainer import get_trainer, trainer_names
 from sag_core.wording import duration, plural
 
@@ -361,6 +362,7 @@ def _recipe_settings(tasks: Sequence[CurveTask]) -> TrainSettings:
 
 
 def _refuse_ungradable(recipe: str, settings: TrainSettings, model: PlannedModel) -> None:
+    """Raise SagError if the recipe cannot grade one of the model's questions."""
     for name, question in model.training_data.questions.items():
         # No answers are passed: a small sample with one score is a fair point of the curve.
         if why := why_untrainable(settings, question, ()):

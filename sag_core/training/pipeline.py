@@ -15,6 +15,7 @@ from sag_core.settings import TrainSettings
 from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.datasets import Dataset
 from sag_core.store.disk.model_files import write_checksums
+from sag_core.store.disk.unfinished import unfinished_folder
 from sag_core.store.results.runs import (
     Graded,
     ModelRecord,
@@ -31,7 +32,7 @@ from sag_core.training.justification import choose_gaps
 from sag_core.training.parallel import claimed_parts
 from sag_core.training.plan import Plan, PlannedModel, count_calls
 from sag_core.training.provenance import library_versions, provenance
-from sag_core.training.staging import is_staged, training_folder, unfinished_folder
+from sag_core.training.staging import is_staged, training_folder
 from sag_core.training.trainer import HasNotes, get_trainer
 from sag_core.wording import plural
 

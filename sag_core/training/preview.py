@@ -22,6 +22,7 @@ class Prompting(Protocol):
 
 
 def has_prompt(grader: str) -> bool:
+    """Return whether the grader of this name sends a prompt, which `first_prompt` can show."""
     return isinstance(get_trainer(grader), Prompting)
 
 

@@ -13,9 +13,9 @@ from sag_core.store.disk.model_files import is_well_formed
 from sag_core.store.disk.unfinished import (
     set_training_dataset,
     training_lock,
+    unfinished_folder,
     unfinished_root,
 )
-from sag_core.store.disk.unfinished import unfinished_folder as unfinished_folder
 from sag_core.store.handle import Workspace
 
 _PLAN_FILE = "plan.sha256"

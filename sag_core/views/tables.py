@@ -33,6 +33,7 @@ Cell = str | int | float | Estimate | Tested | None
 
 
 def cell_text(cell: Cell) -> str:
+    """Return a cell as it is printed: a figure to three places, or "undefined"."""
     if isinstance(cell, Tested):
         return f"{cell_text(cell.estimate)}{cell.stars}"
     if isinstance(cell, Estimate):

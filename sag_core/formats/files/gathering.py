@@ -15,6 +15,7 @@ SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES, ".xml", ".ann", 
 
 
 def suffix_of(name: str) -> str:
+    """Return a file name's suffix in lower case, such as ".csv"."""
     return PurePath(name).suffix.lower()
 
 

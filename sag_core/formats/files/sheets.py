@@ -102,7 +102,7 @@ class Sheet:
         """Return the column's header cell, or "column 3" if that is empty."""
         return self.header[index].strip() or f"column {index + 1}"
 
-    def own_titles(self, indexes: Sequence[int]) -> dict[int, str]:
+    def titles_to_keep(self, indexes: Sequence[int]) -> dict[int, str]:
         """Return names to keep these columns under, unlike each other and unlike any of ours."""
         titles: dict[int, str] = {}
         for index in sorted(set(indexes).intersection(self._in_use())):

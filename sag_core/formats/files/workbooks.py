@@ -60,6 +60,7 @@ def workbook_grids(upload: Upload, megabytes: int) -> dict[str, list[list[Cell]]
 
 
 def as_text(cell: Cell) -> str:
+    """Return a workbook's cell as a CSV file would hold it."""
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, list):

@@ -59,7 +59,7 @@ def read_attempts(
     limits.check(len(bundle.answers) + count, options.rows, "with it there are {} answers")
     personal = withhold_personal(sheet, used, options, bundle, identifying, guesses=guesses_names)
     left_out = {*used, *personal.withheld}
-    own_columns = sheet.own_titles([i for i in range(len(sheet.header)) if i not in left_out])
+    own_columns = sheet.titles_to_keep([i for i in range(len(sheet.header)) if i not in left_out])
     scores, grid = ScoreReader(options, bundle), AnswerGrid(sheet.header, name=sheet.name)
     with_score = scores.placeholders | {EXPORTED_SCORE}
     ids = IdMaker(sheet, personal.names)

@@ -34,6 +34,7 @@ class StoredMarks:
 
 
 def load_marks(dataset: Dataset, answer: Answer, annotator: str) -> StoredMarks:
+    """Return the annotator's finished marks on the answer, and their draft."""
     with dataset.workspace.reading() as connection:
         answer_pk = _find_answer(connection, dataset, Annotation(*answer.key, annotator)).id
         return _select_marks(connection, dataset, answer_pk, annotator)

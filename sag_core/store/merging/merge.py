@@ -40,6 +40,7 @@ class Contents:
 
 
 def annotation_key(annotation: Annotation) -> AnnotationKey:
+    """Return (question_id, answer_id, annotator), which no two stored annotations share."""
     return (*annotation.answer_key, annotation.annotator)
 
 

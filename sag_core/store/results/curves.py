@@ -208,6 +208,7 @@ def forget_incomplete_points(curve: Curve) -> None:
 
 
 def has_point(curve: Curve, fingerprint: str) -> bool:
+    """Return whether the results of the model with this fingerprint are stored."""
     points = schema.curve_points.c
     same = points.dataset_pk == curve.dataset.id, points.fingerprint == fingerprint
     with curve.dataset.workspace.reading() as connection:

@@ -52,6 +52,8 @@ def _starting_answer(answers: Sequence[Answer], work: Work) -> str:
 def _open_editor(
     dataset: Dataset, question: Question, answer: Answer, annotator: str
 ) -> MarkEditor:
+    """Return the editor of this annotator's marks on the answer, at their draft if any."""
+
     def finish(marks: Marks, seen: Marks | None) -> Marks | None:
         if st.session_state.get(ANNOTATOR, annotator).strip() != annotator:
             raise SagError(f"You changed the name, so those marks stay a draft of “{annotator}”.")

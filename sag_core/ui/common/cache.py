@@ -27,6 +27,7 @@ def cached_for_run(compute: Callable[..., Result], run: Run, *arguments: Hashabl
 
 
 def score_report(run: Run) -> ScoreReport:
+    """Return the run's agreement with the true scores, cached."""
     return cached_for_run(evaluate, run)
 
 

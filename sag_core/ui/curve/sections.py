@@ -126,7 +126,7 @@ def _submit(dataset: Dataset, design: CurveDesign, allowed_calls: int) -> None:
     st.session_state[_followed_key(dataset)] = design
 
 
-def start(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
+def offer_starting(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
     """Show the experiment's cost, and the button that starts it."""
     message, calls = _preview(dataset.shareable, design)
     with st.container(horizontal=True, vertical_alignment="center"):

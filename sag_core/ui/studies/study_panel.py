@@ -20,7 +20,7 @@ from sag_core.studies.registry import (
     revoke_link,
     save_address,
 )
-from sag_core.studies.results import Results
+from sag_core.studies.results import Responses
 from sag_core.text import rules_of
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.cards import Cards
@@ -29,17 +29,17 @@ from sag_core.ui.common.exhibits import download
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, on_change
 from sag_core.ui.studies.participant_page import LINK_PARAMETER
-from sag_core.ui.studies.study_setup import CHOSEN_STUDY, describe
+from sag_core.ui.studies.study_setup import CHOSEN_STUDY, describe_protocol
 
 
 def _raw_records(study: Study) -> bytes:
     """Read the records now, since someone may have been erased after the page was drawn."""
     if all(stored.id != study.id for stored in list_studies(study.dataset)):
         raise SagError(f"The study “{study.name}” has been deleted.")
-    return Results(study).raw_table().to_xlsx()
+    return Responses(study).raw_table().to_xlsx()
 
 
-def choose_study(stored: list[Study]) -> Results:
+def choose_study(stored: list[Study]) -> Responses:
     """Show the choice of a study, with its download and Delete, and return its results."""
     by_id = {study.id: study for study in stored}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -51,7 +51,7 @@ def choose_study(stored: list[Study]) -> Results:
             label_visibility="collapsed",
         )
         study = by_id[chosen]
-        results = Results(study)
+        results = Responses(study)
         st.button("Refresh", icon=":material/refresh:")
         download(
             "Raw records",
@@ -70,7 +70,8 @@ def choose_study(stored: list[Study]) -> Results:
         )
     protocol = study.protocol
     language = rules_of(protocol.design.language).name
-    caption = f"{KIND_TITLES[protocol.design.kind]} · in {language} · {describe(protocol)}"
+    kind = KIND_TITLES[protocol.design.kind]
+    caption = f"{kind} · in {language} · {describe_protocol(protocol)}"
     if protocol.run_name:
         caption += f" Highlights are {protocol.design.method}, from {protocol.run_name}."
     st.caption(escape_markdown(caption))
@@ -97,7 +98,7 @@ def _choose_address(study: Study) -> str | None:
     return address if typed == address else None
 
 
-def show_participants(results: Results) -> None:
+def show_participants(results: Responses) -> None:
     if read_config().mode == "local":
         st.info(
             "These links work on this computer only. For others to reach them, "
@@ -149,7 +150,7 @@ def _show_participant(participant: Participant, share: float, link: str | None) 
             )
 
 
-def show_results(responses: Results) -> None:
+def show_results(responses: Responses) -> None:
     """Show the study's tables and charts."""
     if not responses.gradings:
         frame.empty("Results appear once a participant has graded an answer.")

@@ -123,7 +123,7 @@ def _range_text(counts: list[int]) -> str:
     return str(min(counts)) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
 
 
-def describe(protocol: Protocol) -> str:
+def describe_protocol(protocol: Protocol) -> str:
     """Return a sentence on the study's size and each participant's workload."""
     graders = Counter(index for seat in protocol.seats for index in seat.items)
     return (
@@ -143,11 +143,11 @@ def _show_plan(context: frame.Context, design: Design) -> Protocol | None:
     except SagError as error:
         st.warning(escape_markdown(str(error)), icon=":material/info:")
         return None
-    st.markdown(escape_markdown(" ".join([describe(protocol), *protocol.notes])))
+    st.markdown(escape_markdown(" ".join([describe_protocol(protocol), *protocol.notes])))
     return protocol
 
 
-def create(context: frame.Context, design: Design) -> None:
+def offer_creating(context: frame.Context, design: Design) -> None:
     """Show what the design comes to, the study's name, and the button that creates it."""
     dataset, protocol = context.dataset, _show_plan(context, design)
     name_key = f"study form {dataset.id} name"
