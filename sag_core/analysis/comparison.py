@@ -63,7 +63,7 @@ class Comparison:
     options: AlignOptions = field(default_factory=AlignOptions)
 
     def overlaps(self) -> tuple[list[str], list[list[float | None]]]:
-        """The rows' titles and the Jaccard of each two; None where neither selects a word."""
+        """Return the rows' titles, and each two's Jaccard; None if neither selects a word."""
         rows = [row for row in self.rows if row.explanation]
         # Two attention rows differ only in their layer and head.
         titles = [
@@ -94,7 +94,7 @@ class RowBuilder:
     def _scores(
         self, selected: frozenset[int], itself: Annotation | None = None
     ) -> tuple[float, float] | tuple[None, None]:
-        """Mean (Jaccard, F1) against each annotator but `itself`; None if nobody marked a word."""
+        """Return the mean (Jaccard, F1) against each annotator but `itself`; None if no marks."""
         overlaps = [
             self.alignment.overlap(self.case, selected, marked)
             for annotation, marked in self.marks.items()
@@ -105,7 +105,7 @@ class RowBuilder:
         return fmean(o.jaccard for o in overlaps), fmean(o.f1 for o in overlaps)
 
     def method(self, name: str, explanation: Explanation | None, subtitle: str = "") -> Row:
-        """A method's row. With no explanation, the row says why."""
+        """Return a method's row. With no explanation, the row says why."""
         method, explainer = METHODS[name], self.alignment.explainer
         kind = method.kind
         if not explanation:
@@ -175,7 +175,7 @@ def compare(
     methods: Sequence[str],
     more: Sequence[tuple[str, Explanation | None]] = (),
 ) -> Comparison:
-    """One answer with a row for each of `methods` and for each of its annotators.
+    """Return one answer with a row for each of `methods` and for each of its annotators.
 
     `more` adds attention rows, each with its subtitle, such as those of single heads.
     """
@@ -188,14 +188,14 @@ def compare(
 
 
 def error_of(case: Case) -> float | None:
-    """How many points the grader is off by."""
+    """Return how many points the grader is off by."""
     if not case.graded or case.answer.score is None:
         return None
     return abs(case.graded.prediction.score - case.answer.score)
 
 
 def _relative_error(case: Case) -> float:
-    """The error as a share of the scale, so that questions can be ranked together."""
+    """Return the error as a share of the scale, so that questions can be ranked together."""
     scale = case.question.scale
     return (error_of(case) or 0.0) / (scale.width if scale else 1.0)
 
@@ -245,7 +245,7 @@ def score_edit_of(explainer: Explainer, case: Case) -> ScoreEdit | None:
 def list_answers(
     cases: Sequence[Case], search: str, order: Order, jaccards: Mapping[AnswerKey, float]
 ) -> list[Case]:
-    """The answers whose text or id holds `search`, ignoring case and character width."""
+    """Return the answers whose text or id holds `search`, ignoring case and character width."""
     wanted = fold(search.strip())
     found = [
         c

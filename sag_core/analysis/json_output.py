@@ -34,7 +34,7 @@ def explanation_records(
     head: int | None = None,
     k: int | None = None,
 ) -> list[Record]:
-    """A record of each answer's words with their weights. Missing weights are computed first."""
+    """Return a record of each answer's word weights, computing any that are missing."""
     is_one_head = layer is not None or head is not None
     if is_one_head and method != "attention":
         raise SagError("A layer or a head can be chosen only for the attention method.")
@@ -80,7 +80,7 @@ def cue_records(
     matcher: str | None = None,
     threshold: float | None = None,
 ) -> Iterator[Record]:
-    """Each answer's cues. The matcher and the threshold are by default those of its question."""
+    """Yield each answer's cues. The matcher and the threshold default to its question's."""
     questions = chosen_questions(dataset, question_ids)
     rubrics = {name: cue_rubric(question) for name, question in questions.items()}
     if not any(rubrics.values()):
