@@ -16,9 +16,9 @@ CLICKS = 40
 PAGE = Path(__file__).parents[1] / "pages" / "compare.py"
 SCRIPT = f"""
 import streamlit as st
-from sag_core.ui import entrance
+from sag_core.ui.sign_in import routing
 pages = [st.Page({str(PAGE)!r}, default=True), st.Page({str(PAGE.with_name("train.py"))!r})]
-entrance.serve({{"": pages}})
+routing.serve({{"": pages}})
 """
 
 

@@ -47,10 +47,12 @@ if not (tested_cases(explainer, [question_id]) or untested_cases(explainer, [que
     frame.empty("This question has no answers to show.", "data", "Upload answers")
 gold = options.gold or explainer.gold_kinds([question_id])[0]
 alignment = Alignment(explainer, replace(options, gold=gold, question_ids=(question_id,)))
+# The list's order and What if are cached, so they must not see `evidence` before its job ends.
+ready = [name for name in methods if name != "evidence" or not explainer.needs_evidence_job()]
 
 left, right = st.columns([1, 3], gap="medium")
 with left:
-    listed = choose_answer(alignment, question_id, methods)
+    listed = choose_answer(alignment, question_id, ready)
 with right:
     controls.show_question(explainer.questions[question_id])
     if listed:
@@ -87,4 +89,4 @@ with right:
             frame.link("alignment", "Back to Alignment")
         controls.show_overlaps(explainer, comparison)
         show_counterfactuals(run, case)
-        show_what_if(alignment, case, methods, heat=view == "Heat", edit=edit)
+        show_what_if(alignment, case, ready, heat=view == "Heat", edit=edit)

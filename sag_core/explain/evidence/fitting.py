@@ -1,6 +1,6 @@
 """What `evidence` learns from a data set's annotations, as corrections to the built-in weights.
 
-The annotated answers fall into ten folds by their text. There is a fit without each fold, for that
+The annotated answers fall into 20 folds by their text. There is a fit without each fold, for that
 fold's answers and their copies, and one on all of them, for every other answer. No setting is
 chosen from the annotations, so nothing of an answer's highlights reaches its own fit.
 """
@@ -28,7 +28,7 @@ from sag_core.records import Annotation, Question
 from sag_core.rubric import Matcher
 from sag_core.text.normalize import fold
 
-FOLDS = 10
+FOLDS = 20
 MOST_WORDS = 12_000
 """It learns from a seeded sample of the annotated answers, with at most so many content words."""
 _FEWEST_ANSWERS = 5

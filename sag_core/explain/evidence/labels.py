@@ -48,7 +48,7 @@ def _passed_over(case: Case, annotation: Annotation, matcher: Matcher) -> Table:
     A teacher may give points for three ideas and mark the words of one. The unmarked words then
     count a third, and those that match the other two ideas do not count.
     """
-    earned = {item for item, points in case.answer.item_scores.items() if points > 0}
+    earned = {item for item, points in case.answer.item_scores.items() if points}
     marked = {span.item for span in annotation.spans if span.item}
     if not marked or not (skipped := earned - marked):
         return np.ones(len(case.passage.content), np.float32)

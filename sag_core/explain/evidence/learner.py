@@ -85,10 +85,10 @@ class Learner:
         fits = fit_folds(self._cases, self.gold, self._matcher_for, usage, progress)
         with disk_errors():
             file.parent.mkdir(parents=True, exist_ok=True)
-            for outdated in file.parent.iterdir():
-                outdated.unlink(missing_ok=True)
             write_record(unfinished := file.with_name(uuid4().hex), _StoredFits(fits))
             unfinished.replace(file)
+            for outdated in set(file.parent.glob("*.json")) - {file}:
+                outdated.unlink(missing_ok=True)
 
     @cached_property
     def _is_slow(self) -> bool:

@@ -99,8 +99,8 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
             **hover(estimates),
         )
         for name, colour, estimates in (
-            ("Kappa", BAR, [row["kappa"] for row in rows.values()]),
             ("Jaccard", PALE_BAR, [row["jaccard"] for row in rows.values()]),
+            ("Kappa", BAR, [row["kappa"] for row in rows.values()]),
         )
     ]
     lowest = min([0.0, *(row["kappa"].low or 0.0 for row in rows.values())])
@@ -121,7 +121,7 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
         f"{pair_count(alignment)}{_all_marked_note(summary)}{_unquoted_note(alignment, summary)} "
         f"{results.describe_circular()}"
     ).strip()
-    return Exhibit("Kappa and Jaccard by method", caption, figure, _methods_table(summary, ceiling))
+    return Exhibit("Jaccard and kappa by method", caption, figure, _methods_table(summary, ceiling))
 
 
 @AlignmentResults.declare(
