@@ -117,9 +117,13 @@ def main() -> None:
                 "set": name,
                 "answers": len(graded.all_feedback),
                 "below full marks": len(below),
-                "with something missing": sum(bool(one.missing) for one in below),
+                "told what is missing or wrong": sum(
+                    bool(one.missing or one.mistakes) for one in below
+                ),
                 "with the model answer": sum(bool(one.model_answer) for one in below),
-                "with neither": sum(not (one.missing or one.model_answer) for one in below),
+                "with neither": sum(
+                    not (one.missing or one.mistakes or one.model_answer) for one in below
+                ),
                 "open": sum(one.is_open for one in below),
                 "groups": len(graded.open_groups),
             }

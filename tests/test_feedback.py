@@ -152,7 +152,7 @@ def test_a_changed_model_answer_takes_its_ideas_out_of_edited_feedback(unsure):
         return feedback_of(unsure, "3")
 
     changed = change_to(f"{WARMS} Wind carries it off.")
-    assert (changed.credited, changed.missing) == ({WARMS: "Sun"}, ["Use full sentences."])
+    assert (list(changed.credited), changed.missing) == ([WARMS], ["Use full sentences."])
     assert changed.comments == ["Nearly!"] and TURNS not in unsure.hand_back().pages()
     assert "no longer has their ideas" in unsure.hand_back().notes[0]
     assert change_to(f"{WARMS} {TURNS}").missing == [TURNS, "Use full sentences."]

@@ -1,12 +1,13 @@
 """What a draft of feedback says, given an answer's findings and its score."""
 
+from dataclasses import replace
 from itertools import product
 
 import pytest
 
 from sag_core.classroom.hand_back.drafting import closest_model_answer, draft_feedback
 from sag_core.graders.reference import ideas_of
-from sag_core.records import Finding, Question, Rubric, RubricRow, Scale
+from sag_core.records import Finding, Question, Rubric, RubricRow, Scale, Span
 
 UP_TO_TWO = Scale((0.0, 1.0, 2.0))
 TWO_IDEAS = Question("q", reference="Air cools. Drops form.", scale=UP_TO_TWO)
@@ -69,6 +70,27 @@ def test_a_mistake_is_named_and_erases_no_credit():
     assert said(draft(question, -1, [0, 1])) == ["!it melts", "-water evaporates"]
     assert said(draft(question, 2, [1, 1])) == ["+water evaporates"]
     assert draft(question, 1, [1, 1]).explains_score
+
+
+def test_a_score_alone_neither_credits_an_idea_nor_calls_it_missing():
+    findings = [
+        Finding("Air cools.", "Air cools.", "found", 0.99, 1, by_words=0.1),
+        Finding("Drops form.", "Drops form.", "missing", 0.01, 1, by_words=0.6),
+    ]
+    assert said(draft_feedback(TWO_IDEAS, "Dew.", 1, findings)) == []
+
+
+def test_whole_clauses_are_quoted_and_a_denial_is_corrected():
+    text = "The air slowly cools down. No drops ever form."
+    findings = [
+        Finding("Air cools.", "Air cools.", "found", 0.99, 1, (Span(4, 14),)),
+        Finding("Drops form.", "Drops form.", "contradicted", 0.0, 1, (Span(27, 35),), 0.9),
+    ]
+    drafted = draft_feedback(TWO_IDEAS, text, 1, findings)
+    assert said(drafted) == ["+Air cools.", "!“No drops ever form.” → Drops form."]
+    assert drafted.lines[0].words == "The air slowly cools down."
+    findings[0] = replace(findings[0], spans=(Span(30, 35),))
+    assert draft_feedback(TWO_IDEAS, text, 1, findings).lines[0].words == ""
 
 
 def test_only_ticks_judge_code():

@@ -1,10 +1,11 @@
 """Drafting an answer's feedback from its findings: only what is sure and fits its score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rapidfuzz import fuzz
 
+from sag_core.classroom.hand_back.quoting import quoted_words, share_of_words
 from sag_core.graders.reference.ideas import (
     Idea,
     ideas_of,
@@ -17,9 +18,13 @@ from sag_core.records import Finding, Question
 from sag_core.rubric import score_from_points
 from sag_core.store.grading.feedback import FeedbackLine
 from sag_core.text.code import is_answered_in_code
+from sag_core.wording import shortened
 
-_SURELY_STATED = 0.75
-_SURELY_ABSENT = 0.2
+_SURELY_STATED, _SURELY_ABSENT, _SURELY_DENIED = 0.85, 0.3, 0.8
+_BEYOND_DOUBT, _STATED_BY_WORDS, _ABSENT_BY_WORDS = 0.9, 0.4, 0.3
+"""A score makes ideas likely that the answer never touches, so its words have to agree."""
+_MANY = 0.4
+"""An answer with this share of an idea's words is not told that it lacks the idea."""
 _ROUNDING = 0.02
 
 
@@ -41,6 +46,7 @@ class _Judged:
     idea: Idea
     finding: Finding
     is_sure: bool
+    words: str
 
     @property
     def is_found(self) -> bool:
@@ -70,9 +76,16 @@ def draft_feedback(
         wanted = (line for line, idea in zip(unread, ideas, strict=True) if idea.points > 0)
         return Draft((), () if is_full else tuple(wanted), is_full)
 
+    language = question.language
     is_judged = _can_be_judged(question, text)
     judged = [
-        _Judged(idea, finding, finding.confidence == 1 or (is_judged and _is_sure(finding)))
+        _Judged(
+            idea,
+            finding,
+            finding.confidence == 1
+            or (is_judged and _is_sure(finding, share_of_words(idea, text, language))),
+            quoted_words(idea, finding, text, language),
+        )
         for idea, finding in zip(ideas, findings, strict=True)
     ]
     wanted_ideas = [one for one in judged if one.idea.points > 0]
@@ -83,12 +96,12 @@ def draft_feedback(
     least, most = (points + cost for points in _points_for(question, score))
     credited = _credited(wanted_ideas, most)
     if is_full:
-        return Draft(tuple(_line(one, text) for one in credited), (), True)
+        return Draft(tuple(_line(one) for one in credited), (), True)
 
     are_ticks = all(finding.confidence == 1 for finding in findings)
     missing = _missing(wanted_ideas, 0.0 if are_ticks else least)
-    lines = [_line(one, text) for one in (*credited, *mistakes)]
-    lines += _missing_lines(missing, wanted_ideas, text)
+    lines = [_line(one) for one in (*credited, *mistakes)]
+    lines += _missing_lines(missing, wanted_ideas)
     others = [one for one in wanted_ideas if one not in credited and one not in missing]
     others = [one for one in others if not _is_complete(one.idea.choice, credited)]
     # An idea that was found in a wording that earns less is credited, and also lacks the rest.
@@ -96,7 +109,7 @@ def draft_feedback(
     lines += [FeedbackLine(idea_text(p.idea), False, sources=sources_of(p.idea)) for p in partial]
     return Draft(
         tuple(lines),
-        tuple(_line(one, text) for one in others),
+        tuple(_line(one) for one in others),
         bool(missing or mistakes or partial) and _at_best([*credited, *others]) <= most + _ROUNDING,
     )
 
@@ -138,10 +151,18 @@ def _can_be_judged(question: Question, text: str) -> bool:
     return not (is_answered_in_code(question) or (is_other_way and len(ideas_of(question)) > 1))
 
 
-def _is_sure(finding: Finding) -> bool:
+def _is_sure(finding: Finding, shared: float) -> bool:
+    """Return whether a student can be told the finding. They used `shared` of the idea's words."""
+    by_words = finding.strength if finding.by_words is None else finding.by_words
     if finding.status == "found":
-        return finding.strength >= _SURELY_STATED
-    return finding.strength <= _SURELY_ABSENT
+        has_words = by_words >= _BEYOND_DOUBT or (by_words >= _STATED_BY_WORDS and shared >= _MANY)
+        return finding.strength >= _SURELY_STATED and has_words
+    is_absent = finding.strength <= _SURELY_ABSENT and by_words <= _ABSENT_BY_WORDS
+    return _is_denied(finding) or (is_absent and shared < _MANY)
+
+
+def _is_denied(finding: Finding) -> bool:
+    return finding.status == "contradicted" and (finding.confidence or 0) >= _SURELY_DENIED
 
 
 def _points_for(question: Question, score: float) -> tuple[float, float]:
@@ -199,11 +220,9 @@ def _is_complete(choice: Choice | None, judged: Sequence[_Judged]) -> bool:
     return bool(choice and sum(one.idea.choice == choice for one in judged) >= choice.needed)
 
 
-def _missing_lines(
-    missing: Sequence[_Judged], judged: Sequence[_Judged], text: str
-) -> list[FeedbackLine]:
+def _missing_lines(missing: Sequence[_Judged], judged: Sequence[_Judged]) -> list[FeedbackLine]:
     """Return a line for each missing idea, and one for all that are left of a choice."""
-    lines = [_line(one, text) for one in missing if not one.idea.choice]
+    lines = [_missing_line(one) for one in missing if not one.idea.choice]
     for choice in dict.fromkeys(one.idea.choice for one in missing if one.idea.choice):
         left = [one.idea for one in missing if one.idea.choice == choice]
         possible = sum(one.idea.choice == choice for one in judged) - len(left)
@@ -214,14 +233,22 @@ def _missing_lines(
     return lines
 
 
-def _line(judged: _Judged, text: str) -> FeedbackLine:
-    idea, finding = judged.idea, judged.finding
-    stated = max((text[span.start : span.end] for span in finding.spans), key=len, default="")
+def _line(judged: _Judged) -> FeedbackLine:
+    idea = judged.idea
     is_credited = judged.is_found and idea.points > 0
     return FeedbackLine(
         idea_text(idea, judged.earned if is_credited else None),
         is_credited,
-        " ".join(stated.split()) if judged.is_found else "",
+        judged.words if judged.is_found else "",
         is_mistake=idea.points < 0,
         sources=sources_of(idea),
     )
+
+
+def _missing_line(judged: _Judged) -> FeedbackLine:
+    """Return the idea as missing or, if the answer denies it, as what corrects those words."""
+    line = _line(judged)
+    if not (_is_denied(judged.finding) and judged.words):
+        return line
+    corrected = f"“{shortened(judged.words, 200)}” → {line.idea}"
+    return replace(line, idea=corrected, words=judged.words, is_mistake=True)

@@ -8,9 +8,13 @@ from sag_core.classroom.hand_back.drafting import Draft, closest_model_answer, s
 from sag_core.common import limits
 from sag_core.errors import SagError
 from sag_core.graders.reference import ideas_of
+from sag_core.graders.reference.clauses import word_count
 from sag_core.records import Answer, Question
 from sag_core.store.grading.feedback import EditedFeedback, FeedbackChange, FeedbackLine
 from sag_core.wording import number, shortened
+
+_SENTENCE = 5
+"""An idea with fewer words is a list's entry, which needs its heading."""
 
 
 @dataclass(frozen=True)
@@ -104,9 +108,15 @@ class Feedback:
 
     @cached_property
     def model_answer(self) -> str:
-        """A model answer to compare with, where the lines do not explain the score."""
-        if self.is_explained:
+        """A model answer to compare with, where the lines do not tell all about the lost marks."""
+        unsure = [line.idea for line in self.undecided]
+        has_entry = any(word_count(line.idea) < _SENTENCE for line in self.missing)
+        needs_context = not (self._is_decided or self.question.rubric) and has_entry
+        if not self.has_lost_marks or (self.is_explained and not (unsure or needs_context)):
             return ""
+        is_all_that_is_left = len(unsure) == 1 and self.credited and not self.missing
+        if is_all_that_is_left and word_count(unsure[0]) >= _SENTENCE:
+            return unsure[0]
         ideas = "\n".join(f"– {line.idea}" for line in self.draft.undecided)
         return closest_model_answer(self.question, self.answer.text) or ideas
 

@@ -14,6 +14,7 @@ from sag_core.store.datasets import Dataset, select_answers
 from sag_core.store.handle import insert_row
 
 _feedback, _settings = schema.feedback, schema.hand_back_settings
+_LONGEST_QUOTE = 60
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,13 @@ class FeedbackLine:
     """The model answer's or rubric's texts that it is about. Empty for a line of the teacher's."""
     any_of: int = 0
     """Above 0, each line of `idea` is an entry of a list, of which this many are missing."""
+
+    @property
+    def quote(self) -> str:
+        """The student's words, if they are few enough to repeat beside the idea."""
+        return (
+            self.words if len(self.words) <= _LONGEST_QUOTE and self.words not in self.idea else ""
+        )
 
 
 @dataclass(frozen=True)
