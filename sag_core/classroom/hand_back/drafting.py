@@ -76,18 +76,7 @@ def draft_feedback(
         wanted = (line for line, idea in zip(unread, ideas, strict=True) if idea.points > 0)
         return Draft((), () if is_full else tuple(wanted), is_full)
 
-    language = question.language
-    is_judged = _can_be_judged(question, text)
-    judged = [
-        _Judged(
-            idea,
-            finding,
-            finding.confidence == 1
-            or (is_judged and _is_sure(finding, share_of_words(idea, text, language))),
-            quoted_words(idea, finding, text, language),
-        )
-        for idea, finding in zip(ideas, findings, strict=True)
-    ]
+    judged = _judge(question, text, findings)
     wanted_ideas = [one for one in judged if one.idea.points > 0]
     mistakes = [one for one in judged if one.idea.points < 0 and one.is_found and one.is_sure]
     mistakes = [] if is_full else mistakes
@@ -140,6 +129,16 @@ def closest_model_answer(question: Question, text: str) -> str:
 
 def _likeness(model_answer: str, text: str) -> float:
     return fuzz.token_set_ratio(model_answer.casefold(), text.casefold())
+
+
+def _judge(question: Question, text: str, findings: Sequence[Finding]) -> list[_Judged]:
+    """Return each idea with its finding. The teacher's ticks are always sure."""
+    language, is_judged, judged = question.language, _can_be_judged(question, text), []
+    for idea, finding in zip(ideas_of(question), findings, strict=True):
+        is_likely = is_judged and _is_sure(finding, share_of_words(idea, text, language))
+        words = quoted_words(idea, finding, text, language)
+        judged.append(_Judged(idea, finding, is_likely or finding.confidence == 1, words))
+    return judged
 
 
 def _can_be_judged(question: Question, text: str) -> bool:

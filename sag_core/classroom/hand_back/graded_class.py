@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from sag_core.classroom.hand_back.drafting import Draft, draft_feedback
 from sag_core.classroom.hand_back.feedback import Feedback
@@ -37,6 +37,8 @@ from sag_core.store.grading.feedback import (
 from sag_core.wording import number, plural
 
 _MOST_LISTED = 40
+_draft = lru_cache(maxsize=8192)(draft_feedback)
+"""The page needs every draft at each click, and a click changes few."""
 
 
 class GradedClass:
@@ -94,7 +96,7 @@ class GradedClass:
             review = self.reviews[answer.question_id]
             question, score, draft = review.question, review.final_score(answer), Draft()
             if score is not None:
-                draft = draft_feedback(question, answer.text, score, review.findings(answer))
+                draft = _draft(question, answer.text, score, review.findings(answer))
             edited = self._edited.get(answer.key)
             self._feedback[answer.key] = Feedback(question, answer, score, draft, edited)
         return self._feedback[answer.key]

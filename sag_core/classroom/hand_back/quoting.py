@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from sag_core.graders.reference.clauses import clauses, word_count
 from sag_core.graders.reference.ideas import Idea
-from sag_core.graders.reference.words import words_of
+from sag_core.graders.reference.reading.words import words_of
 from sag_core.records import Finding, Language
 
 _WORDS_IN_A_PHRASE = 6
