@@ -191,6 +191,20 @@ def drag_over(page, first, last):
         then()
 
 
+def test_one_reply_says_why_a_group_of_answers_lost_marks(browser, served):
+    answers = pd.DataFrame({"answer_id": ["1", "2", "3"], "text": ["Up.", "Away.", "Vapour."]})
+    data = sag_core.load(answers, pd.DataFrame({"question_id": ["q1"], "max_score": 2}), name="why")
+    for answer_id, score in {"1": 1, "2": 1, "3": 2}.items():
+        data.marking().mark(answer_id, score)
+    page = visit(browser, served[1] + "why")
+    open_tab(page, "Hand back")
+    type_and_click(page, {"What was missing or wrong": "Name the gas."}, "Save for the ticked")
+    expect(page.get_by_text("Before you download")).to_have_count(0)
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Feedback pages").click()
+    assert saved.value.path().read_text("utf-8").count("Name the gas.") == 2
+
+
 def test_ticks_and_their_words_reach_the_students_feedback(browser, served):
     texts = ["Water seeps through, because of the brine.", *WORDS]
     answers = pd.DataFrame({"answer_id": range(len(texts)), "text": texts})

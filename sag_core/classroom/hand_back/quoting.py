@@ -1,5 +1,6 @@
 """The student's words that feedback points to."""
 
+import re
 from functools import lru_cache
 
 from sag_core.graders.reference.clauses import clauses, word_count
@@ -8,6 +9,7 @@ from sag_core.graders.reference.reading.words import words_of
 from sag_core.records import Finding, Language
 
 _WORDS_IN_A_PHRASE = 6
+_CALL = re.compile(r"\b[a-z_]{3,}\((?!e?s\))")
 
 
 def quoted_words(idea: Idea, finding: Finding, text: str, language: Language) -> str:
@@ -35,6 +37,8 @@ def quoted_words(idea: Idea, finding: Finding, text: str, language: Language) ->
 
 def share_of_words(idea: Idea, text: str, language: Language) -> float:
     """Return the share of the idea's content words that the text has, in its closest wording."""
+    if set(_CALL.findall(idea.text)) & set(_CALL.findall(text)):
+        return 1.0  # the function that an idea names is the whole of it
     given = _stems(text, language)
     wordings = (_stems(wording.text, language) for wording in idea.wordings)
     return max(len(wanted & given) / max(1, len(wanted)) for wanted in wordings)
