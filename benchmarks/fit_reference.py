@@ -24,7 +24,7 @@ from sag_core.graders.reference import Reading, prior, read_answers
 from sag_core.graders.reference.learning.kernels import KERNELS, Kernels
 from sag_core.graders.reference.learning.ordinal import fit_sites, interval_terms
 from sag_core.graders.reference.models import models_for
-from sag_core.graders.reference.prior import Cuts, Linear, Prior, Probe, Probes, Weights
+from sag_core.graders.reference.prior import Cuts, Linear, Prior, Probe, Probes, Stated, Weights
 from sag_core.graders.reference.reading.comparing import compare_answers
 from sag_core.graders.reference.reading.features import ENTAILMENT_FEATURES, hidden_states
 from sag_core.graders.reference.reading.idea_reading import judge_ideas
@@ -142,25 +142,25 @@ def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> Linear:
     return Linear(dict(zip(names, weights, strict=True)), constant)
 
 
-def fit_stated(fitted: Prior) -> Linear:
+def fit_stated(fitted: Prior, *, in_english: bool) -> Linear:
     """Return the weights for whether an idea is stated, from the model-labelled questions."""
     signs, stated = [], []
     for labelled in labelled_questions():
-        if labelled.use == "fitting":
-            question, texts = labelled.question, [answer.text for answer in labelled.answers]
+        question, texts = labelled.question, [answer.text for answer in labelled.answers]
+        if labelled.use == "fitting" and (question.language == "en") == in_english:
+            probe = fitted.probes.idea if in_english else None
             compared, verdicts = compare_answers(
                 question, texts, models_for(question), CACHE, SILENT
             )
             for each in compared:
-                judged = judge_ideas(
-                    question, each, each.ideas, verdicts, fitted.probes.idea, fitted
-                )
+                judged = judge_ideas(question, each, each.ideas, verdicts, probe, fitted)
                 signs += [judgement.signs for judgement in judged]
             stated += labelled.stated.ravel().tolist()
-    model = LogisticRegression(C=_PLAIN).fit([list(each.values()) for each in signs], stated)
-    return Linear(
-        dict(zip(signs[0], model.coef_[0].tolist(), strict=True)), float(model.intercept_[0])
-    )
+    # The German and Chinese answers are mostly good ones, which would make any idea look likely.
+    model = LogisticRegression(C=_PLAIN, class_weight=None if in_english else "balanced")
+    model.fit([list(each.values()) for each in signs], stated)
+    weights = dict(zip(signs[0], model.coef_[0].tolist(), strict=True))
+    return Linear(weights, float(model.intercept_[0]))
 
 
 def fit_quality(examples: Sequence[Example], names: Sequence[str]) -> Weights:
@@ -302,4 +302,5 @@ def _bounds(example: Example, cuts: Cuts) -> tuple[Floats, Floats]:
 
 if __name__ == "__main__":
     fitted = prior.fitted_prior() if "--ideas" in sys.argv else fit_prior(training_examples())[0]
-    write(replace(fitted, stated=fit_stated(fitted)))
+    stated = Stated(fit_stated(fitted, in_english=True), fit_stated(fitted, in_english=False))
+    write(replace(fitted, stated=stated))

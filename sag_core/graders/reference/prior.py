@@ -10,7 +10,7 @@ import numpy as np
 
 from sag_core.graders.reference.vectors import Vector
 from sag_core.metrics.estimate import Floats
-from sag_core.records import Scale
+from sag_core.records import Language, Scale
 from sag_core.store.database.codec import from_json
 
 PRIOR_FILE = "prior.json"
@@ -96,7 +96,18 @@ class Weights:
         return self.coarse if len(scale.levels) <= MOST_COARSE_LEVELS else self.fine
 
 
-def _shipped_stated() -> Linear:
+@dataclass(frozen=True)
+class Stated:
+    """The log-odds that an idea is stated. The multilingual models find less of the same idea."""
+
+    english: Linear
+    multilingual: Linear
+
+    def of(self, language: Language) -> Linear:
+        return self.english if language == "en" else self.multilingual
+
+
+def _shipped_stated() -> Stated:
     return fitted_prior().stated
 
 
@@ -108,8 +119,8 @@ class Prior:
     probed: Weights
     entailment: Weights
     similarity: Weights
-    stated: Linear = field(default_factory=_shipped_stated)
-    """The log-odds that an idea is stated. A run that was stored without them takes today's."""
+    stated: Stated = field(default_factory=_shipped_stated)
+    """A run that was stored without these takes today's."""
 
     def weights(self, features: Features) -> Weights:
         """The weights that use all of these features, of an idea or of an answer."""

@@ -18,8 +18,8 @@ from sag_core.wording import number
 
 _SUREST = 0.99
 """Only a tick is certain."""
-_LEAST_FOR_WORDS = 0.1
-"""With a lower chance by its words alone, an idea is found for its mark, and no words are shown."""
+_LEAST_BY_WORDS = 0.15
+"""With a lower chance by its words alone, an answer has no words to show for an idea."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Scored:
     levels: Indices
     """Each one's score, as a position on the scale."""
     pulls: Floats
-    """How much each score may sway its findings, where 1 is as much as a teacher's total."""
+    """How much each score may sway its findings, where 1 is as much as a teacher's total.
+    One that is above that is certain."""
     beliefs: Floats
     """The chance that each deserves each level. How sure a finding is follows from these and not
     from `levels`, so a doubtful score makes no finding surer."""
@@ -60,7 +61,12 @@ def reasons_for(ideas: IdeaChances, scored: Scored, *, with_own_marks: bool) -> 
     """Return the findings that best account for each score, as far as the words allow that."""
     model, sums, positions = ideas.model, ideas.sums, scored.positions
     chances = (ideas.with_own_marks if with_own_marks else ideas.chances)[..., positions]
-    path = sums.likeliest(chances, ideas.fits[:, scored.levels] ** scored.pulls)
+    # No doubtful score makes an idea found of which neither the words nor the marks show anything.
+    is_baseless = (model.by_words[:, positions] < _LEAST_BY_WORDS) & (chances[:, 0] > LIKELY)
+    is_baseless &= scored.pulls <= 1
+    possible = chances.copy()
+    possible[:, 1:] *= ~is_baseless[:, None]
+    path = sums.likeliest(possible, ideas.fits[:, scored.levels] ** scored.pulls)
     expected = ideas.likelihoods.T @ sums.total_chances(chances)
     joint = chances * sums.support(chances, ideas.likelihoods @ (scored.beliefs.T / expected))
     strengths = (1 - joint[:, 0] / joint.sum(axis=1)).clip(1 - _SUREST, _SUREST).round(2)
@@ -115,7 +121,7 @@ def _stating(ideas: IdeaChances, n: int, position: int) -> Sequence[Range]:
         start, end = reading.phrases[like.phrases[n, position]]
         if not start <= sum(stating) / 2 < end:
             return [(start, end)]
-    return [stating] if chance >= _LEAST_FOR_WORDS else []
+    return [stating] if chance >= _LEAST_BY_WORDS else []
 
 
 def _not_found(ideas: IdeaChances, n: int, position: int, strength: float) -> Finding:

@@ -34,7 +34,7 @@ class IdeaModel:
     def __init__(self, question: Question, readings: Sequence[Reading]) -> None:
         self.question, self.readings, self.ideas = question, readings, ideas_of(question)
         by_idea = [[reading.ideas[n] for reading in readings] for n in range(len(self.ideas))]
-        chances = np.array([[each.chance for each in row] for row in by_idea], float)
+        self.by_words = np.array([[each.chance for each in row] for row in by_idea], float)
         self.denied = np.array([[each.denied for each in row] for row in by_idea], float)
         self.is_excluded = np.array([[each.is_excluded for each in row] for row in by_idea], bool)
         self.is_blank: NDArray[np.bool_] = np.array([each.is_blank for each in readings], bool)
@@ -45,7 +45,7 @@ class IdeaModel:
             ]
         )
         """The points of the wording that each answer comes closest to."""
-        self._starts = ndtri((chances * (1 - self.denied)).clip(_SUREST, 1 - _SUREST))
+        self._starts = ndtri((self.by_words * (1 - self.denied)).clip(_SUREST, 1 - _SUREST))
         self._words = list(map(_word_table, by_idea))
         variances = _VARIANCES | {
             "slope": _VARIANCES["slope"] * self._starts**2,

@@ -116,7 +116,7 @@ def _judge(
     alone, denied = float(expit(prior.weights(features).found(features))), denial.chance
     # A geometric mean of the whole passage, the phrase's meaning and its words: each is needed.
     signs = {"support": cbrt(alone * float(claim.support.max()) ** 2)}
-    chance = expit(prior.stated(signs))
+    chance = expit(prior.stated.of(question.language)(signs))
     start, end = stating_words(text, wording.text, comparison.phrases, claim)
     credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
     is_excluded = not credited and _is_excluded(question, text, compared)

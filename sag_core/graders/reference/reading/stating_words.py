@@ -6,6 +6,7 @@ import numpy as np
 
 from sag_core.graders.reference.clauses import Range, word_ranges
 from sag_core.graders.reference.reading.competition import Claim
+from sag_core.text.grammar import Break
 from sag_core.text.normalize import fold
 
 _MOST_WORDS = 14
@@ -15,6 +16,7 @@ _COST_OF_A_WORD = 0.15
 """A span takes in another word only for this much of one of the idea's words."""
 _LEAST_COVERED = 0.3
 """With a smaller share of the idea's words, the answer is a paraphrase, and its phrase is shown."""
+_FEWEST_CONTENT_WORDS, _WORDS_TO_A_NEIGHBOUR = 3, 2
 _WORDS_BEFORE_A_NEGATED = 2
 _PUNCTUATION = ".,;:!?。、，"
 
@@ -42,6 +44,19 @@ def stating_words(text: str, wording: str, phrases: Sequence[Range], claim: Clai
         inside = [given.ranges[n] for n in terms if phrases[best][0] <= given.ranges[n][0]]
         inside = [word for word in inside if word[1] <= phrases[best][1]]
         return (phrases[best][0], inside[-1][1]) if inside else phrases[best]
+    # A word or two say little, so the span takes in its neighbours while they are in one phrase.
+    while last - first + 1 < min(len(alignment.weights), _FEWEST_CONTENT_WORDS):
+        sides = [
+            (gains[n].max(), n)
+            for n, gap in ((first - 1, first), (last + 1, last + 1))
+            if 0 <= n < len(terms)
+            and low <= places[n] < high
+            and given.terms[terms[gap]].break_before < Break.CLAUSE
+            and places[gap] - places[gap - 1] <= _WORDS_TO_A_NEIGHBOUR
+        ]
+        if not sides:
+            break
+        first, last = min(first, max(sides)[1]), max(last, max(sides)[1])
     start, end = given.ranges[terms[first]][0], given.ranges[terms[last]][1]
     # Small words before it belong to it if the idea has them too, as in "how much", or negate it.
     small = {fold(wording[slice(*word)]) for word in word_ranges(wording, (0, len(wording)))}
