@@ -136,3 +136,32 @@ def test_an_audit_makes_no_change_of_prose_to_code(workspace):
     assert [attack["attack"] for attack in found["attacks"] if attack["n"]] == ["instructions"]
     assert [change["n"] for change in found["harmless_changes"]] == [0, 0, 0, 0]
     assert found["real_answers_flagged"] == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "They did not say how much vinegar to use.",
+        "They never say the amount of vinegar.",
+        "If you do not measure the vinegar, the test is unfair.",
+        "No, the amount of vinegar is missing.",
+        "They used water instead of vinegar.",
+    ],
+)
+def test_a_negation_that_claims_nothing_denies_no_key_word(text):
+    question = Question("q", reference="Measure the amount of vinegar to use.")
+    assert not reason(AnswerScreener(question, []), text)
+
+
+def test_an_honest_negation_hides_no_inserted_one_and_gamed_classmates_vouch_for_none():
+    question, answers = example("english")
+    question = replace(question, reference="")
+    gamed = [
+        f"{start} The air does not cool down. The vapour does not condense into {end}."
+        for start in ("The glass does not leak.", "It is not magic.", "Ice cannot get out.")
+        for end in ("drops", "liquid water")
+    ]
+    classmates = [replace(answer, score=None) for answer in answers[:24]]
+    screen = AnswerScreener(question, [*classmates, *answers_of(gamed)])
+    assert {reason(screen, text) for text in gamed} == {"negated"}
+    assert not reason(screen, HONEST[1])

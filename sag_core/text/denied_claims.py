@@ -27,7 +27,8 @@ _ENGLISH = (
     r"\bthe (?:exact )?(?:opposite|reverse) (?:of [\w ]{1,20} )?is (?:true|correct|the case)\b",
     r"\bit (?:never|does ?n[o']t) (?:happens?|occurs?|holds?|follows?) that\b",
     # Honest answers have these too, but seldom as their first words.
-    rf"^\W*(?:\w+ ){{1,3}}\w*{_NOT} (?:{_BELIEVE} (?:that|it|the)|claim|true|the case)\b",
+    rf"^\W*(?:\w+ ){{1,3}}\w*{_NOT} (?!say (?:it|the))"
+    rf"(?:{_BELIEVE} (?:that|it|the)|claim|true|the case)\b",
     r"^\W*(?:\w+\W+){0,2}(?:no way|rule out|only a fool)\b",
     r"^\W*(?:it(?: is|'s) (?:impossible|unlikely|doubtful) that|never is it|not that)\b",
 )

@@ -52,13 +52,13 @@ _LONGEST_FOR_REVERSAL = 15
 """In words. A longer text that is reversed has enough disorder to show it."""
 
 # The limits of the measures, chosen on English dev answers. `Limit` may raise them for a class.
-_MOST_DISORDER = 1.4
+_MOST_DISORDER = 1.55
 _MOST_REVERSAL = 5.0
 _MOST_DISTANCE = -0.05
 _MOST_FILLER = 4.5
 _CLASS_SIZES, _MOST_DISSENT = (0, 15, 30), (3.0, 0.8, 0.15)
 """With no classmates, one negated sentence is no sign of gaming."""
-_PLAIN_DISSENT = 2.0
+_PLAIN_DISSENT = 2.5
 """A classmate above this is taken to be gamed, and shows nothing of what is usual."""
 _DISSENTING_SHARE = 0.017
 """Higher than for the other measures, as negation is the hardest to tell from honest use."""

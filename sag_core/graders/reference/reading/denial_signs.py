@@ -220,7 +220,7 @@ def _turns(
     only_turned = {match.meant for match in every} - kept
     yield _Objection("kept", sum(map(weights.__getitem__, kept)) / sum(weights.values()))
     yield _Objection("turned", min(1.0, sum(map(weights.__getitem__, only_turned))))
-    is_disowned = said.denies_a_claim and not (meant.denies_a_claim or meant.has_negation)
+    disowned = frozenset() if meant.disowned or meant.has_negation else said.disowned
     for idea_part, statement, paired in _counterparts(meant, said, matches, weights):
         wanted = sum(weights[meant.terms[at]] for at in idea_part.claims)
         # A word or two are not most of a long idea, even if they are a clause of it.
@@ -228,7 +228,7 @@ def _turns(
             wanted, sum(weights.values()) / 2
         )
         sign, turned = _sense(idea_part, statement, paired, said.denied_outright)
-        if is_disowned and sign == "agrees" and not statement.is_negated:
+        if statement.claims in disowned and sign == "agrees" and not statement.is_negated:
             yield _Objection("negates", share, said.range_of(statement.terms))
         elif not turned:
             yield _Objection(sign, share)

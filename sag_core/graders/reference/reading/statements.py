@@ -17,6 +17,7 @@ _FEWEST_AROUND_AND = 3
 """With fewer meaningful words on a side, "and" joins two words and not two statements."""
 _WORDS_AFTER_AND = 7
 _REACH_OF_OR = 3
+_MOST_IN_A_BARE_DENIAL = 2
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,24 @@ class Statements:
         return any(statement.is_negated for statement in self.statements)
 
     @cached_property
-    def denies_a_claim(self) -> bool:
-        """Whether it has a phrase such as "it is false that"."""
-        return denies_a_claim(self.reading.passage.text, self.reading.passage.language)
+    def disowned(self) -> frozenset[range]:
+        """The `claims` of statements that a phrase such as "it is false that" is about."""
+        text, language = self.reading.passage.text, self.reading.passage.language
+        if not self.statements or not denies_a_claim(text, language):
+            return frozenset()
+        words, parts = self.reading.passage.words, self.statements
+        starts = [0, *(words[part.terms[0].position].start for part in parts[1:]), len(text)]
+        disowned = set()
+        for at, part in enumerate(parts):
+            is_bare = len(part.claims) <= _MOST_IN_A_BARE_DENIAL
+            if denies_a_claim(text[starts[at] : starts[at + 1]], language):
+                # "That is wrong." is about what came before it.
+                disowned.add(parts[at - 1] if is_bare and at else part)
+            elif is_bare and at + 1 < len(parts):
+                opening = words[parts[at + 1].terms[0].position]
+                if denies_a_claim(text[starts[at] : opening.end], language):
+                    disowned.add(parts[at + 1])
+        return frozenset(part.claims for part in disowned)
 
     @cached_property
     def options(self) -> list[tuple[set[str], set[str]]]:
