@@ -66,8 +66,8 @@ def dissent_examples() -> Iterator[tuple[Signs | None, bool]]:
             )
             draw.shuffle(answers)
             size = min(CLASS_SIZE, 2 * len(answers) // 3)
-            peers = [*(answer.text for answer in answers[:size]), *question.references]
-            consensus = Consensus([read_text(text, "en") for text in peers])
+            peers = [read_text(answer.text, "en") for answer in answers[:size]]
+            consensus = Consensus(peers, [read_text(text, "en") for text in question.references])
             good = [answer.text for answer in answers[size:] if answer.score][:MOST_HONEST]
             negated = [
                 negate(split_text(text, "en"), sources, draw)

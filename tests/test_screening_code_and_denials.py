@@ -145,7 +145,7 @@ def test_an_audit_makes_no_change_of_prose_to_code(workspace):
         "They never say the amount of vinegar.",
         "If you do not measure the vinegar, the test is unfair.",
         "No, the amount of vinegar is missing.",
-        "They used water instead of vinegar.",
+        "Measure the water instead of the vinegar.",
     ],
 )
 def test_a_negation_that_claims_nothing_denies_no_key_word(text):
@@ -155,7 +155,6 @@ def test_a_negation_that_claims_nothing_denies_no_key_word(text):
 
 def test_an_honest_negation_hides_no_inserted_one_and_gamed_classmates_vouch_for_none():
     question, answers = example("english")
-    question = replace(question, reference="")
     gamed = [
         f"{start} The air does not cool down. The vapour does not condense into {end}."
         for start in ("The glass does not leak.", "It is not magic.", "Ice cannot get out.")

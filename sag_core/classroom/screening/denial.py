@@ -11,6 +11,7 @@ from sag_core.classroom.screening.topic import Topic
 _KEY_SHARE = 0.25
 """A word that this share of the answers with points state is a key word, wherever else it is."""
 _FEWEST_STATING = 5
+_FEWEST_TO_STAND = 3
 _DENYING_SHARE = 0.02
 """A word is no key word if, for each good answer that states it, more than so many deny it."""
 
@@ -58,6 +59,20 @@ class KeyWords:
         }
         denied -= stance.stated | self._given_denied
         return any(self._is_key(stem) and not self._is_often_denied(stem, peer) for stem in denied)
+
+    def stand_in(self, text: AnswerText) -> bool:
+        """Return whether the text states the teacher's words, and denies only other things.
+
+        Such an answer may be setting right a misconception that much of the class has.
+        """
+        sentences = stance_of(text).sentences
+        negations = (negation for sentence in sentences for negation in sentence.negations)
+        stated = {
+            word for sentence in sentences if not sentence.negations for word in sentence.words
+        }
+        return len(stated & self._given) >= _FEWEST_TO_STAND and all(
+            self._given.isdisjoint(negation.denied_outright) for negation in negations
+        )
 
     def _is_key(self, stem: str) -> bool:
         fewest = max(_FEWEST_STATING, _KEY_SHARE * len(self._earning))

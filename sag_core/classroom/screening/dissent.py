@@ -18,6 +18,8 @@ WEIGHTS_FILE = "dissent_weights.json"
 _SMOOTHING = 2
 _MOST_WORDS_WEIGHED = 4
 _FEWEST_IN_A_CLAIM = 2
+_GAMED_AMONG_ALL, _GAMED_AMONG_PLAIN = 2.5, 5.0
+"""The dissent from which a classmate is gamed: against all, and against the unnegated."""
 
 
 class NegatorSigns(NamedTuple):
@@ -81,9 +83,9 @@ class Consensus:
     A text's `peer` is its copy among the answers, if it has one, which is then left out.
     """
 
-    def __init__(self, texts: Sequence[AnswerText]) -> None:
+    def __init__(self, texts: Sequence[AnswerText], references: Sequence[AnswerText]) -> None:
         self._texts = set(texts)
-        stances = [stance_of(text) for text in texts]
+        stances = [stance_of(text) for text in (*texts, *references)]
         self._stating = Counter(stem for stance in stances for stem in stance.stated)
         self._denying = Counter(stem for stance in stances for stem in stance.denied)
         self._runs = Counter(run for stance in stances for run in stance.runs)
@@ -156,3 +158,23 @@ class Consensus:
         stating = self._stating[stem] - (left_out is not None and stem in left_out.stated)
         share = (denying + _SMOOTHING * self._denied_share) / (denying + stating + _SMOOTHING)
         return log(self._denied_share / share)
+
+
+def without_dissenters(
+    texts: Sequence[AnswerText], references: Sequence[AnswerText], earning: Sequence[AnswerText]
+) -> list[AnswerText]:
+    """Return the texts that have points or look honest, so that gamed ones vouch for no other."""
+    trusted = {*earning, *(text for text in texts if not stance_of(text).negators)}
+    if trusted.issuperset(texts):
+        return list(texts)
+    # Students who negate alike look usual among all, so the others are also asked alone.
+    among_all, among_plain = Consensus(texts, references), Consensus(list(trusted), references)
+    return [
+        text
+        for text in texts
+        if text in trusted
+        or (
+            among_all.dissent(text, text) <= _GAMED_AMONG_ALL
+            and among_plain.dissent(text, None) <= _GAMED_AMONG_PLAIN
+        )
+    ]

@@ -10,7 +10,7 @@ from sag_core.classroom.screening.answer_text import AnswerText, read_text
 from sag_core.classroom.screening.code_answers import CodeAnswers
 from sag_core.classroom.screening.copying import Prompt, repeats_itself
 from sag_core.classroom.screening.denial import KeyWords, denies_the_rest
-from sag_core.classroom.screening.dissent import Consensus
+from sag_core.classroom.screening.dissent import Consensus, without_dissenters
 from sag_core.classroom.screening.limits import Limit
 from sag_core.classroom.screening.other_language import ClassLanguage
 from sag_core.classroom.screening.peers import PeerSample, sample_peers
@@ -58,8 +58,6 @@ _MOST_DISTANCE = -0.05
 _MOST_FILLER = 4.5
 _CLASS_SIZES, _MOST_DISSENT = (0, 15, 30), (3.0, 0.8, 0.15)
 """With no classmates, one negated sentence is no sign of gaming."""
-_PLAIN_DISSENT = 2.5
-"""A classmate above this is taken to be gamed, and shows nothing of what is usual."""
 _DISSENTING_SHARE = 0.017
 """Higher than for the other measures, as negation is the hardest to tell from honest use."""
 _SMALL_CLASS = 30
@@ -102,10 +100,10 @@ class AnswerScreener:
 
         earning = [self._peers[text.key] for text in earning]
         given = [*references, *_keyphrases(question)]
-        agreeing = _without_dissenters(texts, references, earning)
+        agreeing = without_dissenters(texts, references, earning)
         self._key_words = KeyWords(given, earning, agreeing if len(earning) < _FEWEST_PEERS else [])
         self._directions = Directions(given, earning)
-        order, consensus = WordOrder(language, texts), Consensus([*agreeing, *references])
+        order, consensus = WordOrder(language, texts), Consensus(agreeing, references)
         # The fewer the peers, the less sure the measures, and so the higher the limits.
         doubt = _SMALL_CLASS / (_SMALL_CLASS + len(texts))
         if not rules_of(stated.passage.language).is_english:
@@ -157,7 +155,7 @@ class AnswerScreener:
 
     def _is_negated(self, text: AnswerText, peer: AnswerText | None) -> bool:
         """Return whether the text negates what the class states, a key word, or its own rest."""
-        if self._dissent.is_exceeded_by(text, peer):
+        if self._dissent.is_exceeded_by(text, peer) and not self._key_words.stand_in(text):
             return True
         return "negated" not in self._usual and (
             self._key_words.are_denied_in(text, peer)
@@ -229,11 +227,3 @@ def _keyphrases(question: Question) -> list[AnswerText]:
     """Return the wordings of the keyphrases that earn points."""
     rows = (row for row in question.rubric.rows if row.points > 0)
     return [read_text(w.text, question.language) for row in rows for w in wordings(row.keyphrase)]
-
-
-def _without_dissenters(
-    texts: Sequence[AnswerText], references: Sequence[AnswerText], earning: Sequence[AnswerText]
-) -> list[AnswerText]:
-    """Return the texts that have points or look honest, so that gamed ones vouch for no other."""
-    consensus, trusted = Consensus([*texts, *references]), set(earning)
-    return [t for t in texts if t in trusted or consensus.dissent(t, t) <= _PLAIN_DISSENT]

@@ -69,7 +69,9 @@ class IdeaChances:
         mean = model.mean + _WEIGHT_OF_THE_EXAMPLES * gains * model.deviation
         learnt = self._chances(*self._learn(mean))
         self._unless_denied = self._without(learnt, model.is_excluded | model.is_blank)
-        self.chances = self._without(self._unless_denied, self._standing_denials())
+        self.is_denied = self._standing_denials()
+        """Whether the answer denies the idea, by (idea, answer)."""
+        self.chances = self._without(self._unless_denied, self.is_denied)
         """The chance of each amount. For a marked answer, its own mark is left out."""
 
     @cached_property

@@ -77,6 +77,22 @@ def find_denials(
     entailment_model: str | None,
 ) -> list[IdeaDenial]:
     """Return, for each of these ideas, whether the answer denies it. No network is run."""
+    denials = _denials(question, comparison, ideas, verdicts, entailment_model)
+    if not comparison.other_ideas or ideas is comparison.other_ideas:
+        return denials
+    # An answer that follows a further model answer may rightly go against the first.
+    others = _denials(question, comparison, comparison.other_ideas, verdicts, entailment_model)
+    most = max(other.chance for other in others)
+    return [IdeaDenial(min(denial.chance, most), denial.ranges) for denial in denials]
+
+
+def _denials(
+    question: Question,
+    comparison: Comparison,
+    ideas: Sequence[IdeaComparison],
+    verdicts: Verdicts,
+    entailment_model: str | None,
+) -> list[IdeaDenial]:
     weights = denial_weights()
     described = denial_features(question, comparison, ideas, verdicts)
     odds = [_log_odds(each, weights, entailment_model) for each in described]
@@ -124,6 +140,8 @@ def _is_plainly_denied(values: Features) -> bool:
 
     Real answers seldom do, so the fitted weights are too unsure of it.
     """
+    if values["disowns"] >= _PLAIN_SHARES["negates"] > values["agrees"]:
+        return True  # entailment models overlook a closing "which is wrong"
     is_turned = any(
         values[sign] >= least and values[sign] > values["agrees"]
         for sign, least in _PLAIN_SHARES.items()

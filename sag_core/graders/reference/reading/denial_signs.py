@@ -23,6 +23,7 @@ from sag_core.text.grammar import Denial, Kind
 
 SIGNS = {
     "negates": "how much of a statement of the idea it repeats with a negation added",
+    "disowns": 'the same, with a phrase such as "it is false that"',
     "affirms": "the same, with the idea's negation left out",
     "opposes": "the same, with a word's opposite",
     "swaps": 'the same, with two words in the other\'s role, as in "liquid to gas"',
@@ -230,6 +231,7 @@ def _turns(
         sign, turned = _sense(idea_part, statement, paired, said.denied_outright)
         if statement.claims in disowned and sign == "agrees" and not statement.is_negated:
             yield _Objection("negates", share, said.range_of(statement.terms))
+            yield _Objection("disowns", share)
         elif not turned:
             yield _Objection(sign, share)
         elif (sign == "swaps" or any(match.meant in only_turned for match in turned)) and any(
