@@ -1,5 +1,6 @@
 """Ideas and scores as one model, with the real encoder and no entailment model."""
 
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -18,6 +19,8 @@ from sag_core.graders.reference.reading.phrases import phrases_of
 from sag_core.records import Answer, Question, Rubric, RubricRow, Scale, Span
 from sag_core.rubric import score_from_points
 from sag_core.store.database.codec import from_json, to_json
+from sag_core.text import split_text
+from sag_core.views.findings import findings_html
 
 ROWS = (
     RubricRow("how much acid was poured into each cup", "Amount"),
@@ -171,10 +174,10 @@ def test_a_very_long_answer_has_few_phrases():
         assert len(phrases) <= 300 and phrases[-1][1] == len(text.strip())
 
 
-def trained(**columns):
+def trained(max_score=3, **columns):
     answers = pd.DataFrame({"question_id": "q", "answer_id": range(len(TEXTS)), "text": TEXTS})
     rubric = pd.DataFrame({"item": row.item, "keyphrase": row.keyphrase} for row in ROWS)
-    questions = pd.DataFrame([{"question_id": "q", "max_score": 3}])
+    questions = pd.DataFrame([{"question_id": "q", "max_score": max_score}])
     data = sag_core.load(answers.assign(**columns), questions=questions, rubric=rubric, name="c")
     return data.train("reference")
 
@@ -188,6 +191,26 @@ def test_a_run_learns_each_item_from_its_column():
     graded = trained(score=np.sum(list(items.values()), 0), **items).grade(["The liquid's brand."])
     columns = ["predicted", "predicted:Amount", "predicted:Type", "predicted:Time"]
     assert graded[columns].to_numpy().tolist() == [[1, 0, 1, 0]]
+
+
+def test_a_run_says_where_its_rubric_does_not_fit_the_scores(capsys):
+    trained(max_score=5, score=[1, 2] * 5, **{"score:Style": 1})
+    notes = capsys.readouterr().err
+    assert "items that its rubric lacks, such as “Style”" in notes
+    assert "comes to at most 3, so no answer is given 5" in notes
+
+
+def test_a_mistake_is_listed_as_one_and_the_points_shown_add_up():
+    question = replace(QUESTION, rubric=Rubric((*ROWS[:2], RubricRow("a title", points=-1))))
+    text = "How much acid was poured into each cup, and a title."
+    [proposed] = model_of(question, [text]).posterior({}).predictions()
+    shown = findings_html(proposed.findings, split_text(text, "en"))
+    assert re.findall(r">(. \w+)</span>", shown) == ["✓ found", "– missing", "✗ mistake"]
+    assert re.findall(r"([-\w ]+ points?)</small>", shown) == [
+        "1 point",
+        "0 of 1 point",
+        "-1 point",
+    ]
 
 
 def test_a_run_that_an_earlier_release_stored_reads_its_marked_answers_again():

@@ -1,13 +1,21 @@
 """Grading from model answers. It starts from what it learnt on other questions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sag_core.graders import Grader, ModelFolders
 from sag_core.graders.neural.pretrained import encoder_folder
-from sag_core.graders.reference import Mark, Reading, language_note, read_answers, why_ungradable
+from sag_core.graders.reference import (
+    Mark,
+    Reading,
+    ideas_of,
+    language_note,
+    points_to_total,
+    read_answers,
+    why_ungradable,
+)
 from sag_core.graders.reference.grader import (
     MODEL_FILE,
     MOST_MARKS,
@@ -24,10 +32,11 @@ from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.disk.cache import cache_folder
 from sag_core.training.provenance import revision
 from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
+from sag_core.wording import number
 
 _SECONDS_TO_START = 8
 _SECONDS_AN_ANSWER = {"English": 0.06, "other": 0.25}
-_BYTES_AN_ANSWER = 2500
+_BYTES_AN_ANSWER = 8000
 
 
 class ReferenceTrainer(Trainer):
@@ -74,7 +83,7 @@ class ReferenceTrainer(Trainer):
             learnt[name] = _learn(
                 question, marked[:MOST_MARKS], training_data.annotations, _cache(folders), part
             )
-            notes.append(language_note(question))
+            notes += [language_note(question), *_item_notes(question, marked)]
         write_record(folders.own / MODEL_FILE, ReferenceModel(fitted_prior(), learnt))
         names = {
             n for model in learnt.values() for n in (model.models.encoder, model.models.entailment)
@@ -107,6 +116,25 @@ def _learn(
         for answer, reading in zip(marked, readings, strict=True)
     }
     return MarkedQuestion.of(question, models_for(question), marks, fitted_prior())
+
+
+def _item_notes(question: Question, marked: Sequence[Answer]) -> Iterator[str]:
+    """Yield a sentence for each way in which the rubric does not fit the scores."""
+    name, scale, ideas = question.question_id, question.scale, ideas_of(question)
+    scored = {item for answer in marked for item in answer.item_scores}
+    if unknown := sorted(scored - {idea.item for idea in ideas}):
+        yield (
+            f"Question {name} has scores for items that its rubric lacks, such as “{unknown[0]}”. "
+            "Nothing is learnt from those."
+        )
+    best: dict[str, float] = defaultdict(float)
+    for idea in ideas:
+        best[idea.item] += max(0.0, idea.points)
+    if scale and (most := points_to_total(question, best)) < scale.highest:
+        yield (
+            f"The rubric of question {name} comes to at most {number(most)}, so no answer is given "
+            f"{number(scale.highest)}. Raise its points, or state points_to_score."
+        )
 
 
 def _cache(folders: ModelFolders) -> Path | None:

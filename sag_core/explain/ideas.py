@@ -22,4 +22,5 @@ def ideas(case: Case) -> Explanation | None:
             for word in case.passage.overlapping(span.start, span.end):
                 weights[word] = max(weights[word], signed, key=abs)
     chosen = frozenset(word for word, weight in enumerate(weights) if weight)
-    return Explanation(tuple(weights), signed=True, chosen=chosen)
+    warning = case.graded.prediction.unexplained
+    return Explanation(tuple(weights), signed=True, chosen=chosen, warning=warning)
