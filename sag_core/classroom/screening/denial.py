@@ -61,18 +61,17 @@ class KeyWords:
         return any(self._is_key(stem) and not self._is_often_denied(stem, peer) for stem in denied)
 
     def stand_in(self, text: AnswerText) -> bool:
-        """Return whether the text states the teacher's words, and denies only other things.
+        """Return whether the text denies one other thing, and then states the teacher's words.
 
-        Such an answer may be setting right a misconception that much of the class has.
+        That is how a student sets right a misconception that much of the class has.
         """
         sentences = stance_of(text).sentences
-        negations = (negation for sentence in sentences for negation in sentence.negations)
-        stated = {
-            word for sentence in sentences if not sentence.negations for word in sentence.words
-        }
-        return len(stated & self._given) >= _FEWEST_TO_STAND and all(
-            self._given.isdisjoint(negation.denied_outright) for negation in negations
-        )
+        negated = [at for at, sentence in enumerate(sentences) if sentence.negations]
+        if len(negated) != 1:
+            return False
+        denied = {stem for each in sentences[negated[0]].negations for stem in each.denied_outright}
+        stated = {word for sentence in sentences[negated[0] + 1 :] for word in sentence.words}
+        return self._given.isdisjoint(denied) and len(stated & self._given) >= _FEWEST_TO_STAND
 
     def _is_key(self, stem: str) -> bool:
         fewest = max(_FEWEST_STATING, _KEY_SHARE * len(self._earning))
