@@ -242,3 +242,16 @@ def test_the_page_asks_before_it_keeps_own_ideas_under_a_new_model_answer():
         click(page, "Save")
         assert load_questions(data.stored)["q1"].reference == expected
         assert bool(page.error) == (expected == MODEL_ANSWER)
+
+
+def test_ticks_of_a_model_answers_ideas_export_and_come_back(sag, tmp_path):
+    reference = "Any two of: salt, sugar, light. The cell swells, so the leaf is firm."
+    data = a_class(None, ["Salt, sugar and light.", "It swells."], reference=reference, max_score=5)
+    marking = data.marking()
+    points = marking.ideas().drop_duplicates("item").set_index("item").points.round(2)
+    marking.mark(0, items=points[:3])
+    marking.mark(1, items=points[3:])
+    assert marks(data)[0][0] == round(2 * points.iloc[0])
+    (tmp_path / "a.csv").write_text(sag("export", "quiz", "answers"), "utf-8")
+    again = sag_core.load(tmp_path / "a.csv", name="again")
+    assert [(score, pytest.approx(items)) for score, items in marks(again)] == marks(data)
