@@ -196,6 +196,12 @@ def test_the_ideas_are_the_same_under_another_grader_and_say_what_they_cannot_ex
     assert set(ours.note) == {""}
     assert ((theirs.note != "") == (ours.score != theirs.score)).all()
     assert "That is another grader's score." in theirs.note[2]
+    page = opened("grade", dataset="attached")
+    while "come to 1, so they do not account for the proposal of 2" not in html(page):
+        assert len(page.session_state[f"sitting {attached.stored.id} q1"].skipped) < 20
+        click(page, "Skip")
+    click(page, "Give 1")
+    assert sum(bool(items) for _, items in marks(attached)) == 4
     assert "Mark: 1" in html(opened("compare", dataset="quiz", answer="8"))
 
 

@@ -147,7 +147,7 @@ def _show_row(book: Gradebook, review: Review, answer: Answer, title: str, note:
     question = review.question
     key = f"listed_{key_for(book.dataset.id, answer.key)}"
     with st.container(key=key):
-        text, controls = st.columns([3, 1], gap="medium")
+        text, controls = st.columns([2, 1], gap="medium")
     text.html(
         f'<div class="sag-heading"><b>{escape(title)}</b><small>{escape(note)}</small>'
         f"{state_html(review, answer)}</div>"

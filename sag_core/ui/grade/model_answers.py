@@ -165,8 +165,8 @@ def offer_recomputing(book: Gradebook, review: Review) -> None:
     note = f"**The ideas' points have changed.** Recomputing changes {plural(moved, 'score')}."
     if not all(review.is_ticked(old) for old, _ in outdated):
         note += " An idea that was added since counts as not stated."
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.info(note, icon=":material/calculate:")
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(note, width="stretch")
         st.button(
             f"Recompute {plural(len(outdated), 'ticked answer')}",
             key=key,
@@ -174,7 +174,9 @@ def offer_recomputing(book: Gradebook, review: Review) -> None:
             on_click=guarded(lambda: remember(book, review, book.recompute(review))),
         )
         declined = {f"{key} declined": True}
-        st.button("Keep my marks", on_click=st.session_state.update, args=(declined,))
+        st.button(
+            "Keep my marks", on_click=st.session_state.update, args=(declined,), type="tertiary"
+        )
 
 
 def edit_model_answer(dataset: Dataset, review: Review) -> None:

@@ -119,16 +119,23 @@ class _Card:
             return question.scale.lowest if is_lowest else None
         return self.review.shown_score(self.answer)
 
+    def ticks_on_screen(self) -> tuple[Tick, ...] | None:
+        """Return the teacher's ticks, or else the proposed ones if the answer has any."""
+        review, answer = self.review, self.answer
+        is_proposed = _has_ideas(review, answer) and review.findings(answer)
+        return self.changed_ticks() or (review.ticks(answer) if is_proposed else None)
+
     def confirm(self) -> None:
         """Give the score on screen, with the ticks on screen if they come to it."""
-        ticks, score = self.changed_ticks(), self.score_to_confirm()
-        if not ticks and _has_ideas(self.review, self.answer) and self.review.findings(self.answer):
-            ticks = self.review.ticks(self.answer)
-        self._mark(score, ticks)
+        self._mark(self.score_to_confirm(), self.ticks_on_screen())
 
     def give(self, score: float) -> None:
-        """Give a total. Ticks that the teacher has set are kept if they come to it."""
-        self._mark(score, self.changed_ticks())
+        """Give a total, with the teacher's ticks if they come to it.
+
+        Proposed ticks count only where Enter would not give their sum, so that this is the way to.
+        """
+        is_only_way = score != self.score_to_confirm()
+        self._mark(score, self.ticks_on_screen() if is_only_way else self.changed_ticks())
 
     def _mark(self, score: float | None, ticks: tuple[Tick, ...] | None) -> None:
         is_sum = ticks and score_of(self.review.question, ticks) == score
@@ -180,12 +187,13 @@ def show_turn(
         _show_answer(card)
     if len(turn.group.answers) > 1:
         st.html(variants_html(turn.group))
-        label = f"Give all {plural(len(turn.group.answers), 'answer')} this score"
-        st.checkbox(label, True, key=f"{card.key} all")
     with st.container(key="score_buttons", gap="xsmall"):
         is_explained = card.changed_ticks() or not _has_ideas(review, answer)
         note = "" if is_explained else escape(unexplained_sentence(review, answer))
         st.html(f'<p class="sag-unexplained" role="note">{note}</p>')
+        if len(turn.group.answers) > 1:
+            label = f"Give all {plural(len(turn.group.answers), 'answer')} this score"
+            st.checkbox(label, True, key=f"{card.key} all")
         with st.container(
             key="score_levels", horizontal=True, vertical_alignment="bottom", gap="xsmall"
         ):
