@@ -20,8 +20,8 @@ from sag_core.store.grading.feedback import FeedbackLine
 from sag_core.text.code import is_answered_in_code
 from sag_core.wording import shortened
 
-_SURELY_STATED, _SURELY_ABSENT, _SURELY_DENIED = 0.85, 0.3, 0.8
-_BEYOND_DOUBT, _STATED_BY_WORDS, _ABSENT_BY_WORDS = 0.9, 0.4, 0.3
+_SURELY_STATED, _SURELY_ABSENT, _SURELY_DENIED = 0.85, 0.2, 0.8
+_BEYOND_DOUBT, _STATED_BY_WORDS, _ABSENT_BY_WORDS = 0.9, 0.4, 0.25
 """A score makes ideas likely that the answer never touches, so its words have to agree."""
 _MANY = 0.4
 """An answer with this share of an idea's words is not told that it lacks the idea."""
