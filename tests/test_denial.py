@@ -34,6 +34,9 @@ en | Iron is heavier than wood.
 en | Yes, the nail is made of iron. | Will the nail stick?
 - [No] because it is metal.
 + Yes the nail is made of iron.
+en | Agree. Sound needs movement. | Do you agree that sound needs movement?
+- I [disagree] because radios stand still.
++ I agree because sound needs movement.
 en | Water is denser. | Which is denser, oil or water?
 - [Oil].
 + Not oil but water is denser.

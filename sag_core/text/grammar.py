@@ -54,6 +54,13 @@ Role = Literal["", "goal", "standard"]
 """What a word is the object of: "to" and へ mark a goal, "than" and より a standard."""
 
 
+class Reply(NamedTuple):
+    """A word that answers a yes-or-no question, and its position in the passage."""
+
+    position: int
+    is_yes: bool
+
+
 class Form(NamedTuple):
     """A word's text, stem and class: all that the similarity of two words depends on."""
 

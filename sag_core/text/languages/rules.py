@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from sag_core.text.grammar import Break, Denial, Form, Kind, Scope
+from sag_core.text.grammar import Break, Denial, Form, Kind, Reply, Scope
 from sag_core.text.languages.words import WordRules
 from sag_core.text.normalize import normalize_apostrophes
 from sag_core.text.passage import Passage, Word
@@ -91,18 +91,19 @@ class LanguageRules(WordRules):
         text = normalize_apostrophes(passage.text) if found else ""
         idioms = self.table.negation.idioms.finditer(text)
         harmless = {at for idiom in idioms for at in passage.overlapping(*idiom.span())}
-        if found and self.yes_or_no(passage) is False:
-            harmless.add(passage.unpunctuated[0])
+        if found and (reply := self.reply(passage)):
+            harmless.add(reply.position)
         return [at for at in found if at not in harmless]
 
-    def yes_or_no(self, passage: Passage) -> bool | None:
-        """Return True if the text opens with "Yes", False for "No", and None for neither."""
-        if not passage.unpunctuated:
-            return None
-        position, listed = passage.unpunctuated[0], self.table.negation
-        lemma = passage.words[position].lemma
-        if lemma in listed.yes | listed.no and self.stands_alone(passage, position):
-            return lemma in listed.yes
+    def reply(self, passage: Passage) -> Reply | None:
+        """Return the "Yes", "No" or "I disagree" with which the text opens, if it has one."""
+        listed = self.table.negation
+        for position in passage.unpunctuated:
+            lemma = passage.words[position].lemma
+            if (lemma in listed.yes or lemma in listed.no) and self.stands_alone(passage, position):
+                return Reply(position, lemma in listed.yes)
+            if lemma not in listed.before_reply:
+                break
         return None
 
     def stands_alone(self, passage: Passage, position: int) -> bool:

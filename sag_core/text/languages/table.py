@@ -19,6 +19,8 @@ class Negation:
     yes: frozenset[str]
     no: frozenset[str]
     """Words that answer a yes-or-no question when they open a text."""
+    before_reply: frozenset[str]
+    """Words that may come before one of those, as in "I think yes"."""
     conditions: frozenset[str]
     """Words such as "if", after which a negation is only supposed."""
     telling: frozenset[str]
@@ -95,6 +97,7 @@ def read_table(code: str, fold: Callable[[str], str]) -> Table:
         negation=Negation(
             yes=words("negation", "yes"),
             no=words("negation", "no"),
+            before_reply=words("negation", "before_reply"),
             conditions=words("negation", "conditions"),
             telling=words("negation", "telling"),
             asking=words("negation", "asking"),

@@ -135,15 +135,13 @@ def _similarity_to(idea: str, language: Language, vectors: WordVectors) -> WordS
 def _replies(whole: Statements, meant: Statements, said: Statements) -> Iterator[_Objection]:
     """Yield the signs of an opening "Yes" or "No", and of any negation."""
     yield _Objection("only_it_negates", said.has_negation and not whole.has_negation)
-    if said.yes_or_no is None:
-        yield _Objection("no_reply", meant.yes_or_no is not None)
-        return
-    first = said.reading.sources[said.reading.passage.unpunctuated[0]]
-    if said.yes_or_no == whole.yes_or_no:
+    if not said.reply:
+        yield _Objection("no_reply", meant.reply is not None)
+    elif whole.reply and said.reply.is_yes == whole.reply.is_yes:
         yield _Objection("same_reply", 1)
-    elif meant.yes_or_no is not None:
-        yield _Objection("other_reply", 1, first)
-    elif not said.yes_or_no and whole.yes_or_no is None and not whole.has_negation:
+    elif meant.reply:
+        yield _Objection("other_reply", 1, said.reading.sources[said.reply.position])
+    elif not (said.reply.is_yes or whole.reply or whole.has_negation):
         yield _Objection("unasked_no", 1)
 
 

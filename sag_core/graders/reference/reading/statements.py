@@ -11,7 +11,7 @@ from sag_core.rubric.reading import Reading, Readings
 from sag_core.rubric.terms import Term, read_terms
 from sag_core.text import rules_of, split_text
 from sag_core.text.denied_claims import denies_a_claim
-from sag_core.text.grammar import DENIED_OUTRIGHT, Break, Kind
+from sag_core.text.grammar import DENIED_OUTRIGHT, Break, Kind, Reply
 
 _FEWEST_AROUND_AND = 3
 """With fewer meaningful words on a side, "and" joins two words and not two statements."""
@@ -42,7 +42,7 @@ class Statements:
     statements: tuple[Statement, ...]
     terms: tuple[Term, ...]
     """Its content words and labels, and stop words that have an opposite, such as "more"."""
-    yes_or_no: bool | None
+    reply: Reply | None
     """Its opening "Yes" or "No", which is in no statement."""
 
     @cached_property
@@ -125,16 +125,17 @@ class Statements:
 def statements_of(text: str, language: Language) -> Statements:
     """Return the text's statements, with its numbers read as values."""
     reading = Readings(split_text(text, language)).with_values
-    yes_or_no = rules_of(language).yes_or_no(reading.passage)
+    reply = rules_of(language).reply(reading.passage)
+    rest = [t for t in read_terms(reading.passage) if not reply or t.position > reply.position]
     lexicon = lexicon_of(language)
     statements: list[Statement] = []
     claims: list[Term] = []
-    for terms in _cut(read_terms(reading.passage)[yes_or_no is not None :], language):
+    for terms in _cut(rest, language):
         start = len(claims)
         claims += (term for term in terms if term.is_meaningful or lexicon.is_of_degree(term.form))
         if len(claims) > start:
             statements.append(Statement(tuple(terms), range(start, len(claims))))
-    return Statements(reading, tuple(statements), tuple(claims), yes_or_no)
+    return Statements(reading, tuple(statements), tuple(claims), reply)
 
 
 def _cut(terms: Sequence[Term], language: Language) -> Iterator[Sequence[Term]]:
