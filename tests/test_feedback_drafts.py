@@ -72,6 +72,13 @@ def test_a_mistake_is_named_and_erases_no_credit():
     assert draft(question, 1, [1, 1]).explains_score
 
 
+def test_no_marks_credit_nothing_even_below_the_first_step_of_points():
+    rubric = Rubric(tuple(RubricRow(name) for name in "abcd"))
+    question = Question("q", rubric=rubric, scale=UP_TO_TWO, points_to_score=((2, 1), (4, 2)))
+    assert said(draft(question, 0, [1, 0, 0, 0])) == ["-b", "-c", "-d"]
+    assert said(draft(question, 1, [1, 1, 1, 0])) == ["+a", "+b", "+c", "-d"]
+
+
 def test_a_score_alone_neither_credits_an_idea_nor_calls_it_missing():
     findings = [
         Finding("Air cools.", "Air cools.", "found", 0.99, 1, by_words=0.1),

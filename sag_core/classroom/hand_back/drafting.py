@@ -170,18 +170,18 @@ def _points_for(question: Question, score: float) -> tuple[float, float]:
     scale, full = question.scale, points_for_full_marks(question)
     if score >= scale.highest:
         return full, float("inf")
+    no_marks = max(scale.lowest, 0.0)
+    if score <= no_marks:
+        return score - no_marks, score - no_marks
     if question.points_to_score:
         steps = [0.0, *(points for points, _ in question.points_to_score)]
         reached = [points for points in steps if score_from_points(question, points) <= score]
         higher = [points for points in steps if points not in reached]
         return max(reached, default=0.0), min(higher, default=full) - 2 * _ROUNDING
-    no_marks = max(scale.lowest, 0.0)
     per_mark = full / (scale.highest - no_marks)
     above = min(level for level in scale.levels if level > score)
     below = max((level for level in scale.levels if level < score), default=score)
     points = (score - no_marks) * per_mark
-    if score <= no_marks:
-        return points, points
     return points - (score - below) * per_mark / 2, points + (above - score) * per_mark / 2
 
 
