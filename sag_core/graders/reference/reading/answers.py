@@ -23,7 +23,7 @@ from sag_core.progress import SILENT, Progress
 from sag_core.records import Question
 from sag_core.text import SPLITTER_VERSION
 
-_VERSION = 6
+_VERSION = 7
 """Raise it whenever the same answer gets another reading, but for a new prior."""
 _ANSWERS_AT_ONCE = 256
 

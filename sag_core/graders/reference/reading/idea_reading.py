@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from scipy.special import expit
 
-from sag_core.graders.reference.clauses import Range
+from sag_core.graders.reference.clauses import Range, word_count
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Features, Prior, Probe
 from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
@@ -25,6 +25,8 @@ from sag_core.text import split_text
 LIKELY = 0.5
 _CHANCE_OF_A_CUE = 0.95
 """The least chance that an idea is stated where the question's matcher credits its keyphrase."""
+_FEW_WORDS = 7
+"""Of a longer cue, only the words that state the idea are shown."""
 _OVERRULES_A_CUE = 0.8
 """The chance from which a denial of those very words counts all the same."""
 
@@ -121,8 +123,12 @@ def _judge(
     credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
     is_excluded = not credited and _is_excluded(question, text, compared)
     if credited:
-        wording, cue = max(credited, key=lambda pair: (pair[0].points, pair[0] == compared.wording))
-        is_within = cue.similarity < 1 and cue.start <= start and end <= cue.end
+        wording, cue = max(
+            credited,
+            key=lambda pair: (pair[0].points, pair[1].similarity, pair[0] == compared.wording),
+        )
+        is_long = cue.similarity < 1 and word_count(text[cue.start : cue.end]) > _FEW_WORDS
+        is_within = is_long and cue.start <= start and end <= cue.end
         start, end = (start, end) if is_within else (cue.start, cue.end)
         alone, chance = max(alone, cue.similarity), max(chance, _CHANCE_OF_A_CUE)
         is_about_the_cue = any(
