@@ -105,7 +105,7 @@ def _denials(
         elif each.values["agrees"] >= _PLAINLY_AGREES and not each.signs.denying:
             # Entailment models take "the longer, the lower" to deny "the shorter, the higher".
             chance = min(chance, _CHANCE_IF_AGREEING)
-        denials.append(IdeaDenial(chance, each.signs.denying or each.signs.nearest))
+        denials.append(IdeaDenial(round(chance, 3), each.signs.denying or each.signs.nearest))
     return denials
 
 
