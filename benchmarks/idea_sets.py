@@ -23,6 +23,7 @@ from sag_core.graders.reference import ideas_of
 from sag_core.records import Answer, Question, Rubric
 from sag_core.store.merging.inference import infer_question
 
+_ANSWERS = 180
 _FILES = {
     "asap-sas": ("answers-corrected.csv", "questions.csv", "rubric.csv"),
     "ists": ("answers.csv", "rubric.csv", "highlights.jsonl"),
@@ -84,10 +85,11 @@ def labelled_questions() -> list[Labelled]:
     return questions
 
 
-def asap_classes(size: int = 180) -> list[tuple[Question, list[Answer]]]:
-    """Return the three ASAP-SAS prompts that have key elements, with random training answers."""
-    return [
-        (question, random.Random(1).sample([a for a in answers if a.split == "train"], size))
-        for question, answers in questions_of("asap-sas").values()
-        if question.rubric
-    ]
+def asap_classes(split: str = "train") -> list[tuple[Question, list[Answer]]]:
+    """Return the three ASAP-SAS prompts that have key elements, with random answers of a split."""
+    classes = []
+    for question, answers in questions_of("asap-sas").values():
+        if question.rubric:
+            listed = [answer for answer in answers if answer.split == split]
+            classes.append((question, random.Random(1).sample(listed, min(len(listed), _ANSWERS))))
+    return classes

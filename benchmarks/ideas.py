@@ -20,7 +20,7 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from sag_core.graders.reference import Mark, QuestionModel, ideas_of, read_answers
 from sag_core.metrics.agreement import qwk_along_rows
-from sag_core.records import Answer, Prediction, Question, Scale
+from sag_core.records import Answer, Question, Scale
 from sag_core.rubric import score_from_points
 from sag_core.text import split_text
 
@@ -89,26 +89,27 @@ def _calibration(checked: Sequence[tuple[float, bool]]) -> str:
 
 
 def report_totals() -> None:
-    classes = [(q, answers, model_of(q, answers)) for q, answers in asap_classes()]
+    """Print the figures on test answers, where the totals are those of training answers."""
+    classes = [
+        (question, marked, tested, model_of(question, [*marked, *tested]))
+        for (question, marked), (_, tested) in zip(
+            asap_classes(), asap_classes("test"), strict=True
+        )
+    ]
     for count in (0, 10, 30):
         figures, equal = [], []
         checked: list[tuple[float, bool]] = []
-        for question, answers, model in classes:
-            scores, draws = np.array([answer.score for answer in answers], float), []
-            for draw in range(DRAWS if count else 1):
-                marked, others = np.split(
-                    np.random.default_rng(draw).permutation(len(scores)), [count]
-                )
-                everyone = model.posterior({n: scores[n] for n in marked.tolist()}).predictions()
-                shown: list[Prediction] = [everyone[n] for n in others]
+        for question, marked, tested, model in classes:
+            scores, draws = np.array([answer.score for answer in tested], float), []
+            for draw in range(4 * DRAWS if count else 1):
+                drawn = np.random.default_rng(draw).permutation(len(marked))[:count].tolist()
+                marks = {n: Mark(marked[n].score) for n in drawn}
+                shown = model.posterior(marks).predictions()[len(marked) :]
                 sums = [score_from_points(question, sum(p.item_scores.values())) for p in shown]
-                draws.append(qwk_along_rows(scores[others], np.array(sums)))
+                draws.append(qwk_along_rows(scores, np.array(sums)))
                 equal += [p.score == summed for p, summed in zip(shown, sums, strict=True)]
-                checked += zip(
-                    (p.confidence or 0.0 for p in shown),
-                    np.equal(sums, scores[others]),
-                    strict=True,
-                )
+                confidences = (p.confidence or 0.0 for p in shown)
+                checked += zip(confidences, np.equal(sums, scores), strict=True)
             figures.append(np.mean(draws))
         print(
             f"{count} totals: QWK {np.mean(figures):.3f} {np.round(figures, 3)}, equal to the "
@@ -142,7 +143,15 @@ def report_speed() -> None:
     """Print the processor time of a whole update, for the prompt with 11 ideas."""
     question, answers = asap_classes()[-1]
     readings = read_answers(question, [answer.text for answer in answers], CACHE)
-    for size, count in ((30, 10), (30, 30), (150, 10), (150, 150), (1500, 10), (1500, 150)):
+    for size, count in (
+        (30, 10),
+        (30, 30),
+        (150, 10),
+        (150, 150),
+        (1500, 10),
+        (1500, 150),
+        (1500, 750),
+    ):
         model = QuestionModel(question, (readings * 9)[:size])
         proposed = model.posterior({0: 0.0}).predictions()
         marks = {n: Mark(proposed[n].score, proposed[n].item_scores) for n in range(count)}
