@@ -3,7 +3,7 @@
     python benchmarks/training_speed.py $SAG_DATA/asap-sas/answers.csv [--encoder NAME] [--paper]
 
 All train the same weights on the same answers, and take their steps in turn, so that a busy machine
-slows them alike. The peers run in float32; ours uses bfloat16 where the device has it. Our time
+slows them alike. The peers run in float32; ours uses bfloat16 where that pays. Our time
 also holds tokenising and checkpoints.
 """
 
@@ -135,7 +135,7 @@ def main() -> None:
     in_bfloat16 = has_bfloat16(DEVICE) and not options.float32
     with patch("sag_core.graders.neural.devices.has_bfloat16", return_value=in_bfloat16):
         seconds = seconds_of_each(training_answers(options.answers), options)
-    precision = "bfloat16" if in_bfloat16 else "float32"
+    precision = "bfloat16 where it pays" if in_bfloat16 else "float32"
     print(f"{options.encoder}, {DEVICE}, {torch.get_num_threads()} threads, ours in {precision}")
     for name, times in seconds.items():
         ratio = "" if name == OURS else f"; ours is {times / seconds[OURS]:.2f} times as fast"
