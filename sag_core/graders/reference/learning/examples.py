@@ -41,10 +41,10 @@ class Phrases:
         self._starts, self._written = np.cumsum(counts) - counts, np.flatnonzero(counts)
         self._answers = np.repeat(np.arange(len(readings)), counts)
         """The answer that each phrase is in."""
-        embeddings = [readings[n].phrase_vectors for n in self._written]
+        embeddings = [readings[n].phrase_vectors for n in self._written.tolist()]
         attention = [
             np.array([unpacked(idea.attention) for idea in readings[n].ideas])
-            for n in self._written
+            for n in self._written.tolist()
         ]
         self._embeddings = np.concatenate(embeddings) if embeddings else np.zeros((0, 1))
         self.bearing = np.zeros((ideas, len(readings), self._embeddings.shape[1]), np.float32)

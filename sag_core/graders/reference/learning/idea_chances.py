@@ -60,7 +60,7 @@ class IdeaChances:
         self._cuts = self._cuts_between_amounts()
         self._left_out = (np.arange(self._cuts.shape[1] - 1) == 0)[:, None]
         self._allowed = self._allowed_by_marks(self._chances(model.mean, model.variance))
-        self.is_ticked: NDArray[np.bool_] = ~self._allowed.all(axis=1)
+        self.is_ticked: NDArray[np.bool_] = np.asarray(~self._allowed.all(axis=1))
         """Whether the answer's own mark says if the idea is stated, by (idea, answer)."""
         self._ticks = self.is_ticked * (1 - 2 * self._allowed[:, 0])
         """1 where it says that the idea is stated, and -1 where it says that it is not."""

@@ -41,7 +41,7 @@ class Claim:
     @property
     def support(self) -> Vector:
         """From 0 to 1, how well each phrase states the idea. It needs both meaning and words."""
-        return np.sqrt(self.meaning * self.recall)
+        return np.asarray(np.sqrt(self.meaning * self.recall))
 
     @property
     def best(self) -> int:
