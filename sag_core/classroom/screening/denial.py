@@ -49,7 +49,8 @@ class KeyWords:
 
     def are_denied_in(self, text: AnswerText, peer: AnswerText | None) -> bool:
         """Return whether the text denies a key word outright, and states it nowhere."""
-        stance = stance_of(text)
+        if not (stance := stance_of(text)).negators:
+            return False
         negations = (negation for sentence in stance.sentences for negation in sentence.negations)
         denied = {
             stem

@@ -47,16 +47,44 @@ class Sentence:
     """Of its words in the passage."""
 
 
-@dataclass(frozen=True)
 class Stance:
-    """A text's sentences, and the short stems that it states."""
+    """What a text states and denies, by the cue matcher's rules. Get one from `stance_of`.
 
-    passage: Passage
-    """The text with its contractions joined."""
-    negators: frozenset[int]
-    sentences: tuple[Sentence, ...]
-    stated: frozenset[str]
-    denied: frozenset[str]
+    Most answers have no negator, and then need nothing more to be worked out.
+    """
+
+    def __init__(self, text: AnswerText) -> None:
+        self.passage = join_contractions(text.passage)
+        self._rules = rules_of(self.passage.language)
+        self.negators = frozenset(self._rules.negators(self.passage))
+
+    @cached_property
+    def _denials(self) -> list[Denial]:
+        if not self.negators:
+            return [Denial.NONE] * len(self.passage.words)
+        return self._rules.denials(self.passage)
+
+    @cached_property
+    def _stems(self) -> dict[int, str]:
+        words, language = self.passage.words, self.passage.language
+        return {
+            at: short_stem(words[at].lemma, language) for at in self.passage.content - self.negators
+        }
+
+    @cached_property
+    def stated(self) -> frozenset[str]:
+        return frozenset(stem for at, stem in self._stems.items() if not self._denials[at])
+
+    @cached_property
+    def denied(self) -> frozenset[str]:
+        return frozenset(stem for at, stem in self._stems.items() if self._denials[at])
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return [
+            _sentence(self.passage, positions, self.negators, self._stems, self._denials)
+            for positions in _sentences(self.passage)
+        ]
 
     @cached_property
     def runs(self) -> frozenset[tuple[str, ...]]:
@@ -68,24 +96,7 @@ class Stance:
         )
 
 
-@lru_cache(maxsize=2048)
-def stance_of(text: AnswerText) -> Stance:
-    """Return what the text states and denies, by the cue matcher's rules for negation."""
-    passage = join_contractions(text.passage)
-    rules = rules_of(passage.language)
-    negators = frozenset(rules.negators(passage))
-    denials = rules.denials(passage) if negators else [Denial.NONE] * len(passage.words)
-    stems = {
-        position: short_stem(passage.words[position].lemma, passage.language)
-        for position in passage.content - negators
-    }
-    return Stance(
-        passage,
-        negators,
-        tuple(_sentence(passage, part, negators, stems, denials) for part in _sentences(passage)),
-        frozenset(stem for position, stem in stems.items() if not denials[position]),
-        frozenset(stem for position, stem in stems.items() if denials[position]),
-    )
+stance_of = lru_cache(maxsize=2048)(Stance)
 
 
 def _sentences(passage: Passage) -> Iterator[range]:
