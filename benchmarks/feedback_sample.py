@@ -95,7 +95,7 @@ def piece(feedback: Feedback, headings: Headings) -> str:
         for line in section.lines:
             lead = f"{headings.any(line.any_of)}\n" if line.any_of else ""
             marked = f"  [marked in the answer: “{line.words}”]" if line.words else ""
-            lines.append(f"  • {lead}{line.idea}{marked}")
+            lines.append(f"  • {lead}{line.text}{'' if line.quotes_only else marked}")
     return "\n".join(lines)
 
 

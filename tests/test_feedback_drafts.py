@@ -51,6 +51,15 @@ def test_a_draft_never_contradicts_the_score_or_the_findings():
         assert drafted.explains_score == (4 - sum(map(points.get, missing)) == score)
 
 
+def test_a_sentence_that_is_stated_in_part_is_credited_in_the_students_words():
+    sentence = "The controller defines routes and updates the flow tables of switches."
+    question = Question("q", reference=sentence, scale=UP_TO_TWO)
+    for text, shown in [("It defines routes.", "“It defines routes.”"), (sentence, sentence)]:
+        found = Finding(sentence, sentence, "found", 0.99, 2, (Span(0, len(text)),))
+        [line] = draft_feedback(question, text, 2, [found]).lines
+        assert (line.idea, line.text) == (sentence, shown)
+
+
 def test_the_least_sure_idea_is_left_out_and_a_tie_is_not_guessed():
     assert said(draft(TWO_IDEAS, 1, [1.0, 0.9])) == ["+Air cools."]
     assert said(draft(TWO_IDEAS, 1, [1.0, 1.0])) == said(draft(TWO_IDEAS, 1, [0.0, 0.0])) == []

@@ -225,8 +225,8 @@ class HandBack:
         Args:
             title: On the pages, and the assignment's name in Canvas; by default, the data set's.
             out_of: What the grade is out of in Canvas or Moodle. Their files are scaled to it.
-            headings: Those of the credited ideas, the missing ones and the total. Up to four
-                more are for the mistakes, the model answer, the criteria and a list's "any # of".
+            headings: Those of the credited ideas, the missing ones and the total. Up to three
+                more are for the mistakes, the model answer and a list's "any # of".
         """
         new = self._settings_with(title, out_of)
         if headings is not None:

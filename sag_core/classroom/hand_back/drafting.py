@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rapidfuzz import fuzz
 
-from sag_core.classroom.hand_back.quoting import quoted_words, share_of_words
+from sag_core.classroom.hand_back.quoting import is_phrase, quoted_words, share_of_words
 from sag_core.graders.reference.ideas import (
     Idea,
     ideas_of,
@@ -25,6 +25,8 @@ _BEYOND_DOUBT, _STATED_BY_WORDS, _ABSENT_BY_WORDS = 0.9, 0.4, 0.25
 """A score makes ideas likely that the answer never touches, so its words have to agree."""
 _MANY = 0.4
 """An answer with this share of an idea's words is not told that it lacks the idea."""
+_NEARLY_ALL = 0.8
+"""With fewer of its words, an answer may state only a part of a model answer's sentence."""
 _ROUNDING = 0.02
 
 
@@ -47,6 +49,8 @@ class _Judged:
     finding: Finding
     is_sure: bool
     words: str
+    may_be_partial: bool
+    """Whether the idea's wording may claim more than the answer says."""
 
     @property
     def is_found(self) -> bool:
@@ -77,6 +81,9 @@ def draft_feedback(
         return Draft((), () if is_full else tuple(wanted), is_full)
 
     judged = _judge(question, text, findings)
+    if question.rubric and score == scale.lowest == 0:
+        # That score says for itself that no item of the rubric earned its points.
+        judged = [replace(one, is_sure=one.is_sure or not one.is_found) for one in judged]
     wanted_ideas = [one for one in judged if one.idea.points > 0]
     mistakes = [one for one in judged if one.idea.points < 0 and one.is_found and one.is_sure]
     mistakes = [] if is_full else mistakes
@@ -135,9 +142,13 @@ def _judge(question: Question, text: str, findings: Sequence[Finding]) -> list[_
     """Return each idea with its finding. The teacher's ticks are always sure."""
     language, is_judged, judged = question.language, _can_be_judged(question, text), []
     for idea, finding in zip(ideas_of(question), findings, strict=True):
-        is_likely = is_judged and _is_sure(finding, share_of_words(idea, text, language))
+        shared, is_ticked = share_of_words(idea, text, language), finding.confidence == 1
         words = quoted_words(idea, finding, text, language)
-        judged.append(_Judged(idea, finding, is_likely or finding.confidence == 1, words))
+        is_sentence = not question.rubric and not is_phrase(idea.text)
+        may_be_partial = is_sentence and not is_ticked and shared < _NEARLY_ALL
+        has_nothing_to_show = finding.status == "found" and may_be_partial and not words
+        is_likely = is_judged and _is_sure(finding, shared) and not has_nothing_to_show
+        judged.append(_Judged(idea, finding, is_likely or is_ticked, words, may_be_partial))
     return judged
 
 
@@ -241,6 +252,7 @@ def _line(judged: _Judged) -> FeedbackLine:
         judged.words if judged.is_found else "",
         is_mistake=idea.points < 0,
         sources=sources_of(idea),
+        quotes_only=is_credited and judged.is_sure and judged.may_be_partial,
     )
 
 

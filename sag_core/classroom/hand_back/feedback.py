@@ -97,15 +97,6 @@ class Feedback:
         """Whether the teacher is still to be asked why the answer lost marks."""
         return not (self.is_explained or self._is_decided or self.comments)
 
-    @property
-    def full_marks_criteria(self) -> str:
-        """The teacher's description of the highest score, for an answer that fell short."""
-        if not self.has_lost_marks or not (scale := self.question.scale):
-            return ""
-        names = (number(scale.highest), self.question.score_name(scale.highest))
-        texts = (self.question.extra.get(f"criteria:{name}", "").strip() for name in names)
-        return next(filter(None, texts), "")
-
     @cached_property
     def model_answer(self) -> str:
         """A model answer to compare with, where the lines do not tell all about the lost marks."""
@@ -167,7 +158,14 @@ class Feedback:
             raise SagError("An idea needs a wording.")
         drafted = (*self.lines, *self.draft.lines, *self.draft.undecided)
         sources = next((known.sources for known in drafted if known.idea == line.idea), ())
-        return replace(line, idea=line.idea.strip(), words=words, sources=line.sources or sources)
+        is_as_drafted = any(line == known for known in drafted)
+        return replace(
+            line,
+            idea=line.idea.strip(),
+            words=words,
+            sources=line.sources or sources,
+            quotes_only=line.quotes_only and line.is_credited and is_as_drafted,
+        )
 
 
 def _sources_in(question: Question) -> set[str]:

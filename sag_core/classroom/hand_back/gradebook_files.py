@@ -117,7 +117,7 @@ def feedback_text(graded: GradedClass, student: Student) -> str:
 def _line_text(line: FeedbackLine, headings: Headings) -> str:
     if line.any_of:
         return "\n  – ".join([headings.any(line.any_of), *line.idea.splitlines()])
-    return f"{line.idea} (“{line.quote}”)" if line.quote else line.idea
+    return f"{line.text} (“{line.quote}”)" if line.quote else line.text
 
 
 def _why_no_file(graded: GradedClass, key: Callable[[Identity], str], needs: str) -> str:

@@ -12,8 +12,6 @@ class Headings(NamedTuple):
     mistakes: str
     compare: str
     """Above a model answer."""
-    criteria: str
-    """Above the teacher's description of the highest score."""
     any_of: str
     """Above a list of which some entries are missing. Their number replaces its `#`."""
 
@@ -23,27 +21,18 @@ class Headings(NamedTuple):
 
 
 _HEADINGS = {
-    "ar": "ما أصبت فيه|ما ينقص الإجابة|المجموع|غير صحيح|قارن بالإجابة النموذجية|"
-    "للدرجة الكاملة|# مما يلي:",
-    "de": "Gewertet|Es fehlt noch|Gesamt|Nicht richtig|Zum Vergleich: die Musterlösung|"
-    "Für die volle Punktzahl|# davon:",
-    "en": "Credited|Still needed|Total|Not correct|Compare with the model answer|"
-    "For full marks|Any # of these:",
-    "es": "Aciertos|Falta|Total|Incorrecto|Compara con la respuesta modelo|"
-    "Para la puntuación máxima|# de estas:",
-    "fr": "Acquis|Il manque|Total|Incorrect|À comparer avec le corrigé|"
-    "Pour la note maximale|# parmi :",
-    "it": "Corretto|Manca|Totale|Non corretto|Confronta con la risposta modello|"
-    "Per il punteggio pieno|# tra:",
-    "ja": "できている点|足りない点|合計|誤り|模範解答と比べましょう|満点の条件|次のうち#つ：",
-    "ko": "잘한 점|부족한 점|합계|틀린 점|모범 답안과 비교해 보세요|만점 기준|다음 중 #가지:",
-    "nl": "Goed|Ontbreekt nog|Totaal|Niet juist|Vergelijk met het modelantwoord|"
-    "Voor alle punten|# hiervan:",
-    "pt": "Acertos|Falta|Total|Incorreto|Compare com a resposta modelo|"
-    "Para a nota máxima|# destes:",
-    "ru": "Засчитано|Не хватает|Итого|Неверно|Сравните с образцом ответа|"
-    "Для полного балла|# из этого списка:",
-    "zh": "得分点|尚缺要点|总分|错误之处|请对照参考答案|满分要求|以下任意#点：",
+    "ar": "ما أصبت فيه|ما ينقص الإجابة|المجموع|غير صحيح|قارن بالإجابة النموذجية|# مما يلي:",
+    "de": "Gewertet|Es fehlt noch|Gesamt|Nicht richtig|Zum Vergleich: die Musterlösung|# davon:",
+    "en": "Credited|Still needed|Total|Not correct|Compare with the model answer|Any # of these:",
+    "es": "Aciertos|Falta|Total|Incorrecto|Compara con la respuesta modelo|# de estas:",
+    "fr": "Acquis|Il manque|Total|Incorrect|À comparer avec le corrigé|# parmi :",
+    "it": "Corretto|Manca|Totale|Non corretto|Confronta con la risposta modello|# tra:",
+    "ja": "できている点|足りない点|合計|誤り|模範解答と比べましょう|次のうち#つ：",
+    "ko": "잘한 점|부족한 점|합계|틀린 점|모범 답안과 비교해 보세요|다음 중 #가지:",
+    "nl": "Goed|Ontbreekt nog|Totaal|Niet juist|Vergelijk met het modelantwoord|# hiervan:",
+    "pt": "Acertos|Falta|Total|Incorreto|Compare com a resposta modelo|# destes:",
+    "ru": "Засчитано|Не хватает|Итого|Неверно|Сравните с образцом ответа|# из этого списка:",
+    "zh": "得分点|尚缺要点|总分|错误之处|请对照参考答案|以下任意#点：",
 }
 
 

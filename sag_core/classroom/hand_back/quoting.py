@@ -44,9 +44,14 @@ def share_of_words(idea: Idea, text: str, language: Language) -> float:
     return max(len(wanted & given) / max(1, len(wanted)) for wanted in wordings)
 
 
+def is_phrase(text: str) -> bool:
+    """Return whether the text is so short that it says only one thing."""
+    return word_count(text) <= _WORDS_IN_A_PHRASE
+
+
 def _is_keyphrase(idea: Idea) -> bool:
     wording = idea.wordings[0]
-    return bool(wording.row) and word_count(wording.text) <= _WORDS_IN_A_PHRASE
+    return bool(wording.row) and is_phrase(wording.text)
 
 
 @lru_cache(maxsize=16384)

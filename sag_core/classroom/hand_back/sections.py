@@ -23,7 +23,6 @@ def sections_of(feedback: Feedback, headings: Headings) -> list[Section]:
         Section("credited", headings.credited, tuple(feedback.credited)),
         Section("mistakes", headings.mistakes, tuple(feedback.mistakes)),
         Section("missing", headings.missing, tuple(feedback.missing)),
-        Section("criteria", headings.criteria, text=feedback.full_marks_criteria),
         Section("compare", headings.compare, text=feedback.model_answer),
     ]
     return [section for section in sections if section.lines or section.text]

@@ -30,12 +30,19 @@ class FeedbackLine:
     """The model answer's or rubric's texts that it is about. Empty for a line of the teacher's."""
     any_of: int = 0
     """Above 0, each line of `idea` is an entry of a list, of which this many are missing."""
+    quotes_only: bool = False
+    """Whether the student's words stand for the idea, whose wording may say more than they did."""
+
+    @property
+    def text(self) -> str:
+        """What the student reads."""
+        return f"“{self.words}”" if self.quotes_only else self.idea
 
     @property
     def quote(self) -> str:
-        """The student's words, if they are few enough to repeat beside the idea."""
+        """The student's words, if they are few enough to repeat beside the text."""
         return (
-            self.words if len(self.words) <= _LONGEST_QUOTE and self.words not in self.idea else ""
+            self.words if len(self.words) <= _LONGEST_QUOTE and self.words not in self.text else ""
         )
 
 
@@ -74,9 +81,8 @@ class HandBackSettings:
     """The word before a student's total."""
     mistakes: str = ""
     compare: str = ""
-    criteria: str = ""
     any_of: str = ""
-    """These four are the other headings, as `Headings` describes them."""
+    """These three are the other headings, as `Headings` describes them."""
 
 
 def select_feedback(connection: sa.Connection, dataset_pk: int) -> dict[AnswerKey, EditedFeedback]:

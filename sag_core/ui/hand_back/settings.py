@@ -17,7 +17,6 @@ _HEADINGS = {
     "missing": "Heading of the missing ideas",
     "mistakes": "Heading of the mistakes",
     "compare": "Heading of the model answer",
-    "criteria": "Heading of the criteria for full marks",
     "any_of": "Above a list of which # entries are missing",
     "total": "Word for the total",
 }
