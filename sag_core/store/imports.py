@@ -181,7 +181,7 @@ def record_import(
 
 
 def note_changed_imports(connection: sa.Connection, dataset_pk: int) -> int:
-    """Raise the revision, so that an undo asked for before now is refused, and return it."""
+    """Raise the revision and return it. It is noted, so that an earlier undo request is refused."""
     revision = next_revision(connection, dataset_pk)
     update_row(connection, schema.datasets, dataset_pk, imports_revision=revision)
     return revision

@@ -179,15 +179,18 @@ def _ngrams(texts: Sequence[list[str]]) -> tuple[_Spans, _Spans, _Spans]:
 
     def runs(units: _Spans, sizes: Iterable[int]) -> _Spans:
         text, starts, ends, rows = units
-        first, last = _within_rows(rows, [size - 1 for size in sizes])
+        first, last = _position_pairs(rows, [size - 1 for size in sizes])
         return text, starts[first], ends[last], rows[first]
 
     words, characters = _laid_out(texts)
     return runs(words, _WORDS_IN_AN_NGRAM), runs(characters, _CHARACTERS_IN_AN_NGRAM), words
 
 
-def _within_rows(rows: Integers, distances: Iterable[int]) -> tuple[Integers, Integers]:
-    """Return every two positions of one row that are one of these distances apart."""
+def _position_pairs(rows: Integers, distances: Iterable[int]) -> tuple[Integers, Integers]:
+    """Return the first and the second positions of all pairs that are these distances apart.
+
+    `rows` says which text each position belongs to. No pair crosses from one text to the next.
+    """
     firsts = {d: np.flatnonzero(rows[d:] == rows[: max(0, len(rows) - d)]) for d in distances}
     lasts = [first + distance for distance, first in firsts.items()]
     return np.concatenate(list(firsts.values())), np.concatenate(lasts)
@@ -199,7 +202,7 @@ def _pairs(texts: Sequence[list[str]], spans: _Spans) -> _Spans:
     words = list(chain.from_iterable(texts))
     rank_of = {word: rank for rank, word in enumerate(sorted(set(words)))}
     ranks = np.fromiter(map(rank_of.__getitem__, words), np.int64, len(words))
-    first, second = _within_rows(rows, range(1, REACH + 1))
+    first, second = _position_pairs(rows, range(1, REACH + 1))
     is_in_order = ranks[first] < ranks[second]
     low, high = np.where(is_in_order, first, second), np.where(is_in_order, second, first)
     sources = np.column_stack([starts[low], starts[high]]).ravel()

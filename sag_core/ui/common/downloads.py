@@ -42,7 +42,7 @@ def download_button(
         widget["on_click"] = "ignore"
     else:
         widget["on_click"] = partial(_explain_if_withheld, deletions)
-    tag = download_tag(session.secret(), dataset, deletions)
+    tag = download_tag(session.browser_pass(), dataset, deletions)
     st.download_button(label, data, f"{stem}{tag}{suffix}", **widget)
 
 

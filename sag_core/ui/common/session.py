@@ -27,8 +27,8 @@ def workspace() -> Workspace:
     return handle
 
 
-def secret() -> str:
-    """Return this browser's pass. The local user and participants have none."""
+def browser_pass() -> str:
+    """Return this browser's pass, or "" for the local user and participants, who have none."""
     return str(st.session_state.get("secret", ""))
 
 
@@ -62,7 +62,7 @@ def guarded(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
     @wraps(action)
     def callback(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
         with showing_errors():
-            check_pass(secret())  # a callback runs before `main` would check it
+            check_pass(browser_pass())  # a callback runs before `main` would check it
             with disk_errors():
                 action(*arguments, **options)
 

@@ -127,7 +127,7 @@ def _submit(dataset: Dataset, design: CurveDesign, allowed_calls: int) -> None:
 
 
 def offer_starting(dataset: Dataset, design: CurveDesign, *, is_busy: bool) -> None:
-    """Show the experiment's cost, and the button that starts it."""
+    """Show the experiment's cost, and a button. If that was pressed, queue the experiment."""
     message, calls = _preview(dataset.shareable, design)
     with st.container(horizontal=True, vertical_alignment="center"):
         is_asked = forms.submit_button(

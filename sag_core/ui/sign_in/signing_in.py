@@ -37,7 +37,7 @@ def sign_out(next_key: str = "", *, erase: Workspace | None = None) -> None:
     A visitor then gets the workspace of `next_key`, or a new one. `signed_in_workspace` does the
     work, since a second click stops a callback halfway, while every run of a page calls that.
     """
-    st.session_state.sign_out = _SignOut(session.secret(), next_key, erase)
+    st.session_state.sign_out = _SignOut(session.browser_pass(), next_key, erase)
 
 
 def signed_in_workspace() -> Workspace | None:
@@ -53,9 +53,9 @@ def signed_in_workspace() -> Workspace | None:
     if "secret" not in st.session_state:
         st.session_state.secret = _sent_cookie()
     # A tab that has shown a workspace gets no new one: that would take over the browser's cookie.
-    if "workspace" not in st.session_state and not workspace_for(session.secret()):
-        st.session_state.secret = _next_pass(session.secret())
-    return workspace_for(session.secret())
+    if "workspace" not in st.session_state and not workspace_for(session.browser_pass()):
+        st.session_state.secret = _next_pass(session.browser_pass())
+    return workspace_for(session.browser_pass())
 
 
 def _sent_cookie() -> str:
@@ -122,7 +122,7 @@ def sync_cookie(*, is_signed_in: bool) -> None:
     """Run `signing_in.js`, which keeps the pass in a cookie and the browser's tabs in step."""
     settings = {
         "cookie": COOKIE if read_config().cookies else None,
-        "pass": session.secret() if is_signed_in else "",
+        "pass": session.browser_pass() if is_signed_in else "",
         "change": st.session_state.get("pass_change"),
         "replaces": re.sub(r"[^\w.-]", "", _sent_cookie()),
     }

@@ -34,7 +34,7 @@ def show_workspace() -> None:
             f"{read_config().keep_days:g} days after your last visit. **Keep this key** to come "
             "back after closing the browser. Whoever has it can open your workspace."
         )
-        st.code(key_in(session.secret()), language=None, wrap_lines=True)
+        st.code(key_in(session.browser_pass()), language=None, wrap_lines=True)
         _show_usage(workspace)
         _offer_to_leave(workspace)
         _offer_other_workspace(workspace)
@@ -62,7 +62,7 @@ def _show_usage(workspace: Workspace) -> None:
 
 
 def _ask_to_save_key() -> str:
-    key = key_in(session.secret())
+    key = key_in(session.browser_pass())
     return f"**Only its key opens it again**, so save that first:\n\n```\n{key}\n```"
 
 
