@@ -66,7 +66,7 @@ def test_from_upload_through_training_to_compare_and_the_charts(
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
         figures = json.loads(sag("align", "first", "--json"))["methods"]
-        expect(page.locator(".sag-table tbody td:nth-child(3)")).to_contain_text(
+        expect(page.locator(".sag-table tbody td:nth-child(4)")).to_contain_text(
             [f"{m['jaccard']:.3f}" for m in figures]
         )
         settle(page)

@@ -174,7 +174,7 @@ def test_any_table_of_a_page_prints_and_its_chart_is_saved(planted, sag, tmp_pat
     saved = rows((tmp_path / "methods.csv").read_text("utf-8-sig"))
     assert float(saved[0]["Jaccard"]) == main["methods"][0]["jaccard"]
     assert "Plotly.newPlot" in (tmp_path / "methods.html").read_text("utf-8")
-    assert "There are: methods, annotators" in sag(*align, "--show", "guess", fails=True)
+    assert "There are: verdict, methods" in sag(*align, "--show", "guess", fails=True)
 
 
 def test_one_answer_the_rubric_and_the_final_scores_have_commands(workspace, sag, tmp_path):

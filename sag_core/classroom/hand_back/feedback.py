@@ -11,7 +11,7 @@ from sag_core.graders.reference import ideas_of
 from sag_core.graders.reference.clauses import word_count
 from sag_core.records import Answer, Question
 from sag_core.store.grading.feedback import EditedFeedback, FeedbackChange, FeedbackLine
-from sag_core.wording import number, shortened
+from sag_core.wording import shortened
 
 _SENTENCE = 5
 """An idea with fewer words is a list's entry, which needs its heading."""

@@ -12,6 +12,7 @@ from sag_core.results.alignment.subject import AlignmentResults
 from sag_core.views.alignment_provenance import with_alignment_provenance
 from sag_core.views.exhibit import (
     BAR,
+    GREY_BAR,
     ORANGE,
     PALE_BAR,
     Exhibit,
@@ -77,10 +78,10 @@ def _methods_table(summary: Sequence[MethodAlignment], ceiling: Ceiling) -> Resu
 
 @AlignmentResults.declare("methods", is_main=True)
 def methods_chart(results: AlignmentResults) -> Exhibit:
-    """Return a bar chart of each method's kappa and Jaccard, with the baselines and the ceiling."""
+    """Return a bar chart of each method's Jaccard, F1 and kappa, with baselines and ceiling."""
     alignment, summary, ceiling = results.alignment, results.summary, results.ceiling
     measures = {m.title: m.measures for m in summary}
-    measures[_CEILING] = {"jaccard": ceiling.jaccard, "kappa": ceiling.kappa}
+    measures[_CEILING] = {"jaccard": ceiling.jaccard, "f1": ceiling.f1, "kappa": ceiling.kappa}
     rows = {
         title: figures
         for title, figures in measures.items()
@@ -100,6 +101,7 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
         )
         for name, colour, estimates in (
             ("Jaccard", PALE_BAR, [row["jaccard"] for row in rows.values()]),
+            ("F1", GREY_BAR, [row["f1"] for row in rows.values()]),
             ("Kappa", BAR, [row["kappa"] for row in rows.values()]),
         )
     ]
@@ -108,7 +110,7 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
         traces,
         {"title": f"Agreement with {alignment.gold.title}", "range": [lowest, 1], "showgrid": True},
         {"autorange": "reversed"},
-        height=110 + 50 * len(rows),
+        height=110 + 62 * len(rows),
         bargap=0.3,
     )
     if baselines:
@@ -116,12 +118,14 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
         line = {"color": ORANGE, "dash": "dash", "width": 1.5}
         figure.add_vline(best, line=line, name="Jaccard of the better baseline", showlegend=True)
     caption = (
-        "Longer is better, and whiskers are 95% intervals. Jaccard rewards selecting many words, "
+        "Longer is better, and whiskers are 95% intervals. Jaccard and F1 reward many words, "
         "as the hatched baselines show. Kappa takes off what chance gives, so both score 0 on it. "
         f"{pair_count(alignment)}{_all_marked_note(summary)}{_unquoted_note(alignment, summary)} "
         f"{results.describe_circular()}"
     ).strip()
-    return Exhibit("Jaccard and kappa by method", caption, figure, _methods_table(summary, ceiling))
+    return Exhibit(
+        "Jaccard, F1 and kappa by method", caption, figure, _methods_table(summary, ceiling)
+    )
 
 
 @AlignmentResults.declare(
