@@ -160,12 +160,13 @@ def test_a_score_that_the_words_cannot_account_for_says_so():
     assert "come to 0, so they do not account for the score of 3" in explained[9].unexplained
 
 
-@pytest.mark.parametrize("mark", [Mark(2), Mark(items={"Amount": 2})])
-def test_an_item_earns_part_of_its_points_once_the_teacher_gives_part(mark):
+# Totals leave all parts open, so two of them move the proposal only part of the way.
+@pytest.mark.parametrize(("mark", "parts"), [(Mark(2), {2, 3}), (Mark(items={"Amount": 2}), {2})])
+def test_an_item_earns_part_of_its_points_once_the_teacher_gives_part(mark, parts):
     rubric, scale = Rubric((replace(ROWS[0], points=4),)), Scale((0, 1, 2, 3, 4))
     model = model_of(replace(QUESTION, rubric=rubric, scale=scale), [*TEXTS, TEXTS[1]])
     assert set(model.posterior({}).scores) == {0, 4}
-    assert model.posterior({1: mark, 2: mark}).predictions()[-1].item_scores == {"Amount": 2}
+    assert model.posterior({1: mark, 2: mark}).predictions()[-1].item_scores["Amount"] in parts
 
 
 def test_a_very_long_answer_has_few_phrases():

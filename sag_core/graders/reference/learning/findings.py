@@ -20,6 +20,8 @@ _SUREST = 0.99
 """Only a tick is certain."""
 _LEAST_BY_WORDS = 0.15
 """With a lower chance by its words alone, an answer has no words to show for an idea."""
+_LEAST_BY_MARKS = 0.3
+"""From this chance on, other answers' marks speak for such an idea all the same."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,12 @@ def reasons_for(ideas: IdeaChances, scored: Scored, *, with_own_marks: bool) -> 
     model, sums, positions = ideas.model, ideas.sums, scored.positions
     chances = (ideas.with_own_marks if with_own_marks else ideas.chances)[..., positions]
     # No doubtful score makes an idea found of which neither the words nor the marks show anything.
-    is_baseless = (model.by_words[:, positions] < _LEAST_BY_WORDS) & (chances[:, 0] > LIKELY)
+    is_baseless = (model.by_words[:, positions] < _LEAST_BY_WORDS) & (
+        1 - chances[:, 0] < _LEAST_BY_MARKS
+    )
     is_baseless &= scored.pulls <= 1
     possible = chances.copy()
-    possible[:, 1:] *= ~is_baseless[:, None]
+    possible[:, 1:] = _towards_the_median(chances[:, 1:]) * ~is_baseless[:, None]
     path = sums.likeliest(possible, ideas.fits[:, scored.levels] ** scored.pulls)
     expected = ideas.likelihoods.T @ sums.total_chances(chances)
     joint = chances * sums.support(chances, ideas.likelihoods @ (scored.beliefs.T / expected))
@@ -87,6 +91,17 @@ def reasons_for(ideas: IdeaChances, scored: Scored, *, with_own_marks: bool) -> 
         )
         reasons.append(Reasons(tuple(findings), *totals[indices]))
     return reasons
+
+
+def _towards_the_median(stated: Floats) -> Floats:
+    """Return weights for an idea's amounts, of which the median has the chance of them all.
+
+    Otherwise full points would always be likelier than any one of many parts.
+    """
+    central = np.minimum(stated.cumsum(axis=1), stated[:, ::-1].cumsum(axis=1)[:, ::-1])
+    central *= stated > 0
+    highest = central.max(axis=1, keepdims=True)
+    return np.asarray(stated.sum(axis=1, keepdims=True) * central / np.where(highest, highest, 1))
 
 
 def _totals(ideas: IdeaChances, indices: Sequence[int]) -> tuple[float, dict[str, float]]:

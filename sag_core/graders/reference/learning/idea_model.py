@@ -6,6 +6,7 @@ strengths start from the readings, and `IdeaChances` corrects them by the marks.
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from scipy.special import ndtri
 
 from sag_core.graders.reference.ideas import ideas_of
 from sag_core.graders.reference.learning.examples import Phrases
+from sag_core.graders.reference.learning.kernels import spellings
 from sag_core.graders.reference.learning.sums import Indices
 from sag_core.graders.reference.reading.answers import Reading
 from sag_core.graders.reference.reading.idea_reading import IdeaReading
@@ -21,9 +23,17 @@ from sag_core.metrics.estimate import Floats
 from sag_core.records import Question
 
 NOISE = 0.15
-_VARIANCES = {"strictness": 0.6, "slope": 0.1, "words": 1.0, "meaning": 1.0, "paraphrase": 0.6}
+_VARIANCES = {
+    "strictness": 0.6,
+    "slope": 0.1,
+    "words": 1.0,
+    "meaning": 1.0,
+    "paraphrase": 0.6,
+    "spelling": 1.5,
+}
 """How far a teacher may depart from an idea's reading: in all answers alike, in proportion
-to it, by which of the idea's words an answer has, and by what its nearest phrases mean."""
+to it, by which of the idea's words an answer has, by what its nearest phrases mean, and by
+how it is spelt."""
 _PARAPHRASE_REACH = 0.25
 _SUREST = 0.002
 
@@ -60,6 +70,10 @@ class IdeaModel:
     def phrases(self) -> Phrases:
         return Phrases(self.readings, len(self.ideas))
 
+    @cached_property
+    def _spellings(self) -> Any:
+        return spellings([reading.text for reading in self.readings])
+
     def covariance_with(self, marked: Indices) -> Vector:
         """Return the prior covariance of the strengths, by (idea, marked answer, answer).
 
@@ -68,10 +82,12 @@ class IdeaModel:
         if new := [n for n in marked.tolist() if n not in self._covariances]:
             bearing, starts = self.phrases.bearing, self._starts.astype(np.float32)
             cosines = (bearing[:, new] @ bearing.mT).clip(-1, 1)
+            spelling = (self._spellings[new] @ self._spellings.T).toarray().astype(np.float32)
             covariance = (
                 _VARIANCES["strictness"]
                 + _VARIANCES["slope"] * starts[:, new, None] * starts[:, None]
                 + _VARIANCES["words"] * np.array([table[new] @ table.T for table in self._words])
+                + _VARIANCES["spelling"] * spelling
                 + _VARIANCES["meaning"] * cosines
                 + _VARIANCES["paraphrase"] * np.exp((cosines - 1) / _PARAPHRASE_REACH)
             )

@@ -1,6 +1,7 @@
 """How alike two answers are, in each of the ways that let one's mark inform the other's score."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -37,8 +38,6 @@ class Kernels:
     """
 
     def __init__(self, readings: Sequence[Reading], weights: Weights) -> None:
-        from sklearn.feature_extraction.text import HashingVectorizer  # it takes a second
-
         self.variances = weights.variances
         self.quality = np.array([weights.quality(reading.features) for reading in readings])
         names = list(weights.means)
@@ -55,11 +54,7 @@ class Kernels:
             "meaning": _table([unpacked(reading.embedding) for reading in readings]),
             "states": _table([unpacked(reading.states) for reading in readings]),
         }
-        ngrams = HashingVectorizer(
-            analyzer="char_wb", ngram_range=(2, 4), binary=True, alternate_sign=False
-        )
-        texts = [fold(reading.text[:_MOST_CHARACTERS]) for reading in readings]
-        self._ngrams = ngrams.transform(texts or [""])  # it refuses an empty list
+        self._ngrams = spellings([reading.text for reading in readings])
 
     def each(self, rows: Positions, columns: Positions) -> dict[str, Floats]:
         """Each of `KERNELS` between the answers at these positions."""
@@ -80,6 +75,17 @@ class Kernels:
         ones = np.ones(len(self.quality))
         total: Floats = np.sum([self.variances[n] * squares.get(n, ones) for n in KERNELS], axis=0)
         return total
+
+
+def spellings(texts: Sequence[str]) -> Any:
+    """Return each text's character n-grams, as the rows of a sparse matrix, each of length 1."""
+    from sklearn.feature_extraction.text import HashingVectorizer  # it takes a second
+
+    ngrams = HashingVectorizer(
+        analyzer="char_wb", ngram_range=(2, 4), binary=True, alternate_sign=False
+    )
+    folded = [fold(text[:_MOST_CHARACTERS]) for text in texts]
+    return ngrams.transform(folded or [""])  # it refuses an empty list
 
 
 def _table(rows: Sequence[ArrayLike], width: int = 1) -> Floats:
