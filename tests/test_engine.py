@@ -196,7 +196,7 @@ def test_a_cpu_trains_in_bfloat16_only_if_it_has_the_instructions(
     workspace, monkeypatch, has_instructions
 ):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_instructions})
-    monkeypatch.setattr(devices, "_FEWEST_FOR_BFLOAT16", 0)
+    monkeypatch.setitem(devices._FEWEST_FOR_BFLOAT16, "cpu", 0)
     forward, seen = BertNetwork.forward, set()
 
     def noting(network, batch, vectors=None):
