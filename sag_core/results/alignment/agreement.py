@@ -119,7 +119,7 @@ def methods_chart(results: AlignmentResults) -> Exhibit:
         figure.add_vline(best, line=line, name="Jaccard of the better baseline", showlegend=True)
     caption = (
         "Longer is better, and whiskers are 95% intervals. Jaccard and F1 reward many words, "
-        "as the hatched baselines show. Kappa takes off what chance gives, so both score 0 on it. "
+        "as the hatched baselines show. Kappa takes off what chance gives, so they score 0 on it. "
         f"{pair_count(alignment)}{_all_marked_note(summary)}{_unquoted_note(alignment, summary)} "
         f"{results.describe_circular()}"
     ).strip()
