@@ -12,8 +12,8 @@ from sag_core.graders.reference import (
     Reading,
     ideas_of,
     language_note,
-    points_to_total,
     read_answers,
+    short_rubric_note,
     why_ungradable,
 )
 from sag_core.graders.reference.grader import (
@@ -32,7 +32,6 @@ from sag_core.store.database.codec import read_record, write_record
 from sag_core.store.disk.cache import cache_folder
 from sag_core.training.provenance import revision
 from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
-from sag_core.wording import number
 
 _SECONDS_TO_START = 8
 _SECONDS_AN_ANSWER = {"English": 0.06, "other": 0.25}
@@ -120,21 +119,14 @@ def _learn(
 
 def _item_notes(question: Question, marked: Sequence[Answer]) -> Iterator[str]:
     """Yield a sentence for each way in which the rubric does not fit the scores."""
-    name, scale, ideas = question.question_id, question.scale, ideas_of(question)
+    name, ideas = question.question_id, ideas_of(question)
     scored = {item for answer in marked for item in answer.item_scores}
     if unknown := sorted(scored - {idea.item for idea in ideas}):
         yield (
             f"Question {name} has scores for items that its rubric lacks, such as “{unknown[0]}”. "
             "Nothing is learnt from those."
         )
-    best: dict[str, float] = defaultdict(float)
-    for idea in ideas:
-        best[idea.item] += max(0.0, idea.points)
-    if scale and (most := points_to_total(question, best)) < scale.highest:
-        yield (
-            f"The rubric of question {name} comes to at most {number(most)}, so no answer is given "
-            f"{number(scale.highest)}. Raise its points, or state points_to_score."
-        )
+    yield short_rubric_note(question)
 
 
 def _cache(folders: ModelFolders) -> Path | None:

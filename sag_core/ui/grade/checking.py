@@ -10,7 +10,7 @@ from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.live_grader import is_read
 from sag_core.classroom.ordering import FEWEST_MARKS, FEWEST_RANDOM, Turn
 from sag_core.classroom.review import Review
-from sag_core.graders.reference import language_note
+from sag_core.graders.reference import language_note, short_rubric_note
 from sag_core.ui.common import choices
 from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.confirmation import confirm_button
@@ -49,8 +49,10 @@ def show_progress(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
         note = f"What you just marked changed {plural(moved, 'proposal')}."
     else:
         note = _BASES[review.basis]
-    weaker = language_note(review.question) if book.proposer(name).follows_marks else ""
-    st.caption(escape_markdown(f"{note} {weaker}"))
+    is_live = book.proposer(name).follows_marks
+    st.caption(escape_markdown(f"{note} {language_note(review.question) if is_live else ''}"))
+    if is_live and (too_few_points := short_rubric_note(review.question)):
+        st.warning(escape_markdown(too_few_points))
 
 
 def _show_advice(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Checking | None:

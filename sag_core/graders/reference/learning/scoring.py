@@ -10,6 +10,7 @@ from sag_core.graders.reference.learning.marks import Mark
 from sag_core.graders.reference.learning.sums import Sums
 from sag_core.records import Question
 from sag_core.rubric import score_from_points
+from sag_core.wording import number
 
 Amounts = tuple[float, ...]
 """What one idea can earn: first the 0 for leaving it out, then the rest from little to much."""
@@ -72,6 +73,20 @@ def amounts_of(question: Question, marks: Iterable[Mark]) -> tuple[Amounts, ...]
                 parts = np.arange(step, idea.points - step / 2, step).round(_DECIMALS).tolist()
                 listed |= set(_spread_out(parts))
     return tuple(map(_in_order, amounts))
+
+
+def short_rubric_note(question: Question) -> str:
+    """Return a sentence for the user if the ideas cannot come to full marks, or else ""."""
+    best: dict[str, float] = defaultdict(float)
+    for idea in ideas_of(question):
+        best[idea.item] += max(0.0, idea.points)
+    if not question.scale or (most := points_to_total(question, best)) >= question.scale.highest:
+        return ""
+    return (
+        f"The rubric of question {question.question_id} comes to at most {number(most)}, so no "
+        f"answer is given {number(question.scale.highest)}. Raise its points, or state "
+        "points_to_score."
+    )
 
 
 def _spread_out(parts: Sequence[float]) -> list[float]:
