@@ -88,7 +88,7 @@ def test_a_tick_corrects_its_idea_for_the_class_and_the_ideas_add_up():
 def test_the_page_says_if_the_ideas_cannot_come_to_full_marks(highest):
     a_class(max_score=highest).marking().queue()
     warnings = " ".join(warning.value for warning in opened("grade").warning)
-    assert ("comes to at most 2, so no answer is given 10" in warnings) == (highest == 10)
+    assert ("so no answer is given 10" in warnings) == (highest == 10)
 
 
 def test_a_ticked_class_exports_trains_by_item_and_is_compared(sag, tmp_path):

@@ -125,6 +125,7 @@ class Faithfulness:
     def compute(self, progress: Progress = SILENT) -> None:
         """Grade the answers again with words deleted, and store the results that are missing.
 
+        It first computes any word weights that it needs, and does nothing without a run.
         Raises NoScoreError if no answer has a result, as the grader gave too few scores.
         """
         if not (run := self.explainer.run):

@@ -82,7 +82,7 @@ def require_evidence(review: Review, queue: Sequence[Turn]) -> None:
 
 
 def compared_scores(review: Review) -> list[tuple[Prediction, float]]:
-    """For each mark that has a proposal to compare with, the two."""
+    """Return the proposal and the mark, once for each marked group of near-identical answers."""
     pairs = ((group.proposal.prediction, group.first.score) for group in review.compared)
     return [(proposed, given) for proposed, given in pairs if proposed and given is not None]
 
