@@ -251,8 +251,11 @@ def test_two_workers_share_a_run_and_a_curve_and_one_may_die(workspace, monkeypa
 @on_postgres
 def test_a_worker_in_another_network_takes_over_from_a_killed_one(workspace, monkeypatch, tmp_path):
     """The two share only the data folder and the database's Unix socket."""
-    in_own_network = ["unshare", "--map-root-user", "--net"]
-    if not shutil.which("unshare") or subprocess.call([*in_own_network, "true"]):
+    if not shutil.which("unshare"):
+        pytest.skip("there is no unshare on PATH")
+    # In a user namespace, root could not reach a socket in the database user's private folder.
+    in_own_network = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    if subprocess.call([*in_own_network, "true"]):
         pytest.skip("this system lets no test make a network namespace")
     if "host=/" not in os.environ["SAG_TEST_POSTGRES"]:
         pytest.skip("SAG_TEST_POSTGRES does not name a Unix socket")
