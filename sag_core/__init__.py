@@ -1,4 +1,4 @@
-"""SAG Lens: explainable short-answer grading. docs/library.md describes these calls.
+"""SAG Lens: explainable short-answer grading. docs/reference/library.md describes these calls.
 
 Example:
     >>> import sag_core as sag

@@ -58,7 +58,7 @@ def test_the_readmes_five_lines_run_twice(workspace, frame):
 
 def test_the_manuals_calls_run(workspace, frame, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    first, tables = python_blocks("docs/library.md")
+    first, tables = python_blocks("docs/reference/library.md")
     rubric = pd.DataFrame({"keyphrase": ["water vapour", "condenses"]})
     names = {"frame": frame[:30], "rubric_frame": rubric}
     assert all(isinstance(value, pd.DataFrame) for value in run_code(first, names)[:4])

@@ -105,7 +105,7 @@ def test_only_levenshtein_forgives_a_slip():
 
 
 def try_every_span(passage, row):
-    """The rules of docs/rubrics.md, on text that needs no folding."""
+    """The rules of docs/reference/rubrics.md, on text that needs no folding."""
     excluded = [word.text == row.exclude for word in passage.words]
     written = wordings(row.keyphrase)
     alone = {part for w in written for part in w.optional} - {w.text for w in written}

@@ -165,8 +165,8 @@ def fetch(name: str, into: str | None = None) -> Dataset:
     """Download a public data set, check it, store it and return it.
 
     Args:
-        name: scientsbank, semeval-2013, saf, asap-sas or asap-sas-paper. docs/data.md has their
-            licences and whom to cite.
+        name: scientsbank, semeval-2013, saf, asap-sas or asap-sas-paper. The command
+            `sag fetch` lists their licences and whom to cite.
         into: The data set's name; by default, `name`.
 
     Example:

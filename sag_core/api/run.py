@@ -57,7 +57,7 @@ class Run(RunExplanations):
         """Return the agreement with the true scores of the test answers, a row a question.
 
         The columns are `question_id`, `n`, `qwk`, `human_qwk`, `exact`, `macro_f1`, `weighted_f1`
-        and the other measures of docs/metrics.md. Each figure has a 95%
+        and the other measures of docs/reference/metrics.md. Each figure has a 95%
         interval, as in `qwk_low` and `qwk_high`. `attrs` has the figures over all questions.
         `unscored` counts the answers that the grader gave no score, which no figure includes.
 
@@ -161,7 +161,7 @@ class Run(RunExplanations):
         as_text: bool = False,
         on_no_scores: Callable[[NoScoreCount], None] = note_no_scores,
     ) -> pd.DataFrame:
-        """Return the answers' rows with `predicted`, `confidence`, `review` and `predicted:ITEM`s.
+        """Return the answers' rows with `predicted`, `confidence`, `review` and `predicted:ITEM`.
 
         A DataFrame keeps its index and its order, and is not changed. Nothing is stored.
 

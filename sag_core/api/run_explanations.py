@@ -61,7 +61,8 @@ class RunExplanations:
         text, `weight` and `selected`, and `weight:ITEM` where a method has analytic items.
 
         Args:
-            method: One of docs/methods.md; by default, the first that the dashboard shows.
+            method: An explanation method, such as `occlusion`. By default, the first that the
+                dashboard shows.
             limit: Only so many answers, from the first.
             question_id: Only this question, or these.
             layer: For attention; from 1, by default the last.

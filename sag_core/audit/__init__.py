@@ -1,1 +1,1 @@
-"""Checks of whether a grader can be trusted. See docs/audit.md."""
+"""Checks of whether a grader can be trusted. See docs/reference/audit.md."""

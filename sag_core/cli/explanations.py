@@ -40,7 +40,7 @@ def explain(
     run: common.RunName,
     method: Annotated[
         str | None,
-        typer.Option(help="One of docs/methods.md; by default, the run's first usual one."),
+        typer.Option(help="Such as occlusion; by default, the dashboard's first one."),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=0, help="Only the first N answers.")] = None,
     question: common.Questions = None,

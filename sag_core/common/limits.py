@@ -1,4 +1,4 @@
-"""The most that an import may hold. Each is far above real use; docs/data.md lists them."""
+"""The most that an import may hold, far above real use. docs/reference/data.md lists these."""
 
 from sag_core.errors import SagError
 

@@ -1,4 +1,4 @@
-"""Files to records and back. docs/data.md describes each format."""
+"""Files to records and back. docs/reference/data.md describes each format."""
 
 from sag_core.formats.bundle import Bundle, Entry, Upload
 from sag_core.formats.files.gathering import gather_files

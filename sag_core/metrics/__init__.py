@@ -1,1 +1,1 @@
-"""Agreement, overlap and significance, as pure functions. docs/metrics.md defines each."""
+"""Agreement, overlap and significance, as pure functions. See docs/reference/metrics.md."""

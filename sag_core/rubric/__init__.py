@@ -1,4 +1,4 @@
-"""Rubrics: keyphrase syntax, matchers, scoring and suggestions. See docs/rubrics.md."""
+"""Rubrics: keyphrase syntax, matchers, scoring and suggestions. See docs/reference/rubrics.md."""
 
 from sag_core.rubric.cues import Cue, Matcher, find_cues, word_signal
 from sag_core.rubric.matchers import DEFAULT_MATCHER, MATCHER_NAMES, get_matcher

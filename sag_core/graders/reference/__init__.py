@@ -1,4 +1,4 @@
-"""Grading from model answers, with any number of marks. See docs/reference-grader.md.
+"""Grading from model answers, with any number of marks. See docs/reference/reference-grader.md.
 
 `read_answers`, in `reading/`, is the slow step, and `QuestionModel.posterior`, in `learning/`, the
 fast one. Only the first loads torch, and only for texts that it has not met.

@@ -1,4 +1,4 @@
-"""A language's word lists, read from `tables/CODE.toml`. See docs/languages.md."""
+"""A language's word lists, read from `tables/CODE.toml`. See docs/reference/languages.md."""
 
 import re
 import tomllib

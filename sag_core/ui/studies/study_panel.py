@@ -102,7 +102,7 @@ def show_participants(results: Responses) -> None:
     if read_config().mode == "local":
         st.info(
             "These links work on this computer only. For others to reach them, "
-            "start the app in team mode, as `docs/hosting.md` says under “A team”.",
+            "start the app in team mode, as `docs/reference/hosting.md` says under “A team”.",
             icon=":material/lan:",
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
