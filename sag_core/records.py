@@ -22,6 +22,8 @@ AnswerKey = tuple[str, str]
 DEFAULT_QUESTION_ID = "q1"
 
 _FURTHER_REFERENCE = re.compile(r"reference(\d{1,6})")
+CRITERIA_COLUMN = re.compile(r"criteria(?:\s*[:：]\s*(?P<level>.+))?", re.IGNORECASE)
+"""Matches `criteria`, and `criteria:LEVEL` for the description of one score."""
 _LISTED_REFERENCES = "other references"
 """The column in which release 0.1 stored Beetle's further references, one a line."""
 
@@ -146,20 +148,59 @@ class Question:
         return replace(self, reference=first, extra=extra)
 
     @property
+    def criteria(self) -> str:
+        """What earns marks, in prose. It is the column `criteria`."""
+        return self.criteria_columns.get("", "")
+
+    @property
+    def level_criteria(self) -> tuple[tuple[float, str], ...]:
+        """Pairs of a score and what earns it, by rising score, from `criteria:LEVEL`."""
+        texts = {self.score_named(level): text for level, text in self.criteria_columns.items()}
+        return tuple(sorted((score, text) for score, text in texts.items() if score is not None))
+
+    @property
+    def criteria_columns(self) -> dict[str, str]:
+        """The text of each filled criteria column by its LEVEL, which is "" for `criteria`."""
+        return {
+            found["level"] or "": text.strip()
+            for column, text in self.extra.items()
+            if text.strip() and (found := CRITERIA_COLUMN.fullmatch(column))
+        }
+
+    def with_criteria(self, criteria: str, by_level: Iterable[tuple[float, str]]) -> "Question":
+        """Return the question with these criteria for its own. Blank ones are dropped."""
+        extra = {c: text for c, text in self.extra.items() if not CRITERIA_COLUMN.fullmatch(c)}
+        texts = {"criteria": criteria, **{f"criteria:{number(s)}": text for s, text in by_level}}
+        return replace(self, extra=extra | {c: t.strip() for c, t in texts.items() if t.strip()})
+
+    @property
+    def good_answer(self) -> tuple[object, ...]:
+        """The model answers and the criteria, as one value that tells if any has changed."""
+        return self.references, self.criteria, self.level_criteria
+
+    @property
     def rule(self) -> tuple[Rubric, str | None, float | None]:
         """The rubric, with the matcher and threshold that apply it."""
         return self.rubric, self.matcher, self.threshold
 
     @property
     def stated_text(self) -> str:
-        """The prompt, the references, the material and the keyphrases, as one text."""
-        keyphrases = (row.keyphrase for row in self.rubric.rows)
-        return "\n".join(filter(None, [self.prompt, *self.references, self.material, *keyphrases]))
+        """The prompt, references, material, keyphrases and criteria, as one text."""
+        texts = [self.prompt, *self.references, self.material]
+        texts += [*(row.keyphrase for row in self.rubric.rows), *self.criteria_columns.values()]
+        return "\n".join(filter(None, texts))
 
     def score_name(self, score: float) -> str:
         """Return the score's label if the scale has labels, and else its number."""
         is_named = float(score).is_integer() and 0 <= score < len(self.labels)
         return self.labels[int(score)] if is_named else number(score)
+
+    def score_named(self, name: str) -> float | None:
+        """Return the score that a label or a number names, or None if it is neither."""
+        labels = [label.casefold() for label in self.labels]
+        if name.casefold() in labels:
+            return float(labels.index(name.casefold()))
+        return float(name.replace(",", ".")) if re.fullmatch(r"-?\d+([.,]\d+)?", name) else None
 
 
 @dataclass(frozen=True)

@@ -100,5 +100,5 @@ def _as_read(run: Run, question: Question) -> tuple[object, ...]:
     matches_rubric = any("matcher" in model.chosen for model in run.record.models)
     # An LLM, which quotes, and the reference grader, which finds ideas, need no matcher to read it.
     if matches_rubric or not run.record.abilities.isdisjoint({"quotes", "ideas"}):
-        return *parts, question.rule, question.points_to_score
+        return *parts, question.rule, question.points_to_score, question.criteria_columns
     return parts

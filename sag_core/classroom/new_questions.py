@@ -97,7 +97,8 @@ def question_version(dataset: Dataset, run: Run, question_id: str) -> str:
     if not (question := _new_question(dataset, run, question_id)):
         return ""
     parts = (question.prompt, question.references, question.rubric, question.scale)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+    criteria = question.criteria_columns.items()
+    return hashlib.sha256(repr((*parts, *criteria)).encode()).hexdigest()[:12]
 
 
 def _new_question(dataset: Dataset, run: Run, question_id: str) -> Question | None:

@@ -147,6 +147,7 @@ class LiveProposer(Proposer):
     def differences(self, then: Question, now: Question) -> list[str]:
         return _changed(
             model_answer=now.references != then.references,
+            criteria=now.criteria_columns != then.criteria_columns,
             rubric=now.rubric != then.rubric,
             scale=now.scale != then.scale,
         )

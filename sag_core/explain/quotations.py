@@ -182,6 +182,7 @@ def _texts_of(question: Question) -> Iterator[tuple[Origin, str]]:
         for phrase in (row.item, *row.keyphrase.split("|"))
     ]
     texts += [
+        *(("rubric", text) for text in question.criteria_columns.values()),
         *(("reference", text) for text in question.references),
         ("question", question.prompt),
         ("material", question.material),

@@ -10,7 +10,7 @@ from sag_core.classroom.ticks import score_of
 from sag_core.records import Answer, Finding, Question, Scale
 from sag_core.text.code import is_code
 from sag_core.views.exhibit import ORANGE
-from sag_core.views.markup import guide_html, prose_html
+from sag_core.views.markup import criteria_blocks, guide_html, prose_html
 from sag_core.views.rows import ITEM_COLOURS, text_html
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.views.writing_systems import joined_slice, text_attributes
@@ -104,11 +104,12 @@ def progress_html(review: Review) -> str:
 
 
 def model_answer_html(question: Question) -> str:
-    """Return the question and its model answers; with none, its rubric."""
+    """Return the question, its model answers and its criteria; with no model answer, all else."""
     if not question.references:
         return guide_html(question)
     texts = [("Question", question.prompt), *(("Model answer", t) for t in question.references)]
-    blocks = (prose_html(label, text, question.language) for label, text in texts if text)
+    blocks = [prose_html(label, text, question.language) for label, text in texts if text]
+    blocks += criteria_blocks(question)
     return "".join(f'<div class="sag-block">{block}</div>' for block in blocks)
 
 

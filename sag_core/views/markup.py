@@ -66,8 +66,24 @@ def prose_html(label: str, text: str, language: Language | None = None) -> str:
     )
 
 
+def criteria_blocks(question: Question, text: PageText = ENGLISH) -> list[str]:
+    """Return the question's criteria as HTML: those for all of it, and a list of the scores'."""
+    language = question.language
+    blocks = [prose_html(text("guide.criteria"), question.criteria, language)]
+    blocks = blocks if question.criteria else []
+    levels = "".join(
+        f'<dt>{escape(question.score_name(score))}</dt><dd class="sag-prose"'
+        f"{text_attributes(description, language)}>{text_html(description)}</dd>"
+        for score, description in reversed(question.level_criteria)
+    )
+    if levels:
+        label = f'<div class="sag-eyebrow">{text("guide.level_criteria")}</div>'
+        blocks.append(f'{label}<dl class="sag-criteria">{levels}</dl>')
+    return blocks
+
+
 def guide_html(question: Question, text: PageText = ENGLISH, *, with_prompt: bool = True) -> str:
-    """Return the prompt, material, reference answer, rubric and scale: what a person grades by."""
+    """Return all that a person grades by, from the prompt to the rubric and the scale."""
     passages = {
         text("guide.question"): question.prompt if with_prompt else "",
         text("guide.material"): question.material,
@@ -76,6 +92,7 @@ def guide_html(question: Question, text: PageText = ENGLISH, *, with_prompt: boo
         key = "guide.reference" if place == 1 else "guide.further_reference"
         passages[text(key, place=place)] = reference
     parts = [prose_html(label, text, question.language) for label, text in passages.items() if text]
+    parts += criteria_blocks(question, text)
     if question.rubric:
         alternatives: dict[tuple[str, str, str], list[str]] = {}
         for row in question.rubric.rows:

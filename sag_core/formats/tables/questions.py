@@ -8,7 +8,7 @@ from sag_core.formats.bundle import Bundle, Entry
 from sag_core.formats.files.cells import read_number
 from sag_core.formats.files.sheets import Row, Sheet
 from sag_core.formats.files.writing import Table
-from sag_core.records import Question
+from sag_core.records import CRITERIA_COLUMN, Question
 from sag_core.text import language_code
 from sag_core.text.normalize import fold
 from sag_core.wording import number
@@ -48,8 +48,15 @@ def _question(row: Row) -> Question:
         stated_language=language_code(row["language"]) if row["language"].strip() else None,
         points_to_score=_points_to_score(row["points_to_score"]),
         labels=tuple(filter(None, map(str.strip, row["labels"].split("|")))),
-        extra=row.extra,
+        extra={_spelt_as_ours(title): cell for title, cell in row.extra.items()},
     )
+
+
+def _spelt_as_ours(title: str) -> str:
+    """Return a criteria column's title in one spelling, so that a later file updates it."""
+    if not (found := CRITERIA_COLUMN.fullmatch(title)):
+        return title
+    return f"criteria:{found['level']}" if found["level"] else "criteria"
 
 
 def _levels(cell: str) -> tuple[float, ...]:

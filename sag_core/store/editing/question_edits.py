@@ -37,25 +37,26 @@ def save_rubric(dataset: Dataset, seen: Question, edited: Question) -> ImportRep
 def save_model_answer(
     dataset: Dataset, seen: Question, edited: Question, scale: tuple[float, float] | None = None
 ) -> ImportReport:
-    """Store the model answers and the rubric of `edited`, if those of `seen` are still stored.
+    """Store the model answers, criteria and rubric of `edited`, if `seen` still has the stored.
 
     `scale` is a new highest score and step. A question with no prompt gets that of `edited`.
     """
     name = seen.question_id
     dataset.workspace.check_rubric(len(edited.rubric.rows))
-    for text in {edited.prompt, *edited.references} - {seen.prompt, *seen.references}:
+    for text in _typed_texts(edited) - _typed_texts(seen):
         limits.check(len(text), limits.ANSWER_LENGTH, "A text that you typed has {} characters")
     for row in edited.rubric.rows:
         check_row(row)
 
     def change(stored: Contents) -> Bundle:
         now = stored.questions[name]
-        if (now.references, now.rubric, now.scale) != (seen.references, seen.rubric, seen.scale):
+        if (now.good_answer, now.rubric, now.scale) != (seen.good_answer, seen.rubric, seen.scale):
             raise ConflictError(
                 f"Nothing was saved: someone changed question {name} while you edited it. Its "
                 f"model answer is now “{shortened(now.reference, 200)}”. Saving again replaces it."
             )
         now = replace(now.with_references(edited.references), rubric=edited.rubric)
+        now = now.with_criteria(edited.criteria, edited.level_criteria)
         stored.questions[name] = now = replace(now, prompt=now.prompt or edited.prompt)
         stated = _with_scale(stored, now, *scale) if scale else now
         entry = Entry(stated, "the question", frozenset({"min_score", "max_score", "levels"}))
@@ -86,6 +87,10 @@ def set_language(
 def levels_up_to(top: float, step: float) -> tuple[float, ...]:
     """Return the scores from 0 to `top` in steps, and `top` itself."""
     return tuple(sorted({*(n * step for n in range(int(top / step) + 1)), top}))
+
+
+def _typed_texts(question: Question) -> set[str]:
+    return {question.prompt, *question.references, *question.criteria_columns.values()}
 
 
 def _with_scale(stored: Contents, question: Question, top: float, step: float) -> Question:

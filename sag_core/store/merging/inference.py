@@ -31,9 +31,22 @@ def infer_question(question: Question, answers: Sequence[Answer]) -> tuple[Quest
         language=question.stated_language or detected_language(question, answers),
         split_is_drawn=is_drawn,
     )
+    _check_criteria(inferred)
     unsplit = [answer for answer in graded if is_drawn and not answer.split]
     drawn = {a.key: a for a in _draw_split(unsplit, already=len(graded) - len(unsplit))}
     return inferred, [drawn.get(answer.key, answer) for answer in answers]
+
+
+def _check_criteria(question: Question) -> None:
+    """Raise SagError if a `criteria:LEVEL` describes a score that no answer can get."""
+    levels = question.scale.levels if question.scale else ()
+    for level in filter(None, question.criteria_columns):
+        if question.score_named(level) not in levels:
+            scale = f"on its scale ({question.scale})" if question.scale else "a score"
+            raise SagError(
+                f"it has criteria for “{level[:40]}”, which is not {scale}. Correct the scale, or "
+                "remove those criteria."
+            )
 
 
 def _with_items_spelt_alike(question: Question, answers: Sequence[Answer]) -> list[Answer]:
@@ -72,6 +85,7 @@ def _scale(question: Question, answers: Sequence[Answer]) -> Scale | None:
     scores = {score for a in answers for score in (a.score, a.score2) if score is not None}
     if highest is not None:
         return _integers(0.0 if lowest is None else lowest, highest)
+    scores.update(score for score, _ in question.level_criteria)
     if question.scale:
         scores.update(question.scale.levels)
     if not scores:

@@ -1,4 +1,4 @@
-"""Typing a question's model answers and scale, and editing its ideas and their points."""
+"""Typing a question's model answers, criteria and scale, and editing its ideas and their points."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +24,7 @@ from sag_core.wording import number, plural, shortened
 
 _STEPS = {1.0: "Whole points", 0.5: "Half points", 0.25: "Quarter points"}
 _ASKED_AT_ONCE = 12
+_MOST_DESCRIBED_SCORES = 11
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,13 @@ class _Typed:
     references: tuple[str, ...]
     top: float
     step: float
+    criteria: str
+    level_criteria: tuple[tuple[float, str], ...]
 
     @classmethod
     def at_first(cls, question: Question) -> "_Typed":
-        return cls("", question.references, _top(question), _step(question))
+        scale, criteria = (_top(question), _step(question)), question.criteria
+        return cls("", question.references, *scale, criteria, question.level_criteria)
 
 
 def without_model_answer(book: Gradebook, counts: Mapping[str, QuestionCounts]) -> list[str]:
@@ -63,7 +67,10 @@ def ask_for_model_answers(book: Gradebook, names: Sequence[str], first: str) -> 
     questions = [book.questions[name] for name in names[start : start + _ASKED_AT_ONCE]]
 
     st.subheader("What does a good answer say?", anchor=False)
-    st.caption("Write it as you would want a student to. With no model answer, you mark by hand.")
+    st.caption(
+        "Write a model answer as you would want a student to, or give your criteria, or both. "
+        "With neither, you mark by hand."
+    )
     typed = []
     for question in questions:
         with st.container(border=True):
@@ -74,7 +81,9 @@ def ask_for_model_answers(book: Gradebook, names: Sequence[str], first: str) -> 
             with texts:
                 written = _text_boxes(question, question.references or ("",), key)
             with points:
-                typed.append(_Typed(*written, *_scale_boxes(question, key)))
+                scale = _scale_boxes(question, key)
+            with texts:
+                typed.append(_Typed(*written, *scale, *_criteria_boxes(question, *scale, key)))
     target = f"prepare {dataset.id} {key_for([q.question_id for q in questions])}"
     if not forms.submit_button("Propose scores", key=target, shown=questions, type="primary"):
         return
@@ -107,6 +116,36 @@ def _text_boxes(
         for n, text in enumerate(references)
     ]
     return prompt, tuple(text for text in texts if text.strip())
+
+
+def _criteria_boxes(
+    question: Question, top: float, step: float, key: str
+) -> tuple[str, tuple[tuple[float, str], ...]]:
+    """Show a box for the criteria and one for each score. Return their texts."""
+    stored = dict(question.level_criteria)
+    is_as_stated = (top, step) == (_top(question), _step(question))
+    levels = question.scale.levels if question.scale and is_as_stated else levels_up_to(top, step)
+    if len(levels) > _MOST_DESCRIBED_SCORES:
+        levels = levels_up_to(top, 1.0) if top < _MOST_DESCRIBED_SCORES else ()
+    with st.expander("Criteria", expanded=bool(question.criteria_columns), type="compact"):
+        criteria = forms.text_area(
+            "What earns marks",
+            question.criteria,
+            key=f"{key} criteria",
+            height="content",
+            placeholder="In your own words, as you would tell another marker",
+        )
+        described = {
+            score: forms.text_area(
+                f"What earns {escape_markdown(question.score_name(score))}",
+                stored.get(score, ""),
+                key=f"{key} criteria for {number(score)}",
+                height="content",
+                placeholder="Optional",
+            ).strip()
+            for score in sorted({*levels, *stored}, reverse=True)
+        }
+    return criteria.strip(), tuple(sorted(pair for pair in described.items() if pair[1]))
 
 
 def _scale_boxes(question: Question, key: str) -> tuple[float, float]:
@@ -151,6 +190,7 @@ def _save(dataset: Dataset, seen: Question, typed: _Typed, rubric: Rubric) -> No
     """Store what was typed. A scale that was left alone keeps its own levels."""
     references = [text.strip() for text in typed.references]
     edited = replace(seen.with_references(references), prompt=typed.prompt.strip(), rubric=rubric)
+    edited = edited.with_criteria(typed.criteria, typed.level_criteria)
     scale = typed.top, typed.step
     is_as_stated = not seen.scale_is_inferred and scale == (_top(seen), _step(seen))
     save_model_answer(dataset, seen, edited, None if is_as_stated or seen.labels else scale)
@@ -180,7 +220,7 @@ def offer_recomputing(book: Gradebook, review: Review) -> None:
 
 
 def edit_model_answer(dataset: Dataset, review: Review) -> None:
-    """Show the form for one question's model answers, scale and ideas.
+    """Show the form for one question's model answers, criteria, scale and ideas.
 
     What is typed outlives a colleague's save: the first try to save it then fails and says so.
     """
@@ -193,9 +233,11 @@ def edit_model_answer(dataset: Dataset, review: Review) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
         written = _text_boxes(drawn, (*drawn.references, ""), key)
+    with right.container(horizontal=True, vertical_alignment="bottom"):
+        scale = _scale_boxes(drawn, key)
+    with left:
+        typed = _Typed(*written, *scale, *_criteria_boxes(drawn, *scale, key))
     with right:
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            typed = _Typed(*written, *_scale_boxes(drawn, key))
         ideas = _edit_ideas(drawn, key)
         is_split = is_made_of_ideas(drawn.rubric) and forms.submit_button(
             "Split it into ideas again" if drawn.rubric else "Split it into ideas",

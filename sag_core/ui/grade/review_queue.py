@@ -99,7 +99,7 @@ class _Card:
     @property
     def ticks_key(self) -> str:
         question = self.review.question
-        return f"ticks-{key_for(self.key, self.drawing, question.references, question.rubric)}"
+        return f"ticks-{key_for(self.key, self.drawing, question.good_answer, question.rubric)}"
 
     def changed_ticks(self) -> tuple[Tick, ...] | None:
         """Return the ticks on screen if the teacher has set any, and else None."""

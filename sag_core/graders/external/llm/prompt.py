@@ -63,7 +63,7 @@ def filled_prompt(template: str, question: Question) -> str:
     parts = {
         "question": "\n\n".join(filter(None, [question.material, question.prompt])),
         "references": "\n".join(f"- {reference}" for reference in question.references),
-        "rubric": _rubric(question),
+        "rubric": "\n\n".join(filter(None, [_criteria(question), _rubric(question)])),
         "scale": ", ".join(
             f"{number(level)} ({question.score_name(level)})" if question.labels else number(level)
             for level in levels
@@ -71,6 +71,11 @@ def filled_prompt(template: str, question: Question) -> str:
     }
     filled = _PLACEHOLDER.sub(lambda found: parts.get(found[1], found[0]) or "(none)", template)
     return filled.strip()
+
+
+def _criteria(question: Question) -> str:
+    levels = (f"Score {number(score)}: {text}" for score, text in question.level_criteria)
+    return "\n".join(filter(None, [question.criteria, *levels]))
 
 
 def _rubric(question: Question) -> str:
