@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, log_expit, logit, ndtr, softmax
 
 from sag_core.classroom.ordering import Turn
-from sag_core.classroom.review import Review
+from sag_core.classroom.review import Review, TrackRecord
 from sag_core.errors import SagError
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Prediction, Scale
@@ -19,13 +19,16 @@ TOLERATED_SHARE = 0.1
 _COVERAGE = 0.95
 """Above the nine in ten that is promised, since the grader also moves while the teacher checks."""
 _SUREST = 0.02
+_TINY = 1e-100
 
 # A grader's chance p of being off is corrected to expit(slope * logit(p) + shift). These are the
 # corrections that are weighed against the teacher's marks, with their log prior.
-_SLOPES, _SHIFTS = (
-    grid.reshape(-1, 1) for grid in np.meshgrid(np.linspace(0, 1.5, 7), np.linspace(-4, 4, 25))
-)
-_LOG_PRIOR = -0.5 * (((_SLOPES - 0.8) / 0.35) ** 2 + (_SHIFTS / 0.8) ** 2).ravel()
+_SLOPES, _SHIFTS = np.linspace(0, 1.5, 7), np.linspace(-4, 4, 25)
+_LOG_PRIOR_OF_SLOPES = -0.5 * ((_SLOPES - 0.8) / 0.35) ** 2
+# A shift is the sum of one that the grader has everywhere, and one for this question and class.
+_SHARED_SHIFT, _SINGLE_SHIFT = 0.6, 0.5
+_LOG_PRIOR = _LOG_PRIOR_OF_SLOPES[:, None] - 0.5 * (_SHIFTS / _SHARED_SHIFT) ** 2
+_SHIFT_GIVEN_SHARED = softmax(-0.5 * ((_SHIFTS - _SHIFTS[:, None]) / _SINGLE_SHIFT) ** 2, axis=1)
 
 
 @dataclass(frozen=True)
@@ -134,16 +137,28 @@ class Checking:
 
 
 def _corrected(chances: Sequence[float]) -> Floats:
-    """The log-odds of each chance (columns) under each correction (rows)."""
-    return np.asarray(_SLOPES * logit(np.clip(chances, _SUREST, 1 - _SUREST)) + _SHIFTS)
+    """Return the log-odds of each chance (columns) under each correction (rows)."""
+    log_odds = logit(np.clip(chances, _SUREST, 1 - _SUREST))
+    by_slope_and_shift = _SLOPES[:, None, None] * log_odds + _SHIFTS[:, None]
+    return np.asarray(by_slope_and_shift.reshape(_LOG_PRIOR.size, len(chances)))
 
 
 def _weights_of_corrections(review: Review, scale: Scale) -> Floats:
-    """The posterior of the corrections, given which marked answers' proposals were off."""
-    pairs = compared_scores(review)
+    """Return the posterior of the corrections, given which marked answers' proposals were off."""
+    log_shared = _LOG_PRIOR
+    for record in review.other_records:
+        log_shared = log_shared + np.log(_likelihoods(record) @ _SHIFT_GIVEN_SHARED.T + _TINY)
+    here = _likelihoods(TrackRecord(scale, compared_scores(review)))
+    weights = (softmax(log_shared) @ _SHIFT_GIVEN_SHARED * here).ravel() + _TINY
+    return np.asarray(weights / weights.sum())
+
+
+def _likelihoods(record: TrackRecord) -> Floats:
+    """Return how well each correction accounts for a record, by (slope, shift)."""
+    scale, pairs = record.scale, record.pairs
     signs = [1 if is_off(prediction.score, given, scale) else -1 for prediction, given in pairs]
     log_odds = _corrected([chance_off(prediction, scale) for prediction, _ in pairs])
-    return np.asarray(softmax(_LOG_PRIOR + log_expit(log_odds * signs).sum(1)))
+    return np.asarray(softmax(log_expit(log_odds * signs).sum(1)).reshape(_LOG_PRIOR.shape))
 
 
 def _sums_from(values: Floats) -> Floats:

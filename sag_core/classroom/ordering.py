@@ -26,6 +26,16 @@ class Turn:
     """Whether the marks before this one are enough for a forecast."""
 
 
+def fewest_checks(review: Review) -> tuple[int, int]:
+    """Return how many marks a forecast needs, and how many of those must be drawn at random.
+
+    Where the grader has a record elsewhere, they only have to test whether that holds here.
+    """
+    if sum(len(record.pairs) for record in review.other_records) >= FEWEST_MARKS:
+        return FEWEST_RANDOM, FEWEST_RANDOM
+    return FEWEST_MARKS, FEWEST_RANDOM
+
+
 def queue(review: Review) -> list[Turn]:
     """The answers that have no final score, in the order in which to mark them.
 
@@ -75,11 +85,12 @@ def _with_random_ones(review: Review, ranked: Sequence[Group], why: Why) -> list
     )
     marked = {group.first.key for group in review.compared}
     turns, sample, by_rank = [], 0, iter(ranked)
+    fewest, fewest_random = fewest_checks(review)
     for _ in ranked:
         while drawn[sample].first.key in marked:
             sample += 1
-        has_evidence = len(marked) >= FEWEST_MARKS and sample >= FEWEST_RANDOM
-        if sample < _sample_size(len(marked)):
+        has_evidence = len(marked) >= fewest and sample >= fewest_random
+        if sample < _sample_size(len(marked), fewest, fewest_random):
             turns.append(Turn(drawn[sample], "random", has_evidence))
         else:
             best = next(group for group in by_rank if group.first.key not in marked)
@@ -88,8 +99,11 @@ def _with_random_ones(review: Review, ranked: Sequence[Group], why: Why) -> list
     return turns
 
 
-def _sample_size(marks: int) -> int:
-    """How many random checks are due after so many marks: every third at first, then one in six."""
-    if marks <= FEWEST_MARKS:
-        return (marks + 1) * FEWEST_RANDOM // FEWEST_MARKS
-    return min(_MOST_RANDOM, FEWEST_RANDOM + (marks - FEWEST_MARKS) // 6)
+def _sample_size(marks: int, fewest: int, fewest_random: int) -> int:
+    """Return how many random checks are due after so many marks.
+
+    Those that a forecast needs are spread over its marks. After that, it is one in six.
+    """
+    if marks < fewest:
+        return (marks + 1) * fewest_random // fewest
+    return min(_MOST_RANDOM, fewest_random + (marks - fewest) // 6)

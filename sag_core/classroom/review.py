@@ -18,7 +18,7 @@ from sag_core.classroom.ticks import (
     ticks_of,
     with_ticks,
 )
-from sag_core.records import Answer, AnswerKey, Finding, Question, Tick
+from sag_core.records import Answer, AnswerKey, Finding, Prediction, Question, Scale, Tick
 from sag_core.store.results.runs import Run
 from sag_core.training.plan import FEWEST_GRADED
 
@@ -42,6 +42,15 @@ class Group:
 
 
 @dataclass(frozen=True)
+class TrackRecord:
+    """How a grader did on the marks that one class got for one question."""
+
+    scale: Scale
+    pairs: Sequence[tuple[Prediction, float]]
+    """Each mark, after the prediction that was made without it."""
+
+
+@dataclass(frozen=True)
 class Review:
     """A question's answers, with people's scores and the grader's proposals."""
 
@@ -55,6 +64,8 @@ class Review:
     """For marked answers, the proposal as it stood when the mark was given."""
     find_ideas: Callable[[Mapping[AnswerKey, float]], Findings] = lambda scores: {}
     """Returns the findings of the answers that are read, given the scores that are known."""
+    other_records: Sequence[TrackRecord] = ()
+    """How the same grader did on the teacher's marks of other questions, or of other classes."""
 
     def proposal(self, answer: Answer) -> Proposal:
         return self.proposals.get(answer.key, Proposal(None))
