@@ -29,6 +29,7 @@ from sag_core.classroom.screening import AnswerScreener
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files, read_files
 from sag_core.metrics import scoring
+from sag_core.metrics.agreement import qwk_after_checking
 from sag_core.progress import SILENT
 from sag_core.records import Answer, Prediction, Question
 from sag_core.store.contents.reuploads import with_stored_ids
@@ -255,7 +256,7 @@ def test_the_measures_agree_with_worked_examples():
     assert scoring.calibration_error(confidence, is_right) == pytest.approx((0.05 + 1.1) / 4)
     checked = np.array([1, 0, 0, 0, 0])
     wanted = cohen_kappa_score(first, np.where(checked, first, machine), weights="quadratic")
-    assert scoring.qwk_after_checking(first, machine, checked) == pytest.approx(wanted)
+    assert qwk_after_checking(first, machine, checked) == pytest.approx(wanted)
 
 
 def test_a_group_that_is_marked_down_shows_and_checking_the_unsure_beats_chance(workspace, sag):

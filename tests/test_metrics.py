@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from sag_core.metrics.agreement import confusion, mean_qwk, qwk, qwk_estimate
-from sag_core.metrics.estimate import clustered_mean
+from sag_core.metrics import scoring
+from sag_core.metrics.agreement import confusion, mean_qwk, qwk, qwk_along_rows, qwk_estimate
+from sag_core.metrics.estimate import bootstrap, clustered_mean, resampled_means
 from sag_core.metrics.faithfulness import comprehensiveness_and_sufficiency
 from sag_core.metrics.overlap import Overlap
 from sag_core.metrics.ranking import average_precision, chance_average_precision
@@ -137,3 +138,23 @@ def test_faithfulness_on_a_worked_example():
     assert comprehensiveness_and_sufficiency(range(10), scores_without) == pytest.approx(
         (removed, 55 - removed)
     )
+
+
+@pytest.mark.parametrize("count", [1, 3, 40])
+@pytest.mark.parametrize(
+    ("measure", "columns"),
+    [
+        (qwk_along_rows, 2),
+        (scoring.pearson, 2),
+        (scoring.smd, 2),
+        (scoring.prmse, 3),
+        (scoring.macro_f1, 2),
+        (scoring.weighted_f1, 2),
+    ],
+)
+def test_draws_from_means_are_the_measure_of_each_resample(measure, columns, count):
+    # Three such scores are often all alike in a resample, where most measures are undefined.
+    scores = np.random.default_rng(2).choice([90.1, 90.3, 97.7], size=(columns, count))
+    one_by_one = bootstrap(count, lambda drawn: measure(*scores[:, drawn]))
+    at_once = measure(*scores, means=resampled_means)
+    np.testing.assert_allclose(at_once, one_by_one, rtol=1e-7, atol=1e-9)

@@ -12,7 +12,7 @@ from sag_core.explain.methods import fitting_methods, stored_sources
 from sag_core.explain.quotations import quoted_words
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.metrics.agreement import qwk_estimate
-from sag_core.metrics.estimate import Estimate, bootstrap
+from sag_core.metrics.estimate import Estimate, resampled_means
 from sag_core.metrics.overlap import Overlap
 from sag_core.training.justification import justification_cases, select_justification
 
@@ -126,7 +126,7 @@ def _pooled(overlaps: list[Overlap], if_empty: str) -> list[Estimate]:
     if not any(overlap.marked for overlap in overlaps):
         return [Estimate.undefined(if_empty)] * 3
     counts = np.array([(o.shared, o.selected, o.marked) for o in overlaps], dtype=float)
-    shared, selected, marked = bootstrap(len(counts), lambda drawn: counts[drawn].sum(1)).T
+    shared, selected, marked = resampled_means(*counts.T)
     pooled = Overlap.pooled(overlaps)
     with np.errstate(invalid="ignore"):
         return [

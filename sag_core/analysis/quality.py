@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sag_core.common.grouping import grouped
 from sag_core.errors import SagError
 from sag_core.metrics import scoring
 from sag_core.metrics.agreement import exact_agreement, qwk_along_rows
-from sag_core.metrics.estimate import Estimate, Floats, bootstrap, mean_estimate
+from sag_core.metrics.estimate import Estimate, Floats, mean_estimate, measure_estimate
 from sag_core.store.results.runs import Graded, Run, load_graded
 from sag_core.training.unseen import unseen_questions
 
@@ -53,16 +54,6 @@ class ConfidenceBin:
     right: Estimate
 
 
-def _estimate(measure: Callable[..., Floats], columns: Sequence[Floats], why_not: str) -> Estimate:
-    """Return `measure` with a bootstrap interval, over answers with a value in every column."""
-    known = np.array(columns)[:, np.isfinite(columns).all(0)]
-    if not (count := known.shape[1]) or np.isnan(value := float(measure(*known))):
-        return Estimate.undefined(why_not, count)
-    return Estimate.from_draws(
-        value, bootstrap(count, lambda drawn: measure(*known[:, drawn])), count
-    )
-
-
 def _quality(
     run: Run,
     graded: Sequence[Graded],
@@ -72,27 +63,32 @@ def _quality(
     def column(value: Callable[[Graded], float | None]) -> Floats:
         return np.array([value(one) for one in graded], dtype=float)
 
-    def levels_apart(one: Graded) -> float | None:
+    def within_one_level(one: Graded) -> bool | None:
         scale, score = run.record.questions[one.answer.question_id].scale, given(one)
         if not scale or score is None:
             return None
         low, high = sorted((score, one.answer.score or 0.0))
-        return sum(low < level <= high for level in scale.levels)
+        return sum(low < level <= high for level in scale.levels) <= 1
 
-    true, scores, apart = column(lambda g: g.answer.score), column(given), column(levels_apart)
+    true, scores = column(lambda g: g.answer.score), column(given)
+    is_adjacent = column(within_one_level)
     confidence = column(lambda g: g.prediction.confidence if given is _predicted else None)
     second = column(lambda g: None if given is _second else g.answer.score2)
     same = "there are no scores, or all are the same"
     return Quality(
-        _estimate(qwk_along_rows, [true, scores], same),
+        measure_estimate(qwk_along_rows, [true, scores], same),
         exact_agreement(*known_pairs((g.answer.score, given(g)) for g in graded)),
-        _estimate(lambda levels: (levels <= 1).mean(-1), [apart], "no scores"),
-        _estimate(scoring.macro_f1, [true, scores], "no scores"),
-        _estimate(scoring.weighted_f1, [true, scores], "no scores"),
-        _estimate(scoring.pearson, [true, scores], same),
-        _estimate(lambda a, b: scoring.smd(a, b, spread), [true, scores], same),
-        _estimate(scoring.prmse, [true, second, scores], "PRMSE needs two other raters who agree"),
-        _estimate(scoring.calibration_error, [confidence, (true == scores) * 1.0], "no confidence"),
+        measure_estimate(scoring.share, [is_adjacent], "no scores"),
+        measure_estimate(scoring.macro_f1, [true, scores], "no scores"),
+        measure_estimate(scoring.weighted_f1, [true, scores], "no scores"),
+        measure_estimate(scoring.pearson, [true, scores], same),
+        measure_estimate(partial(scoring.smd, spread=spread), [true, scores], same),
+        measure_estimate(
+            scoring.prmse, [true, second, scores], "PRMSE needs two other raters who agree"
+        ),
+        measure_estimate(
+            scoring.calibration_error, [confidence, (true == scores) * 1.0], "no confidence"
+        ),
     )
 
 

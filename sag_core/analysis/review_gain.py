@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 
 import numpy as np
 
 from sag_core.analysis.held_out import scored_test_answers
 from sag_core.analysis.scores import by_question, has_few_answers
-from sag_core.metrics.agreement import mean_of_kappas
-from sag_core.metrics.estimate import Estimate, Floats, bootstrap
-from sag_core.metrics.scoring import qwk_after_checking
+from sag_core.metrics.agreement import mean_of_kappas, qwk_after_checking
+from sag_core.metrics.estimate import Estimate, Floats, resampled_means
 from sag_core.store.results.runs import Run
 
 _SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
@@ -37,33 +38,44 @@ class Checked:
         }
 
 
-def _check_probabilities(confidence: Floats, share: float) -> Floats:
-    """Return each answer's chance of being checked. Equally sure ones share what is left of it."""
+def _check_probabilities(confidence: Floats) -> Floats:
+    """Return each answer's chance of being checked, with a row for each of `_SHARES`.
+
+    The least certain are checked first, and equally sure ones share what is left.
+    """
     ordered = np.sort(confidence)
     before, through = (np.searchsorted(ordered, confidence, side) for side in ("left", "right"))
-    return np.asarray(((share * len(confidence) - before) / (through - before)).clip(0, 1))
+    checked = np.array(_SHARES)[:, None] * len(confidence)
+    return np.asarray(((checked - before) / (through - before)).clip(0, 1))
 
 
-def _qwk_draws(columns: Floats, seed: int) -> Floats:
-    return bootstrap(columns.shape[1], lambda drawn: qwk_after_checking(*columns[:, drawn]), seed)
-
-
-def _mean_qwk(groups: Sequence[Floats], checked: Sequence[Floats]) -> Estimate:
-    """Return the mean QWK of the groups, with each score corrected at its chance in `checked`.
+def _mean_qwks(groups: Sequence[Floats], checked: Sequence[Floats]) -> list[Estimate]:
+    """Return the groups' mean QWK for each row of `checked`, which has each group's chances.
 
     With nothing checked, this is `mean_qwk`, interval and all.
     """
-    every = [np.array([g[0], g[1], chances]) for g, chances in zip(groups, checked, strict=True)]
-    defined = [columns for columns in every if not np.isnan(qwk_after_checking(*columns))]
-    if not defined:
+    kappas: list[list[Floats]] = [[] for _ in _SHARES]
+    draws: list[list[Floats]] = [[] for _ in _SHARES]
+    counts = [0] * len(_SHARES)
+    seeds = count()
+    for (true, given, _), chances in zip(groups, checked, strict=True):
+        values = qwk_after_checking(true, given, chances)
+        if not len(defined := np.flatnonzero(np.isfinite(values))):
+            continue
+        resampled = partial(resampled_means, seed=next(seeds))
+        drawn = qwk_after_checking(true, given, chances, resampled)
+        for row in defined:
+            kappas[row].append(values[row])
+            draws[row].append(drawn[row])
+            counts[row] += len(true)
+    return list(map(_mean_qwk, kappas, draws, counts))
+
+
+def _mean_qwk(kappas: list[Floats], draws: list[Floats], answers: int) -> Estimate:
+    if not kappas:
         return Estimate.undefined("every score is the same")
-    mean, draws = mean_of_kappas(
-        [qwk_after_checking(*columns) for columns in defined],
-        [_qwk_draws(columns, seed) for seed, columns in enumerate(defined)],
-    )
-    return Estimate.from_draws(
-        mean, draws.clip(-1, 1), sum(question_draws.shape[1] for question_draws in defined)
-    )
+    mean, means = mean_of_kappas(kappas, draws)
+    return Estimate.from_draws(mean, means.clip(-1, 1), answers)
 
 
 def checking_curve(run: Run, question_ids: Collection[str] = ()) -> list[Checked]:
@@ -83,13 +95,20 @@ def checking_curve(run: Run, question_ids: Collection[str] = ()) -> list[Checked
         np.array([(g.answer.score, g.prediction.score, g.prediction.confidence) for g in part]).T
         for part in parts
     ]
-    curve = []
-    for share in _SHARES if graded else ():
-        chances = [_check_probabilities(group[2], share) for group in groups]
-        left_wrong = sum(
-            ((g[0] != g[1]) * (1 - c)).sum() for g, c in zip(groups, chances, strict=True)
+    if not graded:
+        return []
+    chances = [_check_probabilities(confidence) for _, _, confidence in groups]
+    even_chances = [np.array(_SHARES)[:, None]] * len(groups)
+    left_wrong = np.sum(
+        [(1 - c) @ (true != given) for (true, given, _), c in zip(groups, chances, strict=True)], 0
+    )
+    return [
+        Checked(share, least_certain, at_random, float(1 - wrong / len(graded)), measure)
+        for share, least_certain, at_random, wrong in zip(
+            _SHARES,
+            _mean_qwks(groups, chances),
+            _mean_qwks(groups, even_chances),
+            left_wrong,
+            strict=True,
         )
-        at_random = _mean_qwk(groups, [np.full(len(of_question), share) for of_question in chances])
-        exact = float(1 - left_wrong / len(graded))
-        curve.append(Checked(share, _mean_qwk(groups, chances), at_random, exact, measure))
-    return curve
+    ]

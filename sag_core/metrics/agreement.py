@@ -1,27 +1,53 @@
 """Agreement between two sets of scores."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sag_core.metrics.estimate import Estimate, Floats, bootstrap, mean_estimate
+from sag_core.metrics.estimate import (
+    Estimate,
+    Floats,
+    Means,
+    mean_estimate,
+    resampled_means,
+    row_means,
+)
 
 _FISHER_CLIP = 0.999
 
 
-def qwk_along_rows(first: ArrayLike, second: ArrayLike) -> Floats:
+def qwk_along_rows(first: ArrayLike, second: ArrayLike, means: Means = row_means) -> Floats:
     """Return quadratic weighted kappa (Cohen 1968) along the last axis; NaN where undefined.
 
     With weights (a − b)² on the score values, kappa is 2 cov / (var₁ + var₂ + (mean₁ − mean₂)²),
     so a level that nobody used cannot shift it. It is undefined when every score is the same.
     scikit-learn's `cohen_kappa_score` weights by rank instead, and refuses fractional scores.
     """
-    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
-    by_chance = a.var(-1) + b.var(-1) + (a.mean(-1) - b.mean(-1)) ** 2
-    observed = ((a - b) ** 2).mean(-1)
-    kappa = 1 - observed / np.where(by_chance > 1e-18, by_chance, np.nan)
-    return np.asarray(kappa.round(14) + 0.0)
+    return qwk_after_checking(first, second, 0.0, means)
+
+
+def qwk_after_checking(
+    human: ArrayLike, machine: ArrayLike, checked: ArrayLike, means: Means = row_means
+) -> Floats:
+    """Return the QWK once a person has corrected each score with the probability `checked`.
+
+    Means, variances and the squared error are each taken in expectation, so no draw is needed. It
+    is undefined when every score is the same.
+    """
+    origin = np.asarray(human, dtype=float)[..., :1]  # small squares lose less to rounding
+    true, given, kept = human - origin, machine - origin, 1 - np.asarray(checked)
+    mean_true, mean_given, squares, observed = means(
+        true,
+        true + kept * (given - true),
+        2 * true**2 + kept * (given**2 - true**2),
+        kept * (true - given) ** 2,
+    )
+    by_chance = squares - 2 * mean_true * mean_given
+    kappa = 1 - observed / np.where(by_chance > 1e-12 * squares, by_chance, np.nan)
+    return np.asarray(kappa.round(13) + 0.0)
 
 
 def qwk(first: Sequence[float], second: Sequence[float]) -> float | None:
@@ -35,8 +61,7 @@ def qwk(first: Sequence[float], second: Sequence[float]) -> float | None:
 
 def qwk_draws(first: Sequence[float], second: Sequence[float], seed: int = 0) -> Floats:
     """Return QWK of each bootstrap resample of the answers. One seed gives the same resamples."""
-    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
-    return bootstrap(len(a), lambda drawn: qwk_along_rows(a[drawn], b[drawn]), seed)
+    return qwk_along_rows(first, second, partial(resampled_means, seed=seed))
 
 
 def qwk_estimate(
@@ -102,8 +127,5 @@ def confusion(
     true: Sequence[float], predicted: Sequence[float], levels: Sequence[float]
 ) -> list[list[int]]:
     """Return the confusion matrix, with a row a true level and a column a predicted one."""
-    # scikit-learn's confusion_matrix refuses fractional scores.
-    from scipy.stats.contingency import crosstab
-
-    counts: list[list[int]] = crosstab(true, predicted, levels=(levels, levels)).count.tolist()
-    return counts
+    counts = Counter(zip(true, predicted, strict=True))
+    return [[counts[row, column] for column in levels] for row in levels]

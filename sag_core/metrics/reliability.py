@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sag_core.metrics.estimate import Estimate, Floats, bootstrap
+from sag_core.metrics.estimate import Estimate, Floats, resampled_means
 
 Unit = tuple[int, int]
 """One word: (annotators who marked it, annotators who read it)."""
@@ -33,5 +33,6 @@ def krippendorff_alpha(answers: Sequence[Sequence[Unit]]) -> Estimate:
 
     if np.isnan(value := float(alpha(sums.sum(0)))):
         return Estimate.undefined("every word has the same mark", len(sums))
-    draws = bootstrap(len(sums), lambda drawn: alpha(sums[drawn].sum(1)))
+    [means] = resampled_means(sums.T)
+    draws = alpha(means.T * len(sums))
     return Estimate.from_draws(value, draws, len(sums))
