@@ -11,7 +11,8 @@ from sag_core.records import Answer, Finding, Question, Scale
 from sag_core.text.code import is_code
 from sag_core.views.exhibit import ORANGE
 from sag_core.views.markup import criteria_blocks, guide_html, prose_html
-from sag_core.views.rows import ITEM_COLOURS, text_html
+from sag_core.views.rows import text_html
+from sag_core.views.shading import ITEM_COLOURS
 from sag_core.views.tables import Cell, ResultTable
 from sag_core.views.writing_systems import joined_slice, text_attributes
 from sag_core.wording import number, plural

@@ -1,34 +1,27 @@
 """An answer's words, highlighted once for each method and annotator. All text is escaped."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import pairwise
 
 from sag_core.analysis.comparison import Comparison, Row
-from sag_core.explain.explanation import Explanation
 from sag_core.explain.quotations import Origin, Quotation, Rationale
 from sag_core.records import Language, Span
-from sag_core.rubric import cue_rubric
 from sag_core.text import Passage
-from sag_core.views.exhibit import BLUE, GREEN, GREY, ORANGE, PINK, VIOLET, YELLOW
+from sag_core.views.exhibit import BLUE, ORANGE, YELLOW
 from sag_core.views.findings import findings_html
 from sag_core.views.provenance import circular_note
+from sag_core.views.shading import (
+    LOWERS,
+    STRONGEST,
+    item_colours,
+    legend_colours,
+    shades,
+    with_signs,
+)
 from sag_core.views.writing_systems import joined_slice, text_attributes
 
-_KIND_COLOURS = {
-    "grader": VIOLET,
-    "rubric": GREEN,
-    "evidence": PINK,
-    "annotator": YELLOW,
-    "baseline": GREY,
-}
-ITEM_COLOURS = (GREEN, YELLOW, "#33BBCC", "#A6761D", "#99B83C", "#BB5566")
-_BY_ITEM = ("grader", "rubric")
-"""The kinds of row whose words take their item's colour. The others name it in a tip."""
-_STRONGEST = 0.62
-"""The opacity of the strongest highlight, at which text is still easy to read in both themes."""
 _MOST_LINKED_WORDS = 400
 _LONGEST_TAG = 10
 _QUOTED = re.compile('["“«][^"“”«»]*["”»]')
@@ -62,83 +55,32 @@ def _tag(item: str) -> str:
     return f' data-tag="{escape(item[:_LONGEST_TAG])}"'
 
 
-def _item_colours(comparison: Comparison) -> dict[str, str]:
-    """Return a colour for each rubric item.
-
-    Phrases of a reference answer are no items, and so share the cues' one colour.
-    """
-    items = [*comparison.case.question.rubric.items]
-    for row in comparison.rows:
-        items += row.explanation.parts if row.explanation and row.kind == "grader" else ()
-    return {
-        item: ITEM_COLOURS[i % len(ITEM_COLOURS)] for i, item in enumerate(dict.fromkeys(items))
-    }
-
-
-def _item_of(explanation: Explanation, index: int) -> str:
-    """Return the item that gives this word over half of its weight, or "" if none does."""
-    best = max(explanation.parts, key=lambda item: explanation.parts[item][index], default="")
-    half = abs(explanation.weights[index]) / 2
-    return best if best and explanation.parts[best][index] > half else ""
-
-
-def _signed(explanation: Explanation) -> Explanation:
-    """Return the explanation with a minus on words that it takes to be more negative than not."""
-    if not (negative := explanation.by_polarity.get("negative")):
-        return explanation
-    pairs = zip(explanation.weights, negative.weights, strict=True)
-    weights = tuple(-weight if part > weight / 2 else weight for weight, part in pairs)
-    return replace(explanation, weights=weights, signed=True)
-
-
-def _words_html(
-    comparison: Comparison, row: Row, explanation: Explanation, items: Mapping[str, str], heat: bool
-) -> str:
+def _words_html(comparison: Comparison, row: Row, heat: bool) -> str:
     """Return the answer's text with each word coloured by its weight in one row."""
-    passage = comparison.case.passage
-    # Attention often piles up on a full stop, which would wash out every word.
-    weights = [
-        abs(w)
-        for w, word in zip(explanation.weights, passage.words, strict=True)
-        if not word.is_punctuation
-    ]
-    strongest = 1.0 if row.kind == "rubric" else max(weights, default=0.0) or 1.0
-    own_items = [_item_of(explanation, index) for index in range(len(passage.words))]
-    parts, position = [], 0
-    for index, (word, weight, item) in enumerate(
-        zip(passage.words, explanation.weights, own_items, strict=True)
-    ):
-        is_selected = index in row.selected
-        strength = min(1.0, abs(weight) / strongest) if heat else float(is_selected)
-        if row.kind in _BY_ITEM and item in items:
-            colour = items[item]
-        elif explanation.signed:
-            colour = ORANGE if weight < 0 else BLUE
-        else:
-            colour = _KIND_COLOURS[row.kind]
-        classes = ["sag-word", f"w{index}"]
-        if explanation.signed and weight < 0 and strength > 0.25:
-            classes.append("lowers")
+    passage, items = comparison.case.passage, item_colours(comparison)
+    is_signed = row.explanation and with_signs(row.explanation).signed
+    parts, position, last_item = [], 0, ""
+    for index, shade in enumerate(shades(comparison, row, heat=heat)):
+        word = passage.words[index]
+        classes = f"sag-word w{index}{' lowers' * shade.lowers_score}{' marked' * shade.is_marked}"
         if row.kind == "annotator":
-            notes = ["marked" if weight else "not marked", item]
+            notes = ["marked" if shade.weight else "not marked", shade.item]
+        elif row.rationale:
+            notes = ["quoted" if shade.weight else "not quoted"]
         else:
-            figure = f"{weight:+.3f}" if explanation.signed else f"{weight:.3f}"
-            notes = [figure, item, "selected" if is_selected else ""]
-            if row.rationale:
-                notes = ["quoted" if weight else "not quoted"]
-            if index in comparison.marked:
-                classes.append("marked")
+            figure = f"{shade.weight:+.3f}" if is_signed else f"{shade.weight:.3f}"
+            notes = [figure, shade.item, "selected" if index in row.selected else ""]
         tip = " · ".join(filter(None, notes))
         style = tag = ""
-        if strength:
-            style = f' style="background-color:{_tint(colour, strength * _STRONGEST)}"'
-            if row.kind == "rubric" and item in items and own_items[index - 1 : index] != [item]:
-                tag = _tag(item)
+        if shade.opacity:
+            style = f' style="background-color:{_tint(shade.colour, shade.opacity)}"'
+            if row.kind == "rubric" and shade.item in items and shade.item != last_item:
+                tag = _tag(shade.item)
         parts.append(
-            f'{text_html(passage.text[position : word.start])}<span class="{" ".join(classes)}"'
+            f'{text_html(passage.text[position : word.start])}<span class="{classes}"'
             f'{style}{tag} data-tip="{text_html(tip)}">{text_html(word.text)}</span>'
         )
-        position = word.end
+        position, last_item = word.end, shade.item
     return "".join(parts) or '<span class="sag-quiet">A blank answer.</span>'
 
 
@@ -216,7 +158,6 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
     `heat` shades every word by its weight; otherwise only the selected words are coloured. `scored`
     adds the columns of Jaccard and F1.
     """
-    items = _item_colours(comparison)
     passage = comparison.case.passage
     head = (
         '<div class="sag-row sag-head"><div></div><div></div><div>Jaccard</div><div>F1</div></div>'
@@ -224,8 +165,8 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
     lines = [head] if scored else []
     for row in comparison.rows:
         words, warning = f'<div class="sag-text sag-quiet">{escape(row.absent)}</div>', ""
-        if explanation := row.explanation and _signed(row.explanation):
-            words = _passage_html(passage, _words_html(comparison, row, explanation, items, heat))
+        if explanation := row.explanation:
+            words = _passage_html(passage, _words_html(comparison, row, heat))
             if explanation.warning:
                 warning = f'<div class="sag-warning">⚠ {escape(explanation.warning)}</div>'
         rationale = _rationale_html(row.rationale, passage.language) if row.rationale else ""
@@ -247,10 +188,7 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
     ]
     linked = ",".join([*selectors, *_quotation_selectors(comparison)])
     style = f"<style>{linked}{{outline:1.5px solid currentColor}}</style>" if linked else ""
-    return (
-        f'<div class="sag-rows">{"".join(lines)}</div>'
-        f"{_legend_html(comparison, items, heat)}{style}"
-    )
+    return f'<div class="sag-rows">{"".join(lines)}</div>{_legend_html(comparison, heat)}{style}'
 
 
 def describe_figures(comparison: Comparison) -> str:
@@ -270,29 +208,11 @@ def _completeness_note(row: Row) -> str:
     return f"explains {change:+z.2f}, error {abs(detail['completeness_error']):.3f}"
 
 
-def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -> str:
-    keys: dict[str, str] = {}
-    names = {
-        "grader": "attended",
-        "rubric": "cue",
-        "evidence": "likely to be marked",
-        "annotator": "marked",
-        "baseline": "baseline",
+def _legend_html(comparison: Comparison, heat: bool) -> str:
+    keys = {
+        meaning: _swatch(colour, "lowers" if meaning == LOWERS else "")
+        for meaning, colour in legend_colours(comparison).items()
     }
-    for row in comparison.rows:
-        if not (explanation := row.explanation and _signed(row.explanation)):
-            continue
-        if explanation.signed:
-            keys["raises the score"] = _swatch(BLUE)
-            keys["lowers it"] = _swatch(ORANGE, "lowers")
-        elif row.kind in _BY_ITEM and (
-            shown := [item for item in explanation.parts if item in items]
-        ):
-            keys |= {item: _swatch(items[item]) for item in shown}
-        elif any(explanation.weights) and (
-            row.kind != "rubric" or cue_rubric(comparison.case.question)
-        ):
-            keys["quoted" if row.rationale else names[row.kind]] = _swatch(_KIND_COLOURS[row.kind])
     if comparison.marked:
         keys[f"in {comparison.gold_title}"] = '<u class="sag-word marked">word</u>'
     entries = "".join(f"<span>{swatch}{escape(name)}</span>" for name, swatch in keys.items())
@@ -302,7 +222,7 @@ def _legend_html(comparison: Comparison, items: Mapping[str, str], heat: bool) -
 
 
 def _swatch(colour: str, more: str = "") -> str:
-    return f'<i class="{more}" style="background-color:{_tint(colour, _STRONGEST)}"></i>'
+    return f'<i class="{more}" style="background-color:{_tint(colour, STRONGEST)}"></i>'
 
 
 def spans_html(passage: Passage, spans: Sequence[Span]) -> str:
@@ -319,7 +239,7 @@ def spans_html(passage: Passage, spans: Sequence[Span]) -> str:
             classes = "sag-word lowers" if span.polarity == "negative" else "sag-word"
             text = (
                 f'<span class="{classes}"{tag} '
-                f'style="background-color:{_tint(colour, _STRONGEST * 0.8)}">{text}</span>'
+                f'style="background-color:{_tint(colour, STRONGEST * 0.8)}">{text}</span>'
             )
         parts.append(text)
     return _passage_html(passage, "".join(parts), "sag-text sag-spans")
@@ -341,14 +261,14 @@ def overlap_html(titles: Sequence[str], overlaps: Sequence[Sequence[float | None
     def cell(value: float | None, is_itself: bool) -> str:
         if is_itself or value is None:
             return f'<td class="sag-quiet">{"" if is_itself else "–"}</td>'
-        return f'<td style="background:{_tint(BLUE, value * _STRONGEST)}">{value:.2f}</td>'
+        return f'<td style="background:{_tint(BLUE, value * STRONGEST)}">{value:.2f}</td>'
 
     head = "".join(f"<th>{escape(title)}</th>" for title in titles)
     body = "".join(
         f"<tr><th>{escape(title)}</th>{''.join(cell(v, i == j) for j, v in enumerate(row))}</tr>"
         for i, (title, row) in enumerate(zip(titles, overlaps, strict=True))
     )
-    ramp = f"linear-gradient(90deg,{_tint(BLUE, 0)},{_tint(BLUE, _STRONGEST)})"
+    ramp = f"linear-gradient(90deg,{_tint(BLUE, 0)},{_tint(BLUE, STRONGEST)})"
     return (
         f'<div class="sag-matrix"><table><tr><td></td>{head}</tr>{body}</table></div>'
         f'<div class="sag-legend"><span>Jaccard 0<i class="ramp" style="background:{ramp}">'

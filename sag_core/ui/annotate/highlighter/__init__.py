@@ -12,7 +12,7 @@ from sag_core.records import Polarity, Span
 from sag_core.studies.page_text import PageText
 from sag_core.text import Passage
 from sag_core.views.exhibit import BLUE, ORANGE, YELLOW
-from sag_core.views.rows import ITEM_COLOURS
+from sag_core.views.shading import ITEM_COLOURS
 from sag_core.views.writing_systems import direction_of, language_tag
 
 
