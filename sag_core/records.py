@@ -20,6 +20,8 @@ AnswerKey = tuple[str, str]
 """(question_id, answer_id)"""
 
 DEFAULT_QUESTION_ID = "q1"
+RATER_PREFIX = "rater:"
+"""What starts the name of a column of one rater's scores."""
 
 _FURTHER_REFERENCE = re.compile(r"reference(\d{1,6})")
 CRITERIA_COLUMN = re.compile(r"criteria(?:\s*[:：]\s*(?P<level>.+))?", re.IGNORECASE)
@@ -232,7 +234,8 @@ class Tick:
 class Answer:
     """One student's answer, with the scores that people gave it.
 
-    `score2` is a second rater's, and `extra` holds a file's other columns.
+    `score` is the target of graders and figures, `score2` is a second rater's, and `extra` holds a
+    file's other columns.
     """
 
     question_id: str
@@ -251,10 +254,26 @@ class Answer:
     """The data set's revision when the score was last changed on the Grade page."""
     ticks: tuple[Tick, ...] = field(default=(), repr=False)
     """The ideas as ticked on the Grade page. They set `item_scores` once there is a `score`."""
+    rater_scores: Mapping[str, float] = field(default_factory=dict, hash=False, repr=False)
+    """The score of each rater that has a column `rater:NAME`, by that name."""
+    score_is_median: bool = field(default=False, repr=False)
+    """Whether no file gave `score`, which therefore follows the median of `rater_scores`."""
 
     @property
     def key(self) -> AnswerKey:
         return (self.question_id, self.answer_id)
+
+    @property
+    def given_scores(self) -> dict[str, float]:
+        """Every total score that it has, by its column: `score`, `score2` and `rater:NAME`."""
+        scores = {"score": self.score, "score2": self.score2}
+        scores |= {RATER_PREFIX + name: score for name, score in self.rater_scores.items()}
+        return {column: score for column, score in scores.items() if score is not None}
+
+    @property
+    def true_scores(self) -> tuple[object, ...]:
+        """All that people gave it, in total and by item, for telling whether any has changed."""
+        return self.score, self.score2, self.rater_scores, self.item_scores
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from sag_core.analysis.held_out import load_training_questions
-from sag_core.records import Answer, AnswerKey, Question
+from sag_core.records import AnswerKey, Question
 from sag_core.store.datasets import load_answers, load_questions
 from sag_core.store.results.runs import Run, load_tested, training_keys
 from sag_core.training.data_versions import TRAINING_DATA, answers_hash
@@ -15,7 +15,7 @@ from sag_core.training.data_versions import TRAINING_DATA, answers_hash
 class ScoreEdit:
     """A test answer's total true score when the run was made, and today.
 
-    The two are equal if only the second rater's score or an item's has changed.
+    The two are equal if only a rater's score or an item's has changed.
     """
 
     before: float | None
@@ -73,7 +73,7 @@ def _changes_since(run: Run) -> RunChanges:
         {
             key: ScoreEdit(answer.score, now[key].score)
             for key, answer in before.items()
-            if _true_scores(answer) != _true_scores(now[key])
+            if answer.true_scores != now[key].true_scores
         },
         [
             key
@@ -88,10 +88,6 @@ def _changes_since(run: Run) -> RunChanges:
         ],
         recorded not in (None, answers_hash(now[key] for key in trained_on if key in now)),
     )
-
-
-def _true_scores(answer: Answer) -> tuple[object, ...]:
-    return answer.score, answer.score2, answer.item_scores
 
 
 def _as_read(run: Run, question: Question) -> tuple[object, ...]:

@@ -23,7 +23,7 @@ Source = pd.DataFrame | str | PathLike[str]
 
 _POSITION = "sag position"
 _SCORE_COLUMN = re.compile(
-    r"(predicted|confidence|final_score|final_total|score2?|points|m.._score)($|:| \()"
+    r"(predicted|confidence|final_score|final_total|score2?|points|m.._score)($|:| \()|rater:"
 )
 
 

@@ -19,10 +19,7 @@ def _is_made_by(run: Run, plan: Plan) -> bool:
         return False
     stored = [one.answer for one in load_tested(run)]
     planned = [answer for model in plan.models for answer in model.test]
-    tested, to_test = (
-        {a.key: (a.text, a.score, a.score2, a.item_scores) for a in side}
-        for side in (stored, planned)
-    )
+    tested, to_test = ({a.key: (a.text, a.true_scores) for a in side} for side in (stored, planned))
     return (
         data_versions(plan).items() <= record.versions.items()
         and load_trained_on(run) == plan.trained_on

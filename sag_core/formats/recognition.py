@@ -1,6 +1,5 @@
 """Recognise a sheet by its columns, and hand it to its reader."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Literal
@@ -9,7 +8,13 @@ from sag_core.common import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Bundle, Upload
 from sag_core.formats.files.sheet_parsing import ColumnNamer, read_sheets
-from sag_core.formats.files.sheets import LAYOUT_PREFIX, Sheet, column_names, header_key
+from sag_core.formats.files.sheets import (
+    LAYOUT_PREFIX,
+    Sheet,
+    column_names,
+    header_key,
+    prefixed_column,
+)
 from sag_core.formats.layouts import (
     asap,
     canvas,
@@ -66,7 +71,7 @@ def _in_our_columns(sheet: Sheet, options: ReadOptions) -> Sheet:
 def column_namer(options: ReadOptions) -> ColumnNamer:
     """Return a function that gives our name for a header. Raises SagError for a bad mapping."""
     for ours in options.columns:
-        if ours not in _COLUMNS and not ours.startswith(answers.ITEM_PREFIX):
+        if ours not in _COLUMNS and not ours.startswith(answers.PREFIXES):
             raise SagError(f"“{ours}” is not a column. They are: {', '.join(_COLUMNS)}.")
     names = column_names(_COLUMNS, options.columns)
     chosen = {*map(header_key, (*options.answer_columns, *options.score_columns))} - {""}
@@ -75,9 +80,8 @@ def column_namer(options: ReadOptions) -> ColumnNamer:
     def name(cell: str) -> str | None:
         if (key := header_key(cell)) in names:
             return names[key]
-        prefix, _, item = cell.replace("：", ":", 1).partition(":")
-        if header_key(prefix) == "score" and item.strip():
-            return answers.ITEM_PREFIX + unicodedata.normalize("NFC", item.strip())
+        if prefixed := prefixed_column(cell, answers.PREFIXES):
+            return prefixed
         is_layout_header = any(layout.is_header_cell(cell) for layout in _LAYOUTS)
         if is_layout_header or key in chosen or is_name_header(cell):
             return LAYOUT_PREFIX + key

@@ -10,7 +10,7 @@ from sag_core.formats.tables import answers, questions, rubric
 from sag_core.formats.tools import spreadsheet
 
 _COLUMNS_READ: dict[str | None, Sequence[str]] = {
-    "answers": (*answers.COLUMNS, answers.ITEM_PREFIX),
+    "answers": (*answers.COLUMNS, *answers.PREFIXES),
     "questions": questions.COLUMNS,
     "rubric": rubric.COLUMNS,
     "annotations": spreadsheet.COLUMNS,

@@ -204,6 +204,8 @@ def answer_from(row: sa.Row[Any]) -> Answer:
         row.is_reviewed,
         row.score_revision,
         tuple(from_json(Tick, tick) for tick in row.ticks),
+        row.rater_scores,
+        row.score_is_median,
     )
 
 

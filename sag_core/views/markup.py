@@ -139,7 +139,7 @@ def tiles_in_run(explainer: Explainer, case: Case) -> list[Tile]:
             else ("Today's true score", edit.now)
         )
         is_total = edit.before != edit.now
-        note = "changed since the run" if is_total else "a second or an item's score changed"
+        note = "changed since the run" if is_total else "a rater's or an item's score changed"
         others.insert(0, (label, number(score) or "ungraded", note))
     return [true_score, *others]
 
@@ -148,6 +148,8 @@ def score_tiles(case: Case) -> list[Tile]:
     """Return tiles of an answer's true and predicted scores, in total and by item."""
     answer, scale = case.answer, case.question.scale
     second = "" if answer.score2 is None else f", second rater {number(answer.score2)}"
+    if answer.rater_scores:
+        second = f"; raters gave {', '.join(map(number, answer.rater_scores.values()))}"
     note = f"scale {scale}{second}" if scale else ""
     tiles = [("True score", number(answer.score) or "ungraded", note)]
     prediction = case.graded.prediction if case.graded else None

@@ -1,6 +1,7 @@
 """A sheet: rows of text under a header, with the checks that every table needs."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -165,6 +166,14 @@ def is_summary_label(cell: str) -> bool:
 def header_key(cell: str) -> str:
     """Return a header as it is compared, so that `Question ID` and `question-id` are the same."""
     return re.sub(r"[\s_\-\ufeff]", "", fold(cell))
+
+
+def prefixed_column(cell: str, prefixes: Collection[str]) -> str | None:
+    """Return our name for a header such as `Rater: Ann`, if it has one of the prefixes."""
+    start, _, name = cell.replace("：", ":", 1).partition(":")
+    if (prefix := f"{header_key(start)}:") in prefixes and name.strip():
+        return prefix + unicodedata.normalize("NFC", name.strip())
+    return None
 
 
 def column_names(ours: Collection[str], mapping: Mapping[str, str]) -> dict[str, str]:

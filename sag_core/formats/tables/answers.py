@@ -12,11 +12,13 @@ from sag_core.formats.people import rounded_ids
 from sag_core.formats.people.made_ids import IdMaker, short_hash
 from sag_core.formats.people.personal import doubt_about_ids, withhold_personal
 from sag_core.formats.tables.scores import ScoreReader
-from sag_core.records import DEFAULT_QUESTION_ID, Answer, Split
+from sag_core.records import DEFAULT_QUESTION_ID, RATER_PREFIX, Answer, Split
 from sag_core.wording import number
 
 COLUMNS = ("question_id", "answer_id", "text", "score", "score2", "split", "word_ends")
 ITEM_PREFIX = "score:"
+PREFIXES = (ITEM_PREFIX, RATER_PREFIX)
+"""What starts the name of an analytic item's column, and of a rater's."""
 SPLITS: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["dev", "val", "valid", "validation"], "dev"),
@@ -25,7 +27,7 @@ SPLITS: dict[str, Split] = {
 
 
 def _is_answers_column(name: str) -> bool:
-    return name in COLUMNS or name.startswith(ITEM_PREFIX)
+    return name in COLUMNS or name.startswith(PREFIXES)
 
 
 def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
@@ -64,6 +66,7 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
                 score2=scores.read(row["score2"], "score2", name, row.where),
                 split=None if options.ignore_scores else _split(row) or sheet.split,
                 item_scores={} if options.ignore_scores else _item_scores(row, scores),
+                rater_scores=_rater_scores(row, scores, name),
                 word_ends=read_word_ends(row),
                 extra={title: cell for title, cell in row.extra.items() if title not in hidden},
             )
@@ -92,6 +95,15 @@ def _item_scores(row: Row, scores: ScoreReader) -> dict[str, float]:
     }
 
 
+def _rater_scores(row: Row, scores: ScoreReader, question_id: str) -> dict[str, float]:
+    return {
+        column.removeprefix(RATER_PREFIX): score
+        for column in row.cells
+        if column.startswith(RATER_PREFIX)
+        and (score := scores.read(row[column], column, question_id, row.where)) is not None
+    }
+
+
 def read_word_ends(row: Row) -> tuple[int, ...]:
     """Return the word boundaries that the row brings, as offsets; empty if it brings none."""
     cell, text = row["word_ends"], row["text"]
@@ -115,6 +127,7 @@ def answers_table(answers: Sequence[Answer]) -> Table:
                 "score2": number(answer.score2),
                 "split": answer.split or "",
                 **{ITEM_PREFIX + item: number(score) for item, score in answer.item_scores.items()},
+                **{RATER_PREFIX + name: number(s) for name, s in answer.rater_scores.items()},
                 **({"word_ends": " ".join(map(str, answer.word_ends))} if answer.word_ends else {}),
                 **answer.extra,
             }

@@ -160,7 +160,9 @@ def _answer_change(old: Answer | None, new: Answer) -> str:
         len(new.item_scores) < len(old.item_scores)
     ):
         return "Cleared a second or item score of"
-    if (old.score, old.score2, old.item_scores) != (new.score, new.score2, new.item_scores):
+    if len(new.rater_scores) < len(old.rater_scores):
+        return "Cleared a rater's score of"
+    if old.true_scores != new.true_scores:
         return "Updated the scores of"
     if old.split and not new.split:
         return "Dropped the drawn split of"

@@ -114,6 +114,8 @@ answers = _table(
     _flag("is_reviewed"),
     _counter("score_revision"),
     sa.Column("ticks", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("rater_scores", sa.JSON, nullable=False, server_default="{}"),
+    _flag("score_is_median"),
     sa.UniqueConstraint("question_pk", "answer_id"),
 )
 annotations = _table(
@@ -177,6 +179,7 @@ predictions = _table(
     _required("item_scores", sa.JSON),
     _required("prediction", sa.JSON),
     sa.Column("majority", sa.Float),
+    sa.Column("rater_scores", sa.JSON, nullable=False, server_default="{}"),
     sa.UniqueConstraint("run_pk", "answer_pk"),
 )
 word_weights = _table(

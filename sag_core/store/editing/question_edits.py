@@ -96,7 +96,7 @@ def _typed_texts(question: Question) -> set[str]:
 def _with_scale(stored: Contents, question: Question, top: float, step: float) -> Question:
     """Return the question with a stated scale, on which the scores that were given stay."""
     answers = [a for a in stored.answers.values() if a.question_id == question.question_id]
-    given = {s for a in answers for s in (a.score, a.score2) if s is not None and s <= top}
+    given = {s for a in answers for s in a.given_scores.values() if s <= top}
     levels = tuple(sorted({*levels_up_to(top, step), *given}))
     return replace(question, min_score=levels[0], max_score=top, levels=levels)
 

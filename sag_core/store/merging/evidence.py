@@ -69,7 +69,7 @@ def weigh(
 
 
 def _changes_scores(new: Answer, old: Answer) -> bool:
-    return new.score not in (None, old.score) or new.score2 not in (None, old.score2)
+    return not new.given_scores.items() <= old.given_scores.items()
 
 
 def _is_same_person(row: FileAnswer, answer: Answer, seats_agree: bool, are_most: bool) -> bool:

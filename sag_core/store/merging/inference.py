@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from sag_core.common import limits
 from sag_core.common.sampling import stratified_order
@@ -21,13 +22,15 @@ def infer_question(question: Question, answers: Sequence[Answer]) -> tuple[Quest
     limits.check(len(question.question_id), limits.ID_LENGTH, "its id has {} characters")
     limits.check(len(question.rubric.rows), limits.KEYPHRASES, "it has {} keyphrases")
     answers = _with_items_spelt_alike(question, answers)
+    scale = _scale(question, answers)
+    answers = [_with_median(answer, scale) for answer in answers] if scale else answers
     graded = [answer for answer in answers if answer.score is not None]
     is_drawn = question.split_is_drawn or (
         len(graded) >= SPLIT_FROM and not any(answer.split for answer in answers)
     )
     inferred = replace(
         question,
-        scale=_scale(question, answers),
+        scale=scale,
         language=question.stated_language or detected_language(question, answers),
         split_is_drawn=is_drawn,
     )
@@ -62,6 +65,23 @@ def _with_items_spelt_alike(question: Question, answers: Sequence[Answer]) -> li
     ]
 
 
+def _with_median(answer: Answer, scale: Scale) -> Answer:
+    """Return the answer with its raters' median as its score, unless it has been given one.
+
+    A median between two levels becomes the lower one, since a grader can give only levels.
+    """
+    follows_raters = answer.score_is_median and not answer.is_reviewed
+    if not (follows_raters or (answer.score is None and answer.rater_scores)):
+        return answer
+    if not answer.rater_scores:
+        return replace(answer, score=None, score_is_median=False)
+    middle = round(median(answer.rater_scores.values()), 9)
+    score = max(
+        (level for level in scale.levels if round(level, 9) <= middle), default=scale.lowest
+    )
+    return replace(answer, score=score, score_is_median=True, is_reviewed=False)
+
+
 def _draw_split(answers: Sequence[Answer], already: int) -> list[Answer]:
     """Return the answers split 8:1:1 into train, dev and test.
 
@@ -82,7 +102,7 @@ def _scale(question: Question, answers: Sequence[Answer]) -> Scale | None:
         limits.check(len(question.levels), MOST_LEVELS, "it has {} levels")
         return Scale(question.levels)
     lowest, highest = question.min_score, question.max_score
-    scores = {score for a in answers for score in (a.score, a.score2) if score is not None}
+    scores = {score for answer in answers for score in answer.given_scores.values()}
     if highest is not None:
         return _integers(0.0 if lowest is None else lowest, highest)
     scores.update(score for score, _ in question.level_criteria)

@@ -176,7 +176,7 @@ class _Merger:
         corrected, reviewed = set(), set()
         for key, old in before.answers.items():
             new = self.after.answers[key]
-            if old.score not in (None, new.score) or old.score2 not in (None, new.score2):
+            if not old.given_scores.items() <= new.given_scores.items():
                 corrected.add(old.question_id)
             if old.is_reviewed:
                 reviewed.add(old.question_id)
@@ -238,9 +238,7 @@ class _Merger:
     def imply_questions(self) -> None:
         scores: dict[str, set[float]] = defaultdict(set)
         for answer in self.after.answers.values() if self.bundle.implied_questions else ():
-            scores[answer.question_id] |= {
-                s for s in (answer.score, answer.score2) if s is not None
-            }
+            scores[answer.question_id].update(answer.given_scores.values())
         for entry in self.bundle.implied_questions:
             name = entry.record.question_id
             known = self.question(name, entry.where)
@@ -275,8 +273,9 @@ class _Merger:
                 self.check_score(question, score, where, "points_to_score gives")
             for answer in answers[question_id]:
                 row = self.answer_rows.get(answer.key, f"{where}: stored answer {answer.answer_id}")
-                self.check_score(question, answer.score, row, "score is", always=True)
-                self.check_score(question, answer.score2, row, "score2 is", always=True)
+                for column, score in answer.given_scores.items():
+                    self.check_score(question, score, row, f"{column} is", always=True)
+        self.note_medians()
         touched = {name: answers[name] for name in self.question_rows}
         final = with_final_languages(stored, self.after.questions, touched)
         self.after.questions.update(final)
@@ -284,6 +283,14 @@ class _Merger:
         if unanswered := [name for name in self.question_rows if not answers[name]]:
             count = plural(len(unanswered), "question")
             self.notes.append(f"No answers yet for {count}: {', '.join(unanswered[:8])}.")
+
+    def note_medians(self) -> None:
+        imported = (self.after.answers.get(key) for key in self.answer_rows)
+        if count := sum(bool(a and a.score_is_median and not a.is_reviewed) for a in imported):
+            self.notes.append(
+                f"With no score of their own, {plural(count, 'answer')} got the raters' median. "
+                "Where that lies between two levels, it is the lower one."
+            )
 
     def check_score(
         self, question: Question, score: float | None, where: str, what: str, always: bool = False

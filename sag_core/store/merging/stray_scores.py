@@ -53,10 +53,10 @@ def doubts_about_scores(
     counts: dict[str, Counter[float]] = defaultdict(Counter)
     imported: dict[tuple[str, float], list[str]] = defaultdict(list)
     for answer in answers:
-        counts[answer.question_id].update(scores := _scores(answer))
+        counts[answer.question_id].update(scores := answer.given_scores.values())
         for score in scores if answer.key in places else ():
             imported[answer.question_id, score].append(places[answer.key])
-    settled = {(a.question_id, score) for a in stored.values() for score in _scores(a)}
+    settled = {(a.question_id, s) for a in stored.values() for s in a.given_scores.values()}
     strays = {
         (name, score)
         for name, counted in counts.items()
@@ -71,10 +71,6 @@ def doubts_about_scores(
             others = [other for other in counts[name] if (name, other) not in strays]
             doubts[score] = _doubt(name, score, imported[name, score], others, is_always_stray)
     return list(doubts.values())
-
-
-def _scores(answer: Answer) -> list[float]:
-    return [score for score in (answer.score, answer.score2) if score is not None]
 
 
 def _doubt(

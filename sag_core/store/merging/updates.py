@@ -7,7 +7,7 @@ from sag_core.formats import Entry
 from sag_core.formats.bundle import EXPORTED_SCORE, placeholder_column
 from sag_core.formats.tables.answers import ITEM_PREFIX
 from sag_core.formats.tables.questions import COLUMNS as QUESTION_COLUMNS
-from sag_core.records import Annotation, Answer, Question
+from sag_core.records import RATER_PREFIX, Annotation, Answer, Question
 from sag_core.rubric.syntax import escape
 
 _QUESTION_FIELDS = {name: name for name in (*QUESTION_COLUMNS, "matcher", "threshold")} | {
@@ -29,27 +29,37 @@ def takes_score(old: Answer, entry: Entry[Answer], clear: bool = False) -> bool:
 
 
 def updated_answer(old: Answer, entry: Entry[Answer], clear: bool) -> Answer:
+    """Return the stored answer with the row's values. With `clear`, empty cells count too."""
     new = entry.record
     cleared = entry.given if clear else frozenset()
     if placeholder_column(old.score2) in entry.given:
         cleared |= entry.given & {"score2"}
-    items = {
-        item: score
-        for item, score in old.item_scores.items()
-        if ITEM_PREFIX + item not in cleared
-        and not {ITEM_PREFIX + item, placeholder_column(score)} <= entry.given
-    }
-    score = new.score if takes_score(old, entry, clear) else old.score
-    items |= new.item_scores
+
+    def kept(scores: Mapping[str, float], prefix: str) -> dict[str, float]:
+        return {
+            name: score
+            for name, score in scores.items()
+            if prefix + name not in cleared
+            and not {prefix + name, placeholder_column(score)} <= entry.given
+        }
+
+    is_taken = takes_score(old, entry, clear)
+    score = new.score if is_taken else old.score
+    items = kept(old.item_scores, ITEM_PREFIX) | dict(new.item_scores)
+    # Releases stored a rater's column as one of the user's own.
+    raters = {column for column in entry.given if column.startswith(RATER_PREFIX)}
+    extra = {title: cell for title, cell in old.extra.items() if title not in raters}
     return replace(
         old,
         score=score,
         is_reviewed=old.is_reviewed and score == old.score,
+        score_is_median=old.score_is_median and not is_taken,
         score2=old.score2 if new.score2 is None and "score2" not in cleared else new.score2,
         split=new.split or old.split,
         item_scores=items,
+        rater_scores=kept(old.rater_scores, RATER_PREFIX) | dict(new.rater_scores),
         ticks=old.ticks if (score, items) == (old.score, old.item_scores) else (),
-        extra=_updated_columns(old.extra, new.extra, clear),
+        extra=_updated_columns(extra, new.extra, clear),
     )
 
 

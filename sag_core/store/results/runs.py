@@ -207,6 +207,7 @@ def _prediction_row(graded: Graded | Unscored, run_pk: int, answer_pk: int) -> d
         "score": graded.answer.score,
         "score2": graded.answer.score2,
         "item_scores": graded.answer.item_scores,
+        "rater_scores": graded.answer.rater_scores,
         "prediction": to_json(graded.prediction),
         "majority": graded.majority if isinstance(graded, Graded) else None,
     }
@@ -316,7 +317,11 @@ def _tested(row: sa.Row[Any], with_current_scores: bool) -> Graded | Unscored:
     answer = answer_from(row)
     if not with_current_scores:
         answer = replace(
-            answer, score=row.then_score, score2=row.then_score2, item_scores=row.then_item_scores
+            answer,
+            score=row.then_score,
+            score2=row.then_score2,
+            item_scores=row.then_item_scores,
+            rater_scores=row.then_rater_scores,
         )
     if "score" not in row.then_prediction:
         return Unscored(answer, from_json(NoScore, row.then_prediction), row.then_model)

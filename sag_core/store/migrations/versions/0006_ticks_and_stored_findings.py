@@ -1,4 +1,4 @@
-"""Ticks, hashes of names and a count of deletions; and today's form for what releases stored."""
+"""Ticks, raters, hashes of names, a count of deletions; and today's form for what was stored."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -25,6 +25,14 @@ def upgrade() -> None:
     )
     for table, column in (("imports", "name_hashes"), ("answers", "ticks")):
         op.add_column(table, sa.Column(column, sa.JSON(), nullable=False, server_default="[]"))
+    for table in ("answers", "predictions"):
+        op.add_column(
+            table, sa.Column("rater_scores", sa.JSON(), nullable=False, server_default="{}")
+        )
+    op.add_column(
+        "answers",
+        sa.Column("score_is_median", sa.Boolean(), nullable=False, server_default=sa.false()),
+    )
     upgrade_rows(op.get_bind())
 
 
