@@ -1,6 +1,7 @@
 """The three ways in which `Dataset.attach` makes a run."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import PurePath
 from typing import Any
 
@@ -11,13 +12,19 @@ from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.reuse import equal_run
 from sag_core.errors import SagError
 from sag_core.formats import ReadOptions
+from sag_core.formats.files.sheets import header_key
 from sag_core.formats.tables.predictions import read_predictions
 from sag_core.graders.external.function import LIVE_FUNCTIONS, Function, FunctionGrader
+from sag_core.graders.external.output_runs import rows_where
+from sag_core.progress import SILENT
 from sag_core.store.datasets import Dataset
-from sag_core.store.results.runs import Run, Unscored, check_run_name, unused_run_name
+from sag_core.store.results.runs import Run, Unscored, check_run_name, list_runs, unused_run_name
 from sag_core.training import attaching, pipeline
-from sag_core.training.plan import Plan, plan_training
+from sag_core.training.attaching import Attachment
+from sag_core.training.plan import plan_training
 from sag_core.training.recipe_options import make_settings
+from sag_core.views.provenance import about_runs
+from sag_core.wording import first_few
 
 _LISTED = 10
 
@@ -28,32 +35,50 @@ def attach_model(
     """Copy a Hugging Face model into a run, and score the test answers with it."""
     texts = {option: _option_text(value) for option, value in options.items()}
     plan = plan_training(dataset, make_settings(attaching.MODEL, question_ids, **texts))
-    if run := _stored_already(plan, name):
+    if run := equal_run(plan, name):
+        print_notes(_used_again([run.name]))
         return run
-    name = _new_name(dataset, name, "model")
+    name = unused_run_name(dataset, "model") if name is None else name
+    name = check_run_name(dataset.workspace, name)
     with progress_bar() as progress:
         run = pipeline.train(plan, name, progress)
     print_notes(*run.record.notes)
     return run
 
 
+def refuse_model_options(options: Mapping[str, Any]) -> None:
+    """Raise SagError if any of the options, which only a model takes, has been given."""
+    if given := [key for key, value in options.items() if value is not None]:
+        raise SagError(f"“{given[0].replace('_', ' ')}” is no setting of outputs or functions.")
+
+
 def attach_predictions(
     dataset: Dataset,
     name: str | None,
     question_ids: Sequence[str],
-    source: Source,
+    source: Source | Sequence[Source],
     columns: Mapping[str, str],
-) -> Run:
-    """Store a table of outputs as a run."""
-    if isinstance(source, pd.DataFrame):
-        source = _with_quotes_as_text(source, columns.get("quotes", "quotes"))
-    sources = {"predictions": source}
+    where: Mapping[str, object],
+) -> list[Run]:
+    """Store tables of outputs as a run for each grader, condition and repeat."""
+    tables = list(source) if isinstance(source, list | tuple) else [source]
+    sources: dict[str, Any] = {
+        f"predictions{f' {number}' if tables[1:] else ''}": (
+            _with_quotes_as_text(table, columns.get("quotes", "quotes"))
+            if isinstance(table, pd.DataFrame)
+            else table
+        )
+        for number, table in enumerate(tables, 1)
+    }
+    # A column that is read under a name of ours can be asked for by its own header too.
+    our_names = {header_key(theirs): ours for ours, theirs in columns.items()}
+    wanted = {our_names.get(header_key(h), h): cell_text(value) for h, value in where.items()}
     with naming_indexes(sources):
         uploads = uploads_of(sources)
-        rows = read_predictions(uploads, ReadOptions(columns))
+        rows = rows_where(read_predictions(uploads, ReadOptions(columns)), wanted)
         files = ", ".join(PurePath(upload.name).name for upload in uploads)
-        attachment = attaching.plan_predictions(dataset, rows, files, question_ids)
-    return _store(attachment, name, "predictions")
+        attachments = attaching.plan_predictions(dataset, rows, files, question_ids)
+    return _store(attachments, name, "predictions")
 
 
 def attach_function(
@@ -65,38 +90,52 @@ def attach_function(
     grader = FunctionGrader(function)
     with progress_bar() as progress:
         attachment = attaching.plan_function(dataset, grader, question_ids, progress)
-    run = _store(attachment, name, "function")
+    [run] = _store([attachment], name, "function")
     LIVE_FUNCTIONS[run.folder] = grader
     return run
 
 
-def _store(attachment: attaching.Attachment, name: str | None, kind: str) -> Run:
-    plan = attachment.plan
-    run = _stored_already(plan, name)
-    run = run or attaching.attach(attachment, _new_name(plan.dataset, name, kind))
-    print_notes(attachment.describe(), *plan.notes)
+def _store(attachments: Sequence[Attachment], name: str | None, kind: str) -> list[Run]:
+    """Return a run for each attachment. One that is stored already is used again."""
+    earlier = list_runs(attachments[0].plan.dataset)
+    runs = [
+        equal_run(one.plan, None if name is None else one.label.run_name(name), earlier)
+        for one in attachments
+    ]
+    if used_again := [run.name for run in runs if run]:
+        print_notes(_used_again(used_again))
+    if new := [one for one, run in zip(attachments, runs, strict=True) if not run]:
+        prefix = attaching.unused_prefix(new, kind) if name is None else name
+        with progress_bar() if new[1:] else nullcontext(SILENT) as progress:
+            made = iter(attaching.attach_all(new, prefix, progress))
+        runs = [run or next(made) for run in runs]
+    stored = list(filter(None, runs))
+    notes = {run.name: one.plan.notes for run, one in zip(stored, attachments, strict=True)}
+    print_notes(attaching.describe_attachments(attachments), *attachments[0].skipped)
+    print_notes(*first_few(about_runs(notes), 2 * _LISTED))
+    _print_gaps(attachments)
+    return stored
+
+
+def _print_gaps(attachments: Sequence[Attachment]) -> None:
+    """Print the first rows that could not be used and, for one run, the answers with no row."""
+    first = attachments[0]
     missing = [
         f"Question {one.answer.question_id} has no row for answer {one.answer.answer_id}."
-        for one in attachment.tested
-        if isinstance(one, Unscored) and one.answer.key not in attachment.outputs.results
+        for one in (() if attachments[1:] else first.tested)
+        if isinstance(one, Unscored) and one.answer.key not in first.outputs.results
     ]
-    for lines in (list(map(str, attachment.outputs.problems)), missing):
+    problems = [str(problem) for one in attachments for problem in one.outputs.problems]
+    for lines in (problems, missing):
         print_notes(*(f"  {line}" for line in lines[:_LISTED]))
         if len(lines) > _LISTED:
             print_notes(f"  … and {len(lines) - _LISTED:,} more, which the run's scores list.")
-    return run
 
 
-def _stored_already(plan: Plan, name: str | None) -> Run | None:
-    if run := equal_run(plan, name):
-        print_notes(f"“{run.name}” is this very grader, so it is used again.")
-    return run
-
-
-def _new_name(dataset: Dataset, name: str | None, kind: str) -> str:
-    return check_run_name(
-        dataset.workspace, unused_run_name(dataset, kind) if name is None else name
-    )
+def _used_again(names: Sequence[str]) -> str:
+    if len(names) == 1:
+        return f"“{names[0]}” is this very grader, so it is used again."
+    return f"{len(names)} runs have these very scores, so they are used again."
 
 
 def _option_text(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """The calls of the data set object that make graders: training, attaching and learning curves."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -103,7 +103,7 @@ class DatasetGraders:
         name: str | None = None,
         *,
         model: str | PathLike[str] | None = None,
-        predictions: Source | None = None,
+        predictions: Source | Sequence[Source] | None = None,
         function: Function | None = None,
         question_id: Names = None,
         columns: dict[str, str] | None = None,
@@ -119,7 +119,8 @@ class DatasetGraders:
             model: A Hugging Face classifier, regressor, CrossEncoder, language model or PEFT
                 adapter, as a folder or a name.
             predictions: A DataFrame or a file with `answer_id` and `predicted`, and optionally
-                `question_id`, `confidence`, `rationale` and `quotes`.
+                `question_id`, `confidence`, `rationale` and `quotes`. If it holds several
+                graders, each gets a run as in `attach_graders`, and the first is returned.
             function: Takes a list of texts and returns a score for each. It can be called, as
                 `occlusion` and `lime` do, for as long as this process lives.
             question_id: Only this question, or these.
@@ -136,20 +137,56 @@ class DatasetGraders:
         question_ids = as_names(question_id) or as_names(options.pop("question", None))
         if columns and predictions is None:
             raise SagError("Columns are mapped only for predictions.")
-        if model is None and (
-            given := [key for key, value in options.items() if value is not None]
-        ):
-            raise SagError(f"“{given[0].replace('_', ' ')}” is no setting of outputs or functions.")
+        if model is None:
+            attaching.refuse_model_options(options)
         stored = self.stored
         if function is not None:
             run = attaching.attach_function(stored, name, question_ids, function)
         elif predictions is not None:
-            run = attaching.attach_predictions(
-                stored, name, question_ids, predictions, columns or {}
+            run, *_ = attaching.attach_predictions(
+                stored, name, question_ids, predictions, columns or {}, {}
             )
         else:
             run = attaching.attach_model(stored, name, question_ids, {"model": model, **options})
         return Run(run)
+
+    def attach_graders(
+        self,
+        name: str | None = None,
+        *,
+        predictions: Source | Sequence[Source],
+        question_id: Names = None,
+        columns: dict[str, str] | None = None,
+        grader_columns: Names = None,
+        where: Mapping[str, object] | None = None,
+    ) -> dict[str, Run]:
+        """Make a run for each grader in tables of outputs, and return the runs by name.
+
+        The columns `grader`, `condition` and `repeat` tell the runs apart, which are named as in
+        `NAME GRADER (CONDITION) #REPEAT`. A table may also have a column of scores `grader:NAME`
+        for each grader, or `repeat:NAME` for each repeat.
+
+        Args:
+            name: What the runs' names start with; by default, the data set's name.
+            predictions: A DataFrame or a file as `attach` takes it, or a list of them.
+            question_id: Only this question, or these.
+            columns: From our column names to those of `predictions`.
+            grader_columns: Where each grader has a column of scores, their headers.
+            where: Only the rows that have these values, by their columns' headers.
+
+        Example:
+            >>> data.attach_graders("llm", predictions=frame, columns={"grader": "judge"})
+        """
+        mapping = {f"grader:{header.strip()}": header for header in as_names(grader_columns)}
+        runs = attaching.attach_predictions(
+            self.stored,
+            name,
+            as_names(question_id),
+            predictions,
+            {**mapping, **(columns or {})},
+            where or {},
+        )
+        return {run.name: Run(run) for run in runs}
 
     def prompt(self, grader: str = "llm", **options: Any) -> str:
         """Return all the text that `train` with these options would send for its first test answer.

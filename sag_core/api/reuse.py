@@ -1,5 +1,7 @@
 """Finding the run that a training plan would only make again."""
 
+from collections.abc import Sequence
+
 from sag_core.store.database.codec import to_json
 from sag_core.store.results.runs import Run, list_runs, load_tested, load_trained_on
 from sag_core.training.data_versions import data_versions
@@ -7,9 +9,13 @@ from sag_core.training.plan import Plan
 from sag_core.training.provenance import provenance
 
 
-def equal_run(plan: Plan, name: str | None) -> Run | None:
-    """Return the newest run with the plan's settings, data and pretrained files, and any `name`."""
-    runs = (run for run in list_runs(plan.dataset) if name is None or run.name == name.strip())
+def equal_run(plan: Plan, name: str | None, among: Sequence[Run] | None = None) -> Run | None:
+    """Return the newest run with the plan's settings, data and pretrained files, and any `name`.
+
+    `among` are the data set's runs, if they have been listed already.
+    """
+    listed = list_runs(plan.dataset) if among is None else among
+    runs = (run for run in listed if name is None or run.name == name.strip())
     return next((run for run in runs if _is_made_by(run, plan)), None)
 
 

@@ -1,11 +1,13 @@
 """The command that makes a run from a grader that was made elsewhere."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import sag_core as sag
+from sag_core.api.messages import print_notes
 from sag_core.cli import common
 from sag_core.cli.train import with_files_read
 from sag_core.errors import SagError
@@ -20,11 +22,12 @@ def attach(
     dataset: common.DatasetName,
     name: Annotated[str | None, typer.Option(help="The run's name; by default, made up.")] = None,
     predictions: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(
             metavar="FILE",
             help="A table with answer_id and predicted, and optionally question_id, confidence, "
-            "rationale and quotes.",
+            "rationale, quotes and seconds. Each value of its columns grader, condition and "
+            "repeat gets a run. Repeatable.",
         ),
     ] = None,
     model: Annotated[
@@ -63,6 +66,18 @@ def attach(
             metavar="OURS=THEIRS", help="Map a table's column, as in predicted=Score. Repeatable."
         ),
     ] = None,
+    grader_column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="HEADER", help="With a column of scores a grader: one of them. Repeatable."
+        ),
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=VALUE", help="Only the table's rows that have this value. Repeatable."
+        ),
+    ] = None,
     reads: Annotated[
         str | None,
         typer.Option(
@@ -84,11 +99,15 @@ def attach(
         int | None, typer.Option(help="The most tokens that a model reads.")
     ] = None,
 ) -> None:
-    """Make a run from your own model, or from a file of a grader's outputs."""
-    if (predictions is None) == (model is None):
+    """Make a run from your own model, or one for each grader in a file of outputs."""
+    from sag_core.api.attaching import refuse_model_options
+
+    if (not predictions) == (model is None):
         raise SagError("Give either --predictions FILE or --model FOLDER_OR_NAME.")
     if show_prompt and (model is None or column):
         raise SagError("--show-prompt is for a language model, which --model names.")
+    if model is not None and (grader_column or where):
+        raise SagError("--grader-column and --where are for a file, which --predictions names.")
     given: dict[str, object] = {
         "model": model,
         "base": base,
@@ -105,7 +124,18 @@ def attach(
         print(data.prompt(_MODEL, question_id=question, **options))
         return
     columns = common.parse_columns(column)
-    run = data.attach(
-        name, predictions=predictions, question_id=question, columns=columns, **options
+    if not predictions:
+        print(data.attach(name, question_id=question, columns=columns, **options).name)
+        return
+    refuse_model_options(options)
+    runs = data.attach_graders(
+        name,
+        predictions=predictions,
+        question_id=question,
+        columns=columns,
+        grader_columns=grader_column,
+        where=common.parse_pairs(where, "--where takes a header, = and a value, as in shots=0."),
     )
-    print(run.name)
+    print(*runs, sep="\n")
+    if len(runs) > 1:
+        print_notes(f"To hold them against each other: sag versus --dataset {shlex.quote(dataset)}")

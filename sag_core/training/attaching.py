@@ -5,12 +5,15 @@ An attached model needs none of this: `plan_training` and `pipeline.train` serve
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import count
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats.tables.predictions import OutputRow
 from sag_core.graders.external.function import LIVE_FUNCTIONS, FunctionGrader
+from sag_core.graders.external.output_runs import RunLabel, divide_rows
 from sag_core.graders.external.outputs import NO_ROW, Outputs, Problem, StoredOutputs, match_rows
 from sag_core.progress import SILENT, Progress
 from sag_core.records import Answer, NoScore, Prediction
@@ -24,8 +27,10 @@ from sag_core.store.results.runs import (
     RunRecord,
     Unscored,
     check_run_name,
+    run_names,
     save_run,
     tested_answer,
+    unused_run_name,
 )
 from sag_core.training.data_versions import data_versions
 from sag_core.training.grading import load_stored_grader
@@ -39,6 +44,9 @@ FUNCTION = "attached-function"
 MODEL = "attached-model"
 PREDICTIONS = "attached-predictions"
 """The names that an attached run has in place of a recipe's."""
+LABEL, REPEAT = "label", "repeat"
+"""The options under which a run keeps the title and the repeat of its `RunLabel`."""
+_NO_SCORE = "No row gives a score to an answer of these questions."
 _ANSWERS_AT_ONCE = 256
 
 
@@ -50,8 +58,12 @@ class Attachment:
     outputs: Outputs
     answers: Sequence[Answer]
     """Every answer to the plan's questions."""
+    label: RunLabel
+    """Which of a file's runs it is."""
+    skipped: Sequence[str] = ()
+    """A sentence on each grader of the same file that gets no run."""
 
-    @property
+    @cached_property
     def tested(self) -> list[Graded | Unscored]:
         """Each test answer with its result."""
         found = ((a, self.outputs.results.get(a.key, NO_ROW)) for a in self.plan.models[0].test)
@@ -81,24 +93,44 @@ class Attachment:
 
 def plan_predictions(
     dataset: Dataset, rows: Sequence[OutputRow], source: str, question_ids: Sequence[str] = ()
-) -> Attachment:
-    """Plan the run of a file's rows, over the questions that have any. `source` names the file."""
+) -> list[Attachment]:
+    """Plan a run for each grader, condition and repeat of a file's rows. `source` names the file.
+
+    Each run is over the questions that it has rows for. One that gives no score at all is left
+    out with a note on the first run, unless that is so of all.
+    """
     known, chosen = load_questions(dataset), chosen_questions(dataset, question_ids)
     wanted = [row for row in rows if row.question_id in chosen or row.question_id not in known]
     answers = load_answers(dataset, list(chosen))
-    outputs = match_rows(wanted, chosen, answers)
-    _require_a_score(outputs, "No row gives a score to an answer of these questions.")
-    with_rows = {question_id for question_id, _ in outputs.results}
-    names = tuple(n for n, question in chosen.items() if n in with_rows and question.scale)
-    if left_out := [name for name in chosen if name not in with_rows]:
-        outputs.notes.append(
-            f"The run leaves out {plural(len(left_out), 'question')} with no row: "
-            f"{shortened(', '.join(left_out), 100)}."
-        )
-    if outputs.problems:
-        outputs.notes.append(f"{plural(len(outputs.problems), 'row')} could not be used as given.")
-    plan = plan_training(dataset, TrainSettings(PREDICTIONS, names))
-    return _attachment(plan, outputs, answers, source)
+    plan_of = cache(lambda names: plan_training(dataset, TrainSettings(PREDICTIONS, names)))
+
+    def planned(label: RunLabel, rows: Sequence[OutputRow]) -> Attachment:
+        outputs = match_rows(rows, chosen, answers)
+        _require_a_score(outputs, _NO_SCORE)
+        with_rows = {question_id for question_id, _ in outputs.results}
+        names = tuple(n for n, question in chosen.items() if n in with_rows and question.scale)
+        if left_out := [name for name in chosen if name not in with_rows]:
+            outputs.notes.append(
+                f"The run leaves out {plural(len(left_out), 'question')} with no row: "
+                f"{shortened(', '.join(left_out), 100)}."
+            )
+        if problems := outputs.problems:
+            outputs.notes.append(f"{plural(len(problems), 'row')} could not be used as given.")
+        return _attachment(plan_of(names), outputs, answers, source, label)
+
+    attachments, failures = [], dict[RunLabel, SagError]()
+    for label, of_run in divide_rows(wanted).items():
+        try:
+            attachments.append(planned(label, of_run))
+        except SagError as error:
+            failures[label] = error
+    if not attachments:
+        raise next(iter(failures.values()), InputError([_NO_SCORE]))
+    notes = [
+        f"There is no run for “{label.run_name('')}”: {shortened(str(error), 200)}"
+        for label, error in failures.items()
+    ]
+    return [replace(attachments[0], skipped=notes), *attachments[1:]]
 
 
 def plan_function(
@@ -132,7 +164,7 @@ def plan_function(
         for result in outputs.results.values()
     ):
         outputs.notes.append(f"Rounded to the scale's nearest level: {plural(rounded, 'score')}.")
-    return _attachment(plan, outputs, answers, grader.name)
+    return _attachment(plan, outputs, answers, grader.name, RunLabel())
 
 
 def _needs_a_score(answer: Answer) -> bool:
@@ -145,14 +177,17 @@ def _require_a_score(outputs: Outputs, message: str) -> None:
         raise InputError([message, *map(str, outputs.problems)])
 
 
-def _attachment(plan: Plan, outputs: Outputs, answers: Sequence[Answer], source: str) -> Attachment:
+def _attachment(
+    plan: Plan, outputs: Outputs, answers: Sequence[Answer], source: str, label: RunLabel
+) -> Attachment:
     """Return the attachment with its notes, and with a hash of the outputs among its settings."""
     answers = [answer for answer in answers if answer.question_id in plan.questions]
     ungraded = [(answer.key, answer.text) for answer in answers if _needs_a_score(answer)]
     content = repr((sorted(outputs.results.items()), ungraded))
     options = {"source": source, "outputs": hashlib.sha256(content.encode()).hexdigest()[:12]}
+    options |= {key: part for key, part in ((LABEL, label.title), (REPEAT, label.repeat)) if part}
     plan = replace(plan, settings=replace(plan.settings, own_options=options))
-    draft = Attachment(plan, outputs, answers)
+    draft = Attachment(plan, outputs, answers, label)
     notes = (*plan.notes, *_notes_on_gaps(draft), *outputs.notes)
     return replace(draft, plan=replace(plan, notes=notes))
 
@@ -169,9 +204,9 @@ def _notes_on_gaps(attachment: Attachment) -> list[str]:
         )
     notes = []
     causes = Counter(one.prediction == NO_ROW for one in tested if isinstance(one, Unscored))
-    for count, cause in ((causes[True], "no row"), (causes[False], "no usable score")):
-        if count:
-            notes.append(f"The figures leave out {plural(count, 'test answer')} with {cause}.")
+    for missing, cause in ((causes[True], "no row"), (causes[False], "no usable score")):
+        if missing:
+            notes.append(f"The figures leave out {plural(missing, 'test answer')} with {cause}.")
     if 0 < (unsure := sum(prediction.confidence is None for prediction in scored)) < len(scored):
         notes.append(f"The figures on confidence leave out {plural(unsure, 'score')} with none.")
     tested_keys = {one.answer.key for one in tested}
@@ -183,12 +218,38 @@ def _notes_on_gaps(attachment: Attachment) -> list[str]:
     return notes
 
 
+def unused_prefix(attachments: Sequence[Attachment], kind: str, taken: Collection[str] = ()) -> str:
+    """Return a name, or the start of several runs' names, that is free. `kind` says what it is."""
+    dataset = attachments[0].plan.dataset
+    if attachments[0].label == RunLabel() and len(attachments) == 1:
+        return unused_run_name(dataset, kind, taken)
+    names = {*run_names(dataset.workspace), *taken}
+    prefixes = (f"{dataset.name[:20]}{'' if n == 1 else f' {n}'}" for n in count(1))
+    return next(p for p in prefixes if names.isdisjoint(a.label.run_name(p) for a in attachments))
+
+
+def attach_all(
+    attachments: Sequence[Attachment], prefix: str, progress: Progress = SILENT
+) -> list[Run]:
+    """Store the runs, each named by the prefix and its label. None is stored if a name is taken."""
+    workspace = attachments[0].plan.dataset.workspace
+    names = [check_run_name(workspace, one.label.run_name(prefix)) for one in attachments]
+    if len(set(names)) < len(names):
+        raise SagError(f"Two runs would be named “{max(names, key=names.count)}”.")
+    runs = []
+    for index, (attachment, name) in enumerate(zip(attachments, names, strict=True)):
+        progress.step(index / len(names), f"storing {name}")
+        runs.append(attach(attachment, name))
+    return runs
+
+
 def attach(attachment: Attachment, name: str) -> Run:
     """Store the run."""
     plan = attachment.plan
     name = check_run_name(plan.dataset.workspace, name)
     stored = StoredOutputs.of(attachment.outputs, attachment.answers)
-    model = ModelRecord("", tuple(plan.questions), stored.abilities, 0, 0, {}, (), {}, (), 0.0)
+    seconds = attachment.outputs.seconds
+    model = ModelRecord("", tuple(plan.questions), stored.abilities, 0, 0, {}, (), {}, (), seconds)
     record = RunRecord(
         plan.settings,
         dict(plan.questions),
@@ -205,6 +266,20 @@ def attach(attachment: Attachment, name: str) -> Run:
         stored.save(model_folder)
         write_checksums(folder)
         return save_run(plan.dataset, name, record, plan.trained_on, attachment.tested, folder)
+
+
+def describe_attachments(attachments: Sequence[Attachment]) -> str:
+    """Return a sentence on how many answers get a score, and for several runs on whose they are."""
+    if len(attachments) == 1:
+        return attachments[0].describe()
+    graders = plural(len({one.label.title for one in attachments}), "grader")
+    scored = [sum(isinstance(one, Graded) for one in a.tested) for a in attachments]
+    tested = len({one.answer.key for a in attachments for one in a.tested})
+    counts = " to ".join(f"{n:,}" for n in sorted({min(scored), max(scored)}))
+    return (
+        f"There are {len(attachments)} runs of {graders}. Each has a score for {counts} of "
+        f"{plural(tested, 'test answer')}."
+    )
 
 
 def with_live_function(run: Run) -> Run:

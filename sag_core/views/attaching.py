@@ -1,6 +1,6 @@
 """Tables of a grader's outputs, and of what its run's figures leave out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from sag_core.graders.external.outputs import Problem
@@ -14,26 +14,38 @@ from sag_core.wording import number, plural, shortened
 _FIRST_ROWS = 4
 
 
-def first_outputs(attachment: Attachment) -> ResultTable:
-    """Return the first answers that get a score, to check that the rows met the right ones."""
-    results = attachment.outputs.results
-    rows: list[list[Cell]] = list(
-        islice(
-            (
-                [
-                    *answer.key,
-                    shortened(answer.text, 90),
-                    attachment.plan.questions[answer.question_id].score_name(result.score),
-                    number(result.confidence),
-                    shortened(result.rationale or " | ".join(result.quotes), 90),
-                ]
-                for answer in attachment.answers
-                if isinstance(result := results.get(answer.key), Prediction)
-            ),
-            _FIRST_ROWS,
-        )
-    )
-    return ResultTable(["Question", "Answer", "Text", "Predicted", "Confidence", "Reasons"], rows)
+def first_outputs(attachments: Sequence[Attachment]) -> ResultTable:
+    """Return the first answers that get a score, to check that the rows met the right ones.
+
+    With several runs, the rows are of the first few.
+    """
+    shown = attachments[:_FIRST_ROWS]
+    rows = [row for one in shown for row in islice(_output_rows(one), _FIRST_ROWS // len(shown))]
+    header = ["Run", "Question", "Answer", "Text", "Predicted", "Confidence", "Reasons"]
+    start = 0 if len(shown) > 1 else 1
+    return ResultTable(header[start:], [row[start:] for row in rows])
+
+
+def _output_rows(attachment: Attachment) -> Iterator[list[Cell]]:
+    for answer in attachment.answers:
+        if isinstance(result := attachment.outputs.results.get(answer.key), Prediction):
+            yield [
+                attachment.label.run_name(""),
+                *answer.key,
+                shortened(answer.text, 90),
+                attachment.plan.questions[answer.question_id].score_name(result.score),
+                number(result.confidence),
+                shortened(result.rationale or " | ".join(result.quotes), 90),
+            ]
+
+
+def runs_table(attachments: Sequence[Attachment]) -> Exhibit:
+    """Return a table of the runs that a file makes, with how many test answers each scores."""
+    rows: list[list[Cell]] = []
+    for one in attachments:
+        unscored = sum(isinstance(tested, Unscored) for tested in one.tested)
+        rows.append([one.label.run_name(""), len(one.tested) - unscored, unscored])
+    return Exhibit("Runs", "", table=ResultTable(["Run", "With a score", "Without"], rows))
 
 
 def unscored_table(unscored: Sequence[Unscored]) -> Exhibit:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Self
 
 from sag_core.errors import SagError
@@ -40,6 +41,8 @@ class Outputs:
     results: dict[AnswerKey, Prediction | NoScore] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    """How long the grader took in all, if its rows say so."""
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,13 @@ def match_rows(
     outputs, odd_confidences = Outputs(), 0
     first_rows: dict[AnswerKey, OutputRow] = {}
     for given in rows:
-        row = replace(
-            given,
-            question_id=_stored_id(given.question_id, questions),
-            answer_id=_stored_id(given.answer_id, questions_of),
-        )
+        row = given
+        if row.answer_id.endswith(".0") or row.question_id.endswith(".0"):
+            row = replace(
+                given,
+                question_id=_stored_id(given.question_id, questions),
+                answer_id=_stored_id(given.answer_id, questions_of),
+            )
         names = [row.question_id] if row.question_id else questions_of.get(row.answer_id, [])
         if len(names) != 1 or (key := (names[0], row.answer_id)) not in keys:
             cause = _why_unmatched(row, names, questions)
@@ -109,7 +114,18 @@ def match_rows(
         if cause:
             outputs.problems.append(Problem(row.where, *key, cause))
     _drop_confidences_if_most_are_odd(outputs, odd_confidences)
+    _add_seconds(outputs, list(first_rows.values()))
     return outputs
+
+
+def _add_seconds(outputs: Outputs, rows: Sequence[OutputRow]) -> None:
+    """Set the time of all rows from the mean of those that state theirs."""
+    try:
+        stated = [s for row in rows if row.seconds and (s := read_number(row.seconds, "seconds"))]
+    except SagError as error:
+        outputs.notes.append(f"No time is known, as {error}")
+    else:
+        outputs.seconds = max(0.0, fmean(stated)) * len(rows) if stated else 0.0
 
 
 def _stored_id(given: str, stored: Container[str]) -> str:

@@ -1,4 +1,4 @@
-"""The data set, run, question and answer: they outlive a page switch, and are in the URL."""
+"""The data set, runs, question and answer: they outlive a page switch, and are in the URL."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +11,10 @@ from sag_core.wording import shortened
 
 _TITLES = {"dataset": "data set", "run": "run", "question": "question", "answer": "answer"}
 _NAMES = tuple(_TITLES)
-_DEPENDENTS = {"dataset": _NAMES[1:], "question": _NAMES[3:]}
+_OPTIONAL = ("runs", "pair", "by", "answers")
+"""The choices of the Graders page, which a URL has only once they are made. Each is a list."""
+_BETWEEN = "\0"
+_DEPENDENTS = {"dataset": (*_NAMES[1:], *_OPTIONAL), "question": _NAMES[3:]}
 # These stay on screen until the user chooses, so that a colleague's cannot take over the page.
 _HELD = ("dataset", "run")
 
@@ -22,7 +25,11 @@ def _wanted() -> dict[str, str]:
         st.session_state.wanted = {
             name: st.query_params[name] for name in _NAMES if name in st.query_params
         }
-        st.session_state.shown = dict(st.session_state.wanted)
+        st.session_state.shown = st.session_state.wanted | {
+            name: _BETWEEN.join(st.query_params.get_all(name))
+            for name in _OPTIONAL
+            if name in st.query_params
+        }
         st.session_state.linked = dict(st.session_state.wanted)
     wanted: dict[str, str] = st.session_state.wanted
     return wanted
@@ -103,11 +110,26 @@ def forget(name: str) -> None:
     _wanted().pop(name, None)
 
 
+def chosen_list(name: str) -> list[str]:
+    """Return one of the choices in `_OPTIONAL`. It is empty while its default applies."""
+    _wanted()
+    return list(filter(None, st.session_state.shown.get(name, "").split(_BETWEEN)))
+
+
+def choose_list(name: str, values: Sequence[str]) -> None:
+    """Set one of the optional choices of `chosen_list`."""
+    _wanted()
+    st.session_state.shown.pop(name, None)
+    if values:
+        st.session_state.shown[name] = _BETWEEN.join(values)
+
+
 def publish() -> None:
     """Write the choices on screen into the URL."""
     _wanted()
-    if st.query_params.to_dict() != st.session_state.shown:
-        st.query_params.from_dict(st.session_state.shown)
+    shown = {name: value.split(_BETWEEN) for name, value in st.session_state.shown.items()}
+    if {name: st.query_params.get_all(name) for name in st.query_params} != shown:
+        st.query_params.from_dict(shown)
 
 
 def selector(

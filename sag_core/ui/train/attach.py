@@ -15,20 +15,28 @@ from sag_core.formats.tables.predictions import (
 )
 from sag_core.jobs.requests import names_in_training
 from sag_core.store.datasets import Dataset, load_answers
-from sag_core.store.results.runs import Unscored, unused_run_name
-from sag_core.training.attaching import Attachment, attach, plan_predictions
-from sag_core.ui.common import forms, session
-from sag_core.ui.common.choices import want
+from sag_core.store.results.runs import Unscored
+from sag_core.training.attaching import (
+    Attachment,
+    attach_all,
+    describe_attachments,
+    plan_predictions,
+    unused_prefix,
+)
+from sag_core.ui.common import forms, frame, session
+from sag_core.ui.common.choices import choose_list, want
 from sag_core.ui.common.exhibits import download, show_long_table
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.uploads import choose_files, read_options
 from sag_core.ui.train.attach_model import model_form
-from sag_core.views.attaching import first_outputs, problems_table, unscored_table
+from sag_core.views.attaching import first_outputs, problems_table, runs_table, unscored_table
+from sag_core.views.provenance import about_runs
 from sag_core.wording import first_few
 
 _KINDS = ("A file of outputs", "A model", "An LLM", "A Python function")
 _OUTPUTS, _MODEL, _LLM, _FUNCTION = _KINDS
 _PROBLEMS_SHOWN = 8
+_NOTES_SHOWN = 12
 _FUNCTION_EXAMPLE = """import sag_core as sag
 
 data = sag.open_dataset({name!r})
@@ -64,7 +72,7 @@ def _open_llm_settings() -> None:
 
 
 def _outputs_form(dataset: Dataset) -> None:
-    uploads = choose_files("A table with a row for each answer", key=f"outputs {dataset.id}")
+    uploads = choose_files("A table of one or more graders' scores", key=f"outputs {dataset.id}")
     if not uploads:
         _offer_template(dataset)
         return
@@ -72,13 +80,13 @@ def _outputs_form(dataset: Dataset) -> None:
         if not (options := _choose_columns(uploads, read_options(dataset.workspace))):
             return
         source = ", ".join(upload.name for upload in uploads)
-        attachment = plan_predictions(dataset, read_predictions(uploads, options), source)
+        attachments = plan_predictions(dataset, read_predictions(uploads, options), source)
     except SagError as error:
         lines = error.problems if isinstance(error, InputError) else [str(error)]
         st.error("\n\n".join(map(escape_markdown, first_few(lines, _PROBLEMS_SHOWN))))
         return
-    _show_preview(attachment)
-    _offer_attaching(attachment)
+    _show_preview(attachments)
+    _offer_attaching(attachments)
 
 
 def _offer_template(dataset: Dataset) -> None:
@@ -89,7 +97,8 @@ def _offer_template(dataset: Dataset) -> None:
         download("Template", "outputs.xlsx", workbook, version=dataset, help="With your answers.")
         st.caption(
             "A table needs `answer_id` and `predicted`. It may have `question_id`, `confidence`, "
-            "`rationale` and `quotes`, which are split by |."
+            "`rationale`, and `quotes` split by |. With `grader`, `condition` or `repeat`, each "
+            "gets a run."
         )
 
 
@@ -97,63 +106,82 @@ def _choose_columns(uploads: Sequence[Upload], options: ReadOptions) -> ReadOpti
     """Ask for the columns, and return the options; None until the two needed ones are chosen."""
     if not (headers := headers_of(uploads, options)):
         return options  # the reader says what is wrong with the file
-    known = {ours: header for header, ours in headers.items()}
-    choices = ["", *headers]
-    with (
-        st.expander("Columns", not {"answer_id", "predicted"} <= known.keys(), type="compact"),
-        st.grid(3),
-    ):
-        chosen = {
-            ours: forms.selectbox(
-                f"`{ours}`",
-                choices,
-                known.get(ours, ""),
-                describe=lambda header: header or "None",
-                key=f"outputs {ours} {session.key_for(*headers)}",
-            )
-            for ours in COLUMNS
-        }
-    if not (chosen["answer_id"] and chosen["predicted"]):
+    known = {ours: header for header, ours in headers.items() if ours}
+    has_scores = any(ours.startswith(("predicted", "grader:", "repeat:")) for ours in known)
+    key = session.key_for(*headers)
+    with st.expander("Columns", not (has_scores and "answer_id" in known), type="compact"):
+        with st.grid(4):
+            chosen = {
+                ours: forms.selectbox(
+                    f"`{ours}`",
+                    ["", *headers],
+                    known.get(ours, ""),
+                    describe=lambda header: header or "None",
+                    key=f"outputs {ours} {key}",
+                )
+                for ours in COLUMNS
+            }
+        by_grader = forms.multiselect(
+            "Or, in place of `predicted`, a column for each grader",
+            [header for header, ours in headers.items() if not ours],
+            key=f"outputs of graders {key}",
+        )
+    if not (chosen["answer_id"] and (chosen["predicted"] or by_grader or has_scores)):
         st.caption("Choose the columns that hold each answer's id and its predicted score.")
         return None
     changed = {ours: header for ours, header in chosen.items() if header != known.get(ours, "")}
-    return replace(options, columns=changed)
+    return replace(options, columns=changed | {f"grader:{header}": header for header in by_grader})
 
 
-def _show_preview(attachment: Attachment) -> None:
-    st.markdown(f"**{escape_markdown(attachment.describe())}**")
-    st.html(first_outputs(attachment).to_html())
-    st.caption(escape_markdown(" ".join(attachment.plan.notes)))
-    if problems := attachment.outputs.problems:
+def _show_preview(attachments: Sequence[Attachment]) -> None:
+    first = attachments[0]
+    st.markdown(f"**{escape_markdown(describe_attachments(attachments))}**")
+    for sentence in first.skipped:
+        st.warning(escape_markdown(sentence))
+    st.html(first_outputs(attachments).to_html())
+    notes = about_runs({one.label.run_name(""): one.plan.notes for one in attachments})
+    st.caption(escape_markdown(" ".join(first_few(notes, _NOTES_SHOWN))))
+    if problems := [problem for one in attachments for problem in one.outputs.problems]:
         show_long_table(problems_table(problems), "preview problems")
-    if unscored := [one for one in attachment.tested if isinstance(one, Unscored)]:
+    if len(attachments) > 1:
+        show_long_table(runs_table(attachments), "preview runs")
+    elif unscored := [one for one in first.tested if isinstance(one, Unscored)]:
         show_long_table(unscored_table(unscored), "preview unscored")
 
 
-def _offer_attaching(attachment: Attachment) -> None:
-    dataset = attachment.plan.dataset
+def _offer_attaching(attachments: Sequence[Attachment]) -> None:
+    dataset, are_several = attachments[0].plan.dataset, len(attachments) > 1
     training = names_in_training(dataset)
     name_key = f"run name {dataset.id} outputs"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        unused = unused_run_name(dataset, "outputs", training)
-        name = forms.text_input("Run name", unused, key=name_key, width=320)
+        prefix = forms.text_input(
+            "Start the runs' names with" if are_several else "Run name",
+            unused_prefix(attachments, "outputs", training),
+            key=name_key,
+            width=320,
+        )
         is_asked = forms.submit_button(
             "Attach",
             key=f"attach outputs {dataset.id}",
-            shown=attachment.describe(),
+            shown=describe_attachments(attachments),
             type="primary",
             icon=":material/link:",
         )
     if not is_asked:
         return
     try:
-        if name.strip() in training:
-            raise SagError(f"A run “{name.strip()}” is being trained already.")
-        run = attach(attachment, name)
+        for name in (one.label.run_name(prefix) for one in attachments):
+            if name in training:
+                raise SagError(f"A run “{name}” is being trained already.")
+        with st.spinner("Storing the runs…"):
+            runs = attach_all(attachments, prefix)
     except SagError as error:
         st.error(escape_markdown(str(error)))
-    else:
-        st.session_state.uploads_done = st.session_state.get("uploads_done", 0) + 1
-        forms.clear(name_key)
-        want(run=run.name)
-        st.rerun()
+        return
+    st.session_state.uploads_done = st.session_state.get("uploads_done", 0) + 1
+    forms.clear(name_key)
+    want(run=runs[0].name)
+    if are_several:
+        choose_list("runs", [])
+        st.switch_page(frame.page_named("versus"))
+    st.rerun()
