@@ -145,7 +145,7 @@ def test_a_mapped_column_is_read_as_ours():
             '{"answer_id": "1", "annotator": "a", "spans": []}\n{oops',
             "line 2: it is not valid JSON",
         ),
-        ("h.jsonl", '\n{"answer_id": "1", "annotator": "a"}', "line 2: spans: Field required"),
+        ("h.jsonl", '\n{"answer_id": "1", "annotator": "a"}', "line 2: it lacks the field “spans”"),
         ("h.jsonl", '{"answer_id": "1", "annotator": "\\ud800", "spans": []}', "line 1"),
         ("h.jsonl", "[" * 100_000, "nested too deeply"),
     ],
@@ -156,10 +156,12 @@ def test_bad_input_names_the_file_the_row_and_the_cause(name, data, message):
         read(data, name)
 
 
-def test_every_problem_is_reported_at_once():
+def test_every_cause_is_reported_at_once_and_only_once():
     with pytest.raises(InputError) as error:
-        read("text,score\na,x\nb,y\n")
-    assert len(error.value.problems) == 2
+        read("text,score\na,x\nb,y\nc,2-Feb\nd,2025-02-01\ne,z\n")
+    words, dates = error.value.problems
+    assert words.endswith("The same goes for 2 more rows: 3, 6.")
+    assert "row 4: score is the date “2-Feb”. A spreadsheet turns" in dates
 
 
 @settings(deadline=None, derandomize=True, max_examples=40)

@@ -258,7 +258,7 @@ def test_what_does_not_match_is_listed_with_its_cause_and_never_stored(dataset, 
         ({"doc.ann": "T1\tK 0 1\tx"}, "doc.txt, must come with it"),
         (brat(line="T1 K 0 1"), "doc.ann, line 1: a T line is"),
         ({"a.zip": "text"}, "cannot be opened as a ZIP"),
-        ({"d.jsonl": {"text": "a", "label": [[0, "K"]]}}, "line 1: spans.0"),
+        ({"d.jsonl": {"text": "a", "label": [[0, "K"]]}}, "line 1: the field “spans.0” is"),
     ],
 )
 def test_broken_files_name_the_cause(files, cause):

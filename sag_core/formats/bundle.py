@@ -18,7 +18,7 @@ from sag_core.wording import number
 
 Record = TypeVar("Record")
 
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,28 @@ class Upload:
     """The encoding that the user gave. A file that is plainly Unicode does not need it."""
 
     @cached_property
-    def _detected(self) -> str:
-        guess = chardet.detect(self.data, max_bytes=len(self.data) + 1, compat_names=False)
-        return guess["encoding"] or "utf-8"
+    def encoding(self) -> str:
+        """The file's encoding. With a stated one, that or Unicode, as an import may hold both."""
+        stated = self.stated_encoding
+        try:
+            guess = chardet.detect(
+                self.data,
+                max_bytes=len(self.data) + 1,
+                compat_names=False,
+                include_encodings=[stated, *_UNICODE] if stated else None,
+                no_match_encoding=stated or "utf-8",
+            )
+        except ValueError as error:
+            cause = f"“{stated}” is not an encoding, as cp1252 and mac_roman are"
+            raise InputError([f"{self.name}: {cause}."]) from error
+        if not guess["encoding"]:
+            raise InputError([f"{self.name}: it is neither text nor a workbook."])
+        return guess["encoding"]
 
     @property
-    def legacy_encoding(self) -> str:
-        """The stated or detected encoding of a file that is not plainly Unicode; else empty."""
-        return "" if self._detected in _UNICODE else self.stated_encoding or self._detected
+    def is_unicode(self) -> bool:
+        """Whether the file's encoding is beyond doubt, so that the user need not hear of it."""
+        return self.encoding in ("ascii", *_UNICODE)
 
     def in_encoding(self, encoding: str) -> "Upload":
         """Return the file with this stated encoding, if one is given."""
@@ -53,14 +67,10 @@ class Upload:
     @contextmanager
     def opened(self) -> Iterator[TextIO]:
         """Open the file's text as a stream, with its line ends as they are."""
-        encoding = self.legacy_encoding or self._detected
         try:
-            yield io.TextIOWrapper(io.BytesIO(self.data), encoding, newline="")
-        except LookupError as error:
-            cause = f"“{encoding}” is not an encoding, as cp1252 and mac_roman are"
-            raise InputError([f"{self.name}: {cause}."]) from error
+            yield io.TextIOWrapper(io.BytesIO(self.data), self.encoding, newline="")
         except UnicodeError as error:
-            cause = f"it is not text in the encoding {encoding}. Save it as UTF-8"
+            cause = f"it is not text in the encoding {self.encoding}. Save it as UTF-8"
             raise InputError([f"{self.name}: {cause}."]) from error
 
 

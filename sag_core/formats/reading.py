@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import PurePath
 from typing import Any
@@ -16,6 +17,7 @@ from sag_core.formats.files.workbooks import is_workbook
 from sag_core.formats.layouts import riken, semeval
 from sag_core.formats.markup import Markup
 from sag_core.formats.options import ReadOptions
+from sag_core.formats.problems import each_cause_once
 from sag_core.formats.recognition import column_namer, kind_of, read_tables, sheets_of, unrecognised
 from sag_core.formats.tables.annotations import read_annotation
 from sag_core.formats.tools import brat, doccano, label_studio, prodigy
@@ -63,7 +65,7 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
         misfits = unused_options(sheets, options, bundle)
     bundle.problems += [f"{', '.join(bundle.files)}: {misfit}" for misfit in misfits]
     if bundle.problems:
-        raise InputError(bundle.problems)
+        raise InputError(each_cause_once(bundle.problems))
     return bundle
 
 
@@ -87,8 +89,9 @@ def _encoding_notes(files: Iterable[Upload]) -> list[str]:
     """Return a sentence for each encoding that was detected, and could be wrong."""
     names = defaultdict(list)
     for file in files:
-        if not is_workbook(file) and file.legacy_encoding:
-            names[file.legacy_encoding].append(file.name)
+        with suppress(SagError):  # reading it has said why
+            if not is_workbook(file) and not file.is_unicode:
+                names[file.encoding].append(file.name)
     return [
         f"{shortened(', '.join(file_names), 200)}: the encoding was detected as {encoding}. "
         "If letters look wrong, import with another (--encoding)."
@@ -120,7 +123,7 @@ def _read_json(upload: Upload, options: ReadOptions, size: ImportSize, bundle: B
                 entries += (Entry(markup, where) for markup in markups)
                 spans = sum(1 + len(markup.marks) for markup in markups) - 1
             else:
-                read_annotation(where, value, bundle)
+                read_annotation(where, value, options.annotator or stem, bundle)
         spans += sum(len(entry.record.spans) for entry in bundle.annotations[known:])
         size.add_rows(1 + spans, "records and spans")
     if is_empty:

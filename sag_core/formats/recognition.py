@@ -94,7 +94,7 @@ def kind_of(sheet: Sheet, options: ReadOptions) -> Kind | None:
     """Return the kind of table that the sheet's columns show it to be; None if it is none."""
     tests: dict[Kind, Callable[[], object]] = {
         "wide": lambda: options.answer_columns and wide.fits(sheet, options),
-        "annotations": lambda: spreadsheet.fits(sheet),
+        "annotations": lambda: spreadsheet.fits(sheet, options),
         "Label Studio": lambda: not _wants_answers(options) and label_studio_table.fits(sheet),
         "rubric": lambda: "keyphrase" in sheet.known,
         "New Quizzes": lambda: (

@@ -12,6 +12,15 @@ Choice = TypeVar("Choice")
 TIME_OF_DAY = re.compile(r"[0-9][:.h時] ?[0-9]{2}")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_MONTH = (
+    "(jan|ene|f[eé][bv]|m[aä]r|mrz|a[pbv]r|ma[yi]|ju[nil]|aug|ago|ao[uû]|se[pt]|o[ck]t|nov"
+    "|d[eéi][cz])"
+)
+_DATE = re.compile(
+    rf"[0-9]{{1,2}}[-. ]+{_MONTH}\w*\.?([-. ]+[0-9]{{2,4}})?|{_MONTH}\w*[-. ]+[0-9]{{1,4}}"
+    r"|[0-9]{4}([-/.][0-9]{1,2}){2}([ t][0-9:.]+)?|([0-9]{1,2}[-/.]){2}[0-9]{2,4}( [0-9:]+)?"
+    r"|([0-9]{4}年)?[0-9]{1,2}月[0-9]{1,2}日"
+)
 _NO_SCORE = re.compile(
     r"nan|#?n/a|n\.?a\.?|<na>|null|[-–—−]{1,3}|ungraded|not (yet )?graded|(needs|requires) grading"
 )
@@ -33,6 +42,11 @@ def read_number(cell: str, column: str) -> float | None:
     if not text:
         return None
     if not _NUMBER.fullmatch(text):
+        if _DATE.fullmatch(text):
+            raise SagError(
+                f"{column} is the date “{cell[:40]}”. A spreadsheet turns a score such as 2/2 or "
+                "1.5 into a date. Format the column as text, and enter those scores again."
+            )
         raise SagError(f"{column} is “{cell[:40]}”, which is not a number.")
     if _THOUSANDS.fullmatch(text):
         raise SagError(

@@ -76,7 +76,7 @@ def legacy_encodings(uploads: Iterable[Upload], megabytes: int) -> list[str]:
     for upload in uploads:
         with suppress(SagError):  # reading it says why
             texts = (file for file in unpacked(upload, megabytes) if not is_workbook(file))
-            found += [file.legacy_encoding for file in texts if file.legacy_encoding]
+            found += [file.encoding for file in texts if not file.is_unicode]
     return list(dict.fromkeys(found))
 
 

@@ -5,6 +5,17 @@ from html.parser import HTMLParser
 
 _BLOCKS = re.compile("p|div|li|tr|h[1-6]|blockquote|pre|ul|ol|table")
 _HIDDEN = ("script", "style")
+_STARTS_AS_HTML = re.compile(r"\s*<(p|div|span|ul|ol|table|h[1-6]|pre|img)[\s/>]")
+_HAS_HTML = re.compile(r"</[a-z][a-z0-9]*>|<br\s*/?>|&(#[0-9]+|#x[0-9a-fA-F]+|[a-zA-Z]+);")
+
+
+def without_html(cell: str, *, is_from_editor: bool = True) -> str:
+    """Return the text of a cell that holds HTML, and any other cell, such as a<b, as it is.
+
+    One that is not from an editor may mention tags, and is HTML only if it starts with one.
+    """
+    is_html = _STARTS_AS_HTML.match(cell) or (is_from_editor and _HAS_HTML.search(cell))
+    return plain_text(cell) if is_html else cell
 
 
 def plain_text(html: str) -> str:

@@ -3,19 +3,32 @@
 import json
 import re
 from collections.abc import Generator, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from sag_core.common import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Upload
+from sag_core.wording import shortened
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _SPACE = re.compile(r"\s*")
 _AFTER_AN_ITEM = re.compile(r"\s*(?:,\s*|(?=\]))")
 _DECODER = json.JSONDecoder()
+_WANTED = {
+    "string": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a number",
+    "bool": "true or false",
+    "list": "a list",
+    "dict": "an object",
+    "model": "an object",
+}
+BROKEN_CHARACTER = "it holds half a character, such as \\ud83d, as when an emoji is cut in two."
 
 
 def json_records(upload: Upload) -> Iterator[tuple[str, Any]]:
@@ -101,6 +114,24 @@ def validated(model: type[Model], value: Any) -> Model:
         # By way of JSON, so that half an emoji, which no database stores, is refused here.
         return model.model_validate_json(json.dumps(value))
     except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or "the record"
-        raise SagError(f"{field}: {first['msg'].removeprefix('Value error, ')}.") from error
+        raise SagError(_in_plain_words(error.errors()[0], value)) from error
+
+
+def _in_plain_words(error: ErrorDetails, record: dict[str, Any]) -> str:
+    """Return a sentence that says which of the record's fields is wrong, and what it must be."""
+    kind = error["type"]
+    if kind == "json_invalid":
+        return BROKEN_CHARACTER
+    path, value = [], cast(Any, record)
+    for step in error["loc"]:  # after the path may come the name of a type that was tried
+        if (isinstance(value, dict) and step in value) or isinstance(step, int):
+            path.append(str(step))
+            value = value[step]
+    if kind == "missing":
+        return f"it lacks the field “{'.'.join([*path, str(error['loc'][-1])])}”."
+    field = f"the field “{'.'.join(path)}”"
+    if kind == "string_too_short":
+        return f"{field} is empty."
+    wanted = error.get("ctx", {}).get("expected") or _WANTED.get(kind.partition("_")[0])
+    shown = shortened(json.dumps(value, ensure_ascii=False), 40)
+    return f"{field} is {shown}, " + (f"and must be {wanted}." if wanted else "which is not valid.")

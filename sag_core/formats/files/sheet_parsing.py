@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
-from pathlib import PurePath
+from typing import NamedTuple
 
 from sag_core.common import limits
 from sag_core.errors import SagError
@@ -21,13 +21,27 @@ _CHARACTERS_LOOKED_AT = 1_000_000
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html|table|meta|head|\?xml)\b", re.IGNORECASE)
 _KEY_COLUMNS = ("text", "keyphrase", "question_id", "answer_id")
 """Every table of ours has one of these."""
-# The last is for tab-separated exports that leave quotation marks unescaped.
-_DIALECTS = ((",", True), (";", True), ("\t", True), ("\t", False))
+_WEBANNO = re.compile(r"\s*#FORMAT=WebAnno")
+_FENCE = re.compile(r"\s*```\w*\s*")
+_LONE_RETURN = re.compile(r"\r(?!\r{0,3}\n)")
+_HIDDEN_RETURN = "\ud800"
+"""Stands for a carriage return while `csv` reads a line. No decoded text holds it."""
 
 csv.field_size_limit(2**31 - 1)
 
-Dialect = tuple[str, bool]
-"""The separator, and whether quotes have a meaning."""
+
+class Dialect(NamedTuple):
+    """One way to divide a text file into cells."""
+
+    separator: str
+    has_quotes: bool = True
+    """Whether quotes have a meaning. Some tab-separated exports leave them unescaped."""
+    has_stray_returns: bool = False
+    """Whether a carriage return with no line feed is part of a cell, and ends no row."""
+
+
+_DIALECTS = (Dialect(","), Dialect(";"), Dialect("\t"), Dialect("\t", has_quotes=False))
+
 ColumnNamer = Callable[[str], str | None]
 """Our name for a header cell, or None for a column of the user's own."""
 
@@ -55,10 +69,13 @@ def _likeliest_dialect(upload: Upload, namer: ColumnNamer, most_rows: int) -> Di
         raise SagError(
             "it is a web page or XML under a table's name. Open it, and save it as XLSX."
         )
-    if "\0" in start[:1000] and PurePath(upload.name).suffix.lower() == ".xls":
-        raise SagError("it cannot be opened as a workbook, and is not text either.")
-    dialects = [_DIALECTS[0], *(dialect for dialect in _DIALECTS[1:] if dialect[0] in start)]
-    separators = max(upload.data.count(dialect[0].encode()) for dialect in dialects)
+    if _WEBANNO.match(start):
+        raise SagError(
+            "it is WebAnno TSV, from WebAnno or INCEpTION, which cannot be read. Give the "
+            "highlights as a table with answer_id, and with start and end or a quote."
+        )
+    dialects = [_DIALECTS[0], *(d for d in _DIALECTS[1:] if d.separator in start)]
+    separators = max(upload.data.count(dialect.separator.encode()) for dialect in dialects)
     limits.check(separators, limits.SEPARATORS, "it has {} commas, semicolons or tabs")
 
     def best(among: Sequence[Dialect], rows: int) -> Dialect:
@@ -66,9 +83,12 @@ def _likeliest_dialect(upload: Upload, namer: ColumnNamer, most_rows: int) -> Di
             return among[0]
         return max(among, key=lambda d: _plausibility(_read_delimited(upload, d, namer, rows)))
 
-    separator, _ = best(dialects, min(most_rows, _ROWS_LOOKED_AT))
+    separator = best(dialects, min(most_rows, _ROWS_LOOKED_AT)).separator
+    dialects = [dialect for dialect in dialects if dialect.separator == separator]
+    if "\n" in start and _LONE_RETURN.search(upload.text()):
+        dialects += [dialect._replace(has_stray_returns=True) for dialect in dialects]
     # A stray quote may come in the very last row.
-    return best([dialect for dialect in dialects if dialect[0] == separator], most_rows)
+    return best(dialects, most_rows)
 
 
 def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int, int]:
@@ -84,13 +104,12 @@ def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int, int]:
 def _read_delimited(upload: Upload, dialect: Dialect, namer: ColumnNamer, most_rows: int) -> Sheet:
     grid: list[list[str]] = []
     name, broken = upload.name, ""
-    delimiter, quoted = dialect
     try:
         with upload.opened() as file:
             reader = csv.reader(
-                file,
-                delimiter=delimiter,
-                quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+                _with_hidden_returns(file) if dialect.has_stray_returns else file,
+                delimiter=dialect.separator,
+                quoting=csv.QUOTE_MINIMAL if dialect.has_quotes else csv.QUOTE_NONE,
                 strict=True,
             )
             grid.extend(islice(reader, most_rows + _ROWS_ABOVE_HEADER + 2))
@@ -99,10 +118,36 @@ def _read_delimited(upload: Upload, dialect: Dialect, namer: ColumnNamer, most_r
             f"{name}, row {len(grid) + 1}: a double quote is never closed, or text follows the "
             "closing one. Inside a quoted cell, write a double quote twice."
         )
-    sheet = _under_header(name, grid, namer, broken)
-    if not quoted and (len(sheet.header) == 1 or any(len(row) == 1 for row in sheet.body)):
+    if dialect.has_stray_returns:
+        grid = [[cell.replace(_HIDDEN_RETURN, "\r") for cell in row] for row in grid]
+    sheet = _under_header(name, _without_fences(grid), namer, broken)
+    if not dialect.has_quotes and any(len(row) == 1 for row in (sheet.header, *sheet.body)):
         return _under_header(name, [], namer)  # these quotes did mean something
     return sheet
+
+
+def _with_hidden_returns(lines: Iterable[str]) -> Iterator[str]:
+    """Yield the lines, of which one that ends in a lone carriage return is joined to the next."""
+    parts = []
+    for line in lines:
+        parts.append(line)
+        if line.endswith("\n"):
+            yield _LONE_RETURN.sub(_HIDDEN_RETURN, "".join(parts))
+            parts = []
+    if parts:
+        yield _LONE_RETURN.sub(_HIDDEN_RETURN, "".join(parts).rstrip("\r"))
+
+
+def _without_fences(grid: list[list[str]]) -> list[list[str]]:
+    """Return the rows without the ``` that enclose a table that was copied from Markdown."""
+    filled = [index for index, row in enumerate(grid) if row]
+    ends = [i for i in {*filled[:1], *filled[-1:]} if _FENCE.fullmatch("".join(grid[i]))]
+    # In a table of one column, a last row of ``` alone may be someone's answer.
+    if len(ends) == 2 or any(len(grid[index]) > 1 for index in filled[:_ROWS_ABOVE_HEADER]):
+        for index in ends:
+            if len(grid[index]) == 1:
+                grid[index] = []
+    return grid
 
 
 def _from_cells(name: str, grid: Sequence[Sequence[Cell]], namer: ColumnNamer) -> Sheet:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle
-from sag_core.formats.files.html_text import plain_text
+from sag_core.formats.files.html_text import without_html
 from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.layouts.wide import Attempt, Response, read_attempts
 from sag_core.formats.options import ReadOptions
@@ -18,8 +18,6 @@ from sag_core.wording import plural
 _ID, _TYPE, _RESPONSE, _POINTS, _STATUS = range(5)
 _HEADERS = {_ID: "itemid", _TYPE: "itemtype", _POINTS: "earnedpoints", _STATUS: "status"}
 _GRADED = ("graded", "autograded", "manuallygraded")
-_STARTS_AS_HTML = re.compile(r"\s*<(p|div|span|ul|ol|table|h[1-6]|pre|img)[\s/>]")
-_HAS_HTML = re.compile(r"</[a-z][a-z0-9]*>|<br\s*/?>|&(#[0-9]+|[a-z]+);")
 
 
 def _key(cell: str) -> str:
@@ -48,7 +46,8 @@ def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     for start in starts:
         # One header cannot be the text of several items that were drawn from a bank.
         is_one_item = len({_item_id(cells[start]) for _, cells in rows} - {""}) == 1
-        prompts[start] = _text(sheet.header[start + _RESPONSE]) if is_one_item else ""
+        prompt = without_html(sheet.header[start + _RESPONSE], is_from_editor=False)
+        prompts[start] = prompt if is_one_item else ""
     attempts, waiting = [], 0
     for where, cells in rows:
         responses = {}
@@ -64,7 +63,8 @@ def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
                 raise SagError(f"{where.rpartition(', ')[2]} has a response with no ItemID.")
             is_waiting = _awaits_marking(block)
             waiting += is_waiting
-            text = _text(block[_RESPONSE], is_essay=header_key(block[_TYPE]) == "essay")
+            is_essay = header_key(block[_TYPE]) == "essay"
+            text = without_html(block[_RESPONSE], is_from_editor=is_essay)
             score = "" if is_waiting else block[_POINTS]
             responses[name] = Response(Question(name, prompts[start]), text, score)
         attempts.append(Attempt(where, cells, responses))
@@ -96,9 +96,3 @@ def _item_id(cell: str) -> str:
 def _awaits_marking(cells: Sequence[str]) -> bool:
     has_points = bool(re.search("[1-9]", cells[_POINTS]))
     return not has_points and header_key(cells[_STATUS]) not in _GRADED
-
-
-def _text(cell: str, *, is_essay: bool = False) -> str:
-    """Return the cell without HTML. A choice, or an essay from the plain editor, stays as it is."""
-    is_html = _STARTS_AS_HTML.match(cell) or (is_essay and _HAS_HTML.search(cell))
-    return plain_text(cell) if is_html else cell

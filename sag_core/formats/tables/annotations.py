@@ -29,19 +29,22 @@ class _Span(_Model):
 class _Line(_Model):
     question_id: str | None = None
     answer_id: str = Field(min_length=1)
-    annotator: str = Field(min_length=1)
+    annotator: str | None = None
     spans: list[_Span]
     score: FiniteFloat | None = None
     source: Annotated[Source | None, _Lowered] = None
 
 
-def read_annotation(where: str, value: Any, bundle: Bundle) -> None:
-    """Add one JSON record in our own format to the bundle. `where` names its file and line."""
+def read_annotation(where: str, value: Any, annotator: str, bundle: Bundle) -> None:
+    """Add one JSON record in our own format to the bundle.
+
+    `where` names its file and line, and `annotator` is its author if it names none.
+    """
     line = validated(_Line, value)
     annotation = Annotation(
         question_id=line.question_id or DEFAULT_QUESTION_ID,
         answer_id=line.answer_id,
-        annotator=line.annotator,
+        annotator=line.annotator or annotator,
         spans=tuple(Span(s.start, s.end, s.polarity, s.item or None) for s in line.spans),
         score=line.score,
         source=line.source or "human",

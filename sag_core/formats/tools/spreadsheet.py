@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from pathlib import PurePath
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry
@@ -11,18 +12,20 @@ from sag_core.formats.markup import Mark, Markup, Unit, about_answer
 from sag_core.formats.options import ReadOptions
 
 _LABELS = ("label", "polarity", "item")
-_KEY = ("question_id", "answer_id", "annotator")
-COLUMNS = (*_KEY, "start", "end", "quote", "score", "source", "text", *_LABELS)
+_SPAN = ("start", "end", "quote", *_LABELS)
+COLUMNS = ("question_id", "answer_id", "annotator", *_SPAN, "score", "source", "text")
 _LIST_OF_SPANS = re.compile(
     r"""\[\s*([\[(]\d+,\s*\d+,\s*["']|\{.{0,200}?["']start(_offset)?["']\s*:)"""
 )
 _ROWS_LOOKED_AT = 200
 
 
-def fits(sheet: Sheet) -> bool:
+def fits(sheet: Sheet, options: ReadOptions) -> bool:
     """Return whether the sheet has the columns of a table of highlights."""
     has_spans = "quote" in sheet.known or {"start", "end"} <= sheet.known
-    return has_spans and {"answer_id", "annotator"} <= sheet.known
+    # A table of answers may have a `quote` column of the user's own.
+    is_of_spans = "annotator" in sheet.known or "text" not in sheet.known or options.annotator
+    return has_spans and "answer_id" in sheet.known and bool(is_of_spans)
 
 
 def refuse_unread_spans(sheet: Sheet) -> None:
@@ -42,9 +45,11 @@ def refuse_unread_spans(sheet: Sheet) -> None:
 def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     """Add one markup for each annotator and answer to the bundle."""
     groups: dict[tuple[str, ...], list[tuple[Row, Mark | None]]] = defaultdict(list)
-    for row in sheet.rows(COLUMNS.__contains__, "annotator"):
+    unnamed = options.annotator or ("" if "annotator" in sheet.known else PurePath(sheet.name).stem)
+    for row in sheet.rows(COLUMNS.__contains__, "answer_id"):
         with bundle.collecting(row.where):
-            key = tuple(row[column].strip() for column in _KEY)
+            annotator = row["annotator"].strip() or unnamed
+            key = (row["question_id"].strip(), row["answer_id"].strip(), annotator)
             if not all(key[1:]):
                 raise SagError("answer_id and annotator must not be empty.")
             mark = _mark(row)
