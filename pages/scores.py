@@ -60,6 +60,7 @@ cards.show_row("questions", "confusion", widths=[3, 2])
 if len(names) > 1:  # for one question, the tiles say the same
     whole.show("overall")
 cards.show("measures")
+cards.show("raters")
 cards.show_row("calibration", "checking")
 if columns := cached_for_run(group_columns, run):
     label = "Check fairness by"

@@ -147,7 +147,7 @@ def test_faithfulness_on_a_worked_example():
         (qwk_along_rows, 2),
         (scoring.pearson, 2),
         (scoring.smd, 2),
-        (scoring.prmse, 3),
+        (lambda *scores, **means: scoring.prmse(np.array(scores[1:]), scores[0], **means), 4),
         (scoring.macro_f1, 2),
         (scoring.weighted_f1, 2),
     ],

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sag_core.analysis.held_out import scored_test_answers
+from sag_core.analysis.raters import load_ratings
 from sag_core.analysis.scores import ScoreReport, by_question, known_pairs
 from sag_core.common.grouping import grouped
 from sag_core.errors import SagError
@@ -23,7 +24,7 @@ NO_GROUP = "(empty)"
 
 @dataclass(frozen=True)
 class Quality:
-    """The agreement of one set of scores with the first rater's, by every measure.
+    """The agreement of one set of scores with the true ones, by every measure.
 
     `smd` is the standardised mean difference, and `prmse` the proportional reduction in mean
     squared error.
@@ -73,7 +74,8 @@ def _quality(
     true, scores = column(lambda g: g.answer.score), column(given)
     is_adjacent = column(within_one_level)
     confidence = column(lambda g: g.prediction.confidence if given is _predicted else None)
-    second = column(lambda g: None if given is _second else g.answer.score2)
+    ratings = load_ratings(run.dataset, [] if given is _second else [g.answer for g in graded])
+    rated = np.flatnonzero(ratings.is_rated * np.isfinite(scores) if ratings.names else ())
     same = "there are no scores, or all are the same"
     return Quality(
         measure_estimate(qwk_along_rows, [true, scores], same),
@@ -84,7 +86,9 @@ def _quality(
         measure_estimate(scoring.pearson, [true, scores], same),
         measure_estimate(partial(scoring.smd, spread=spread), [true, scores], same),
         measure_estimate(
-            scoring.prmse, [true, second, scores], "PRMSE needs two other raters who agree"
+            partial(scoring.prmse, ratings.scores[:, rated]),
+            [scores[rated]],
+            "PRMSE needs two other raters who agree",
         ),
         measure_estimate(
             scoring.calibration_error, [confidence, (true == scores) * 1.0], "no confidence"
@@ -97,7 +101,8 @@ def _predicted(graded: Graded) -> float:
 
 
 def _second(graded: Graded) -> float | None:
-    return graded.answer.score2
+    """Return the second rater's score, unless the true one may be made from those of several."""
+    return None if graded.answer.rater_scores else graded.answer.score2
 
 
 def overall_quality(run: Run, question_ids: Collection[str] = ()) -> dict[str, Quality]:

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from sag_core.analysis.held_out import scored_test_answers, training_questions, untested_questions
+from sag_core.analysis.raters import NO_SECOND_RATER, Ratings, load_ratings, positions_by_question
 from sag_core.common.grouping import grouped
 from sag_core.metrics.agreement import confusion, exact_agreement, mean_qwk, qwk_estimate
 from sag_core.metrics.estimate import Estimate
@@ -22,7 +25,7 @@ Pairs = tuple[list[float], list[float]]
 
 @dataclass(frozen=True)
 class QuestionScores:
-    """One question's agreement with the first rater: the grader's, and the second rater's."""
+    """One question's figures: the grader against the true scores, and the raters among them."""
 
     question_id: str
     qwk: Estimate
@@ -51,7 +54,8 @@ class ScoreReport:
     """A run's agreement with people, by question and overall.
 
     `mean` and `fisher_mean` average the questions' QWKs, and `pooled` is one QWK over all answers.
-    The `human_` figures are the same for the second rater.
+    The `human_` figures are the mean over pairs of raters. The `with_raters` figures hold the
+    grader against each single rater, so they are the ones to set beside those.
     """
 
     questions: list[QuestionScores]
@@ -60,6 +64,10 @@ class ScoreReport:
     pooled: Estimate
     human_mean: Estimate
     human_pooled: Estimate
+    with_raters_mean: Estimate
+    with_raters_pooled: Estimate
+    ratings: Ratings
+    """Of the answers that the overall figures are computed on."""
     exact: Estimate
     majority_pooled: Estimate
     """Always giving each question's commonest training score. Within a question, its QWK is 0."""
@@ -112,11 +120,14 @@ class ScoreReport:
             "unscored": self.unscored,
             "caveats": self.caveats,
             "questions_in_mean": self.questions_in_mean,
+            "raters": self.ratings.as_json(),
             **self.mean.as_json("mean_qwk"),
             **self.fisher_mean.as_json("fisher_mean_qwk"),
             **self.pooled.as_json("pooled_qwk"),
             **self.human_mean.as_json("mean_human_qwk"),
             **self.human_pooled.as_json("pooled_human_qwk"),
+            **self.with_raters_mean.as_json("mean_qwk_with_raters"),
+            **self.with_raters_pooled.as_json("pooled_qwk_with_raters"),
             **self.exact.as_json("exact"),
             **self.majority_pooled.as_json("majority_pooled_qwk"),
             **self.majority_exact.as_json("majority_exact"),
@@ -139,10 +150,6 @@ def grader_pairs(graded: Iterable[Graded]) -> Pairs:
     return known_pairs((g.answer.score, g.prediction.score) for g in graded)
 
 
-def _rater_pairs(graded: Iterable[Graded]) -> Pairs:
-    return known_pairs((g.answer.score, g.answer.score2) for g in graded)
-
-
 def by_question(graded: Iterable[Graded]) -> dict[str, list[Graded]]:
     """Return the test answers by their question's id. Any other id has an empty list."""
     return grouped(graded, lambda one: one.answer.question_id)
@@ -160,17 +167,19 @@ def evaluate(run: Run) -> ScoreReport:
     left_out = training_questions(run, tried) | untested_questions(run, {*groups, *unscored})
     tested = [groups[name] for name in run.record.questions if name not in left_out]
     graded = [one for one in scored if one.answer.question_id not in left_out]
-    graders, raters = list(map(grader_pairs, tested)), list(map(_rater_pairs, tested))
+    graders = list(map(grader_pairs, tested))
     majority = known_pairs((g.answer.score, g.majority) for g in graded)
     majority_pooled = qwk_estimate(*majority, if_empty="no training answers")
-    no_rater = "no second rater"
-    human_pooled = qwk_estimate(*_rater_pairs(graded), if_empty=no_rater)
+    ratings = load_ratings(run.dataset, [one.answer for one in graded])
+    positions = list(positions_by_question([one.answer for one in graded]).values())
+    predicted, why = np.array(grader_pairs(graded)[1]), ratings.why_undefined
+    human_qwks = _human_qwks(run, scored)
     return ScoreReport(
         questions=[
             QuestionScores(
                 name,
                 qwk_estimate(*grader_pairs(groups[name])),
-                qwk_estimate(*_rater_pairs(groups[name]), if_empty=no_rater),
+                human_qwks.get(name, Estimate.undefined(NO_SECOND_RATER)),
                 exact_agreement(*grader_pairs(groups[name])),
                 is_training=name in left_out,
                 unscored=unscored[name],
@@ -180,13 +189,24 @@ def evaluate(run: Run) -> ScoreReport:
         mean=mean_qwk(graders),
         fisher_mean=mean_qwk(graders, fisher=True),
         pooled=qwk_estimate(*grader_pairs(graded)),
-        human_mean=mean_qwk(raters) if human_pooled.n else human_pooled,
-        human_pooled=human_pooled,
+        human_mean=ratings.qwk(positions).estimate(why),
+        human_pooled=ratings.qwk().estimate(why),
+        with_raters_mean=ratings.qwk_with(predicted, positions).estimate(why),
+        with_raters_pooled=ratings.qwk_with(predicted).estimate(why),
+        ratings=ratings,
         exact=exact_agreement(*grader_pairs(graded)),
         majority_pooled=majority_pooled,
         majority_exact=exact_agreement(*majority) if majority[0] else majority_pooled,
         is_attached=is_attached(run.record.settings.grader),
     )
+
+
+def _human_qwks(run: Run, graded: Sequence[Graded]) -> dict[str, Estimate]:
+    """Return the raters' QWK on each question's answers, by its id."""
+    answers = [one.answer for one in graded]
+    ratings = load_ratings(run.dataset, answers)
+    parts = {name: ratings.of(places) for name, places in positions_by_question(answers).items()}
+    return {name: part.qwk().estimate(part.why_undefined) for name, part in parts.items()}
 
 
 def confusion_levels(run: Run, graded: Sequence[Graded]) -> list[float]:

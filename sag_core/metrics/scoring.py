@@ -53,18 +53,29 @@ def smd(
     return _divide(difference, np.asarray(deviation))
 
 
-def prmse(first: Floats, second: Floats, machine: Floats, means: Means = row_means) -> Floats:
+def prmse(ratings: Floats, machine: Floats, means: Means = row_means) -> Floats:
     """Return the share of true-score variance that the machine explains (Loukina et al. 2020).
 
-    With e = mean((H1 − H2)²) / 2 and Ĥ their mean: 1 − (MSE(Ĥ, M) − e/2) / (Var Ĥ − e/2).
-    It is undefined if that denominator, the true score's variance, is not positive.
+    `ratings` has a row for each rater, with NaN for no score, and each answer needs two scores.
+    With two raters, e = mean((H1 − H2)²) / 2 and Ĥ their mean, it is
+    1 − (MSE(Ĥ, M) − e/2) / (Var Ĥ − e/2). With more, an answer is weighted by its number of
+    raters. It is undefined if the denominator, the true score's variance, is not positive.
     """
-    human = (first + second) / 2
-    rater_error, machine_error, mean, square = means(
-        (first - second) ** 2 / 2, (human - machine) ** 2, _shifted(human), _shifted(human) ** 2
+    raters, human, count = np.isfinite(ratings).sum(0), np.nanmean(ratings, 0), machine.shape[-1]
+    weight, square_weight, within, machine_error, total, squares = means(
+        raters,
+        raters**2,
+        np.nansum((ratings - human) ** 2, 0),
+        raters * (human - machine) ** 2,
+        raters * _shifted(human),
+        raters * _shifted(human) ** 2,
     )
-    variance = _variance(mean, square, human.shape[-1])
-    return 1 - _divide(machine_error - rater_error / 2, variance - rater_error / 2)
+    rater_error = within / (weight - 1)
+    between = weight * _variance(total / weight, squares / weight, count)
+    variance = _divide(
+        (count - 1) * (between - rater_error), count * weight - square_weight / weight
+    )
+    return 1 - _divide((machine_error - rater_error) / weight, variance)
 
 
 def macro_f1(human: Floats, machine: Floats, means: Means = row_means) -> Floats:

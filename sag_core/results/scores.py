@@ -7,8 +7,10 @@ from functools import cached_property
 import plotly.graph_objects as go
 
 from sag_core.analysis import quality
+from sag_core.analysis.held_out import scored_test_answers
 from sag_core.analysis.items import ItemScores, evaluate_items, justified_cases
 from sag_core.analysis.quality import ConfidenceBin, Quality
+from sag_core.analysis.raters import Ratings, load_ratings
 from sag_core.analysis.review_gain import Checked, checking_curve
 from sag_core.analysis.scores import ScoreReport, confusion_matrix
 from sag_core.explain.explainer import Explainer
@@ -33,8 +35,9 @@ from sag_core.views.exhibit import (
     with_provenance,
 )
 from sag_core.views.provenance import Provenance, recipe_provenance, run_provenance
+from sag_core.views.raters import raters_table
 from sag_core.views.scores import checking_chart, confusion_chart
-from sag_core.views.tables import ResultTable
+from sag_core.views.tables import Cell, ResultTable
 from sag_core.wording import plural
 
 _MEASURES = {
@@ -74,6 +77,13 @@ class ScoreResults(ResultSet):
     @cached_property
     def provenance(self) -> Provenance:
         return run_provenance(self.run, self.question_ids)
+
+    @cached_property
+    def ratings(self) -> Ratings:
+        if not self.question_ids:
+            return self.report.ratings
+        graded = scored_test_answers(self.run, self.question_ids)
+        return load_ratings(self.run.dataset, [one.answer for one in graded])
 
     @cached_property
     def seen_and_unseen(self) -> dict[str, Quality]:
@@ -126,17 +136,18 @@ class ScoreResults(ResultSet):
 
 @ScoreResults.declare("questions", is_main=True)
 def questions_chart(results: ScoreResults) -> Exhibit:
-    """Return a bar chart of each question's QWK, beside that of the two raters."""
+    """Return a bar chart of each question's QWK, beside that of the raters."""
     chosen = results.question_ids or results.run.record.questions
     questions = [q for q in results.report.questions if q.question_id in chosen]
     is_crowded = len(questions) > _MOST_BARS
     labels = [f"{q.question_id} (training)" if q.is_training else q.question_id for q in questions]
     names = [escape_plotly(label) for label in labels]
+    raters = results.report.ratings.title
     traces = [
         bars(name, names, estimates, colour)
         for name, colour, estimates in (
-            ("Grader against the first rater", BAR, [question.qwk for question in questions]),
-            ("Second rater against the first", GREY_BAR, [q.human_qwk for q in questions]),
+            ("Grader against the true scores", BAR, [question.qwk for question in questions]),
+            (f"{raters} against each other", GREY_BAR, [q.human_qwk for q in questions]),
         )
         if any(estimate.value is not None for estimate in estimates)
     ]
@@ -162,7 +173,7 @@ def questions_chart(results: ScoreResults) -> Exhibit:
     if any(question.is_training for question in questions):
         caption += " A training question is in no total. Any bar of its own is on held-out answers."
     table = ResultTable(
-        ["Question", "Answers", "QWK", "Two raters' QWK", "Exact agreement"],
+        ["Question", "Answers", "QWK", f"{raters}' QWK", "Exact agreement"],
         [
             [label, q.qwk.n, q.qwk, q.human_qwk, q.exact]
             for label, q in zip(labels, questions, strict=True)
@@ -186,19 +197,31 @@ def overall_table(results: ScoreResults) -> Exhibit:
         sentences.append(f"Only {report.human_pooled.n:,} of the answers have a second rater.")
     if left_out := len(report.questions) - tested:
         sentences.append(f"Left out: {plural(left_out, 'question')} with only training answers.")
+    raters_exact = report.ratings.exact_agreement() if report.ratings.names else ""
+    with_raters: list[list[Cell]] = [
+        ["Pooled QWK with single raters", report.with_raters_pooled, report.human_pooled, ""],
+        ["Mean QWK with single raters", report.with_raters_mean, report.human_mean, ""],
+    ]
     return Exhibit(
         "Over all questions",
         " ".join([*sentences, *report.caveats]),
         table=ResultTable(
-            ["Measure", "Grader", "Two raters", "Commonest score"],
+            ["Measure", "Grader", report.ratings.title, "Commonest score"],
             [
                 ["Pooled QWK", report.pooled, report.human_pooled, report.majority_pooled],
                 ["Mean QWK", report.mean, report.human_mean, ""],
                 ["Fisher-z mean QWK", report.fisher_mean, "", ""],
-                ["Exact agreement", report.exact, "", report.majority_exact],
+                ["Exact agreement", report.exact, raters_exact, report.majority_exact],
+                *(with_raters if report.ratings.names else []),
             ],
         ),
     )
+
+
+@ScoreResults.declare("raters", when=lambda results: results.ratings.names, is_main=True)
+def raters_agreement(results: ScoreResults) -> Exhibit:
+    """Return a table of the raters' agreement, and of each one's severity."""
+    return raters_table(results.ratings)
 
 
 @ScoreResults.declare("confusion")
@@ -224,7 +247,7 @@ def measures_table(results: ScoreResults) -> Exhibit:
     by_scorer = quality.overall_quality(results.run, results.question_ids)
     return Exhibit(
         "Every measure",
-        "Against the first rater, pooled. Adjacent is within one level. Macro F1 counts every "
+        "Against the true scores, pooled. Adjacent is within one level. Macro F1 counts every "
         "score alike, and weighted F1 by its answers. An SMD above 0 is generous, in standard "
         "deviations. PRMSE allows for the raters' own disagreement.",
         table=_measures_table("Scores by", by_scorer),

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, ReadOnlyError
-from sag_core.records import Annotation, Answer, Question, Span, Tick
+from sag_core.records import Annotation, Answer, AnswerKey, Question, Span, Tick
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json
 from sag_core.store.database.deletion import free_names, mark_deleted
@@ -279,6 +279,21 @@ def load_annotations(
     """Return the annotations that the handle sees, on these questions or on all."""
     with dataset.workspace.reading() as connection:
         return select_annotations(connection, dataset, question_ids)
+
+
+def load_annotators_scores(dataset: Dataset) -> dict[AnswerKey, dict[str, float]]:
+    """Return the scores that people gave with their annotations, by answer and by annotator."""
+    with dataset.workspace.reading() as connection:
+        annotations = select_annotations_where(
+            connection,
+            dataset,
+            lambda table: _in_questions(dataset.id, None) & table.c.score.is_not(None),
+        )
+    scores: dict[AnswerKey, dict[str, float]] = {}
+    for one in annotations:
+        if one.source == "human" and one.score is not None:
+            scores.setdefault(one.answer_key, {})[one.annotator] = one.score
+    return scores
 
 
 def count_answers(dataset: Dataset) -> dict[str, QuestionCounts]:

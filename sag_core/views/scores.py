@@ -28,21 +28,21 @@ _MOST_CURVES = 8
 
 def headline_tiles(report: ScoreReport) -> list[Tile]:
     """Return tiles of the leading QWK, the raters' of that kind, the other, and exact agreement."""
-    pooled = [
-        estimate_tile("Pooled QWK", report.pooled),
-        estimate_tile("Two raters' pooled QWK", report.human_pooled),
-    ]
-    mean = [
-        estimate_tile("Mean QWK", report.mean),
-        estimate_tile("Two raters' mean QWK", report.human_mean),
-    ]
-    if len(report.test_questions) == 1:
-        kappas = [
-            estimate_tile("QWK", report.pooled),
-            estimate_tile("Two raters' QWK", report.human_pooled),
-        ]
+    ratings, has_one_question = report.ratings, len(report.test_questions) == 1
+    if has_one_question or report.headline_is_pooled:
+        kind, figures = "pooled ", (report.pooled, report.with_raters_pooled, report.human_pooled)
+        other = estimate_tile("Mean QWK", report.mean)
     else:
-        kappas = [*pooled, mean[0]] if report.headline_is_pooled else [*mean, pooled[0]]
+        kind, figures = "mean ", (report.mean, report.with_raters_mean, report.human_mean)
+        other = estimate_tile("Pooled QWK", report.pooled)
+    measure = "QWK" if has_one_question else f"{kind}QWK"
+    kappas = [estimate_tile(measure[0].upper() + measure[1:], figures[0])]
+    # It is easier to agree with several raters' median than with one of them.
+    if ratings.names and not ratings.is_second_rater:
+        kappas.append(estimate_tile("With single raters", figures[1]))
+    kappas.append(estimate_tile(f"{ratings.title}' {measure}", figures[2]))
+    if not has_one_question:
+        kappas.append(other)
     tiles = [*kappas, estimate_tile("Exact agreement", report.exact)]
     if not report.is_attached:
         tiles.append(estimate_tile("Exact by commonest score", report.majority_exact))
