@@ -42,6 +42,34 @@ def test_names_are_taken_off_the_answers(header, row):
     assert not any(name in repr(answers) for name in NAMES)
 
 
+@pytest.mark.parametrize("row", ["{text}", "{name}: {text}"])
+@pytest.mark.parametrize(
+    "heading",
+    ["Answer", "Response 1", "Q1", "Student answer", "解答", "Why does a puddle dry?",
+     "Explain why a puddle dries.", "Question 2: Puddles", "1. Warum trocknet eine Pfütze aus?"],
+)  # fmt: skip
+def test_a_columns_heading_is_no_answer(heading, row):
+    lines = [row.format(name=a, text=b) for a, b in zip(NAMES, TEXTS, strict=True)]
+    assert [answer.text for answer in read("\n".join([heading, *lines]))] == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("rows", "first"),
+    [
+        ("s7001\tIt dries\ns7002\tThe sun", "It dries"),
+        ("a@example.org\tIt dries\nb@example.org\tThe sun", "It dries"),
+        ("2024-01-01 10:00\tIt dries\n2024-01-01 10:01\tThe sun", "It dries"),
+        ("ola k\tIt dries\njan n\tThe sun", "It dries"),
+        ("Ola\tIs it the sun?\nJan\tIt dries", "Is it the sun?"),
+        ("Ola\tno idea\nJan\t42\nEwa\t41", "no idea"),
+        ("Ola\tIt dries\t-\nJan\tThe sun\t2", "It dries"),
+        ('"It dries.\nIt is gone."\nThe sun', "It dries.\nIt is gone."),
+    ],
+)
+def test_cells_with_no_heading_keep_the_first_student(rows, first):
+    assert read(rows)[0].text == first
+
+
 def test_last_and_first_names_both_come_off():
     answers = read("Nowak,Ola,It evaporates.\nSowa,Jan,It is hot.\nWrona,Ewa,Wind.")
     assert [answer.text for answer in answers] == ["It evaporates.", "It is hot.", "Wind."]
@@ -56,6 +84,8 @@ def test_last_and_first_names_both_come_off():
         ["Evaporation: it dries", "It sinks in.", "The wind takes it."],
         ["oxygen, water", "iron, air", "salt, rain"],
         ["3:1", "2:1", "1:1"],
+        ["Is it the sun?", "It dries.", "Wind"],
+        ["Why is the sky blue?", "How do magnets work?", "What is light made of?"],
         ["if x: y", "while y: z", "for a in b: c", "a = b[1:]"],
     ],
 )

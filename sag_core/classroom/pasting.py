@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sag_core.formats import ReadOptions, Upload
+from sag_core.formats.files.cells import means_no_score
 from sag_core.formats.files.sheets import header_key
 from sag_core.formats.files.writing import Table
 from sag_core.formats.people.leading_names import COLON, split_name, start_with_names
 from sag_core.formats.people.likely_names import are_names
 from sag_core.formats.people.name_columns import heads_student_numbers
 from sag_core.formats.recognition import column_namer
+from sag_core.text.normalize import fold
 
 _NAME = "Pasted answers"
 _SEPARATORS = {
@@ -22,6 +24,18 @@ _SEPARATORS = {
     ",": re.compile(r"\s*[,，、]\s*"),
 }
 _ANSWER_HEADER = re.compile("answers?|responses?|antwort|réponse|respuesta|odpowiedź|解答|回答")
+_COLUMN_LABEL = re.compile(
+    rf"((student|your|short|free text)'?s?'? )?({_ANSWER_HEADER.pattern}|text|question|frage|問題?)"
+    r" ?[0-9]{0,3} ?[:：]?|q ?[0-9]{1,3}"
+)
+_QUESTION_NUMBER = re.compile(r"(q|question|frage|pregunta|問題?) ?[0-9]{1,3}[a-z]? ?[.:：)] ?")
+_TASK = re.compile(
+    "(explain|describe|define|discuss|justify) |"
+    "(name|state|list|give|identify|compare|calculate) (the|an?|one|two|three|why|how|what|which) "
+)
+_QUESTION_WORD = re.compile(r"(why|how|what|which|when|where|who)\b|¿")
+_WORDS_OF_A_QUESTION, _CHARACTERS_OF_A_QUESTION = 5, 10
+"""A shorter one, such as "Is it the sun?", may be an unsure student's answer."""
 _LIST_MARK = re.compile(r"^(?:[0-9]{1,3}[.)]|[-•*])\s+")
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?")
 _FEWEST_LINES_WITH_COMMAS = 2
@@ -37,16 +51,18 @@ class Layout:
     is_table: bool = False
     """If not, the separator only ends the name with which each line starts."""
     has_header: bool = False
+    """Whether the first row or line is a heading, and no student's answer."""
 
 
 def detect_layout(text: str) -> Layout:
-    """Return the likeliest layout. Short words that start the lines and differ count as names."""
+    """Return the likeliest layout. Short words that start the lines and differ count as names.
+
+    The first row is a student's unless something shows it to be a heading.
+    """
     if not (lines := _lines(text)):
         return Layout()
     if "\t" in lines[0] and 2 * sum("\t" in line for line in text.splitlines()) >= len(lines):
-        rows = _cells(text, "\t")
-        is_data = _has_names(rows) or len(rows) == 1 or any(map(_NUMBER.fullmatch, rows[0]))
-        return Layout("\t", True, _starts_with_header(rows) or not is_data)
+        return Layout("\t", True, _starts_with_header(_cells(text, "\t")))
     for separator in ";,":
         rows = _cells(text, separator)
         if len(rows[0]) > 1 < len(rows) and _is_header(rows[0]) and all(row[1:] for row in rows):
@@ -55,30 +71,45 @@ def detect_layout(text: str) -> Layout:
         has_numbers = any(_are_numbers(rows[1:], index) for index in (0, len(rows[0]) - 1))
         if is_regular and has_numbers and _has_names(rows):
             return Layout(separator, is_table=True, has_header=_starts_with_header(rows))
-    unlisted = [_LIST_MARK.sub("", line) for line in lines]
+    has_header = _heads_column(lines[0], lines[1:])
+    unlisted = [_LIST_MARK.sub("", line) for line in lines[has_header:]]
     for separator, pattern in _SEPARATORS.items():
-        is_enough = separator == ":" or len(lines) >= _FEWEST_LINES_WITH_COMMAS
+        is_enough = separator == ":" or len(unlisted) >= _FEWEST_LINES_WITH_COMMAS
         if is_enough and start_with_names(unlisted, pattern, needs_capitals=separator == ","):
-            return Layout(separator)
-    return Layout()
+            cells = pattern.split(lines[0], maxsplit=1)
+            return Layout(separator, has_header=has_header or all(map(_is_known_heading, cells)))
+    return Layout(has_header=has_header)
 
 
 def pasted_upload(text: str, layout: Layout | None = None) -> Upload:
     """Return the text as a table with a header, in the given layout or else the detected one."""
     layout = layout or detect_layout(text)
-    if layout.has_header:
+    if not layout.is_table:
+        table = _one_answer_a_line(_lines(text), layout)
+    elif layout.has_header:
         table = _under_header(text, layout.separator)
-    elif layout.is_table:
-        table = _with_made_header(_cells(text, layout.separator))
-    elif layout.separator:
-        table = _names_and_answers(_lines(text), layout.separator)
     else:
-        table = Table(["text"], [[line] for line in _lines(text)])
+        table = _with_made_header(_cells(text, layout.separator))
     return Upload(f"{_NAME}.csv", table.to_csv().encode())
 
 
+def _one_answer_a_line(lines: Sequence[str], layout: Layout) -> Table:
+    """Return the lines as answers. A heading that asks something is their question's prompt."""
+    body = lines[layout.has_header :]
+    table = Table(["text"], [[line] for line in body])
+    if layout.separator:
+        table = _names_and_answers(body, layout.separator)
+    if layout.has_header and lines and _asks_something(lines[0]):
+        return Table([*table.header, "prompt"], [[*row, lines[0]] for row in table.rows])
+    return table
+
+
 def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
+    """Return the lines that hold anything. A spreadsheet quotes a cell that has several."""
+    cells = _cells(text, "\t")
+    is_column = all(len(row) == 1 for row in cells) and any("\n" in row[0] for row in cells)
+    lines = (row[0] for row in cells) if is_column else text.splitlines()
+    return [line.strip() for line in lines if line.strip()]
 
 
 def _cells(text: str, separator: str) -> list[list[str]]:
@@ -94,25 +125,56 @@ def _has_names(rows: Sequence[Sequence[str]]) -> bool:
     return any(are_names([row[index] for row in rows if row[index:]]) for index in (0, 1))
 
 
+def _is_known_heading(cell: str) -> bool:
+    if _COLUMN_LABEL.fullmatch(fold(cell).strip()):
+        return True
+    is_known = column_namer(ReadOptions())(cell) or heads_student_numbers(cell)
+    return bool(is_known) and not any(map(str.isdigit, cell))
+
+
 def _is_header(cells: Sequence[str]) -> bool:
-    namer = column_namer(ReadOptions())
-    return any(
-        namer(cell) or heads_student_numbers(cell) or _ANSWER_HEADER.fullmatch(header_key(cell))
-        for cell in cells
-        if not any(map(str.isdigit, cell))
+    return any(map(_is_known_heading, cells))
+
+
+def _asks_something(cell: str) -> bool:
+    """Return whether the cell reads as a teacher's question or task."""
+    text = _LIST_MARK.sub("", fold(cell).strip())
+    if _TASK.match(text) or (_QUESTION_NUMBER.match(text) and not _COLUMN_LABEL.fullmatch(text)):
+        return True
+    is_long = len(text.split()) >= _WORDS_OF_A_QUESTION or (
+        cell.strip().endswith("？") and len(text) >= _CHARACTERS_OF_A_QUESTION
     )
+    return text.endswith("?") and (is_long or bool(_QUESTION_WORD.match(text)))
+
+
+def _heads_column(cell: str, below: Sequence[str]) -> bool:
+    """Return whether the cell is a label or a question, unlike most of the cells below it."""
+
+    def is_heading(text: str) -> bool:
+        return bool(_COLUMN_LABEL.fullmatch(fold(text).strip())) or _asks_something(text)
+
+    return is_heading(cell) and 2 * sum(map(is_heading, below)) < len(below)
 
 
 def _starts_with_header(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether the first row has a known heading, a question, or a word above numbers."""
+    """Return whether the first row has a known heading, a question, or a word above scores."""
     first, *body = rows
+    columns = [[cell for row in body for cell in row[n : n + 1]] for n in range(len(first))]
+    # Where only the names are words, the numbers are answers, and "no idea" is one of them.
+    has_answers_in_words = any(
+        not _are_numbers(body, n) and not (n == 0 and are_names(cells))
+        for n, cells in enumerate(columns)
+    )
+
+    def heads_scores(index: int) -> bool:
+        cell = first[index].strip()
+        is_word = any(map(str.isalpha, cell)) and not means_no_score(cell)
+        return is_word and has_answers_in_words and _are_numbers(body, index)
+
     return bool(body) and (
         _is_header(first)
-        or any(
-            cell.strip().endswith(("?", "？"))
-            or (not _NUMBER.fullmatch(cell) and cell.strip() and _are_numbers(body, index))
-            for index, cell in enumerate(first)
-        )
+        or any(map(_heads_column, first, columns))
+        or any(map(heads_scores, range(len(first))))
     )
 
 

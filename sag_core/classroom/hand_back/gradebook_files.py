@@ -60,7 +60,7 @@ def canvas_file(graded: GradedClass) -> GradebookFile:
         f"It makes the new assignment “{title}”. To fill one that exists, give its "
         f"title, and say what it is out of with {_OUT_OF}. {left_out}"
     )
-    table = canvas_table(title, graded.points_possible or 0, grades)
+    table = canvas_table(title, max(0, graded.points_possible or 0), grades)
     return GradebookFile(table, note.strip(), lacks_out_of=True)
 
 
@@ -125,7 +125,7 @@ def _why_no_file(graded: GradedClass, key: Callable[[Identity], str], needs: str
         return f"{needs}, and these answers come with none."
     if not _best_attempts(graded, key):
         return "No student has a total yet."
-    return "" if graded.points_possible else "Every question needs a scale."
+    return "" if graded.points_possible is not None else "Every question needs a scale."
 
 
 def _attempts(graded: GradedClass, key: Callable[[Identity], str]) -> list[list[Student]]:
@@ -157,9 +157,18 @@ def _best_attempts(graded: GradedClass, key: Callable[[Identity], str]) -> list[
 
 
 def _points(graded: GradedClass, student: Student) -> float:
-    """The total, scaled if the teacher has set another maximum."""
-    total, out_of = graded.total(student) or 0, graded.settings.out_of
-    return total * out_of / graded.points_possible if out_of and graded.points_possible else total
+    """Return the total, scaled if the teacher has set another maximum.
+
+    Where marks are only taken away, as from 0 to -2, the lowest possible total is scaled to 0.
+    """
+    total, highest = graded.total(student) or 0, graded.points_possible or 0
+    if not (out_of := graded.settings.out_of):
+        return total
+    if highest > 0:
+        return total * out_of / highest
+    scales = (graded.reviews[answer.question_id].question.scale for answer in student.answers)
+    lowest = sum(scale.lowest for scale in scales if scale)
+    return out_of * (total - lowest) / (highest - lowest) if highest > lowest else out_of
 
 
 def _unidentified(graded: GradedClass, key: Callable[[Identity], str]) -> str:

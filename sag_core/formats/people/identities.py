@@ -12,6 +12,7 @@ from sag_core.formats.people.name_columns import (
     header_letters,
     holds_names,
     student_number,
+    without_decimals,
 )
 from sag_core.formats.people.rounded_ids import is_rounded
 
@@ -48,7 +49,7 @@ def read_identities(grid: AnswerGrid) -> list[Identity]:
             parts["name"] = _in_spoken_order([(grid.header[i], cells[i]) for i in names])
         fields = {field: " ".join(" ".join(values).split()) for field, values in parts.items()}
         identities.append(
-            Identity(**{f: cell for f, cell in fields.items() if not is_rounded(cell)})
+            Identity(**{f: without_decimals(c) for f, c in fields.items() if not is_rounded(c)})
         )
     return identities
 

@@ -59,6 +59,7 @@ _KINDS = (_NAME_WORD, _PART_OF_A_NAME, _PLACE_WORD, _GROUP_WORD, _PERSON_WORD, _
 _ENDS_IN_A_NAME = re.compile(f"(full|{_PART_OF_A_NAME.pattern})name$")
 _SHORT_HEADERS = ("fn", "ln", "성", "氏")
 _TWO_WORDS = re.compile(r"[^\W\d]{2}\d*[,\s]+[^\W\d]{2}")
+_WHOLE_NUMBER = re.compile(r"([0-9]+)[.,]00?")
 EMAIL_ADDRESS = re.compile(r"[^\s@]{1,64}@[^\s@.]{1,63}\.[^\s@]{1,190}")
 PARTICLES = ("de", "del", "da", "di", "la", "le", "van", "von", "der", "den", "bin", "al")
 
@@ -139,5 +140,11 @@ def student_number(columns: Mapping[str, str]) -> str:
     for header, cell in columns.items():
         if heads_student_numbers(header) and _is_code(cell) and not is_rounded(cell):
             # A spreadsheet drops the zeros of 007 when it saves the file.
-            return cell.strip().casefold().lstrip("0") or "0"
+            return without_decimals(cell).casefold().lstrip("0") or "0"
     return ""
+
+
+def without_decimals(cell: str) -> str:
+    """Return an id as it was issued. A column with a gap is often saved with 7001.0 for 7001."""
+    found = _WHOLE_NUMBER.fullmatch(cell := cell.strip())
+    return found[1] if found else cell

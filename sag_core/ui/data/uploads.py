@@ -16,7 +16,6 @@ from sag_core.store.handle import Workspace
 from sag_core.ui.common import session
 from sag_core.ui.common.exhibits import download
 
-_ORIGINALS_KEPT = 4
 _TEMPLATE_HELP = {
     "answers": "Only `text` is required. Add `score` to train on it.",
     "questions": "The prompt, the reference answer and the scale.",
@@ -62,7 +61,15 @@ def kept_originals(dataset: Dataset) -> list[Bundle]:
 
 
 def keep_original(dataset: Dataset, bundle: Bundle) -> None:
-    """Keep a saved answers file in the session, for the grade sheet."""
+    """Keep a saved answers file in the session, in place of those whose answers it has too.
+
+    A name tells nothing, as every paste has the same one, and so may an export of late students.
+    """
     if bundle.grids:
-        others = [other for other in kept_originals(dataset) if other.files != bundle.files]
-        st.session_state.originals[dataset.id] = [*others, bundle][-_ORIGINALS_KEPT:]
+        keys = {entry.record.key for entry in bundle.answers}
+        others = [
+            other
+            for other in kept_originals(dataset)
+            if not keys.issuperset(entry.record.key for entry in other.answers)
+        ]
+        st.session_state.originals[dataset.id] = [*others, bundle]

@@ -62,21 +62,22 @@ def _pasted() -> tuple[list[Upload], bool | None]:
     With it comes False if the user has said that no names stand before the answers, or else None.
     """
     key = f"paste {st.session_state.get('uploads_done', 0)}"
-    label = "One answer a line, or cells from a spreadsheet with their headings"
+    label = "One answer a line, or cells from a spreadsheet"
     text = forms.text_area(label, key=key)
     st.button("Read them")  # a click sends the text
     if not text.strip():
         return [], None
     layout = detect_layout(text)
     key = f"{key} {layout}"
-    if layout.is_table:
-        is_header = forms.kept(f"header {key}", layout.has_header)
-        layout = replace(layout, has_header=st.checkbox("The first row is headings", **is_header))
-    elif layout.separator and not st.checkbox(
+    label = "The first row is headings" if layout.is_table else "The first line is a heading"
+    is_header = st.checkbox(label, **forms.kept(f"header {key}", layout.has_header))
+    layout = replace(layout, has_header=is_header)
+    has_names = layout.separator and not layout.is_table
+    if has_names and not st.checkbox(
         "Each line starts with a student's name, which is not stored",
         **forms.kept(f"names {key}", True),
     ):
-        return [pasted_upload(text, Layout())], False
+        return [pasted_upload(text, Layout(has_header=is_header))], False
     return [pasted_upload(text, layout)], None
 
 
