@@ -6,6 +6,7 @@ from sag_core.ui.data import importing, public_sets, stored_data, trash, uploads
 context = frame.begin(
     "Data",
     "Four tables make a data set. CSV, TSV and Excel all work, and only the answers are required.",
+    with_badge=False,
 )
 importing.show_saved()
 
@@ -23,6 +24,7 @@ if files:
     importing.preview_and_save(context, files)
     frame.end()
 if dataset := context.chosen_dataset:
+    frame.show_badge(dataset)
     stored_data.show_dataset(dataset)
     stored_data.show_imports(dataset)
 trash.show_trash(context.workspace)

@@ -18,14 +18,17 @@ from sag_core.ui.grade import (
 from sag_core.ui.hand_back import show_hand_back
 from sag_core.views.marking import model_answer_html
 
-context = frame.begin("Grade", "Mark a few answers, and get proposals for the rest.")
+context = frame.current()
+counts = count_answers(context.dataset) if context.chosen_dataset else {}
+names = start.questions_to_grade(context, counts)
+is_adding = start.is_adding() or not names
+frame.begin(
+    "Grade", "Mark a few answers, and get proposals for the rest.", with_badge=not is_adding
+)
 sections.add_style()
 importing.show_saved()
-counts = count_answers(context.dataset) if context.chosen_dataset else {}
-names = [name for name, count in counts.items() if count.graded < count.answers or count.reviewed]
-has_class = bool(names) and not context.dataset.is_read_only
-if start.is_adding() or not has_class:
-    start.ask_for_answers(context, can_go_back=has_class)
+if is_adding:
+    start.ask_for_answers(context, can_go_back=bool(names))
     frame.end()
 
 dataset, book = context.dataset, Gradebook(context.dataset)
@@ -46,7 +49,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
 with st.container():
     regrading.show_regrading(book, review)
     model_answers.offer_recomputing(book, review)
-    regrading.wait_for_grader(book, review, [q for q in names if q not in bare])
+    if counts[name].is_marked_here:  # or opening a corpus here would have all of it read
+        regrading.wait_for_grader(book, review, [q for q in names if q not in bare])
 
 students = answer_lists.student_labels(dataset, sum(count.answers for count in counts.values()))
 tabs = st.tabs(sections.TABS, key=sections.TAB_KEY, on_change="rerun")

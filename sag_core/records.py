@@ -258,6 +258,8 @@ class Answer:
     """The score of each rater that has a column `rater:NAME`, by that name."""
     score_is_median: bool = field(default=False, repr=False)
     """Whether no file gave `score`, which therefore follows the median of `rater_scores`."""
+    corrected_score: float | None = field(default=None, repr=False)
+    """The imported score that a mark on the Grade page has replaced, if there was one."""
 
     @property
     def key(self) -> AnswerKey:

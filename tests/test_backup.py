@@ -8,6 +8,7 @@ import pytest
 from conftest import ROOT, add, on_both, planted_files, trained
 
 from sag_core.analysis.scores import evaluate
+from sag_core.classroom.exports import TABLES, export_text
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.records import Answer
@@ -17,7 +18,6 @@ from sag_core.store.database import schema
 from sag_core.store.datasets import delete_dataset, get_dataset, list_datasets
 from sag_core.store.deleting.undo import undo_import
 from sag_core.store.disk.folders import clean_up_folders, mark_for_cleanup
-from sag_core.store.exports import TABLES, export_text
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.results.curves import list_curves, load_points
 from sag_core.store.results.runs import delete_run, get_run, list_runs

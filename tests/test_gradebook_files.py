@@ -29,6 +29,14 @@ def test_canvas_fills_an_assignment_only_once_its_maximum_is_known(load):  # noq
     assert [row[-1] for row in rows(back.canvas())] == ["Water quiz", "10.00", "10.00"]
 
 
+def test_a_scale_that_only_takes_marks_away_gets_a_gradebook(load):  # noqa: F811
+    answers = "Name,Student ID,text,score\nAl Bo,7001.0,a,0\nCy Do,7002.0,b,-1\nEd Fu,7003,c,-2\n"
+    data, file = load(a_csv=answers, q_csv="question_id,min_score,max_score\nq1,-2,0\n")
+    grades = rows(data.hand_back(file, out_of=10).canvas())[2:]
+    assert [row[-1] for row in grades] == ["10.00", "5.00", "0.00"]
+    assert "7001" in grades[0] and "7002" in grades[1]
+
+
 def test_moodle_gets_no_file_for_a_quiz_that_is_out_of_something_else(load):  # noqa: F811
     responses = moodle_responses([["Osmosis.", "Oxygen"]]).replace("Grade/5.00", "Grade/10.00")
     data, file = load(r_csv=responses, g_csv=moodle_grades([["3.00", "2.00"]]))

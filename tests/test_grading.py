@@ -147,7 +147,7 @@ def test_a_persons_scores_outlive_the_same_upload_and_an_undo(workspace):
     with pytest.raises(SagError, match="would lose 1 score given here"):
         undo_import(current(dataset))
     with pytest.raises(SagError, match="has a score from a file"):
-        give_scores(dataset, load_answers(dataset)[1:], 1.0)
+        give_scores(dataset, load_answers(dataset)[1:], None)
     with pytest.raises(SagError, match="not on the scale"):
         score(dataset, "2", 7.0)
     assert [(a.score, a.is_reviewed) for a in load_answers(dataset)] == [

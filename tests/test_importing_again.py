@@ -10,6 +10,7 @@ from conftest import add, on_both, score, trained
 from exports import moodle_grades, moodle_responses
 from test_pages import click, opened
 
+from sag_core.classroom.exports import export_text
 from sag_core.errors import ReadOnlyError
 from sag_core.formats import ReadOptions, Upload, read_files
 from sag_core.formats.files.writing import Table
@@ -23,7 +24,6 @@ from sag_core.store.datasets import (
     load_questions,
     publish_dataset,
 )
-from sag_core.store.exports import export_text
 from sag_core.store.hosted.visitors import admit_visitor
 from sag_core.store.imports import import_bundle, list_imports, preview_import
 from sag_core.store.merging.matching import ImportOptions

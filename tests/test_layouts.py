@@ -8,11 +8,11 @@ import pytest
 from conftest import add
 from exports import CANVAS, FORM, moodle_grades, moodle_responses
 
+from sag_core.classroom.exports import export_text
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, gather_files, read_files
 from sag_core.formats.files.writing import Table
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.exports import export_text
 from sag_core.store.grading.reviews import give_scores
 from sag_core.store.imports import import_bundle
 

@@ -3,13 +3,13 @@
 import pytest
 from conftest import add
 
+from sag_core.classroom.exports import export_text
 from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, read_files
 from sag_core.formats.doubts import DoubtError
 from sag_core.formats.files.html_text import plain_text
 from sag_core.formats.files.writing import Table
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.exports import export_text
 
 MOODLE = ["Last name", "First name", "Email address", "State", "Started", "Completed", "Duration"]
 

@@ -7,6 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from conftest import add, current, on_both, planted_files, trained
 
+from sag_core.classroom.exports import TABLES, export_text
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files, read_files
 from sag_core.store.database import schema
@@ -21,7 +22,6 @@ from sag_core.store.datasets import (
 )
 from sag_core.store.deleting.trash import list_trash, remove_for_good
 from sag_core.store.deleting.undo import undo_import
-from sag_core.store.exports import TABLES, export_text
 from sag_core.store.imports import import_bundle, list_imports, preview_import
 from sag_core.store.results.runs import get_run, load_graded
 from sag_core.store.workspace import open_workspace

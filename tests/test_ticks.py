@@ -212,19 +212,27 @@ def test_the_ideas_are_the_same_under_another_grader_and_say_what_they_cannot_ex
     assert "Mark: 1" in html(opened("compare", dataset="quiz", answer="8"))
 
 
-@pytest.mark.parametrize("is_split", [False, True])
-def test_a_new_model_answer_leaves_none_of_the_old_ideas_or_ticks_in_force(is_split):
+@pytest.mark.parametrize(("is_split", "is_typed"), [(False, False), (True, False), (True, True)])
+def test_a_new_model_answer_leaves_none_of_the_old_ideas_or_ticks_in_force(is_split, is_typed):
     data = a_class(None, ["The salt pulls water.", "The leaf."], reference=MODEL_ANSWER)
     if is_split:
         seen = load_questions(data.stored)["q1"]
         save_model_answer(data.stored, seen, replace(seen, rubric=ideas_rubric(seen)))
     marking = data.marking()
-    marking.mark(0, items={"The salt draws water in": 1})
-    sag_core.load(
-        questions=pd.DataFrame([{"question_id": "q1", "reference": "Light."}]),
-        name="quiz",
-        update=True,
-    )
+    marking.mark(0, items={(old := "The salt draws water in"): 1}, words={old: "pulls"})
+
+    def exports():
+        tables = data.answers(), data.final_scores(), data.annotations()
+        return [old in table.to_csv() for table in tables]
+
+    assert all(exports())
+    if is_typed:
+        seen = load_questions(data.stored)["q1"]
+        save_model_answer(data.stored, seen, seen.with_references(["Light."]))
+    else:
+        changed = pd.DataFrame([{"question_id": "q1", "reference": "Light."}])
+        sag_core.load(questions=changed, name="quiz", update=True)
+    assert not any(exports())
     ideas = marking.ideas()
     assert set(ideas.item) == {"Light."} and not ideas.is_ticked.any()
     assert not marking.recompute() and marks(data)[0][0] == 1

@@ -3,12 +3,12 @@
 import pytest
 from conftest import add, current, on_both, planted_files, score, trained
 
+from sag_core.classroom.exports import TABLES, export_text
 from sag_core.errors import ConflictError, SagError
 from sag_core.records import Answer
 from sag_core.store.datasets import delete_dataset, get_dataset, list_datasets, load_answers
 from sag_core.store.deleting.trash import list_trash, remove_for_good, restore_item
 from sag_core.store.deleting.undo import undo_import
-from sag_core.store.exports import TABLES, export_text
 from sag_core.store.imports import list_imports
 from sag_core.store.jobs import active_jobs, add_job
 from sag_core.store.results.runs import delete_run, get_run, run_names

@@ -20,21 +20,18 @@ from sag_core.api.hand_back import HandBack
 from sag_core.api.marking import Marking
 from sag_core.api.messages import print_notes
 from sag_core.api.results import Results
+from sag_core.classroom.exports import export_table, export_text
 from sag_core.classroom.hand_back.originals import read_original
 from sag_core.errors import SagError
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.methods import chosen_methods
 from sag_core.formats import ReadOptions
-from sag_core.formats.tables.answers import answers_table
-from sag_core.formats.tables.questions import questions_table
-from sag_core.formats.tables.rubric import rubric_table
 from sag_core.results.alignment import AlignmentResults
 from sag_core.results.rubric import RubricResults
 from sag_core.results.studies import StudyResults
 from sag_core.rubric import get_matcher
 from sag_core.settings import TrainSettings
 from sag_core.store import datasets
-from sag_core.store.exports import export_text
 from sag_core.store.handle import not_found
 from sag_core.store.imports import list_imports
 from sag_core.studies.registry import list_studies
@@ -60,15 +57,15 @@ class Dataset(DatasetGraders):
 
     def answers(self) -> pd.DataFrame:
         """Return a row an answer, in the columns that `sag.load` reads. Ids are text."""
-        return text_frame(answers_table(datasets.load_answers(self.stored)))
+        return text_frame(export_table(self.stored, "answers"))
 
     def questions(self) -> pd.DataFrame:
         """Return a row a question, in the columns that `sag.load` reads."""
-        return text_frame(questions_table(list(datasets.load_questions(self.stored).values())))
+        return text_frame(export_table(self.stored, "questions"))
 
     def rubric(self) -> pd.DataFrame:
         """Return a row a keyphrase, in the columns that `sag.load` reads."""
-        return text_frame(rubric_table(list(datasets.load_questions(self.stored).values())))
+        return text_frame(export_table(self.stored, "rubric"))
 
     def annotations(self) -> pd.DataFrame:
         """Return a row for each answer and annotator, with `spans` as `sag.load` reads them."""
@@ -231,6 +228,7 @@ class Dataset(DatasetGraders):
         columns: dict[str, str] | None = None,
         answer_columns: Names = None,
         encoding: str | None = None,
+        find_ideas: bool | None = None,
     ) -> HandBack:
         """Return the class's totals, feedback, printable pages, and files for Canvas and Moodle.
 
@@ -241,6 +239,8 @@ class Dataset(DatasetGraders):
             columns: As for `sag.load`; by default, the columns that hold the stored answers.
             answer_columns: With one row a student: each question's column; likewise.
             encoding: As for `sag.load`.
+            find_ideas: Whether models find the ideas that the feedback names. By default they
+                do, but none is downloaded for a question whose scores are all a person's.
 
         Example:
             >>> data.hand_back("responses.csv", title="Water quiz").save("handed back")
@@ -248,7 +248,8 @@ class Dataset(DatasetGraders):
         stored = self.stored
         options = ReadOptions(columns or {}, as_names(answer_columns), encoding=encoding or "")
         uploads = uploads_of({f"answers {n}": original for n, original in enumerate(originals, 1)})
-        back = HandBack(stored, [read_original(stored, uploads, options)] if uploads else [])
+        files = [read_original(stored, uploads, options)] if uploads else []
+        back = HandBack(stored, files, find_ideas)
         back.set_up(title=title, out_of=out_of)
         print_notes(*back.notes)
         return back

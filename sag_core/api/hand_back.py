@@ -12,20 +12,23 @@ from sag_core.api.arguments import Name, Names, as_names
 from sag_core.api.files import replace_files
 from sag_core.api.final_scores import final_reviews
 from sag_core.api.frames import cell_text, text_frame
-from sag_core.api.messages import print_notes, progress_bar
+from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.gradebook_files import GradebookFile, canvas_file, moodle_file
 from sag_core.classroom.hand_back.graded_class import (
     GradedClass,
     check_settings,
+    listed,
     questions_with_ideas,
 )
 from sag_core.classroom.hand_back.headings import Headings
 from sag_core.classroom.hand_back.totals import totals_sheet
-from sag_core.classroom.live_grader import store_readings
+from sag_core.classroom.live_grader import is_read, store_readings
+from sag_core.classroom.review import Review
 from sag_core.errors import DownloadError, SagError, disk_errors
 from sag_core.formats import Bundle
 from sag_core.formats.files.writing import Table
+from sag_core.graders.reference.models import models_for
 from sag_core.records import Answer, Question
 from sag_core.store.datasets import Dataset
 from sag_core.store.grading.feedback import (
@@ -47,10 +50,12 @@ class HandBack:
     It holds the names from your file in memory only.
     """
 
-    def __init__(self, dataset: Dataset, originals: Sequence[Bundle]) -> None:
+    def __init__(
+        self, dataset: Dataset, originals: Sequence[Bundle], find_ideas: bool | None = None
+    ) -> None:
         self._originals = originals
         reviews = final_reviews(dataset)
-        if names := questions_with_ideas(reviews):
+        if names := _questions_to_read(dataset, reviews, find_ideas):
             _read_answers(dataset, [reviews[name].question for name in names])
             book = Gradebook(dataset)
             reviews |= {name: book.review(name) for name in names}
@@ -313,6 +318,40 @@ class HandBack:
         if len(found) > 1:
             raise SagError(f"Several questions have an answer “{name}”. Give its question_id.")
         return found[0]
+
+
+def _questions_to_read(
+    dataset: Dataset, reviews: Mapping[str, Review], find_ideas: bool | None
+) -> list[str]:
+    """Return the questions in whose answers to find ideas. Marks by hand need no download."""
+    names = [] if find_ideas is False else questions_with_ideas(reviews)
+    by_hand = [reviews[name] for name in names if not (find_ideas or reviews[name].ungraded)]
+    left_out = [
+        review.question.question_id
+        for review in by_hand
+        if not is_read(dataset, review.question, review.answers)
+        and _needs_download(review.question)
+    ]
+    if left_out:
+        print_notes(
+            f"You gave every score of question {listed(left_out)}, so no model was downloaded, "
+            "and its feedback names only the ideas that you ticked. "
+            f"{option_text('find_ideas')} downloads the models that find the others."
+        )
+    return [name for name in names if name not in left_out]
+
+
+def _needs_download(question: Question) -> bool:
+    """Return whether a model that reads the question's answers is not on this computer yet."""
+    from huggingface_hub import try_to_load_from_cache
+
+    models = models_for(question)
+    return not all(
+        Path(name).is_absolute()
+        or Path(name).is_dir()
+        or isinstance(try_to_load_from_cache(name, "config.json"), str)
+        for name in filter(None, (models.encoder, models.entailment))
+    )
 
 
 def _read_answers(dataset: Dataset, questions: Sequence[Question]) -> None:

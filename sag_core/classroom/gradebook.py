@@ -295,6 +295,16 @@ class Gradebook:
         pairs = review.outdated_marks
         return give_marks(self.dataset, [old for old, _ in pairs], [new for _, new in pairs])
 
+    def why_not_accepted(self, review: Review) -> str:
+        """Return why no number of checks lets the proposals be accepted, or else ""."""
+        name = review.question.question_id
+        if review.accepted and self.proposer(name).follows_marks and self.outdated_parts(name):
+            return (
+                f"Question {name} has changed since its other scores were accepted. "
+                "Mark the open answers, or reopen those scores first, so that all are graded alike."
+            )
+        return ""
+
     def accept(self, review: Review) -> dict[AnswerKey, float]:
         """Make the review's proposals final, and return the scores that this has made so.
 
@@ -302,13 +312,9 @@ class Gradebook:
         Raises SagError while too few marks show how good they are, and ConflictError if the
         question's grader or accepted scores have changed since this gradebook was read.
         """
-        name = review.question.question_id
+        if reason := self.why_not_accepted(review):
+            raise SagError(reason)
         require_evidence(review, queue(review))
-        if review.accepted and self.proposer(name).follows_marks and self.outdated_parts(name):
-            raise SagError(
-                f"Question {name} has changed since its other scores were accepted. "
-                "Reopen those first, so that all are graded alike."
-            )
         answers = [a for a in review.ungraded if review.final_score(a) is None and not a.ticks]
         self._set_pending(review, answers, False)
         return {a.key: score for a in answers if (score := review.shown_score(a)) is not None}

@@ -12,7 +12,7 @@ from sag_core.formats.files.sheets import header_key
 from sag_core.formats.files.writing import Table
 from sag_core.formats.people.leading_names import COLON, split_name, start_with_names
 from sag_core.formats.people.likely_names import are_names
-from sag_core.formats.people.name_columns import heads_student_numbers
+from sag_core.formats.people.name_columns import EMAIL_ADDRESS, heads_student_numbers
 from sag_core.formats.recognition import column_namer
 from sag_core.text.normalize import fold
 
@@ -38,6 +38,7 @@ _WORDS_OF_A_QUESTION, _CHARACTERS_OF_A_QUESTION = 5, 10
 """A shorter one, such as "Is it the sun?", may be an unsure student's answer."""
 _LIST_MARK = re.compile(r"^(?:[0-9]{1,3}[.)]|[-•*])\s+")
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?")
+_TIMESTAMP = re.compile(r"[0-9]{1,4}([-/.][0-9]{1,4}){2}[ T,]+[0-9]{1,2}:[0-9]{2}.{0,20}")
 _FEWEST_LINES_WITH_COMMAS = 2
 _MOST_NAME_COLUMNS = 3
 
@@ -183,6 +184,14 @@ def _are_numbers(rows: Sequence[Sequence[str]], index: int) -> bool:
     return bool(cells) and all(map(_NUMBER.fullmatch, cells))
 
 
+def _are_labels(rows: Sequence[Sequence[str]], index: int) -> bool:
+    """Return whether the column holds numbers, times or e-mail addresses."""
+    cells = (row[index].strip() for row in rows if row[index].strip())
+    return _are_numbers(rows, index) or all(
+        EMAIL_ADDRESS.fullmatch(cell) or _TIMESTAMP.fullmatch(cell) for cell in cells
+    )
+
+
 def _under_header(text: str, separator: str) -> Table:
     """Return the table, with a heading such as "Answer" read as the answers' column."""
     header, *rows = _cells(text, separator)
@@ -204,7 +213,7 @@ def _with_made_header(rows: Sequence[Sequence[str]]) -> Table:
     width = max(map(len, rows))
     padded = [[*row, *[""] * (width - len(row))] for row in rows]
     header = [f"column {index + 1}" for index in range(width)]
-    worded = [index for index in range(width) if not _are_numbers(padded, index)]
+    worded = [index for index in range(width) if not _are_labels(padded, index)]
     if worded and worded[0] < width - 1 and are_names([row[worded[0]] for row in padded]):
         header[worded.pop(0)] = "Name"
     lengths = {i: sum(len(row[i]) for row in padded) for i in worded or [width - 1]}

@@ -93,6 +93,21 @@ def recomputed(question: Question, answer: Answer) -> Answer:
     return replace(answer, score=points_to_total(question, points), item_scores=points)
 
 
+def former_items(question: Question, answer: Answer) -> set[str]:
+    """Return the items that were ticked in the answer, and that the question no longer has."""
+    if not answer.ticks:
+        return set()
+    return {tick.item for tick in answer.ticks} - {idea.item for idea in ideas_of(question)}
+
+
+def without_former_items(question: Question, answer: Answer) -> Answer:
+    """Return the answer without the points of its `former_items`. Its score stays."""
+    if not (gone := former_items(question, answer)):
+        return answer
+    kept = {item: points for item, points in answer.item_scores.items() if item not in gone}
+    return replace(answer, item_scores=kept)
+
+
 def ticks_of(question: Question, findings: Sequence[Finding]) -> tuple[Tick, ...]:
     """Return the ticks that agree with these findings. A grader's words are not taken over."""
     return tuple(

@@ -136,7 +136,7 @@ def export(
     dataset: DatasetName, table: Literal["answers", "questions", "rubric", "annotations"]
 ) -> None:
     """Print one of a data set's four tables."""
-    from sag_core.store.exports import export_text
+    from sag_core.classroom.exports import export_text
 
     write_stdout(export_text(sag.open_dataset(dataset).stored, table))
 

@@ -33,6 +33,10 @@ def hand_back(
     ask: Annotated[
         bool, typer.Option("--ask", help="First ask why answers lost marks, where that is unclear.")
     ] = False,
+    find_ideas: Annotated[
+        bool | None,
+        typer.Option(help="Have models find each answer's ideas, or load no model at all."),
+    ] = None,
     column: common.Columns = None,
     answer_column: common.AnswerColumns = None,
     encoding: common.Encoding = None,
@@ -44,6 +48,7 @@ def hand_back(
         columns=common.parse_columns(column),
         answer_columns=answer_column,
         encoding=encoding,
+        find_ideas=find_ideas,
     )
     if ask:
         _ask_about_open_groups(back)

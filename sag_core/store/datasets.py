@@ -71,6 +71,11 @@ class QuestionCounts:
     reviewed: int = 0
     """Those that a person scored in the app."""
 
+    @property
+    def is_marked_here(self) -> bool:
+        """Whether some answers came without a score, or were given one in the app."""
+        return self.graded < self.answers or self.reviewed > 0
+
 
 def select_datasets(connection: sa.Connection, workspace: Workspace) -> list[Dataset]:
     """Return the data sets that the workspace sees, the read-only ones first.
@@ -206,6 +211,7 @@ def answer_from(row: sa.Row[Any]) -> Answer:
         tuple(from_json(Tick, tick) for tick in row.ticks),
         row.rater_scores,
         row.score_is_median,
+        row.corrected_score,
     )
 
 

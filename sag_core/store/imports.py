@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -201,6 +202,12 @@ def list_imports(dataset: Dataset) -> list[PastImport]:
             query.where(columns.dataset_pk == dataset.id).order_by(columns.id.desc())
         )
         return [PastImport(*row) for row in rows]
+
+
+def has_added_answers(dataset: Dataset) -> bool:
+    """Return whether any import but the data set's first has added answers."""
+    changes = (change for past in list_imports(dataset)[:-1] for change in past.changes)
+    return any(re.fullmatch(r"Added [0-9,]+ answers?\.", change) for change in changes)
 
 
 def _select_target(connection: sa.Connection, workspace: Workspace, name: str) -> _Target:

@@ -53,6 +53,8 @@ def state_html(review: Review, answer: Answer) -> str:
             "marked",
             f"{'Marked' if answer.is_reviewed else 'Imported'} {name(answer.score)}",
         )
+        if answer.corrected_score not in (None, answer.score):
+            label += f" · imported as {name(answer.corrected_score or 0.0)}"
     elif proposal.score is not None:
         kind, label = "accepted", f"Accepted {name(proposal.score)}"
     elif proposal.proposed is not None:

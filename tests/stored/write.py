@@ -11,13 +11,13 @@ from pathlib import Path
 import transformers
 
 from sag_core.analysis.scores import evaluate
+from sag_core.classroom.exports import TABLES, export_text
 from sag_core.explain.explainer import Explainer
 from sag_core.formats import Upload, read_files
 from sag_core.jobs.requests import submit_training
 from sag_core.records import Answer
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.datasets import get_dataset
-from sag_core.store.exports import TABLES, export_text
 from sag_core.store.imports import import_bundle
 from sag_core.store.workspace import open_workspace
 from sag_core.studies.protocol import Design

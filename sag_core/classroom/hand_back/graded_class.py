@@ -10,7 +10,7 @@ from sag_core.classroom.hand_back.drafting import Draft, draft_feedback
 from sag_core.classroom.hand_back.feedback import Feedback
 from sag_core.classroom.hand_back.headings import Headings, default_headings
 from sag_core.classroom.hand_back.open_groups import OpenGroup, group_open_feedback
-from sag_core.classroom.hand_back.sheet import graded_sheets
+from sag_core.classroom.hand_back.sheet import graded_sheets, stored_answers
 from sag_core.classroom.hand_back.students import Student, find_students
 from sag_core.classroom.hand_back.totals import (
     points_possible,
@@ -44,8 +44,8 @@ _draft = lru_cache(maxsize=8192)(draft_feedback)
 class GradedClass:
     """A data set's students, with their totals and feedback, as they are stored now.
 
-    `originals` are the teacher's files, which have the names. `settings` take the place of the
-    stored ones.
+    `originals` are the teacher's files, which have the names, and `unnamed` are further answers
+    to hand back, which are in none of them. `settings` take the place of the stored ones.
     """
 
     def __init__(
@@ -54,13 +54,16 @@ class GradedClass:
         reviews: Mapping[str, Review],
         originals: Sequence[Bundle] = (),
         *,
+        unnamed: Sequence[Answer] = (),
         settings: HandBackSettings | None = None,
     ) -> None:
         self.dataset, self.reviews = dataset, reviews
-        self._stored = [answer for review in reviews.values() for answer in review.answers]
+        self._stored = stored_answers(reviews)
         if not self._stored:
             raise SagError(f"“{dataset.name}” has no answers to hand back.")
         self.roster = find_students(self._stored, originals)
+        if unnamed:
+            self.roster = self.roster.after(find_students(unnamed))
         self.students = self.roster.students
         self.settings, self._edited = settings or load_settings(dataset), load_feedback(dataset)
         self._feedback: dict[AnswerKey, Feedback] = {}
@@ -230,8 +233,15 @@ class GradedClass:
 
 
 def questions_with_ideas(reviews: Mapping[str, Review]) -> list[str]:
-    """Return the questions whose answers have to be read before their feedback can name ideas."""
-    return [name for name, review in reviews.items() if not why_ungradable(review.question)]
+    """Return the questions whose answers have to be read before their feedback can name ideas.
+
+    Where the teacher has ticked the ideas of every answer, there is nothing left to find.
+    """
+    return [
+        name
+        for name, review in reviews.items()
+        if not why_ungradable(review.question) and not all(map(review.is_ticked, review.answers))
+    ]
 
 
 def check_settings(settings: HandBackSettings) -> None:

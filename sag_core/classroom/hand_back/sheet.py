@@ -10,6 +10,7 @@ from sag_core.classroom.hand_back.totals import total_of
 from sag_core.classroom.new_questions import run_for_files
 from sag_core.classroom.proposals import Proposal, propose
 from sag_core.classroom.review import Review
+from sag_core.classroom.ticks import without_former_items
 from sag_core.errors import InputError
 from sag_core.formats import Bundle, ReadOptions, Upload, read_files
 from sag_core.formats.bundle import AnswerGrid
@@ -83,10 +84,15 @@ def grade_files(
 def class_sheet(reviews: Mapping[str, Review], original: Bundle | None = None) -> Table:
     """Every answer's final score, and who gave it. The `original` upload brings back its rows,
     names included; without it they are the stored answers."""
-    stored = [answer for review in reviews.values() for answer in review.answers]
+    stored = stored_answers(reviews)
     if original:
         check_original(stored, original)
     return _stacked(graded_sheets(reviews, find_students(stored, [original] if original else [])))
+
+
+def stored_answers(reviews: Mapping[str, Review]) -> list[Answer]:
+    """Return every question's answers as a sheet shows them, with no points for former ideas."""
+    return [without_former_items(r.question, a) for r in reviews.values() for a in r.answers]
 
 
 def check_original(stored: Sequence[Answer], original: Bundle) -> None:

@@ -54,6 +54,15 @@ class Roster:
     def _label_counts(self) -> Counter[str]:
         return Counter(student.label for student in self.students)
 
+    def after(self, earlier: "Roster") -> "Roster":
+        """Return a roster of the earlier one's students, followed by these."""
+        return Roster(
+            [*earlier.students, *self.students],
+            [*earlier.grids, *self.grids],
+            earlier.is_linked and self.is_linked,
+            list(dict.fromkeys([*earlier.notes, *self.notes])),
+        )
+
     def describe(self, student_id: AnswerKey) -> str:
         """Return a student's label, followed by what tells them from any namesake."""
         student = self.by_id[student_id]

@@ -116,6 +116,7 @@ answers = _table(
     sa.Column("ticks", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("rater_scores", sa.JSON, nullable=False, server_default="{}"),
     _flag("score_is_median"),
+    sa.Column("corrected_score", sa.Float),
     sa.UniqueConstraint("question_pk", "answer_id"),
 )
 annotations = _table(

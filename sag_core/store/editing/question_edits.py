@@ -6,13 +6,14 @@ from dataclasses import replace
 from sag_core.common import limits
 from sag_core.errors import ConflictError
 from sag_core.formats import Bundle, Entry
-from sag_core.records import Language, Question
+from sag_core.records import Language, Question, Rubric
 from sag_core.rubric import check_row
 from sag_core.store.contents.changes import select_contents
 from sag_core.store.datasets import Dataset
 from sag_core.store.imports import ImportReport, plan_import, write_import
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents
+from sag_core.store.merging.updates import outlives_model_answer
 from sag_core.wording import shortened
 
 
@@ -35,13 +36,21 @@ def save_rubric(dataset: Dataset, seen: Question, edited: Question) -> ImportRep
 
 
 def save_model_answer(
-    dataset: Dataset, seen: Question, edited: Question, scale: tuple[float, float] | None = None
+    dataset: Dataset,
+    seen: Question,
+    edited: Question,
+    scale: tuple[float, float] | None = None,
+    *,
+    keep_ideas: bool = False,
 ) -> ImportReport:
     """Store the model answers, criteria and rubric of `edited`, if `seen` still has the stored.
 
     `scale` is a new highest score and step. A question with no prompt gets that of `edited`.
+    An unedited rubric that was split from the old model answer goes with it, unless `keep_ideas`.
     """
     name = seen.question_id
+    if edited.rubric == seen.rubric and not keep_ideas and outlives_model_answer(seen, edited):
+        edited = replace(edited, rubric=Rubric())
     dataset.workspace.check_rubric(len(edited.rubric.rows))
     for text in _typed_texts(edited) - _typed_texts(seen):
         limits.check(len(text), limits.ANSWER_LENGTH, "A text that you typed has {} characters")

@@ -20,7 +20,7 @@ ANNOTATOR = "Grade page"
 """The annotator under whose name the words of the teacher's ticks are stored."""
 
 _proposals = schema.proposals
-_SCORE_FIELDS = ("score", "is_reviewed", "score_revision")
+_SCORE_FIELDS = ("score", "is_reviewed", "score_revision", "corrected_score")
 
 
 def load_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[AnswerKey, Any]:
@@ -93,16 +93,21 @@ def give_marks(dataset: Dataset, seen: Sequence[Answer], new: Sequence[Answer]) 
 
     Nothing changes if one of them has been scored, or removed, since it was `seen`.
     """
-    for answer in seen:
-        if answer.score is not None and not answer.is_reviewed:
-            raise SagError(f"Answer {answer.answer_id} has a score from a file.")
+    marked = [_as_marked(old, answer) for old, answer in zip(seen, new, strict=True)]
     with dataset.changing() as connection:
         revision = next_revision(connection, dataset.id)
-        after = tuple(
-            replace(answer, is_reviewed=answer.score is not None, score_revision=revision)
-            for answer in new
-        )
+        after = tuple(replace(answer, score_revision=revision) for answer in marked)
         return ScoreChange(_replace_marks(connection, dataset, seen, after), after)
+
+
+def _as_marked(old: Answer, new: Answer) -> Answer:
+    """Return `new` as a person's mark. Taking one back brings back the score that it corrected."""
+    imported = old.corrected_score if old.is_reviewed else old.score
+    if new.score is not None:
+        return replace(new, is_reviewed=True, corrected_score=imported)
+    if imported is not None and not old.is_reviewed:
+        raise SagError(f"Answer {old.answer_id} has a score from a file, and no mark to take back.")
+    return replace(new, score=imported, is_reviewed=False, corrected_score=None)
 
 
 def save_ticks(dataset: Dataset, seen: Answer, ticks: tuple[Tick, ...]) -> ScoreChange:

@@ -25,7 +25,9 @@ def takes_score(old: Answer, entry: Entry[Answer], clear: bool = False) -> bool:
         return False
     if entry.record.score is None:
         return (clear or placeholder_column(old.score) in entry.given) and not old.is_reviewed
-    return "score" in entry.given or not old.is_reviewed
+    if not old.is_reviewed:
+        return True
+    return "score" in entry.given and entry.record.score != old.corrected_score
 
 
 def updated_answer(old: Answer, entry: Entry[Answer], clear: bool) -> Answer:
@@ -46,13 +48,17 @@ def updated_answer(old: Answer, entry: Entry[Answer], clear: bool) -> Answer:
     is_taken = takes_score(old, entry, clear)
     score = new.score if is_taken else old.score
     items = kept(old.item_scores, ITEM_PREFIX) | dict(new.item_scores)
+    if old.ticks and old.corrected_score is not None and not is_taken:
+        items = dict(old.item_scores)
+    is_reviewed = old.is_reviewed and score == old.score
     # Releases stored a rater's column as one of the user's own.
     raters = {column for column in entry.given if column.startswith(RATER_PREFIX)}
     extra = {title: cell for title, cell in old.extra.items() if title not in raters}
     return replace(
         old,
         score=score,
-        is_reviewed=old.is_reviewed and score == old.score,
+        is_reviewed=is_reviewed,
+        corrected_score=old.corrected_score if is_reviewed else None,
         score_is_median=old.score_is_median and not is_taken,
         score2=old.score2 if new.score2 is None and "score2" not in cleared else new.score2,
         split=new.split or old.split,

@@ -17,6 +17,7 @@ from sag_core.jobs.requests import put_first
 from sag_core.records import Question
 from sag_core.store.datasets import Dataset, list_datasets
 from sag_core.store.handle import Workspace
+from sag_core.store.imports import has_added_answers
 from sag_core.store.results.runs import Run, list_runs
 from sag_core.text import split_text
 from sag_core.ui.common import choices, forms, jobs, session
@@ -84,34 +85,45 @@ def current() -> Context:
     return context
 
 
-def begin(title: str, purpose: str) -> Context:
-    """Show a page's heading, and return its context."""
-    dataset = current().chosen_dataset
+def begin(title: str, purpose: str, *, with_badge: bool = True) -> Context:
+    """Show a page's heading, and return its context.
+
+    A page that takes in new answers goes without the chosen data set's badge, as it is not theirs.
+    """
     with st.container(
         horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"
     ):
         with st.container(gap="xsmall"):
             st.title(title, anchor=False)
             st.caption(purpose)
-        if dataset and dataset.is_example:
-            example_badge()
-        elif dataset and dataset.is_read_only:
-            st.badge(
-                "Shared with all visitors",
-                icon=":material/lock:",
-                color="gray",
-                help="You can annotate it and train on it. Only you see what you add.",
-            )
+        if with_badge and (dataset := current().chosen_dataset):
+            show_badge(dataset)
     return current()
 
 
-def example_badge() -> None:
-    st.badge(
-        "Model-written, model-labelled example",
-        color="orange",
-        icon=":material/smart_toy:",
-        help="No student wrote these and no person marked them, so the figures prove nothing.",
-    )
+def show_badge(dataset: Dataset) -> None:
+    """Say so if the data set is an example, or is shared with a demo's visitors."""
+    if dataset.is_example and has_added_answers(dataset):
+        st.badge(
+            "Your answers, among a model-written example's",
+            color="orange",
+            icon=":material/smart_toy:",
+            help="To keep them apart, upload them into a data set of their own.",
+        )
+    elif dataset.is_example:
+        st.badge(
+            "Model-written, model-labelled example",
+            color="orange",
+            icon=":material/smart_toy:",
+            help="No student wrote these and no person marked them, so the figures prove nothing.",
+        )
+    elif dataset.is_read_only:
+        st.badge(
+            "Shared with all visitors",
+            icon=":material/lock:",
+            color="gray",
+            help="You can annotate it and train on it. Only you see what you add.",
+        )
 
 
 def page_named(name: str) -> st.Page:

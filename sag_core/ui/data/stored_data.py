@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from sag_core.classroom.exports import TABLES, export_file
 from sag_core.store.datasets import Dataset, count_answers, delete_dataset, load_questions
 from sag_core.store.deleting.undo import undo_import
 from sag_core.store.editing.annotators import delete_private_annotations
-from sag_core.store.exports import TABLES, export_file
 from sag_core.store.imports import list_imports
 from sag_core.ui.common.confirmation import confirm_button
 from sag_core.ui.common.exhibits import download

@@ -154,7 +154,7 @@ def _show_row(book: Gradebook, review: Review, answer: Answer, title: str, note:
         + answer_html(question, answer.text, review.findings(answer))
     )
     with controls.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-        if question.scale and (answer.score is None or answer.is_reviewed):
+        if question.scale:
             _choose_score(book, review, answer, f"score of {key}")
             st.button(
                 "",
@@ -179,6 +179,7 @@ def _choose_score(book: Gradebook, review: Review, answer: Answer, key: str) -> 
     assert question.scale
     levels = question.scale.levels
     st.session_state[key] = answer.score if answer.score in levels else None
+    is_imported = answer.score is not None and not answer.is_reviewed  # so it cannot be cleared
     # The callback is the one from the page as it was drawn, so it names the score that was seen.
     save = on_change(key, guarded(lambda score: mark(book, review, [answer], score)))
     if len(levels) <= _MOST_SEGMENTS and not question.labels:
@@ -186,6 +187,7 @@ def _choose_score(book: Gradebook, review: Review, answer: Answer, key: str) -> 
             "Score",
             levels,
             format_func=lambda level: escape_markdown(question.score_name(level)),
+            required=is_imported,
             key=key,
             on_change=save,
             label_visibility="collapsed",
@@ -194,7 +196,7 @@ def _choose_score(book: Gradebook, review: Review, answer: Answer, key: str) -> 
         st.selectbox(
             "Score",
             levels,
-            index=None,
+            index=0 if is_imported else None,
             format_func=question.score_name,
             key=key,
             on_change=save,

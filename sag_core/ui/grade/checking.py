@@ -64,6 +64,9 @@ def _show_advice(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Chec
     if is_live and not is_read(book.dataset, review.question, review.ungraded):
         st.markdown("Proposals come once the answers are read. You can start marking meanwhile.")
         return None
+    if reason := book.why_not_accepted(review):
+        st.markdown(escape_markdown(reason))
+        return None
     if checks == len(queue):
         st.markdown(f"**{checks:,} more to mark.**")
         if not (is_live or name in book.graders):

@@ -56,7 +56,7 @@ def without_model_answer(book: Gradebook, counts: Mapping[str, QuestionCounts]) 
     return [
         name
         for name, count in counts.items()
-        if (count.graded < count.answers or count.reviewed)
+        if count.graded < count.answers
         and (lacks_scale(book.questions[name], count.graded) or is_bare(name))
     ]
 
@@ -90,7 +90,7 @@ def ask_for_model_answers(book: Gradebook, names: Sequence[str], first: str) -> 
     asked = st.session_state.setdefault(f"asked for model answers {dataset.id}", set())
     try:
         for question, boxes in zip(questions, typed, strict=True):
-            _save(dataset, question, boxes, question.rubric)
+            _save(dataset, question, boxes)
             asked.add(question.question_id)
     except SagError as error:
         show_error(error)
@@ -186,14 +186,16 @@ def _step(question: Question) -> float:
     return min((step for step in _STEPS if step in levels), default=1.0)
 
 
-def _save(dataset: Dataset, seen: Question, typed: _Typed, rubric: Rubric) -> None:
-    """Store what was typed. A scale that was left alone keeps its own levels."""
+def _save(dataset: Dataset, seen: Question, typed: _Typed, ideas: Rubric | None = None) -> None:
+    """Store what was typed, with any ideas on screen. A scale left alone keeps its own levels."""
     references = [text.strip() for text in typed.references]
+    rubric = seen.rubric if ideas is None else ideas
     edited = replace(seen.with_references(references), prompt=typed.prompt.strip(), rubric=rubric)
     edited = edited.with_criteria(typed.criteria, typed.level_criteria)
     scale = typed.top, typed.step
     is_as_stated = not seen.scale_is_inferred and scale == (_top(seen), _step(seen))
-    save_model_answer(dataset, seen, edited, None if is_as_stated or seen.labels else scale)
+    new_scale = None if is_as_stated or seen.labels else scale
+    save_model_answer(dataset, seen, edited, new_scale, keep_ideas=ideas is not None)
 
 
 def offer_recomputing(book: Gradebook, review: Review) -> None:
@@ -259,8 +261,8 @@ def edit_model_answer(dataset: Dataset, review: Review) -> None:
             st.rerun()
         if is_saved:
             state[f"{key} seen"] = stored
-            rubric = seen.rubric if ideas is None else rubric_of_ideas(ideas, drawn.rubric)
-            if ideas is not None and typed.references[:1] != drawn.references[:1]:
+            rubric = None if ideas is None else rubric_of_ideas(ideas, drawn.rubric)
+            if rubric is not None and typed.references[:1] != drawn.references[:1]:
                 rubric = _followed(replace(drawn, rubric=rubric), typed, key)
             _save(dataset, seen, typed, rubric)
             st.toast("Saved. The proposals will follow it.", icon=":material/check_circle:")

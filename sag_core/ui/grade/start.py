@@ -1,5 +1,6 @@
 """The first step of the Grade page: uploading or pasting a class's answers."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import streamlit as st
@@ -7,6 +8,7 @@ import streamlit as st
 from sag_core.classroom.pasting import Layout, detect_layout, pasted_upload
 from sag_core.formats import Upload
 from sag_core.records import Question
+from sag_core.store.datasets import QuestionCounts
 from sag_core.ui.common import forms, frame
 from sag_core.ui.data import importing
 from sag_core.ui.data.uploads import choose_files
@@ -25,6 +27,19 @@ def begin_adding() -> None:
 
 def is_adding() -> bool:
     return bool(st.session_state.get(_ADDING) == st.session_state.get("uploads_done", 0))
+
+
+def questions_to_grade(context: frame.Context, counts: Mapping[str, QuestionCounts]) -> list[str]:
+    """Return the chosen data set's questions that are graded here, or none if it is no class.
+
+    A class that came with all its scores is still corrected and handed back here.
+    """
+    if not context.chosen_dataset or context.dataset.is_read_only:
+        return []
+    names = [name for name, count in counts.items() if count.is_marked_here]
+    if names or context.dataset.is_example:
+        return names
+    return [name for name, count in counts.items() if count.answers]
 
 
 def ask_for_answers(context: frame.Context, *, can_go_back: bool) -> None:

@@ -1,15 +1,20 @@
 """The tab as a whole: the teacher's file, the downloads, the totals and each student's feedback."""
 
+from collections.abc import Mapping
+
 import streamlit as st
 
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.hand_back.gradebook_files import canvas_file, moodle_file
 from sag_core.classroom.hand_back.graded_class import GradedClass, listed, questions_with_ideas
 from sag_core.classroom.hand_back.originals import read_original
+from sag_core.classroom.hand_back.students import find_students
 from sag_core.classroom.hand_back.totals import totals_sheet
 from sag_core.classroom.pasting import pasted_upload
+from sag_core.classroom.review import Review
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle
+from sag_core.records import Answer
 from sag_core.ui.common import forms
 from sag_core.ui.common.exhibits import download
 from sag_core.ui.common.frame import Context
@@ -29,7 +34,8 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
     """Show all that a teacher hands back, for every question of the data set."""
     reviews = {name: book.review(name) for name in book.questions}
     originals = _choose_originals(context)
-    graded = GradedClass(context.dataset, reviews, originals)
+    unnamed = _choose_unnamed(context, reviews) if originals else []
+    graded = GradedClass(context.dataset, reviews, originals, unnamed=unnamed)
     with st.container():
         is_read = _wait_for_ideas(book, graded)
         for warning in [*graded.warnings(), *_unsaved_feedback(graded)]:
@@ -49,6 +55,28 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
     if graded.roster.is_linked:
         with right.container(key="totals").card("Totals", border=True):
             _show_totals(graded)
+
+
+def _choose_unnamed(context: Context, reviews: Mapping[str, Review]) -> list[Answer]:
+    """Return the answers that are in none of this session's files, unless they are unticked.
+
+    A session that has added only late students must still hand back those who came before.
+    """
+    originals = kept_originals(context.dataset)
+    named = {entry.record.key for bundle in originals for entry in bundle.answers}
+    others = [a for review in reviews.values() for a in review.answers if a.key not in named]
+    if not others:
+        return []
+    count = plural(len(others), "answer")
+    if not find_students(others).is_linked:
+        st.warning(
+            f"Not handed back: {count} from another upload. Add that file too, under **Names, "
+            "from your file**, as only it says which of them are one student's.",
+            icon=":material/flag:",
+        )
+        return []
+    label = f"Also hand back the {count} whose file you have not added"
+    return others if st.checkbox(label, **forms.kept(f"unnamed {context.dataset.id}", True)) else []
 
 
 def _wait_for_ideas(book: Gradebook, graded: GradedClass) -> bool:
@@ -97,15 +125,21 @@ def _choose_originals(context: Context) -> list[Bundle]:
     originals = kept_originals(dataset)
     if len(originals) < 2:
         return originals
-    by_name = {", ".join(bundle.files): bundle for bundle in originals}
+    places = list(range(len(originals)))
+
+    def describe(place: int) -> str:
+        bundle = originals[place]
+        name = escape_markdown(shortened(", ".join(bundle.files), 60))
+        return f"{name}, {plural(len(bundle.answers), 'answer')}"
+
     chosen = st.pills(
         "Hand back together",
-        list(by_name),
+        places,
         selection_mode="multi",
-        default=list(by_name),
-        format_func=forms.distinct_labels(by_name, lambda n: escape_markdown(shortened(n, 60))),
+        default=places,
+        format_func=forms.distinct_labels(places, describe),
     )
-    return [bundle for name, bundle in by_name.items() if name in chosen]
+    return [originals[place] for place in sorted(chosen)]
 
 
 def _show_downloads(graded: GradedClass) -> None:

@@ -58,7 +58,7 @@ def show_data_set(context: frame.Context) -> None:
         st.html(tiles_html(tiles))
         if dataset.is_example:
             with st.container(horizontal=True, vertical_alignment="center"):
-                frame.example_badge()
+                frame.show_badge(dataset)
                 if context.workspace.may_download_data:
                     offer_real_answers(context.workspace)
     step_card = step.card("Next step", border=True)

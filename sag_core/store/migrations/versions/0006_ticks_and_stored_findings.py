@@ -33,6 +33,7 @@ def upgrade() -> None:
         "answers",
         sa.Column("score_is_median", sa.Boolean(), nullable=False, server_default=sa.false()),
     )
+    op.add_column("answers", sa.Column("corrected_score", sa.Float()))
     upgrade_rows(op.get_bind())
 
 
