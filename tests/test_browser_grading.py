@@ -200,6 +200,7 @@ def test_one_reply_says_why_a_group_of_answers_lost_marks(browser, served):
     open_tab(page, "Hand back")
     type_and_click(page, {"What was missing or wrong": "Name the gas."}, "Save for the ticked")
     expect(page.get_by_text("Before you download")).to_have_count(0)
+    settle(page)
     with page.expect_download() as saved:
         page.get_by_role("button", name="Feedback pages").click()
     assert saved.value.path().read_text("utf-8").count("Name the gas.") == 2

@@ -46,12 +46,23 @@ if (!window.sagSendsTextWithClicks) {
     isRepeating = false;
   };
 
-  // A download's file is made when the page is drawn, so it waits for the page with the new text.
-  const downloadWhenDrawn = async (button) => {
-    const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
+  const isDrawn = () => document.querySelector(".stApp").dataset.testScriptState === "notRunning";
+  const untilDrawn = async () => {
     do await pause(300);
-    while (document.querySelector(".stApp").dataset.testScriptState !== "notRunning");
-    clickAgain(document.querySelector(`.${CSS.escape(key)} button`));
+    while (!isDrawn());
+  };
+
+  // A download's file belongs to one drawing of the page, and the server forgets it at the next.
+  // So a click waits for the page that is being drawn, and is made again if it came too late.
+  const download = async (button, mustWait) => {
+    const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
+    const part = (selector) => document.querySelector(`.${CSS.escape(key)} ${selector}`);
+    if (mustWait) {
+      await untilDrawn();
+      clickAgain(part("button"));
+    }
+    await untilDrawn();
+    if (part('[data-testid="stDownloadButtonError"]')) clickAgain(part("button"));
   };
 
   const keepFocus = (event) => {
@@ -71,9 +82,10 @@ if (!window.sagSendsTextWithClicks) {
       cancel(event);
       refused.closest("details")?.setAttribute("open", "");
       refused.focus();
-    } else if (hasNewText && action.matches(DOWNLOAD)) {
-      cancel(event);
-      downloadWhenDrawn(action);
+    } else if (action.matches(DOWNLOAD)) {
+      const mustWait = hasNewText || !isDrawn() || event.timeStamp - tableKeyTime < TABLE_DELAY;
+      if (mustWait) cancel(event);
+      download(action, mustWait);
     } else if (!field && event.timeStamp - tableKeyTime < TABLE_DELAY) {
       cancel(event);
       pause(TABLE_DELAY).then(() => clickAgain(action));
