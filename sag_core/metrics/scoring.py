@@ -18,7 +18,7 @@ def _divide(numerator: Floats, denominator: Floats) -> Floats:
 def _variance(mean: Floats, mean_square: Floats, count: int) -> Floats:
     """Return the sample variance. It is 0 where only rounding makes it any more."""
     variance = np.where(mean_square - mean**2 > 1e-12 * mean_square, mean_square - mean**2, 0.0)
-    return variance * count / max(1, count - 1)
+    return variance * (count / max(1, count - 1))
 
 
 def _shifted(values: Floats) -> Floats:

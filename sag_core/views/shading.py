@@ -97,7 +97,8 @@ def shades(comparison: Comparison, row: Row, *, heat: bool = True) -> list[Shade
 
 def legend_colours(comparison: Comparison) -> Mapping[str, str]:
     """Return the colours that the rows use, each by what it means."""
-    items, colours = item_colours(comparison), {}
+    items = item_colours(comparison)
+    colours: dict[str, str] = {}
     for row in comparison.rows:
         if not (explanation := row.explanation and with_signs(row.explanation)):
             continue
