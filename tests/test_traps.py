@@ -3,7 +3,7 @@
 import tomllib
 
 import torch
-from conftest import ROOT, run_python
+from conftest import ROOT
 
 from sag_core.explain import integrated
 from sag_core.explain.explainer import Explainer
@@ -58,12 +58,3 @@ def test_the_server_keeps_to_localhost_with_no_statistics_and_no_tracebacks():
     assert set(config["server"]["allowedHosts"]) == {"localhost", "127.0.0.1", "[::1]"}
     assert config["browser"]["gatherUsageStats"] is False
     assert config["client"]["showErrorDetails"] == "none"
-
-
-def test_english_is_split_with_none_of_nltks_downloads():
-    code = (
-        "import nltk; nltk.data.path.clear(); nltk.download = None\n"
-        "from sag_core.text import split_text\n"
-        "print([word.is_stop for word in split_text('The cell', 'en').words])"
-    )
-    assert run_python(code).strip() == "[True, False]"

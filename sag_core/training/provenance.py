@@ -14,7 +14,7 @@ from sag_core.settings import TrainSettings
 from sag_core.store.disk.pinned_encoders import is_hub_snapshot
 from sag_core.training.trainer import TrainingData, get_trainer, is_attached
 
-_LIBRARIES = ("sag-lens", "torch", "transformers", "captum", "rapidfuzz", "nltk", "fugashi")
+_LIBRARIES = ("sag-lens", "torch", "transformers", "captum", "rapidfuzz", "fugashi")
 _SUFFIXES = (".jinja", ".json", ".model", ".txt")
 """Of a model's settings and its tokenizer's files."""
 

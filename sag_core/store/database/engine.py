@@ -7,14 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from alembic.util import CommandError
 from filelock import FileLock
 
 from sag_core.config import read_config
@@ -22,6 +17,11 @@ from sag_core.errors import DiskError, SagError, disk_errors
 from sag_core.store.database import sqlite
 from sag_core.store.database.failures import database_cause
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+FORMAT = "0006"
+"""The last migration. A store that has had it opens without Alembic, which is slow to import."""
 DATABASE_FILE = "sag.sqlite"
 WHOLE_STORE = 0
 """The lock for changes that belong to no workspace."""
@@ -75,12 +75,17 @@ def _make_shrinkable(engine: sa.Engine) -> None:
 
 def migrate(engine: sa.Engine, place: str) -> None:
     """Bring the schema up to date. `place` names the store in an error."""
+    from alembic import command
+
     with _opening_errors(place), exclusive(engine, WHOLE_STORE) as connection:
+        _stored_format(connection, place)  # which refuses a newer one
         command.upgrade(migration_config(connection), "head")
 
 
-def migration_config(connection: sa.Connection) -> Config:
+def migration_config(connection: sa.Connection) -> "Config":
     """Return Alembic's configuration, for running our migrations on this connection."""
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "sag_core.store:migrations")
     return config
@@ -150,18 +155,23 @@ def _raise_disk_error(place: str, folder: Path | None, context: sa.engine.Except
 
 def _is_up_to_date(engine: sa.Engine, place: str) -> bool:
     with _opening_errors(place), engine.connect() as connection:
-        scripts = ScriptDirectory.from_config(migration_config(connection))
-        version = MigrationContext.configure(connection).get_current_revision()
-        # Looking the version up fails if it is a newer one.
-        return version is not None and scripts.get_revision(version).is_head
+        return _stored_format(connection, place) == FORMAT
+
+
+def _stored_format(connection: sa.Connection, place: str) -> str:
+    """Return the store's last migration, or "" if it is new. Raises SagError for a newer one."""
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return ""
+    stored = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")) or "")
+    if stored > FORMAT:
+        raise SagError(f"{place} was written by a newer SAG Lens. Upgrade to open it.")
+    return stored
 
 
 @contextmanager
 def _opening_errors(place: str) -> Iterator[None]:
     try:
         yield
-    except CommandError as error:
-        raise SagError(f"{place} was written by a newer SAG Lens. Upgrade to open it.") from error
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).partition("\n")[0]
         raise SagError(f"{place} cannot be used: {cause}.") from error

@@ -1,12 +1,13 @@
-"""English: words by a regular expression, with NLTK's stop list and Snowball stemmer."""
+"""English: words by a regular expression, with NLTK's stop list and Porter's stems."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 
 import regex
 
 from sag_core.text.grammar import Denial, Kind
+from sag_core.text.languages.english_stems import english_stem
 from sag_core.text.languages.rules import LanguageRules
 from sag_core.text.languages.table import TABLES
 from sag_core.text.normalize import fold
@@ -24,13 +25,7 @@ _WORD = regex.compile("|".join(_PARTS))
 _ASCII_WORD = re.compile("|".join(_PARTS), re.ASCII)
 """Finds the same words in an ASCII text, in half the time."""
 _INFLECTIONS = ("s", "es", "d", "ed", "ing", "'s")
-
-
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from nltk.stem.snowball import EnglishStemmer  # here, as importing NLTK takes a second
-
-    return lru_cache(maxsize=100_000)(EnglishStemmer().stem)
+_cached_stem = lru_cache(maxsize=100_000)(english_stem)
 
 
 class English(LanguageRules):
@@ -55,10 +50,10 @@ class English(LanguageRules):
         return tuple(words)
 
     def feature_stem(self, lemma: str) -> str:
-        return _stemmer()(lemma)
+        return _cached_stem(lemma)
 
     def _stem(self, lemma: str) -> str:
-        return _stemmer()(lemma) if lemma.isascii() else lemma
+        return _cached_stem(lemma) if lemma.isascii() else lemma
 
     def is_inflection(self, ending: str) -> bool:
         return ending in _INFLECTIONS

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from sag_core.graders.reference.clauses import Range
 from sag_core.graders.reference.learning.examples import MOST_EXAMPLES, Resemblance
@@ -120,7 +120,7 @@ class IdeaChances:
         def terms(mean: Floats, variance: Floats) -> Terms:
             deviation = np.sqrt(variance + NOISE)
             bounds = (cuts - mean[:, None]) / deviation[:, None]
-            chances = np.diff(ndtr(bounds), axis=1)
+            chances = np.diff(scipy.special.ndtr(bounds), axis=1)
             support = self.sums.support((chances + _TINY) * allowed, fits) * allowed
             support = support / support.max(axis=1, keepdims=True) + _CHANCE_OF_A_SLIP
             support /= (support * chances).sum(axis=1, keepdims=True)
@@ -146,7 +146,7 @@ class IdeaChances:
 
     def _chances(self, mean: Floats, variance: Floats) -> Floats:
         bounds = (self._cuts - mean[:, None]) / np.sqrt(variance + NOISE)[:, None]
-        return np.asarray(np.diff(ndtr(bounds), axis=1))
+        return np.asarray(np.diff(scipy.special.ndtr(bounds), axis=1))
 
     def _without(self, chances: Floats, is_ruled_out: NDArray[np.bool_]) -> Floats:
         return np.where(is_ruled_out[:, None], self._left_out, chances)

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from sag_core.graders.reference.ideas import ideas_of
 from sag_core.graders.reference.learning.examples import Phrases
@@ -55,7 +55,9 @@ class IdeaModel:
             ]
         )
         """The points of the wording that each answer comes closest to."""
-        self._starts = ndtri((self.by_words * (1 - self.denied)).clip(_SUREST, 1 - _SUREST))
+        self._starts = scipy.special.ndtri(
+            (self.by_words * (1 - self.denied)).clip(_SUREST, 1 - _SUREST)
+        )
         self._words = list(map(_word_table, by_idea))
         variances = _VARIANCES | {
             "slope": _VARIANCES["slope"] * self._starts**2,

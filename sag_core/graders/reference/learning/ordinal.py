@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_ndtr
+import scipy
 
 from sag_core.metrics.estimate import Floats
 
@@ -87,7 +87,9 @@ def interval_terms(
     # Mirrored into the lower tail, where the normal distribution's digits are not lost.
     is_upper = low > -high
     near, far = np.where(is_upper, -low, high), np.where(is_upper, -high, low)
-    log_chance = log_ndtr(near) + np.log1p(-np.exp(log_ndtr(far) - log_ndtr(near)))
+    log_chance = scipy.special.log_ndtr(near) + np.log1p(
+        -np.exp(scipy.special.log_ndtr(far) - scipy.special.log_ndtr(near))
+    )
     at_low, at_high = (
         np.exp(-(bound**2) / 2 - log_chance) / np.sqrt(2 * np.pi) for bound in (low, high)
     )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.special import ndtr
+import scipy
 
 from sag_core.graders.reference.learning.findings import Reasons, Scored, reasons_for
 from sag_core.graders.reference.learning.idea_chances import IdeaChances
@@ -140,7 +139,7 @@ class Posterior:
         """For each answer, the chance of each level of the scale."""
         of_a_blank = self._steps(np.array([score_of_total(model.question, 0.0)]))
         self.probabilities[:, of_a_blank] = 1
-        self.probabilities[model.written] = np.diff(ndtr(self._bounds))
+        self.probabilities[model.written] = np.diff(scipy.special.ndtr(self._bounds))
         self.probabilities[model.copies] = self._levels == model.scale.highest
 
     def _steps(self, scores: Floats) -> Positions:
@@ -202,7 +201,9 @@ class Posterior:
         gains: Floats = (self.probabilities * (self._levels - self.scores[:, None]) ** 2).sum(1)
         # How each level's chance moves with an answer's quality.
         slopes = -np.diff(np.exp(-(self._bounds**2) / 2) / np.sqrt(2 * np.pi)) / self._deviation
-        information = (slopes**2 / np.maximum(np.diff(ndtr(self._bounds)), 1e-12)).sum(1)
+        information = (
+            slopes**2 / np.maximum(np.diff(scipy.special.ndtr(self._bounds)), 1e-12)
+        ).sum(1)
         sensitivity = (slopes @ self._levels) ** 2
         sensitivity[self._marked] = 0
         squares = self._covariance_with_landmarks**2
@@ -217,7 +218,7 @@ class Posterior:
         """`count` draws of all answers' true scores together, one a row. Marks stay as they are."""
         model, shared = self._model, self._covariance_with_landmarks
         among = shared[model.landmarks] + _JITTER * np.eye(len(model.landmarks))
-        factors = solve_triangular(np.linalg.cholesky(among), shared.T, lower=True)
+        factors = scipy.linalg.solve_triangular(np.linalg.cholesky(among), shared.T, lower=True)
         remaining = np.maximum(self._variance - (factors**2).sum(axis=0), 0) + model.noise
         quality = self._mean + rng.standard_normal((count, len(factors))) @ factors
         quality += rng.standard_normal(quality.shape) * np.sqrt(remaining)

@@ -7,8 +7,8 @@ earned the same so far are one state, so the work grows with the number of total
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from sag_core.graders.reference.ideas import Idea
 from sag_core.metrics.estimate import Floats
@@ -49,7 +49,7 @@ class Sums:
             states = [state for _, state in reached.values()]
         self.totals: Floats = np.array([total for total, _ in states])
         self._merges = [
-            csr_array((np.ones(moves.size), (moves.ravel(), np.arange(moves.size))))
+            scipy.sparse.csr_array((np.ones(moves.size), (moves.ravel(), np.arange(moves.size))))
             for moves in self._moves
         ]
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
 
 from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
 from sag_core.graders.reference.reading.words import Alignment
@@ -51,7 +51,9 @@ class Claim:
     @property
     def attention(self) -> Vector:
         """How much each phrase bears on the idea, also where it is lost. It adds up to 1."""
-        return np.asarray(softmax((self.cosines + self.support) / _BREADTH), np.float32)
+        return np.asarray(
+            scipy.special.softmax((self.cosines + self.support) / _BREADTH), np.float32
+        )
 
 
 def share_out(
@@ -60,7 +62,7 @@ def share_out(
     """Return each idea's claim. The prompt competes too, so repeating it states nothing."""
     cosines = np.array([compared.phrase_cosines for compared in ideas])
     asked = comparison.prompt_cosines - _HANDICAP_OF_THE_PROMPT
-    won = cosines * softmax(np.vstack([cosines, asked]) / _SHARPNESS, axis=0)[:-1]
+    won = cosines * scipy.special.softmax(np.vstack([cosines, asked]) / _SHARPNESS, axis=0)[:-1]
     starts = [start for start, _ in alignments[0].given.ranges]
     inside = np.searchsorted(starts, comparison.phrases)
     near = (inside + np.array([-_REACH, _REACH])).clip(0, len(starts))
@@ -83,7 +85,7 @@ def share_out(
     for rank, n in enumerate(np.argsort([-each.support.max() for each in claims], stable=True)):
         claims[n] = claim(n, free) if rank else claims[n]
         around = slice(*near[claims[n].best])
-        sure = expit((claims[n].support.max() - _TAKES_ITS_WORDS) / _DOUBT)
+        sure = scipy.special.expit((claims[n].support.max() - _TAKES_ITS_WORDS) / _DOUBT)
         free[around] *= 1 - sure * alignments[n].similarity[around].max(axis=1, initial=0)
     return claims
 

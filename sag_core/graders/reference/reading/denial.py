@@ -8,7 +8,7 @@ from importlib.resources import files
 from math import log
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from sag_core.graders.reference.clauses import Range
 from sag_core.graders.reference.prior import Features, Linear, Probe
@@ -99,7 +99,11 @@ def _denials(
     denials = []
     for each, of_idea in zip(described, odds, strict=True):
         # That the answer as a whole is contrary counts against its likeliest idea alone.
-        chance = float(expit(of_idea)) if of_idea == max(odds) or each.signs.denying else 0.0
+        chance = (
+            float(scipy.special.expit(of_idea))
+            if of_idea == max(odds) or each.signs.denying
+            else 0.0
+        )
         if _is_plainly_denied(each.values):
             chance = max(chance, _CHANCE_IF_PLAIN)
         elif each.values["agrees"] >= _PLAINLY_AGREES and not each.signs.denying:

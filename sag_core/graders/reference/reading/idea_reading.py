@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import cbrt
 from typing import ClassVar
 
-from scipy.special import expit
+import scipy
 
 from sag_core.graders.reference.clauses import Range, word_count
 from sag_core.graders.reference.models import models_for
@@ -115,10 +115,13 @@ def _judge(
         wording.text, _only(text, compared.ranges), question.prompt, question.language
     )
     features = idea_features(compared, words, verdict)
-    alone, denied = float(expit(prior.weights(features).found(features))), denial.chance
+    alone, denied = (
+        float(scipy.special.expit(prior.weights(features).found(features))),
+        denial.chance,
+    )
     # A geometric mean of the whole passage, the phrase's meaning and its words: each is needed.
     signs = {"support": cbrt(alone * float(claim.support.max()) ** 2)}
-    chance = expit(prior.stated.of(question.language)(signs))
+    chance = scipy.special.expit(prior.stated.of(question.language)(signs))
     start, end = stating_words(text, wording.text, comparison.phrases, claim)
     credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
     is_excluded = not credited and _is_excluded(question, text, compared)
