@@ -10,7 +10,7 @@ import sag_core
 from sag_core.store.database.engine import FORMAT, migration_config
 from sag_core.text.languages.english_stems import english_stem
 
-SLOW_IMPORTS = {"alembic", "captum", "nltk", "scipy.special", "scipy.stats", "sklearn", "torch"}
+SLOW_IMPORTS = {"alembic", "captum", "nltk", "scipy.stats", "sklearn", "torch"}
 WORD_PARTS = """a e i o y b d l t s w ' ’ gener commun organ real at bl iz tt ed eed ing ly ies sses
 ization ational fulness iveness biliti enci ator alli logi icate ative ical ement ion er"""
 
