@@ -193,22 +193,22 @@ def test_ticks_that_are_not_confirmed_give_no_score_and_are_not_accepted():
     assert marks(data)[int(begun.answer_id)] == (None, {})
 
 
-def test_the_ideas_are_the_same_under_another_grader_and_say_what_they_cannot_explain():
+def test_the_ideas_follow_another_grader_and_say_what_they_cannot_explain():
     live, attached = a_class(), a_class(name="attached")
     attached.attach("full marks", function=lambda texts: [2] * len(texts))
-    for data in (live, attached):
-        tick(data.marking(), [0, 8, 16])
     ours, theirs = live.marking().ideas(), attached.marking().ideas()
-    assert ours.drop(columns=["score", "note"]).equals(theirs.drop(columns=["score", "note"]))
+    assert (ours.earned <= theirs.earned).all() and (theirs.score == 2).all()
     assert set(ours.note) == {""}
-    assert ((theirs.note != "") == (ours.score != theirs.score)).all()
-    assert "That is another grader's score." in theirs.note[2]
+    is_short = theirs.groupby("answer_id").earned.transform("sum") < 2
+    assert is_short.any() and not theirs.note[~is_short].any()
+    assert theirs.note[is_short].str.contains("That starts from another grader's score.").all()
     page = opened("grade", dataset="attached")
     while "come to 1, so they do not account for the proposal of 2" not in html(page):
         assert len(page.session_state[f"sitting {attached.stored.id} q1"].skipped) < 20
         click(page, "Skip")
     click(page, "Give 1")
-    assert sum(bool(items) for _, items in marks(attached)) == 4
+    assert sum(bool(items) for _, items in marks(attached)) == 1
+    tick(live.marking(), [8])
     assert "Mark: 1" in html(opened("compare", dataset="quiz", answer="8"))
 
 

@@ -17,9 +17,10 @@ from sag_core.api.dataset_graders import DatasetGraders
 from sag_core.api.final_scores import grade_sheet
 from sag_core.api.frames import Source, records_frame, text_frame, uploads_of, with_added_columns
 from sag_core.api.hand_back import HandBack
-from sag_core.api.marking import Marking
+from sag_core.api.marking import Marking, choose_grader
 from sag_core.api.messages import print_notes
 from sag_core.api.results import Results
+from sag_core.api.run import Run
 from sag_core.classroom.exports import export_table, export_text
 from sag_core.classroom.hand_back.originals import read_original
 from sag_core.errors import SagError
@@ -177,18 +178,22 @@ class Dataset(DatasetGraders):
             raise SagError(f"Question {name} has no answers outside the test split.")
         return Results(RubricResults(stored, question, chosen, threshold, matches))
 
-    def marking(self, question_id: Name | None = None) -> Marking:
+    def marking(self, question_id: Name | None = None, grader: str | Run | None = None) -> Marking:
         """Return a question as on the Grade page, with its queue, marks and forecast.
 
         Args:
             question_id: May be left out where there is one question.
+            grader: A run, or its name, from whose scores the proposals start. The marks correct
+                them. "reference" goes back to the model answer alone. The choice is stored, and
+                by default the question keeps the grader that it has.
 
         Example:
             >>> data.marking("1").queue().head()
         """
-        return Marking(
-            lambda: self.stored, one_question(question_id, datasets.load_questions(self.stored))
-        )
+        name = one_question(question_id, datasets.load_questions(self.stored))
+        if grader is not None:
+            choose_grader(self.stored, name, grader.name if isinstance(grader, Run) else grader)
+        return Marking(lambda: self.stored, name)
 
     def final_scores(
         self,

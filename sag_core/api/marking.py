@@ -13,16 +13,17 @@ from sag_core.api.frames import cell_text, records_frame
 from sag_core.api.messages import progress_bar
 from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, require_evidence
-from sag_core.classroom.gradebook import Gradebook
+from sag_core.classroom.gradebook import REFERENCE_RECIPE, Gradebook
 from sag_core.classroom.live_grader import store_readings
 from sag_core.classroom.proposals import store_proposals
+from sag_core.classroom.proposers import Proposer
 from sag_core.classroom.review import Review
 from sag_core.classroom.ticks import Range, score_of, ticks_by_idea, ticks_for_items
 from sag_core.errors import SagError
 from sag_core.records import Answer
 from sag_core.store.datasets import Dataset
 from sag_core.views.marking import unexplained_sentence
-from sag_core.wording import number
+from sag_core.wording import number, shortened
 
 Words = str | Range | Sequence[str | Range]
 
@@ -164,6 +165,28 @@ class Marking:
         """Turn the accepted scores back into proposals."""
         book, review = self._open()
         book.reopen(review)
+
+
+def choose_grader(dataset: Dataset, question_id: str, name: str) -> None:
+    """Let the question's proposals start from the run of this name, or the reference grader."""
+    book = Gradebook(dataset)
+    offered = book.proposers(question_id).values()
+    by_name: dict[str, Proposer] = {}
+    for proposer in offered:
+        if proposer.run:
+            by_name.setdefault(proposer.run.name, proposer)
+    if live := next((proposer for proposer in offered if proposer.is_live), None):
+        by_name.setdefault(REFERENCE_RECIPE, live)
+    if name not in by_name:
+        if any(run.name == name for run in book.runs):
+            cause = f"The run “{name}” has no scores for the ungraded answers to question"
+        else:
+            cause = f"There is no grader “{name}” for question"
+        known = ", ".join(f"“{other}”" for other in by_name)
+        choices = f" These fit it: {shortened(known, 400)}." if known else ""
+        raise SagError(f"{cause} {question_id}.{choices}")
+    with progress_bar() as progress:
+        book.start_from(by_name[name], progress)
 
 
 def _by_item(given: Any, name: str) -> list[tuple[Any, Any]]:

@@ -86,7 +86,8 @@ def require_evidence(review: Review, queue: Sequence[Turn]) -> None:
 
 def compared_scores(review: Review) -> list[tuple[Prediction, float]]:
     """Return the proposal and the mark, once for each marked group of near-identical answers."""
-    pairs = ((group.proposal.prediction, group.first.score) for group in review.compared)
+    groups = (*review.compared, *review.flagged_and_compared)
+    pairs = ((group.proposal.prediction, group.first.score) for group in groups)
     return [(proposed, given) for proposed, given in pairs if proposed and given is not None]
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from sag_core.classroom.checking import require_evidence
-from sag_core.classroom.live_grader import is_read, stored_grader
+from sag_core.classroom.live_grader import is_read, store_readings, stored_grader
 from sag_core.classroom.ordering import queue
 from sag_core.classroom.proposals import (
     Proposal,
@@ -29,7 +29,6 @@ from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, count_answers, load_answers, load_questions
 from sag_core.store.grading.grader_scores import (
     ChosenGrader,
-    GraderRecord,
     add_grader_scores,
     choose_grader,
     load_chosen_graders,
@@ -42,6 +41,7 @@ from sag_core.store.grading.reviews import (
     save_shown_proposals,
 )
 from sag_core.store.results.runs import Run, every_run
+from sag_core.wording import plural
 
 REFERENCE_RECIPE = "reference"
 _MOST_OTHER_QUESTIONS = 8
@@ -73,23 +73,25 @@ class Gradebook:
         if not record.run:
             return RuleProposer.of(self.dataset, record.question)
         if run := self.run_of(question_id):
-            return replace(RunProposer.of(self.dataset, question, run), record=record)
+            return replace(self.from_run(question, run), record=record)
         return RunProposer(self.dataset, record, "deleted", f"{record.run} (deleted)")
 
     def proposers(self, question_id: str) -> dict[str, Proposer]:
         """Return all that could propose the question's scores as it is now, by their ids."""
         question = self.questions[question_id]
         live = [] if why_ungradable(question) else [self._live(question)]
-        runs = (
-            RunProposer.of(self.dataset, question, r) for r in self.fitting_runs(question_id)[0]
-        )
+        runs = (self.from_run(question, run) for run in self.fitting_runs(question_id)[0])
         rule = [RuleProposer.of(self.dataset, question)] if question.rubric or not live else []
         return {proposer.id: proposer for proposer in (*live, *runs, *rule)}
 
     def _live(self, question: Question) -> LiveProposer:
-        record, title = GraderRecord(question, is_live=True), "The model answer and your marks"
         leniencies = partial(self._leniencies, question.question_id)
-        return LiveProposer(self.dataset, record, "live", title, leniencies=leniencies)
+        return LiveProposer.of(self.dataset, question, leniencies)
+
+    def from_run(self, question: Question, run: Run) -> RunProposer:
+        """Return the source of proposals that start from this run."""
+        leniencies = partial(self._leniencies, question.question_id)
+        return replace(RunProposer.of(self.dataset, question, run), leniencies=leniencies)
 
     def run_of(self, question_id: str) -> Run | None:
         """Return the run that grades the question. None if that is no run, or a deleted one."""
@@ -129,25 +131,29 @@ class Gradebook:
         if not (grader := self.graders.get(question_id)):
             return Review(question, answers, screening_only(question, answers))
         proposer, stored = self.proposer(question_id), self._stored(grader)
-        review = proposer.propose(answers, stored)
-        if proposer.follows_marks:
-            proposals = {**review.proposals, **_accepted(stored)}
-        else:
-            proposals = self._made_once(grader, review, stored)
-        review = _compared_exactly(
-            replace(review, question=question, proposals=proposals), proposer
-        )
+        review = replace(proposer.propose(answers, stored), question=question)
+        if not proposer.is_live:
+            stored = self._made_once(grader, review, stored)
+            review = proposer.corrected(replace(review, proposals=stored))
+            graded_here = review.proposals.keys() & {a.key for a in without_imported_score(answers)}
+            review = replace(review, proposals={key: review.proposals[key] for key in graded_here})
+        review = replace(review, proposals={**review.proposals, **_accepted(stored)})
+        review = _compared_exactly(review, proposer)
         known = stored if proposer.follows_marks else review.proposals
         marked = (answer.key for answer in answers if answer.is_reviewed)
         return replace(review, shown={key: known[key] for key in marked if key in known})
 
     def prepare(self, question_id: str, progress: Progress) -> None:
         """Do the slow work that the question's proposals wait for, as a page's job would."""
-        if not self.proposer(question_id).follows_marks:
-            review = self.review(question_id)
-            if not unproposed(review.answers, review.proposals):
-                return
-        self.proposer(question_id).prepare(progress)
+        if self.proposer(question_id).is_live:
+            self.proposer(question_id).prepare(progress)
+            return
+        review = self.review(question_id)
+        proposer = self.proposer(question_id)  # the review may have chosen it
+        if unproposed(review.answers, review.proposals):
+            proposer.prepare(progress)
+        if proposer.follows_marks and review.unscored_count:
+            store_readings(self.dataset, review.question, progress)
 
     def count_accepted(self, question_id: str) -> int:
         """Return how many of the question's answers have a grader's score as their final one."""
@@ -214,8 +220,8 @@ class Gradebook:
             return []
         proposer = self.proposer(question_id)
         parts = proposer.differences(grader.record.question, self.questions[question_id])
-        # Proposals that follow the marks follow the question too, but accepted scores do not.
-        is_current = parts and proposer.follows_marks and not self.count_accepted(question_id)
+        # The live grader's proposals follow the question, but accepted scores do not.
+        is_current = parts and proposer.is_live and not self.count_accepted(question_id)
         return [] if is_current else parts
 
     def newer_run(self, question_id: str) -> Proposer | None:
@@ -223,7 +229,7 @@ class Gradebook:
         question, grader = self.questions[question_id], self.graders.get(question_id)
         if not grader or not (run := self._suggested_run(question)) or run.id == grader.run_id:
             return None
-        newer = RunProposer.of(self.dataset, question, run)
+        newer = self.from_run(question, run)
         if newer.differences(newer.record.question, question):
             return None
         return newer if run.created > grader.created or self.outdated_parts(question_id) else None
@@ -233,16 +239,17 @@ class Gradebook:
         name = proposer.record.question.question_id
         before = self.review(name)
         after = proposer.propose(before.answers, {})
-        tested = held_out_proposals(self.dataset, proposer.run, name) if proposer.run else {}
-        after = replace(after, question=before.question, proposals={**tested, **after.proposals})
-        is_unread = proposer.follows_marks and not is_read(
-            self.dataset, before.question, before.ungraded
+        tested = (
+            held_out_proposals(self.dataset, proposer.run, name, before.answers)
+            if proposer.run
+            else {}
         )
+        after = replace(after, question=before.question, proposals={**tested, **after.proposals})
+        is_unread = proposer.is_live and not is_read(self.dataset, before.question, before.ungraded)
         if is_unread or unproposed(after.answers, after.proposals):
             return None
-        return Regrading(
-            self.graders.get(name), proposer, before, _compared_exactly(after, proposer)
-        )
+        after = _compared_exactly(proposer.corrected(after), proposer)
+        return Regrading(self.graders.get(name), proposer, before, after)
 
     def apply(self, preview: Regrading) -> None:
         """Store the previewed grader. Its scores are proposals, also in place of accepted ones.
@@ -250,7 +257,7 @@ class Gradebook:
         Raises ConflictError if the preview is stale.
         """
         proposer, after = preview.proposer, preview.after
-        answers = [] if proposer.follows_marks else without_imported_score(after.answers)
+        answers = [] if proposer.is_live else without_imported_score(after.answers)
         choose_grader(
             self.dataset,
             proposer.record,
@@ -260,6 +267,26 @@ class Gradebook:
             previewed=[answer.answer_id for answer in preview.before.ungraded],
         )
         self.graders = load_chosen_graders(self.dataset)
+
+    def start_from(self, proposer: Proposer, progress: Progress) -> None:
+        """Let the proposer take over its question with no preview, once it has done its slow work.
+
+        Raises SagError if scores are accepted, since they would be only proposed again.
+        """
+        name = proposer.record.question.question_id
+        if name in self.graders and self.proposer(name).id == proposer.id:
+            return
+        if accepted := self.count_accepted(name):
+            raise SagError(
+                f"Question {name} has {plural(accepted, 'accepted score')} from another grader. "
+                "Reopen those first."
+            )
+        if not (preview := self.preview(proposer)):
+            proposer.prepare(progress)
+            preview = self.preview(proposer)
+        if not preview:
+            raise ConflictError(f"The answers to question {name} changed meanwhile. Try again.")
+        self.apply(preview)
 
     def mark(
         self, review: Review, answers: Sequence[Answer], given: float | tuple[Tick, ...] | None
@@ -279,12 +306,13 @@ class Gradebook:
         else:
             change = give_scores(self.dataset, answers, given)
         name = review.question.question_id
-        if (grader := self.graders.get(name)) and self.proposer(name).follows_marks:
+        if (grader := self.graders.get(name)) and (proposer := self.proposer(name)).follows_marks:
             # The next mark would change what was proposed.
-            unscored = [answer for answer in answers if review.final_score(answer) is None]
-            shown = {
-                answer.key: to_json(_score_only(review.proposal(answer))) for answer in unscored
-            }
+            unscored = {a: review.proposal(a) for a in answers if review.final_score(a) is None}
+            if proposer.is_live:
+                shown = {a.key: to_json(_score_only(p)) for a, p in unscored.items()}
+            else:
+                shown = {a.key: _as_json(p) for a, p in unscored.items() if p.opinion}
             # The mark is saved, and only a count goes by this.
             with suppress(DiskError, QuotaError):
                 save_shown_proposals(self.dataset, grader, shown)
@@ -298,7 +326,7 @@ class Gradebook:
     def why_not_accepted(self, review: Review) -> str:
         """Return why no number of checks lets the proposals be accepted, or else ""."""
         name = review.question.question_id
-        if review.accepted and self.proposer(name).follows_marks and self.outdated_parts(name):
+        if review.accepted and self.proposer(name).is_live and self.outdated_parts(name):
             return (
                 f"Question {name} has changed since its other scores were accepted. "
                 "Mark the open answers, or reopen those scores first, so that all are graded alike."
@@ -332,7 +360,7 @@ class Gradebook:
             if proposals.get(answer.key, Proposal(None)).proposed is not None:
                 proposals[answer.key] = replace(proposals[answer.key], is_pending=is_pending)
         proposer = self.proposer(review.question.question_id)
-        if proposer.follows_marks:
+        if proposer.is_live:
             proposals = {key: proposals[key] for key in (*_accepted(proposals), *review.shown)}
         choose_grader(
             self.dataset,
@@ -364,12 +392,12 @@ def _score_only(proposal: Proposal) -> Proposal:
 def _as_stored(
     answers: Sequence[Answer], proposals: Mapping[AnswerKey, Proposal]
 ) -> dict[Answer, Any]:
-    """The answers' proposals as JSON, without their highlights.
-
-    Highlights stay with the run, as they are large and decide no score.
-    """
+    """Return the proposals of those answers that have one, as they are stored."""
     return {
-        answer: to_json(replace(proposals[answer.key], highlights=None))
-        for answer in answers
-        if answer.key in proposals
+        answer: _as_json(proposals[answer.key]) for answer in answers if answer.key in proposals
     }
+
+
+def _as_json(proposal: Proposal) -> Any:
+    """Return it without its highlights, which are large, decide no score and stay with the run."""
+    return to_json(replace(proposal, highlights=None))

@@ -8,10 +8,21 @@ from sag_core.classroom.representatives import most_varied
 from sag_core.classroom.review import Group, Review
 from sag_core.common.sampling import seeded
 
-Why = Literal["needs a person", "random", "teaches most", "least certain", "most varied", "chosen"]
+Why = Literal[
+    "needs a person",
+    "random",
+    "graders disagree",
+    "teaches most",
+    "least certain",
+    "most varied",
+    "chosen",
+]
 
 FEWEST_MARKS, FEWEST_RANDOM = 9, 3
 """The evidence for a forecast: so many marks to compare with proposals, so many of them random."""
+_WITH_A_RUN, _WITH_A_KNOWN_RUN = (5, 2), (3, 2)
+"""The same two numbers where proposals start from a run. Its errors are found sooner, as most of
+them are among the answers on which the reference grader disagrees."""
 _MOST_RANDOM = 20
 _VARIED_AT_A_TIME = 10
 
@@ -31,9 +42,10 @@ def fewest_checks(review: Review) -> tuple[int, int]:
 
     Where the grader has a record elsewhere, they only have to test whether that holds here.
     """
-    if sum(len(record.pairs) for record in review.other_records) >= FEWEST_MARKS:
-        return FEWEST_RANDOM, FEWEST_RANDOM
-    return FEWEST_MARKS, FEWEST_RANDOM
+    is_known = sum(len(record.pairs) for record in review.other_records) >= FEWEST_MARKS
+    if review.basis == "run":
+        return _WITH_A_KNOWN_RUN if is_known else _WITH_A_RUN
+    return FEWEST_RANDOM if is_known else FEWEST_MARKS, FEWEST_RANDOM
 
 
 def queue(review: Review) -> list[Turn]:
@@ -54,10 +66,11 @@ def queue(review: Review) -> list[Turn]:
 
 
 def _ranked(review: Review, groups: Sequence[Group]) -> tuple[list[Group], Why]:
-    """The groups by what the grader says of them, and which order that is."""
+    """Return the groups by what the graders say of them, and which order that is."""
     if review.gains:
         by_gain = sorted(groups, key=lambda group: -review.gains.get(group.first.key, 0.0))
-        return by_gain, "teaches most"
+        by_gain.sort(key=lambda group: group.first.key not in review.disputed)
+        return by_gain, "least certain" if review.basis == "run" else "teaches most"
     if any(group.proposal.certainty for group in groups):
         return sorted(groups, key=lambda group: group.proposal.certainty), "least certain"
     return _varied_first(review, groups), "most varied"
@@ -89,12 +102,14 @@ def _with_random_ones(review: Review, ranked: Sequence[Group], why: Why) -> list
     for _ in ranked:
         while drawn[sample].first.key in marked:
             sample += 1
-        has_evidence = len(marked) >= fewest and sample >= fewest_random
-        if sample < _sample_size(len(marked), fewest, fewest_random):
+        marks = len(marked) + len(review.flagged_and_compared)
+        has_evidence = marks >= fewest and sample >= fewest_random
+        if sample < _sample_size(marks, fewest, fewest_random):
             turns.append(Turn(drawn[sample], "random", has_evidence))
         else:
             best = next(group for group in by_rank if group.first.key not in marked)
-            turns.append(Turn(best, why, has_evidence))
+            is_disputed = best.first.key in review.disputed
+            turns.append(Turn(best, "graders disagree" if is_disputed else why, has_evidence))
         marked.add(turns[-1].group.first.key)
     return turns
 

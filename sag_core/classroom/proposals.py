@@ -1,7 +1,7 @@
 """What a grader proposes for answers that nobody has scored."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -23,7 +23,8 @@ from sag_core.rubric import DEFAULT_MATCHER, Matcher, get_matcher, negation_cave
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.store.grading.reviews import load_proposals, save_proposals
-from sag_core.store.results.runs import Run, load_graded
+from sag_core.store.results.runs import Run, load_graded, load_tested
+from sag_core.training.attaching import PREDICTIONS
 from sag_core.training.grading import (
     check_callable,
     grade,
@@ -60,6 +61,13 @@ class Proposal:
     """Why the grader gave no score, if it was asked and gave none."""
     is_exact: bool = False
     """Whether the score follows from being the same text as a model answer or a marked one."""
+    opinion: Prediction | None = None
+    """What the run said of the answer, where the proposal starts from a run."""
+
+    @property
+    def uncorrected(self) -> "Proposal":
+        """The proposal as its run made it, before any mark or exact match had a say."""
+        return replace(self, prediction=self.opinion, is_exact=False) if self.opinion else self
 
     @property
     def needs_person(self) -> bool:
@@ -124,7 +132,9 @@ def with_exact_matches(
         if score is not None and question.scale and (is_code or score != proposal.proposed):
             chances = tuple(float(level == score) for level in question.scale.levels)
             prediction = Prediction(score, score, 1.0, chances)
-            compared[answer.key] = Proposal(prediction, is_pending=True, is_exact=True)
+            compared[answer.key] = Proposal(
+                prediction, is_pending=True, is_exact=True, opinion=proposal.opinion
+            )
         elif is_code and not trusts_code and proposal.prediction:
             compared[answer.key] = Proposal(None, proposal.reason, caveat=UNJUDGED_CODE)
     return compared
@@ -133,11 +143,12 @@ def with_exact_matches(
 def reads_code(run: Run | None, question: Question) -> bool:
     """Return whether the run, or else the rubric's rule, tells one operator from another.
 
-    An LLM does, and so do keyphrases that are matched as they are written.
+    An LLM does, and so do keyphrases that are matched as they are written. An attached file may
+    hold anyone's scores, so there it is left to the marks to show.
     """
     if not run:
         return question.matcher == "regexp"
-    return bool(run.record.call_cost) or run.record.settings.grader == "regexp-rule"
+    return bool(run.record.call_cost) or run.record.settings.grader in ("regexp-rule", PREDICTIONS)
 
 
 def _with_code_caveat(
@@ -195,14 +206,6 @@ def propose(
                 proposals[at], answers[at].text, matches, run, question
             )
     return [proposals[position] for position in range(len(answers))]
-
-
-def _looked_up(run: Run, question_id: str, answers: Sequence[Answer]) -> list[Proposal]:
-    """The proposals of a run that scores no new text, from the outputs that came with it."""
-    question = run_question(run, question_id)
-    screen = AnswerScreener(question, load_answers(run.dataset, [question_id]))
-    predictions = load_stored_grader(run, 0).predict(question, answers)
-    return [screened(p, screen.reason(a)) for a, p in zip(answers, predictions, strict=True)]
 
 
 def _peer_samples(run: Run, names: Sequence[str], peers: Sequence[Answer]) -> dict[str, PeerSample]:
@@ -281,14 +284,31 @@ def stored_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[Answe
     }
 
 
-def held_out_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[AnswerKey, Proposal]:
-    """What the run predicted for the data set's marked answers when it was tested on them."""
-    if run.dataset.id != dataset.id:
+def held_out_proposals(
+    dataset: Dataset, run: Run, question_id: str, answers: Sequence[Answer]
+) -> dict[AnswerKey, Proposal]:
+    """Return what the run predicted for those of the answers that are marked, in its own test."""
+    marked = {answer.key for answer in answers if answer.score is not None}
+    if run.dataset.id != dataset.id or not marked:
         return {}
     return {
         graded.answer.key: Proposal(graded.prediction, is_pending=True)
         for graded in load_graded(run, [question_id])
+        if graded.answer.key in marked
     }
+
+
+def _paid_for(
+    dataset: Dataset, run: Run, question_id: str, stored: Collection[AnswerKey]
+) -> dict[AnswerKey, Prediction | NoScore]:
+    """Return what an expensive run's own test said of answers that have no `stored` proposal.
+
+    These take no second call.
+    """
+    if run.dataset.id != dataset.id or not run.record.call_cost:
+        return {}
+    tested = load_tested(run, [question_id])
+    return {one.answer.key: one.prediction for one in tested if one.answer.key not in stored}
 
 
 def without_imported_score(answers: Sequence[Answer]) -> list[Answer]:
@@ -322,33 +342,40 @@ def proposal_calls(dataset: Dataset, run: Run, question_ids: Sequence[str]) -> i
     """How many calls `store_proposals` makes for these questions, if the grader is expensive."""
     if not run.record.call_cost:
         return 0
-    return sum(
-        len(
-            _to_ask_for(
-                run, name, load_answers(dataset, [name]), stored_proposals(dataset, run, name)
-            )
-        )
-        for name in question_ids
-    )
+    calls = 0
+    for name in question_ids:
+        stored = stored_proposals(dataset, run, name)
+        known = _paid_for(dataset, run, name, stored)
+        wanted = _to_ask_for(run, name, load_answers(dataset, [name]), stored)
+        calls += sum(answer.key not in known for answer in wanted)
+    return calls
 
 
 def store_proposals(dataset: Dataset, run: Run, question_id: str, progress: Progress) -> None:
     """Make and store the run's proposals for the answers that lack one, or that it failed on."""
     answers = load_answers(dataset, [question_id])
     stored = stored_proposals(dataset, run, question_id)
-    if new := _to_ask_for(run, question_id, answers, stored):
-        if run.dataset.id != dataset.id and not run.record.call_cost:
-            # It never saw these marks, so they show how well it does.
-            new += [a for a in answers if a.is_reviewed and a.key not in stored]
-        if question_id in run.record.proposes_for:
-            found = _looked_up(run, question_id, new)
-        else:
-            version = question_version(dataset, run, question_id)
-            with grading_class(dataset, answers):
-                grading = run_for_class(dataset, run, question_id)
-                found = propose(grading, new, progress, peers=answers)
-            found = [replace(proposal, question_version=version) for proposal in found]
-        save_proposals(dataset, run, {a.key: to_json(p) for a, p in zip(new, found, strict=True)})
+    if not (new := _to_ask_for(run, question_id, answers, stored)):
+        return
+    if run.dataset.id != dataset.id and not run.record.call_cost:
+        # It never saw these marks, so they show how well it does.
+        new += [a for a in answers if a.is_reviewed and a.key not in stored]
+    if question_id in run.record.proposes_for:
+        outputs = load_stored_grader(run, 0).predict(run_question(run, question_id), new)
+        known = dict(zip((answer.key for answer in new), outputs, strict=True))
+    else:
+        known = _paid_for(dataset, run, question_id, stored)
+    found = {}
+    if looked_up := [answer for answer in new if answer.key in known]:
+        screener = AnswerScreener(run_question(run, question_id), answers)
+        found = {a.key: screened(known[a.key], screener.reason(a)) for a in looked_up}
+    if asked := [answer for answer in new if answer.key not in known]:
+        version = question_version(dataset, run, question_id)
+        with grading_class(dataset, answers):
+            made = propose(run_for_class(dataset, run, question_id), asked, progress, peers=answers)
+        for answer, proposal in zip(asked, made, strict=True):
+            found[answer.key] = replace(proposal, question_version=version)
+    save_proposals(dataset, run, {key: to_json(proposal) for key, proposal in found.items()})
 
 
 def store_highlights(dataset: Dataset, run: Run, question_id: str, progress: Progress) -> None:

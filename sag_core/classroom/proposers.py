@@ -7,9 +7,11 @@ from typing import ClassVar
 
 from sag_core.classroom.live_grader import review_before_reading, store_readings, stored_grader
 from sag_core.classroom.new_questions import question_as_graded
+from sag_core.classroom.opinions.correcting import TwoGraders, corrected
 from sag_core.classroom.proposals import (
     Proposal,
     as_pending,
+    held_out_proposals,
     lacks_matcher,
     matcher_of,
     reads_code,
@@ -19,15 +21,16 @@ from sag_core.classroom.proposals import (
     without_imported_score,
 )
 from sag_core.classroom.review import Review
-from sag_core.graders.reference import Leniency
+from sag_core.graders.reference import Leniency, why_ungradable
 from sag_core.progress import Progress
 from sag_core.records import Answer, AnswerKey, Question
 from sag_core.rubric import DEFAULT_MATCHER
-from sag_core.store.datasets import Dataset
+from sag_core.store.datasets import Dataset, count_answers, load_answers, load_questions
 from sag_core.store.grading.grader_scores import GraderRecord
 from sag_core.store.results.runs import Run
 
 _RULE_RECIPES = ("span-rule", "regexp-rule")
+_MOST_OTHER_QUESTIONS = 12
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,23 @@ class Proposer(ABC):
     """What tells it from the question's other proposers."""
     title: str
     run: Run | None = None
+    leniencies: Callable[[], Sequence[Leniency]] = tuple
+    """Returns what the marks of the teacher's other questions say of the teacher."""
     follows_marks: ClassVar[bool] = False
-    """Whether its proposals change with each mark. If not, each is made once, and stored."""
+    """Whether its proposals change with each mark."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether `propose` works anew each time. If not, each answer's result is stored once."""
+        return self.record.is_live
 
     @abstractmethod
     def propose(self, answers: Sequence[Answer], stored: Mapping[AnswerKey, Proposal]) -> Review:
         """Return the answers with the proposals that it has now. Those `stored` can be left out."""
+
+    def corrected(self, review: Review) -> Review:
+        """Return the review, whose proposals are those of `propose`, as the marks correct it."""
+        return review
 
     @abstractmethod
     def prepare(self, progress: Progress) -> None:
@@ -72,7 +86,12 @@ class Proposer(ABC):
 
 
 class RunProposer(Proposer):
-    """A trained or attached run. Once that is deleted, it proposes nothing more."""
+    """A trained or attached run, corrected by the marks and the reference grader.
+
+    Once the run is deleted, only the answers on which it gave its opinion keep a proposal.
+    """
+
+    follows_marks: ClassVar[bool] = True
 
     @classmethod
     def of(cls, dataset: Dataset, question: Question, run: Run) -> "RunProposer":
@@ -92,6 +111,45 @@ class RunProposer(Proposer):
         found = stored_proposals(self.dataset, run, question.question_id) if run else {}
         by_cues = bool(run and run.record.settings.grader in _RULE_RECIPES)
         return Review(question, answers, as_pending(found, question, by_cues=by_cues), basis="run")
+
+    def corrected(self, review: Review) -> Review:
+        opinions = {key: proposal.uncorrected for key, proposal in review.proposals.items()}
+        here = self._beside_reference(replace(review, proposals=opinions), self.leniencies)
+        return corrected(here, self._other_questions())
+
+    def _beside_reference(
+        self, review: Review, leniencies: Callable[[], Sequence[Leniency]] = tuple
+    ) -> TwoGraders:
+        """Return the run's opinions in the review, together with the reference grader's."""
+        question, answers = review.question, review.answers
+        if self.run:
+            lacking = [answer for answer in answers if answer.key not in review.proposals]
+            tested = held_out_proposals(self.dataset, self.run, question.question_id, lacking)
+            review = replace(review, proposals={**tested, **review.proposals})
+        if why_ungradable(question):
+            return TwoGraders(review, {})
+        second = LiveProposer.of(self.dataset, question, leniencies).propose(answers, {})
+        read = second.proposals if second.basis == "marks" else {}
+        return TwoGraders(review, {key: p.prediction for key, p in read.items() if p.prediction})
+
+    def _other_questions(self) -> list[TwoGraders]:
+        """Return the data set's other questions that were marked here, those with most first."""
+        if not self.run:
+            return []
+        counts, others = count_answers(self.dataset), list[TwoGraders]()
+        counts.pop(self.record.question.question_id, None)
+        marked = sorted(
+            (q for q in counts if counts[q].reviewed), key=lambda q: -counts[q].reviewed
+        )
+        questions = load_questions(self.dataset) if marked else {}
+        for name in marked:
+            if not questions[name].scale or len(others) == _MOST_OTHER_QUESTIONS:
+                continue
+            opinions = stored_proposals(self.dataset, self.run, name)
+            if opinions or name in self.run.record.questions:
+                review = Review(questions[name], load_answers(self.dataset, [name]), opinions)
+                others.append(self._beside_reference(review))
+        return others
 
     def prepare(self, progress: Progress) -> None:
         if self.run:
@@ -124,13 +182,18 @@ class RuleProposer(Proposer):
         return super().differences(then, _with_matcher(now))
 
 
-@dataclass(frozen=True)
 class LiveProposer(Proposer):
     """The reference grader, which goes by the question as it is now and follows each mark."""
 
-    leniencies: Callable[[], Sequence[Leniency]] = tuple
-    """Returns what the marks of the teacher's other questions say of the teacher."""
     follows_marks: ClassVar[bool] = True
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, question: Question, leniencies: Callable[[], Sequence[Leniency]]
+    ) -> "LiveProposer":
+        """Return the reference grader as a proposer for one of the data set's questions."""
+        record, title = GraderRecord(question, is_live=True), "The model answer and your marks"
+        return cls(dataset, record, "live", title, leniencies=leniencies)
 
     def propose(self, answers: Sequence[Answer], stored: Mapping[AnswerKey, Proposal]) -> Review:
         if grader := stored_grader(self.dataset, self.record.question, answers):

@@ -9,6 +9,7 @@ from typing import Literal
 from sag_core.classroom.near_identical import group_keys
 from sag_core.classroom.new_questions import is_new_to, why_not_offered
 from sag_core.classroom.proposals import Proposal
+from sag_core.classroom.run_reasons import with_run_reasons
 from sag_core.classroom.ticks import (
     is_fully_ticked,
     nothing_found,
@@ -23,7 +24,8 @@ from sag_core.store.results.runs import Run
 from sag_core.training.plan import FEWEST_GRADED
 
 Basis = Literal["marks", "rule", "run"]
-"""What proposals come from. "marks" is the model answer together with the teacher's marks."""
+"""What proposals come from. "marks" is the model answer together with the teacher's marks, and
+"run" is a run's opinions, as both of those correct them."""
 Findings = Mapping[AnswerKey, tuple[Finding, ...]]
 TAKEN_FROM = "from data set"
 """A column of a question that the user said is another data set's."""
@@ -66,6 +68,10 @@ class Review:
     """Returns the findings of the answers that are read, given the scores that are known."""
     other_records: Sequence[TrackRecord] = ()
     """How the same grader did on the teacher's marks of other questions, or of other classes."""
+    run_records: Sequence[TrackRecord] = ()
+    """Where proposals start from a run, how its opinions did in each question that has marks."""
+    disputed: Mapping[AnswerKey, float] = field(default_factory=dict)
+    """The reference grader's score for each answer on which it disagrees with the run."""
 
     def proposal(self, answer: Answer) -> Proposal:
         return self.proposals.get(answer.key, Proposal(None))
@@ -86,7 +92,7 @@ class Review:
         """Return what became of each of the question's ideas in the answer.
 
         These are the teacher's ticks where there are any, and else the reference grader's
-        findings, whichever grader proposes the score. There are none until the answer is read.
+        findings, as a run's reasons amend them. There are none until the answer is read.
         """
         return self._findings.get(answer.key, ())
 
@@ -94,14 +100,19 @@ class Review:
     def _findings(self) -> Findings:
         question, scores = self.question, {}
         for answer in self.answers:
-            is_exact = self.proposal(answer).is_exact
-            score = self.shown_score(answer) if is_exact else self.final_score(answer)
+            is_from_elsewhere = self.proposal(answer).is_exact or self.basis == "run"
+            score = self.shown_score(answer) if is_from_elsewhere else self.final_score(answer)
             if self.is_ticked(answer):
                 score = score_of(question, answer.ticks)
             if score is not None:
                 scores[answer.key] = score
         findings = dict(self.find_ideas(scores))
         for answer in self.answers:
+            opinion = self.proposal(answer).opinion
+            if opinion and answer.key in findings and opinion.score == scores.get(answer.key):
+                findings[answer.key] = with_run_reasons(
+                    question, answer.text, findings[answer.key], opinion
+                )
             if answer.ticks and (answer.key in findings or self.is_ticked(answer)):
                 found = findings.get(answer.key) or nothing_found(question)
                 findings[answer.key] = with_ticks(question, found, answer.ticks)
@@ -181,6 +192,19 @@ class Review:
             for alike in self.near_identical
         )
         return [Group(tuple(members), self.proposal(members[0])) for members in marked if members]
+
+    @cached_property
+    def flagged_and_compared(self) -> list[Group]:
+        """The marked answers that needed a person, where a run had given its opinion of them.
+
+        They test the run as well as any, but are no part of a random sample.
+        """
+        marked = (
+            [a for a in alike if a.score is not None and self.proposal(a).needs_person]
+            for alike in (self.near_identical if self.basis == "run" else ())
+        )
+        groups = (Group(tuple(members), self.proposal(members[0])) for members in marked if members)
+        return [group for group in groups if group.proposal.prediction]
 
     @cached_property
     def checked(self) -> list[tuple[float, float]]:

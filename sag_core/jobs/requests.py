@@ -10,7 +10,15 @@ from sag_core.records import AnswerKey
 from sag_core.settings import CurveDesign, TrainSettings
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, list_datasets
-from sag_core.store.jobs import Job, active_jobs, add_job, dismiss_job, find_unfinished, update_job
+from sag_core.store.jobs import (
+    Job,
+    active_jobs,
+    add_job,
+    dismiss_job,
+    find_unfinished,
+    list_jobs,
+    update_job,
+)
 from sag_core.store.results.runs import Run, check_run_name
 
 _SHORTEST_JOB_MINUTES = 0.1
@@ -22,6 +30,8 @@ class TrainRequest:
 
     name: str
     settings: TrainSettings
+    is_for_class: bool = False
+    """Whether the proposals for its questions are then to start from the run."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,7 @@ def submit_training(
     *,
     in_background: bool = False,
     allowed_calls: int = 0,
+    is_for_class: bool = False,
 ) -> Job:
     """Queue a training. Raises SagError if the name is taken, also by a run in training."""
     name = check_run_name(dataset.workspace, name)
@@ -102,11 +113,17 @@ def submit_training(
     return submit(
         dataset,
         "train",
-        f"Training {name}",
-        to_json(TrainRequest(name, settings)),
+        f"{'Grading with' if is_for_class else 'Training'} {name}",
+        to_json(TrainRequest(name, settings, is_for_class)),
         in_background,
         allowed_calls,
     )
+
+
+def class_trainings(dataset: Dataset) -> list[Job]:
+    """Return the unfinished jobs that make a run for the class's proposals to start from."""
+    unfinished = (job for job in list_jobs(dataset) if job.kind == "train" and job.state != "done")
+    return [job for job in unfinished if job.payload.get("is_for_class")]
 
 
 def put_first(dataset: Dataset) -> None:

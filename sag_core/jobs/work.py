@@ -12,6 +12,7 @@ from pathlib import Path
 from sag_core.analysis.faithfulness import Faithfulness
 from sag_core.analysis.quote_deletion import QuoteDeletion
 from sag_core.classroom.proposals import store_highlights, store_proposals
+from sag_core.classroom.whole_class import start_class_from
 from sag_core.errors import DownloadError, NoScoreError, QuotaError, SagError, disk_errors
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
@@ -60,6 +61,8 @@ def _train(job: Job, dataset: Dataset, progress: Progress) -> None:
         if stored
         else train(plan_training(dataset, request.settings), request.name, progress)
     )
+    if request.is_for_class:
+        start_class_from(dataset, run, progress)
     with suppress(QuotaError):  # a page asks again for what it needs
         submit_explaining(run, usual_methods(run))
 

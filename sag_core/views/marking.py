@@ -82,9 +82,29 @@ def unexplained_sentence(review: Review, answer: Answer) -> str:
     source = {
         "marks": "That also weighs the whole answer, and your marks.",
         "rule": "That is what the rubric's phrases earn.",
-        "run": "That is another grader's score.",
+        "run": "That starts from another grader's score.",
     }[review.basis]
     return f"{start} the proposal of {question.score_name(score)}. {source}"
+
+
+def opinions_html(review: Review, answer: Answer, run_name: str) -> str:
+    """Return a line on what the run itself said of an open answer, if the proposal hides that."""
+    proposal, name = review.proposal(answer), review.question.score_name
+    if not (opinion := proposal.opinion) or review.final_score(answer) is not None:
+        return ""
+    sure = "" if opinion.confidence is None else f" ({opinion.confidence:.0%} sure)"
+    if answer.key in review.disputed:
+        end = f", but comparing with your model answer gives {name(review.disputed[answer.key])}"
+    elif proposal.is_exact or proposal.prediction == opinion:
+        return ""
+    elif proposal.proposed != opinion.score:
+        end = ", which your marks correct"
+    elif sure:
+        end = " by itself"
+    else:
+        return ""
+    line = f"“{run_name}” gives {name(opinion.score)}{sure}{end}."
+    return f'<p class="sag-opinions">{escape(line)}</p>'
 
 
 def progress_html(review: Review) -> str:
@@ -153,6 +173,19 @@ def forecast_table(forecasts: Sequence[Forecast], scale: Scale) -> ResultTable:
         for forecast in forecasts
     ]
     return ResultTable(header, rows)
+
+
+def run_record(review: Review) -> str:
+    """Return a sentence on how the run's own scores did on the marks; empty if there are none."""
+    records = review.run_records
+    off = [is_off(said.score, given, r.scale) for r in records for said, given in r.pairs]
+    if not off:
+        return ""
+    where = f", in {len(records):,} questions" if len(records) > 1 else ""
+    return (
+        f"Before any correction, the grader that proposals start from was off on **{sum(off):,} "
+        f"of {plural(len(off), 'mark')}**{where}. The more it is off, the less it is trusted."
+    )
 
 
 def track_record(review: Review) -> str:

@@ -8,7 +8,7 @@ from sag_core.analysis.review_gain import checking_curve
 from sag_core.classroom.checking import Checking, checks_before_forecast
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.live_grader import is_read
-from sag_core.classroom.ordering import FEWEST_MARKS, FEWEST_RANDOM, Turn
+from sag_core.classroom.ordering import Turn, fewest_checks
 from sag_core.classroom.review import Review
 from sag_core.graders.reference import language_note, short_rubric_note
 from sag_core.ui.common import choices
@@ -43,13 +43,13 @@ def show_progress(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
     name = review.question.question_id
     if all(turn.group.proposal.is_exact for turn in queue if turn.group.proposal.prediction):
         note = "Proposals are for answers that are the same as a model answer or a marked one."
-    elif review.basis == "run":
-        note = f"Proposals come from the grader “{book.graders[name].record.run}”."
     elif moved := moved_by_last_mark(book.dataset, review):
         note = f"What you just marked changed {plural(moved, 'proposal')}."
+    elif review.basis == "run":
+        note = f"Proposals start from “{book.graders[name].record.run}”, and follow each mark."
     else:
         note = _BASES[review.basis]
-    is_live = book.proposer(name).follows_marks
+    is_live = book.proposer(name).is_live
     st.caption(escape_markdown(f"{note} {language_note(review.question) if is_live else ''}"))
     if is_live and (too_few_points := short_rubric_note(review.question)):
         st.warning(escape_markdown(too_few_points))
@@ -60,7 +60,7 @@ def _show_advice(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Chec
     scale, checks = review.question.scale, checks_before_forecast(queue)
     assert scale
     name = review.question.question_id
-    is_live = book.proposer(name).follows_marks
+    is_live = book.proposer(name).is_live
     if is_live and not is_read(book.dataset, review.question, review.ungraded):
         st.markdown("Proposals come once the answers are read. You can start marking meanwhile.")
         return None
@@ -147,8 +147,11 @@ def show_checking(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
     with right.card("What this rests on", border=True):
         if record := marking.track_record(review):
             st.markdown(record)
+        if record := marking.run_record(review):
+            st.markdown(record)
+        fewest, fewest_random = fewest_checks(review)
         st.markdown(
-            f"There is a number once you have marked {FEWEST_MARKS} answers, {FEWEST_RANDOM} of "
+            f"There is a number once you have marked {fewest} answers, {fewest_random} of "
             "them drawn at random. It combines how sure the grader is of each answer with how "
             "well it predicts each of your marks without that mark. *At most* holds in nine "
             "classes of ten, or more."

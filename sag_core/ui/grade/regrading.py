@@ -21,12 +21,16 @@ from sag_core.training.trainer import is_attached
 from sag_core.ui.common import choices, forms, frame, jobs
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, on_change
+from sag_core.ui.grade import asking_an_llm
 from sag_core.ui.grade.checking import offer_reopening
 from sag_core.ui.grade.new_question import show_shared_grader_notes
 from sag_core.ui.grade.sections import HAND_BACK, TAB_KEY, wait_for_matcher, wait_for_readings
 from sag_core.ui.grade.steps import forget_steps
 from sag_core.views.grading import describe_grader, regrading_table
 from sag_core.wording import plural
+
+_NEW_LLM = "new LLM"
+"""The choice, beside the proposers' ids, that asks for an LLM's server and model."""
 
 
 def _preview_key(book: Gradebook, question_id: str) -> str:
@@ -48,19 +52,22 @@ def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> N
     """Show the list of the graders that fit, and Train. Choosing one only opens its preview."""
     question_id = review.question.question_id
     in_use, options = book.proposer(question_id), book.proposers(question_id)
-    options.setdefault(in_use.id, in_use)
+    titles = {name: proposer.title for name, proposer in options.items()}
+    titles.setdefault(in_use.id, in_use.title)
+    if asking_an_llm.may_ask(book):
+        titles[_NEW_LLM] = "An LLM…"
 
     def choose(chosen: str) -> None:
         _set_preview(book, question_id, None if chosen == in_use.id else chosen)
 
     key = f"grader {book.dataset.id} {question_id}"
     previewed = st.session_state.get(_preview_key(book, question_id))
-    st.session_state[key] = previewed if previewed in options else in_use.id
+    st.session_state[key] = previewed if previewed in titles else in_use.id
     grader = book.graders.get(question_id)
     st.selectbox(
         "Grader",
-        list(options),
-        format_func=forms.distinct_labels(list(options), lambda option: options[option].title),
+        list(titles),
+        format_func=forms.distinct_labels(titles, titles.__getitem__),
         key=key,
         on_change=on_change(key, choose),
         help=escape_markdown(describe_grader(grader)) if grader else None,
@@ -69,7 +76,7 @@ def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> N
     reason = sidebar_run and why_not_callable(sidebar_run)
     if sidebar_run and reason and question_id not in sidebar_run.record.proposes_for:
         st.caption(escape_markdown(f"{reason} It has no score for these ungraded answers."))
-    if not in_use.follows_marks:
+    if not in_use.is_live:
         _offer_training(book, review)
 
 
@@ -102,7 +109,7 @@ def wait_for_grader(book: Gradebook, review: Review, following: list[str]) -> No
     The answers to the `following` questions are read afterwards.
     """
     question, proposer = review.question, book.proposer(review.question.question_id)
-    if unproposed(review.answers, review.proposals) and not proposer.follows_marks:
+    if unproposed(review.answers, review.proposals) and not proposer.is_live:
         _wait_for(book, review, proposer, "queue")
         if not proposer.record.run:
             return  # reading needs the matcher that the rule is waiting for
@@ -118,7 +125,7 @@ def _wait_for(book: Gradebook, review: Review, proposer: Proposer, place: str) -
     question = proposer.record.question
     if proposer.run:
         jobs.wait_for_proposals(book.dataset, proposer.run, [question.question_id], place)
-    elif proposer.follows_marks:
+    elif proposer.is_live:
         wait_for_readings(book, review, [], place)
     elif question.rubric and not proposer.record.run:
         wait_for_matcher(book.dataset, question, place)
@@ -146,9 +153,13 @@ def show_regrading(book: Gradebook, review: Review) -> None:
     """The preview that was asked for, or else why the question's grader needs a look."""
     question_id = review.question.question_id
     chosen = st.session_state.get(_preview_key(book, question_id), "")
+    asking_an_llm.show_jobs(book)
+    if chosen == _NEW_LLM:
+        asking_an_llm.show_form(book, lambda: _set_preview(book, question_id, None))
+        return
     proposer = book.proposers(question_id).get(chosen) if chosen else None
     in_use = book.proposer(question_id)
-    if proposer and proposer.id == in_use.id and (proposer.run or proposer.follows_marks):
+    if proposer and proposer.id == in_use.id and (proposer.run or proposer.is_live):
         _set_preview(book, question_id, None)
     elif proposer:
         if preview := book.preview(proposer):
@@ -215,7 +226,7 @@ def _show_notice(book: Gradebook, review: Review) -> None:
     question_id = review.question.question_id
     parts, newer = book.outdated_parts(question_id), book.newer_run(question_id)
     proposer = book.proposer(question_id)
-    if proposer.follows_marks:
+    if proposer.is_live:
         if parts and review.accepted:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.info(

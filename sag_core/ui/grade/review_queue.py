@@ -32,7 +32,7 @@ from sag_core.ui.grade.sections import open_in_compare
 from sag_core.ui.grade.steps import before_last_step, mark, remember, sitting_of, undo_button
 from sag_core.ui.grade.ticking import entered_ticks, show_ticks
 from sag_core.views.grading import reasons_html, variants_html
-from sag_core.views.marking import answer_html, state_html, unexplained_sentence
+from sag_core.views.marking import answer_html, opinions_html, state_html, unexplained_sentence
 from sag_core.wording import plural
 
 _WHY = {
@@ -51,6 +51,7 @@ _WHY = {
 _OFFERED_AS: dict[Why, str] = {
     "needs a person": "",
     "random": "a random check",
+    "graders disagree": "the two graders disagree",
     "teaches most": "the one that teaches most",
     "least certain": "the least certain",
     "most varied": "the most typical of the rest",
@@ -229,13 +230,17 @@ def _show_answer(card: _Card) -> None:
         )
     else:
         st.html(answer_html(review.question, answer.text))
+    grader = card.book.graders.get(answer.question_id)
+    if grader and (opinions := opinions_html(review, answer, grader.record.run)):
+        st.html(opinions)
     is_by_words = not (proposal.is_exact or proposal.caveat == UNJUDGED_CODE)
     if is_by_words and review.basis != "marks" and proposal.prediction:
         case, run = Case(review.question, answer), card.book.run_of(answer.question_id)
         matcher = matcher_of(review.question, download=False)
         is_by_cues = not (run and review.findings(answer))
         found = cues.rubric(case, matcher) if matcher and is_by_cues else None
-        if reasons := reasons_html(case, proposal, found, highlighter_of(run) if run else None):
+        method = highlighter_of(run) if run else None
+        if reasons := reasons_html(case, proposal.uncorrected, found, method):
             st.html(reasons)
 
 

@@ -57,12 +57,12 @@ def choose_settings(context: frame.Context) -> TrainSettings | None:
         key=f"train {context.dataset.id}",
     )
     options = options_for(workspace, grader)
-    values = {o.name: _widget(grader, o, workspace) for o in options if o.is_basic}
+    values = {o.name: option_widget(grader, o, workspace) for o in options if o.is_basic}
     more = [option for option in options if not option.is_basic]
     with st.expander("More settings", type="compact"):
-        values |= {o.name: _widget(grader, o, workspace) for o in more if o.is_long}
+        values |= {o.name: option_widget(grader, o, workspace) for o in more if o.is_long}
         with st.grid(2):
-            values |= {o.name: _widget(grader, o, workspace) for o in more if not o.is_long}
+            values |= {o.name: option_widget(grader, o, workspace) for o in more if not o.is_long}
     try:
         return make_settings(grader, questions, **values)
     except SagError as error:
@@ -70,7 +70,7 @@ def choose_settings(context: frame.Context) -> TrainSettings | None:
         return None
 
 
-def _widget(grader: str, option: Option, workspace: Workspace) -> OptionValue:
+def option_widget(grader: str, option: Option, workspace: Workspace) -> OptionValue:
     """Draw the widget that suits the option's type, and return its value."""
     label = escape_markdown(option.label or option.words.capitalize())
     # A common option keeps its value when another grader is chosen.
