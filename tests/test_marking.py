@@ -102,7 +102,7 @@ def test_a_run_that_does_worse_on_the_marks_does_not_take_over(data):
     store_proposals(data.stored, wrong.stored, "q1", SILENT)
     book = Gradebook(data.stored)
     preview = book.preview(book.proposers("q1")["run wrong"])
-    assert preview.is_worse and preview.errors[2] <= 4, "the marks have corrected most of the 12"
+    assert preview.is_worse and preview.errors[2] == 12 and preview.corrected_errors <= 4
 
 
 def simulated_review(wrong, stated, marks):

@@ -1,8 +1,10 @@
 """What differs when a question gets another grader."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sag_core.classroom.checking import is_off
+from sag_core.classroom.proposals import Proposal
 from sag_core.classroom.proposers import Proposer
 from sag_core.classroom.review import Review
 from sag_core.records import Answer
@@ -29,7 +31,18 @@ class Regrading:
 
     @property
     def errors(self) -> tuple[int, int, int]:
-        """How many marks both graders can be compared on, and how many of them each is off on."""
+        """How many marks both graders can be compared on, and how many of them each is off on.
+
+        The new one counts with its own scores, which the marks have not corrected.
+        """
+        return self._errors(lambda proposal: proposal.uncorrected)
+
+    @property
+    def corrected_errors(self) -> int:
+        """How many of those marks the new grader is off on, once the other marks correct it."""
+        return self._errors(lambda proposal: proposal)[2]
+
+    def _errors(self, counted: Callable[[Proposal], Proposal]) -> tuple[int, int, int]:
         scale = self.before.question.scale
         off = [
             (is_off(old, answer.score, scale), is_off(new, answer.score, scale))
@@ -37,12 +50,12 @@ class Regrading:
             if scale
             and answer.score is not None
             and (old := self.before.proposal(answer).proposed) is not None
-            and (new := self.after.proposal(answer).proposed) is not None
+            and (new := counted(self.after.proposal(answer)).proposed) is not None
         ]
         return len(off), sum(old for old, _ in off), sum(new for _, new in off)
 
     @property
     def is_worse(self) -> bool:
-        """Whether the new grader is off on more of the teacher's marks than the one in use."""
+        """Whether the new grader is off on more marks, and correcting it does not put it ahead."""
         _, before, after = self.errors
-        return after > before
+        return after > before and self.corrected_errors >= before

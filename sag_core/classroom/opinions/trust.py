@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from sag_core.graders.reference.learning.kernels import spellings
 from sag_core.metrics.estimate import Floats
@@ -127,7 +127,9 @@ def _chances_by_setting(question: Opinions, values: Floats) -> Floats:
     closeness = -_USUAL_TRUST * distances**_POWER_OF_A_DISTANCE * question.sureness[:, None]
     by_run = np.exp(_LOG_TRUSTS)[:, None, None, None] * closeness[:, None, None]
     by_reference = _WEIGHTS[:, None, None] * np.log(question.reference + _CHANCE_OF_A_SLIP / count)
-    chances = softmax(by_run + by_reference, axis=-1).reshape(-1, *question.reference.shape)
+    chances = scipy.special.softmax(by_run + by_reference, axis=-1).reshape(
+        -1, *question.reference.shape
+    )
     return np.asarray(chances * (1 - _CHANCE_OF_A_SLIP) + _CHANCE_OF_A_SLIP / count)
 
 
@@ -140,17 +142,21 @@ def _beliefs(fits: Sequence[Floats]) -> list[Floats]:
     )
     single_given_shared = np.kron(np.eye(len(_NOISES)), nearby)
     single_given_shared += _CHANCE_OF_AN_ODD_QUESTION * (prior - single_given_shared)
-    likelihoods = [softmax(np.log(fit).sum(axis=1)) for fit in fits]
+    likelihoods = [scipy.special.softmax(np.log(fit).sum(axis=1)) for fit in fits]
     of_shared = [np.log(single_given_shared @ likelihood) for likelihood in likelihoods]
     log_shared = np.log(prior) + sum(of_shared)
     return [
-        softmax(log_shared - own) @ single_given_shared * likelihood
+        scipy.special.softmax(log_shared - own) @ single_given_shared * likelihood
         for own, likelihood in zip(of_shared, likelihoods, strict=True)
     ]
 
 
 def _around(log_trusts: Floats, weights: Floats, spreads: tuple[float, float]) -> Floats:
     """Return a normal distribution over all trusts and weights (columns) around these (rows)."""
-    by_trust = softmax(-0.5 * ((_LOG_TRUSTS - log_trusts[:, None]) / spreads[0]) ** 2, axis=1)
-    by_weight = softmax(-0.5 * ((_WEIGHTS - weights[:, None]) / spreads[1]) ** 2, axis=1)
+    by_trust = scipy.special.softmax(
+        -0.5 * ((_LOG_TRUSTS - log_trusts[:, None]) / spreads[0]) ** 2, axis=1
+    )
+    by_weight = scipy.special.softmax(
+        -0.5 * ((_WEIGHTS - weights[:, None]) / spreads[1]) ** 2, axis=1
+    )
     return np.asarray(np.kron(by_trust, by_weight), float)

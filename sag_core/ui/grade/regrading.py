@@ -199,6 +199,8 @@ def _show_preview(book: Gradebook, preview: Regrading) -> None:
             f"Of {plural(compared, 'answer')} that you marked, it gets {off_then:,} wrong, and the "
             f"grader in use {off_now:,}."
         )
+        if preview.corrected_errors != off_then:
+            record += f" Corrected by your other marks, it gets {preview.corrected_errors:,} wrong."
         if preview.is_worse:
             st.warning(f"**It does worse on your marks.** {record}", icon=":material/warning:")
         elif compared:
