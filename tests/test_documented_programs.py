@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -38,6 +39,16 @@ def frame():
     return answers[["text", "score"]].assign(answer_id=range(len(answers)))
 
 
+@pytest.fixture
+def source_folder(tmp_path, monkeypatch):
+    """Work in a folder that has the examples where the source folder has them."""
+    folder = tmp_path / "source"
+    for examples in ("examples", "sag_core/examples"):
+        shutil.copytree(ROOT / examples, folder / examples)
+    monkeypatch.chdir(folder)
+    return folder
+
+
 def test_the_readmes_five_lines_run_twice(workspace, frame):
     [code] = python_blocks("README.md")
     assert len([line for line in code.splitlines() if line]) == 5
@@ -56,12 +67,10 @@ def test_the_readmes_five_lines_run_twice(workspace, frame):
     assert again["run"].name == names["run"].name
 
 
-def test_the_manuals_calls_run(workspace, frame, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_manuals_calls_run(workspace, source_folder):
     first, tables = python_blocks("docs/reference/library.md")
-    rubric = pd.DataFrame({"keyphrase": ["water vapour", "condenses"]})
-    names = {"frame": frame[:30], "rubric_frame": rubric}
-    assert all(isinstance(value, pd.DataFrame) for value in run_code(first, names)[:4])
+    names = {}
+    assert all(isinstance(value, pd.DataFrame) for value in run_code(first, names)[:3])
     _, table, chart, files = run_code(tables, names)
     assert "RANDOM" in table and isinstance(chart, go.Figure) and all(f.exists() for f in files)
 
