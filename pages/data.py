@@ -5,7 +5,7 @@ from sag_core.ui.data import importing, public_sets, stored_data, trash, uploads
 
 context = frame.begin(
     "Data",
-    "Four tables make a data set. CSV, TSV and Excel all work, and only the answers are required.",
+    "Four tables make a data set. CSV, Excel and JSON all work, and only the answers are required.",
     with_badge=False,
 )
 importing.show_saved()
@@ -14,8 +14,8 @@ left, right = st.columns([3, 2])
 with left.card("Upload", border=True):
     files = uploads.choose_files("Answers, questions, a rubric or annotations, in any mix")
     st.caption(
-        "Exports of Moodle, Canvas, forms, doccano, Label Studio, Prodigy and brat work too. "
-        "Nothing is saved until you have seen the preview."
+        "Exports of Moodle, Canvas, Blackboard, Qualtrics, forms, doccano, Label Studio, Prodigy "
+        "and brat work too. Nothing is saved until you have seen the preview."
     )
 with right.card("Templates", border=True):
     uploads.show_templates()

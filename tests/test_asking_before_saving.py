@@ -200,7 +200,9 @@ def test_an_attempt_that_is_finished_later_counts_once(workspace):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--column prompt=Task", "“Task” cannot be read as prompt"),
+        ("--column exclude=Task", "“Task” cannot be read as exclude"),
+        ("--column prompt=Task --column prompt=score", "“prompt” is given twice"),
+        ("--column score= --score-label a", "--score-label has no use without a column of scores"),
         ("--score-column score", "--score-column has no use without --answer-column"),
         ("--leave-out Nmae", "no column “Nmae” to leave out"),
         ("--leave-out text", "“text” is read, and cannot be left out"),

@@ -207,7 +207,8 @@ def test_quotes_across_line_ends_and_in_fragments(dataset):
 def test_only_a_finished_annotation_with_no_spans_means_marked_nothing(dataset):
     unsure = {"d.jsonl": {"text": TEXT, "label": []}}
     rejected = {"r.jsonl": {"text": TEXT, "answer": "reject", "spans": [{"start": 0, "end": 1}]}}
-    assert imported(dataset, unsure | rejected | {"m.json": [{"text": TEXT, "id": 1}]}) == []
+    unread = {"m.json": [{"text": TEXT, "id": 1, "annotation_id": None}]}
+    assert imported(dataset, unsure | rejected | unread) == []
     certain = {
         "m.json": [{"text": TEXT, "id": 1, "annotator": 3}],
         "s.csv": "answer_id,annotator,quote\n1,kim,\n",

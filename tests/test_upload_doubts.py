@@ -51,10 +51,10 @@ def test_a_forms_total_is_not_offered_as_the_score(workspace):
 
 
 def test_a_sheet_of_questions_under_any_headers(workspace):
-    page = uploaded("Task,Key\nWhat moves tides?,The moon.\n")
+    page = uploaded("Tides,Mine\nWhat moves tides?,The moon.\n")
     labelled(page.segmented_control, "The file has").set_value("One row a question").run()
-    page.selectbox(key="column of prompt").set_value("Task")
-    page.selectbox(key="column of reference").set_value("Key").run()
+    labelled(page.selectbox, "Question").set_value("Tides")
+    labelled(page.selectbox, "Model answer").set_value("Mine").run()
     assert saved(workspace, page) == []
     [question] = load_questions(get_dataset(workspace, "class")).values()
     assert (question.prompt, question.reference) == ("What moves tides?", "The moon.")

@@ -14,6 +14,7 @@ import typer
 import sag_core as sag
 from sag_core.api.messages import print_notes
 from sag_core.cli.output import write_stdout
+from sag_core.common.grouping import grouped
 from sag_core.errors import SagError
 from sag_core.wording import plural
 
@@ -98,6 +99,9 @@ def parse_pairs(options: Sequence[str] | None, usage: str) -> dict[str, str]:
     pairs = [option.partition("=") for option in options or ()]
     if not all(name and sign for name, sign, _ in pairs):
         raise SagError(usage)
+    for name, values in grouped(pairs, lambda pair: pair[0].strip()).items():
+        if len({value.strip() for _, _, value in values}) > 1:
+            raise SagError(f"“{name}” is given twice, and only one can be used. {usage}")
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 

@@ -135,7 +135,9 @@ class Bundle:
     answers: list[Entry[Answer]] = field(default_factory=list)
     questions: list[Entry[Question]] = field(default_factory=list)
     implied_questions: list[Entry[Question]] = field(default_factory=list)
-    """What files of answers say about their questions."""
+    """What files of answers say about their questions. `given` is set where columns state it."""
+    made_question_ids: dict[str, str] = field(default_factory=dict)
+    """The prompt of each question whose file gave it no id, by the id that was made for it."""
     rubric: list[Entry[tuple[str, RubricRow]]] = field(default_factory=list)
     annotations: list[Entry[Annotation]] = field(default_factory=list)
     markups: list[Entry[Markup]] = field(default_factory=list)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sag_core.common import limits
+from sag_core.errors import SagError
 from sag_core.formats.markup import Unit
 
 
@@ -46,3 +47,12 @@ class ReadOptions:
     """The largest file to accept."""
     rows: int = limits.ROWS
     """The most rows to accept, in all files together."""
+
+    def scored_answer_columns(self) -> list[tuple[str, str]]:
+        """Return each answer column's header with that of its scores, which may be empty."""
+        scores = self.score_columns or [""] * len(self.answer_columns)
+        if self.answer_columns and len(scores) != len(self.answer_columns):
+            raise SagError(
+                "give a score column for every answer column, in the same order, or none."
+            )
+        return list(zip(self.answer_columns, scores, strict=False))

@@ -1,15 +1,14 @@
 """Recognise each file by its shape and hand it to its reader."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import PurePath
-from typing import Any
 
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Bundle, Entry, Upload
-from sag_core.formats.files.gathering import JSON_SUFFIXES, suffix_of, unpacked
+from sag_core.formats.files.gathering import suffix_of, unpacked
 from sag_core.formats.files.json_records import json_text, records_in
 from sag_core.formats.files.sheets import Sheet
 from sag_core.formats.files.sizes import ImportSize
@@ -18,10 +17,12 @@ from sag_core.formats.layouts import riken, semeval
 from sag_core.formats.markup import Markup
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.problems import each_cause_once
+from sag_core.formats.question_ids import with_known_question_ids
 from sag_core.formats.recognition import column_namer, kind_of, read_tables, sheets_of, unrecognised
 from sag_core.formats.tables.annotations import read_annotation
-from sag_core.formats.tools import brat, doccano, label_studio, prodigy
+from sag_core.formats.tools import brat, label_studio
 from sag_core.formats.tools.exports import add_markups
+from sag_core.formats.tools.json_exports import holds_annotations, markups_in
 from sag_core.formats.unused_options import missing_columns, unused_options
 from sag_core.wording import shortened
 
@@ -39,7 +40,7 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
     for file in files:
         suffix, stem = suffix_of(file.name), file.name.rpartition(".")[0]
         with bundle.collecting(file.name):
-            if suffix in JSON_SUFFIXES:
+            if holds_annotations(file, options):
                 _read_json(file, options, size, bundle)
             elif suffix == ".xml":
                 size.add_cells(semeval.count_parts(file), "tags and attributes")
@@ -53,7 +54,7 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
                 sheets = sheets_of(file, options, namer)
                 if not any(kind_of(sheet, options) for sheet in sheets):
                     unread += sheets
-                    raise unrecognised(sheets)
+                    raise unrecognised(sheets, options)
                 size.add_sheets(sheets)
                 tables.append(sheets)
     if not options.encoding:
@@ -66,7 +67,10 @@ def read_files(uploads: Iterable[Upload], options: ReadOptions | None = None) ->
     bundle.problems += [f"{', '.join(bundle.files)}: {misfit}" for misfit in misfits]
     if bundle.problems:
         raise InputError(each_cause_once(bundle.problems))
-    return bundle
+    with_ids = (
+        e for e in bundle.implied_questions if e.record.question_id not in bundle.made_question_ids
+    )
+    return with_known_question_ids(bundle, (e.record for e in (*bundle.questions, *with_ids)))
 
 
 def _unpack(uploads: Iterable[Upload], options: ReadOptions, bundle: Bundle) -> list[Upload]:
@@ -113,36 +117,16 @@ def _read_json(upload: Upload, options: ReadOptions, size: ImportSize, bundle: B
     text, stem = json_text(upload), PurePath(upload.name).stem
     project = cache(lambda: label_studio.project_of(v for _, v in records_in(upload.name, text)))
     entries: list[Entry[Markup]] = []
-    is_empty = True
     for where, value in records_in(upload.name, text):
-        is_empty, known, spans = False, len(bundle.annotations), 0
+        known, spans = len(bundle.annotations), 0
         with bundle.collecting(where):
             if riken.is_riken(value):
                 riken.read_riken(where, value, stem, bundle)
-            elif markups := _from_a_tool(value, where, options.annotator or stem, project):
+            elif markups := markups_in(value, where, options.annotator or stem, project):
                 entries += (Entry(markup, where) for markup in markups)
                 spans = sum(1 + len(markup.marks) for markup in markups) - 1
             else:
                 read_annotation(where, value, options.annotator or stem, bundle)
         spans += sum(len(entry.record.spans) for entry in bundle.annotations[known:])
         size.add_rows(1 + spans, "records and spans")
-    if is_empty:
-        raise SagError("the file is empty.")
     add_markups(entries, upload.name, options, bundle)
-
-
-def _from_a_tool(
-    value: Any, where: str, annotator: str, project: Callable[[], label_studio.Project]
-) -> list[Markup]:
-    """Return the markups in another tool's record; none if it is in our format or in none."""
-    if not isinstance(value, dict):
-        return []
-    if label_studio.is_task(value):
-        return label_studio.read_task(value, project(), annotator, where)
-    if prodigy.fits(value):
-        return [prodigy.read(value, annotator)]
-    if "spans" not in value and doccano.fits(value):
-        return doccano.read(value, annotator, where)
-    if label_studio.is_minimal(value):
-        return [label_studio.read_minimal(value, project(), annotator)]
-    return []

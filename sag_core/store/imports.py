@@ -13,6 +13,7 @@ from sag_core.errors import ConflictError, ReadOnlyError, SagError, UnmatchedErr
 from sag_core.formats import Bundle
 from sag_core.formats.doubts import require_replies
 from sag_core.formats.people.name_hashes import NameHashes
+from sag_core.formats.question_ids import with_known_question_ids
 from sag_core.records import Annotation, Answer, Question
 from sag_core.store.contents.annotations import write_annotations
 from sag_core.store.contents.changes import Patch, describe, select_contents
@@ -74,6 +75,7 @@ class _Target:
 
     def plan(self, bundle: Bundle, options: ImportOptions) -> tuple[Contents, ImportReport]:
         stored = self.contents.answers
+        bundle = with_known_question_ids(bundle, self.contents.questions.values())
         found = recognise(bundle, stored, self.id_key, may_infer=not options.new_students)
         after, report = plan_import(
             self.dataset, self.contents, found.bundle, options, has_graders=self.has_graders

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from sag_core.classroom.hand_back.sheet import check_original
 from sag_core.formats import Bundle, ReadOptions, Upload
-from sag_core.formats.column_preview import outline
+from sag_core.formats.column_preview import outlines
 from sag_core.formats.files.sheets import Sheet
+from sag_core.formats.question_ids import on_one_line
+from sag_core.formats.tables.questions import describes_question
 from sag_core.records import Answer
 from sag_core.store.contents.reuploads import read_as_imported
-from sag_core.store.datasets import Dataset, load_answers
+from sag_core.store.datasets import Dataset, load_answers, load_questions
 from sag_core.wording import shortened
 
 _SHARE_OF_CELLS = 0.8
@@ -25,9 +27,10 @@ def read_original(dataset: Dataset, uploads: Sequence[Upload], options: ReadOpti
     stored = load_answers(dataset)
     options = replace(options, ignore_scores=True)
     if not (options.columns or options.answer_columns):
-        found = outline(uploads, options)
+        found = next(iter(outlines(uploads, options)), None)
         if found and found.kind in (None, "answers"):
-            options = _with_stored_columns(found.sheet, stored, options)
+            prompts = {on_one_line(one.prompt) for one in load_questions(dataset).values()}
+            options = _with_stored_columns(found.sheet, stored, prompts, options)
     bundle = read_as_imported(dataset, uploads, options)
     named = {entry.record.question_id for entry in bundle.answers}
     if len(named) == 1 and stored:
@@ -52,7 +55,7 @@ def _texts_by_question(answers: Sequence[Answer]) -> dict[str, set[str]]:
 
 
 def _with_stored_columns(
-    sheet: Sheet, stored: Sequence[Answer], options: ReadOptions
+    sheet: Sheet, stored: Sequence[Answer], prompts: set[str], options: ReadOptions
 ) -> ReadOptions:
     """The options under which the sheet's columns give the stored answers."""
     filled = {
@@ -96,4 +99,18 @@ def _with_stored_columns(
         if free and ours not in sheet.known:
             columns[ours] = free[0]
             taken.add(free[0])
+    for header, name in zip(sheet.header, sheet.columns, strict=True):
+        # What is stored with each answer was not read as its question's.
+        is_of_question = name == "question_id" or describes_question(name)
+        if (
+            name
+            and is_of_question
+            and {header.strip(), f"{header.strip()} (original)"} & own_columns
+        ):
+            columns[name] = ""
+    if {"question_id", "prompt"}.isdisjoint({*columns, *sheet.known}):
+        for header, cells in filled.items():
+            is_free = header not in taken and header.strip() not in own_columns
+            if is_free and cells and {*map(on_one_line, cells)} <= prompts:
+                columns["prompt"] = header
     return replace(options, columns=columns)

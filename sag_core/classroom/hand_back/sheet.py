@@ -17,6 +17,7 @@ from sag_core.formats.bundle import AnswerGrid
 from sag_core.formats.files.score_workbook import ScoreSheet
 from sag_core.formats.files.writing import Table
 from sag_core.formats.people.name_hashes import NameHashes
+from sag_core.formats.question_ids import with_known_question_ids
 from sag_core.formats.tables.grids import grids_of, sheet_title
 from sag_core.graders.external.llm.names import also_masking
 from sag_core.progress import SILENT, Progress
@@ -52,7 +53,8 @@ def grade_files(
     only = names[0] if len(names) == 1 else ""
     options = options or ReadOptions()
     options = replace(options, ignore_scores=True, question_id=options.question_id or only)
-    bundle = read_files(uploads, options)
+    described = [*questions, *run.record.questions.values()]
+    bundle = with_known_question_ids(read_files(uploads, options), described)
     run = run_for_files(run, bundle, questions)
     grids, checks = grids_of(bundle), Bundle()
     rows = [answers for grid in grids for _, answers in grid.rows]

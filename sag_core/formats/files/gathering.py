@@ -19,6 +19,11 @@ def suffix_of(name: str) -> str:
     return PurePath(name).suffix.lower()
 
 
+def is_json(upload: Upload) -> bool:
+    """Return whether the file is named as JSON or JSON Lines."""
+    return suffix_of(upload.name) in JSON_SUFFIXES
+
+
 def _importable(names: Collection[str]) -> list[str]:
     """Return the names that an import reads, without the files that macOS and an open Excel leave.
 

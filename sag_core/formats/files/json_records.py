@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
@@ -31,9 +32,11 @@ _WANTED = {
 BROKEN_CHARACTER = "it holds half a character, such as \\ud83d, as when an emoji is cut in two."
 
 
-def json_records(upload: Upload) -> Iterator[tuple[str, Any]]:
-    """Yield each record of the file, as (its file and line for messages, its value)."""
-    return records_in(upload.name, json_text(upload))
+@dataclass(frozen=True)
+class BadRecord:
+    """Stands for a line of JSON Lines that cannot be parsed."""
+
+    cause: str
 
 
 def json_text(upload: Upload) -> str:
@@ -43,23 +46,42 @@ def json_text(upload: Upload) -> str:
     return upload.text()
 
 
-def records_in(name: str, text: str) -> Iterator[tuple[str, Any]]:
-    """Yield the records in a file's text. They are parsed one at a time, also those of an array."""
-    position, line = _after_space(text, 0), 1
-    counted = 0
-    try:
-        while position < len(text):
-            line += text.count("\n", counted, position)
-            counted = position
-            if text[position] == "[":
-                position = yield from _items(name, text, position)
+def records_in(name: str, text: str, *, as_table: bool = False) -> Iterator[tuple[str, Any]]:
+    """Yield the records in a file's text, as (the file and line for messages, the value).
+
+    They are parsed one at a time, also those of an array. With `as_table`, a line that is no JSON
+    gives a `BadRecord`, and one object may be as large as the file, since it may hold all rows.
+    """
+    position, line, counted = _after_space(text, 0), 1, 0
+    has_objects = has_failed = False
+    while position < len(text):
+        line += text.count("\n", counted, position)
+        counted, where = position, f"{name}, line {line}"
+        is_array = text[position] == "[" and not (as_table and has_objects)
+        # An error counts the lines before it, so after the first only one record's text is parsed.
+        start, part = 0, text
+        if has_failed:
+            start, part = position, text[position : _next_object(text, position)]
+        try:
+            if is_array:
+                position = start + (yield from _items(name, part, position - start))
             else:
-                value, position = _record(f"{name}, line {line}", text, position)
-                yield f"{name}, line {line}", value
-            position = _after_space(text, position)
-    except json.JSONDecodeError as error:
-        where = f"{name}, line {error.lineno}"
-        raise InputError([f"{where}: it is not valid JSON ({error.msg})."]) from error
+                value, end = _record(where, part, position - start, as_table and not has_objects)
+                position, has_objects = start + end, True
+                yield where, value
+        except json.JSONDecodeError as error:
+            cause = f"it is not valid JSON ({error.msg.removesuffix(' at')})."
+            following = _next_object(text, position)
+            if is_array or not as_table or not (has_objects or following < len(text)):
+                raise InputError([f"{name}, line {error.lineno}: {cause}"]) from error
+            position, has_objects, has_failed = following, True, True
+            yield where, BadRecord(cause)
+        position = _after_space(text, position)
+
+
+def _next_object(text: str, position: int) -> int:
+    """Return where the next line that opens an object starts, or else the text's end."""
+    return text.find("\n{", position) + 1 or len(text)
 
 
 def _after_space(text: str, position: int) -> int:
@@ -80,7 +102,7 @@ def _items(name: str, text: str, start: int) -> Generator[tuple[str, Any], None,
     return position + 1
 
 
-def _record(where: str, text: str, start: int) -> tuple[Any, int]:
+def _record(where: str, text: str, start: int, may_be_large: bool = False) -> tuple[Any, int]:
     """Return the value at `start`, and the position after it."""
     try:
         value, end = _DECODER.raw_decode(text, start)
@@ -89,9 +111,10 @@ def _record(where: str, text: str, start: int) -> tuple[Any, int]:
     except (RecursionError, ValueError) as error:
         cause = "it is nested too deeply or holds too long a number"
         raise InputError([f"{where}: {cause}."]) from error
-    if end - start > limits.RECORD_MEGABYTES * 10**6:
+    if end - start > limits.RECORD_MEGABYTES * 10**6 and not may_be_large:
         raise InputError([f"{where}: it is over the limit of {limits.RECORD_MEGABYTES} MB."])
-    if _is_too_deep(value):
+    brackets = text.count("{", start, end) + text.count("[", start, end)
+    if brackets > limits.NESTING and _is_too_deep(value):
         raise InputError([f"{where}: it is nested more than {limits.NESTING} deep."])
     return value, end
 

@@ -1,16 +1,26 @@
-"""Finding the separator and the header in CSV, TSV and Excel files as people save them."""
+"""Any file's tables as sheets, with the separator and the header found as people save them."""
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
-from typing import NamedTuple
+from itertools import count, islice, takewhile
+from typing import Any, NamedTuple
 
 from sag_core.common import limits
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Upload
-from sag_core.formats.files.sheets import LAYOUT_PREFIX, Sheet, has_extra_cells
+from sag_core.formats.files import subheaders
+from sag_core.formats.files.gathering import is_json
+from sag_core.formats.files.json_sheets import json_sheets
+from sag_core.formats.files.nested_fields import with_nested_fields
+from sag_core.formats.files.sheets import (
+    LAYOUT_PREFIX,
+    ColumnNamer,
+    Sheet,
+    as_mapped,
+    has_extra_cells,
+)
 from sag_core.formats.files.sizes import ImportSize
 from sag_core.formats.files.workbooks import Cell, as_text, is_workbook, workbook_grids
 from sag_core.formats.options import ReadOptions
@@ -24,6 +34,11 @@ _KEY_COLUMNS = ("text", "keyphrase", "question_id", "answer_id")
 _WEBANNO = re.compile(r"\s*#FORMAT=WebAnno")
 _FENCE = re.compile(r"\s*```\w*\s*")
 _LONE_RETURN = re.compile(r"\r(?!\r{0,3}\n)")
+_STRAY_QUOTE = (
+    "a double quote is never closed, or text follows the closing one. Inside a quoted cell, write "
+    "a double quote twice."
+)
+_MOST_STRAY_QUOTES = 100
 _HIDDEN_RETURN = "\ud800"
 """Stands for a carriage return while `csv` reads a line. No decoded text holds it."""
 
@@ -42,14 +57,18 @@ class Dialect(NamedTuple):
 
 _DIALECTS = (Dialect(","), Dialect(";"), Dialect("\t"), Dialect("\t", has_quotes=False))
 
-ColumnNamer = Callable[[str], str | None]
-"""Our name for a header cell, or None for a column of the user's own."""
 
+def read_sheets(
+    upload: Upload, namer: ColumnNamer, options: ReadOptions, *, reads_on: bool = False
+) -> list[Sheet]:
+    """Return the sheets of a workbook or a JSON file, or the one of a file with separators.
 
-def read_sheets(upload: Upload, namer: ColumnNamer, options: ReadOptions) -> list[Sheet]:
-    """Return the sheets of a workbook, or the one of a text file under its likeliest separator."""
+    With `reads_on`, a stray quote is the fault of one row, and the rows after it are read too.
+    """
     name = upload.name
-    if is_workbook(upload):
+    if is_json(upload):
+        sheets = json_sheets(upload, namer, options)
+    elif is_workbook(upload):
         grids = workbook_grids(upload, options.megabytes)
         sheets = [
             _from_cells(f"{name}, sheet {tab}" if len(grids) > 1 else name, grid, namer)
@@ -57,9 +76,9 @@ def read_sheets(upload: Upload, namer: ColumnNamer, options: ReadOptions) -> lis
         ]
     else:
         dialect = _likeliest_dialect(upload, namer, options.rows)
-        sheets = [_read_delimited(upload, dialect, namer, options.rows)]
+        sheets = [_read_delimited(upload, dialect, namer, options.rows, reads_on)]
     ImportSize(options).add_sheets(sheets)
-    return sheets
+    return [as_mapped(with_nested_fields(s, options.columns), options.columns) for s in sheets]
 
 
 def _likeliest_dialect(upload: Upload, namer: ColumnNamer, most_rows: int) -> Dialect:
@@ -101,29 +120,50 @@ def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int, int]:
     return len(sheet.known), len(sheet.header), not sheet.broken, -too_long, regular_rows
 
 
-def _read_delimited(upload: Upload, dialect: Dialect, namer: ColumnNamer, most_rows: int) -> Sheet:
+def _read_delimited(
+    upload: Upload, dialect: Dialect, namer: ColumnNamer, most_rows: int, reads_on: bool = False
+) -> Sheet:
     grid: list[list[str]] = []
-    name, broken = upload.name, ""
-    try:
-        with upload.opened() as file:
-            reader = csv.reader(
-                _with_hidden_returns(file) if dialect.has_stray_returns else file,
-                delimiter=dialect.separator,
-                quoting=csv.QUOTE_MINIMAL if dialect.has_quotes else csv.QUOTE_NONE,
-                strict=True,
-            )
-            grid.extend(islice(reader, most_rows + _ROWS_ABOVE_HEADER + 2))
-    except csv.Error:
-        broken = (
-            f"{name}, row {len(grid) + 1}: a double quote is never closed, or text follows the "
-            "closing one. Inside a quoted cell, write a double quote twice."
-        )
+    name, broken, stray = upload.name, "", list[int]()
+    with upload.opened() as file:
+        lines = _with_hidden_returns(file) if dialect.has_stray_returns else file
+        rows = _rows_or_faults(lines, dialect) if reads_on else _rows(lines, dialect)
+        try:
+            for row in islice(rows, most_rows + _ROWS_ABOVE_HEADER + 2):
+                if row is None:
+                    stray.append(len(grid))
+                grid.append(row or [])
+        except csv.Error:
+            broken = f"{name}, row {len(grid) + 1}: {_STRAY_QUOTE}"
     if dialect.has_stray_returns:
         grid = [[cell.replace(_HIDDEN_RETURN, "\r") for cell in row] for row in grid]
     sheet = _under_header(name, _without_fences(grid), namer, broken)
     if not dialect.has_quotes and any(len(row) == 1 for row in (sheet.header, *sheet.body)):
         return _under_header(name, [], namer)  # these quotes did mean something
-    return sheet
+    return replace(sheet, faults={index - sheet.header_row: _STRAY_QUOTE for index in stray})
+
+
+def _rows(lines: Iterable[str], dialect: Dialect) -> Iterator[list[str]]:
+    quote = '"' if dialect.has_quotes else None
+    return csv.reader(lines, delimiter=dialect.separator, quotechar=quote, strict=True)
+
+
+def _rows_or_faults(lines: Iterable[str], dialect: Dialect) -> Iterator[list[str] | None]:
+    """Yield each row, and None for one with a stray quote. Its second line starts the next row."""
+    rest = list(lines)
+    for faults in count():
+        reader: Any = _rows(rest, dialect)
+        lines_read = 0
+        try:
+            for row in reader:
+                lines_read = reader.line_num
+                yield row
+            return
+        except csv.Error:
+            if faults == _MOST_STRAY_QUOTES:
+                raise
+            rest = rest[lines_read + 1 :]
+            yield None
 
 
 def _with_hidden_returns(lines: Iterable[str]) -> Iterator[str]:
@@ -163,6 +203,8 @@ def _under_header(
 ) -> Sheet:
     """Return the grid as a sheet, whose header is the early row with the most known columns."""
     rows = [row[: limits.COLUMNS] for row in grid[: _ROWS_ABOVE_HEADER + 1]]
+    if survey_rows := subheaders.find_header_rows(rows):
+        return _under_survey_header(name, grid, survey_rows, namer, broken)
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [set(filter(None, map(namer, row))) for row in rows]
     has_key_column = [
@@ -189,7 +231,21 @@ def _under_header(
     if not grid:
         return Sheet(name, (), (), 1, [], "", broken)
     index = max(range(len(rows)), key=fit)
-    title = " ".join(cell.strip() for row in grid[:index] for cell in row if cell.strip())
     header = tuple(grid[index])
     columns = tuple(map(namer, header[: limits.COLUMNS + 1]))
-    return Sheet(name, header, columns, index + 1, grid[index + 1 :], title, broken)
+    return Sheet(name, header, columns, index + 1, grid[index + 1 :], _title(grid[:index]), broken)
+
+
+def _under_survey_header(
+    name: str, grid: Sequence[Sequence[str]], places: Sequence[int], namer: ColumnNamer, broken: str
+) -> Sheet:
+    """Return the grid as a sheet, whose header takes the rows at these places."""
+    rows, end = [grid[place] for place in places], places[-1] + 1
+    header = subheaders.column_names_in(rows)
+    columns = tuple(map(namer, header[: limits.COLUMNS + 1]))
+    title, prompts = _title(grid[: places[0]]), subheaders.prompts_in(rows)
+    return Sheet(name, header, columns, end, grid[end:], title, broken, prompts=prompts)
+
+
+def _title(rows: Sequence[Sequence[str]]) -> str:
+    return " ".join(cell.strip() for row in rows for cell in row if cell.strip())

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sag_core.errors import InputError, SagError
@@ -13,7 +13,15 @@ from sag_core.text.normalize import fold
 
 LAYOUT_PREFIX = "layout:"
 """Starts the name of a column that only helps to tell the header row from the others."""
+SPLITS: dict[str, Split] = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "val", "valid", "validation"], "dev"),
+    "test": "test",
+}
 _SUMMARY_LABEL = re.compile("(grand )?total|sum|(overall |group )?average|合計|全?平均")
+
+ColumnNamer = Callable[[str], str | None]
+"""Our name for a header cell, or None for a column of the user's own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +43,14 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
-    """A CSV file or one sheet of a workbook, divided into title, header and body."""
+    """A CSV or JSON file, or one sheet of a workbook, divided into title, header and body."""
 
     name: str
     header: tuple[str, ...]
     columns: tuple[str | None, ...]
     """Our name for each header cell."""
     header_row: int
-    """The header's row number, from 1."""
+    """The header's row number, from 1. JSON has none, and so 0."""
     body: Sequence[Sequence[str]]
     title: str
     """What stood above the header."""
@@ -56,6 +64,13 @@ class Sheet:
     """What the user should know of how its columns were understood."""
     has_made_ids: bool = False
     """Whether its first column is ids that we made, as the file had none."""
+    prompts: tuple[str, ...] = ()
+    """What a second header row says of each column."""
+    places: Sequence[str] = ()
+    """Where each row of the body stands in a JSON file, such as "line 3"."""
+    faults: Mapping[int, str] = field(default_factory=dict)
+    """Why a row could not be read, by its index in the body."""
+    _distinct: dict[int, list[str]] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def known(self) -> frozenset[str]:
@@ -71,8 +86,9 @@ class Sheet:
             i: f"{n} (original)" if n in ours.values() or wanted(header_key(n)) else n
             for i, n in theirs.items()
         }
+        heading = f"{self.name}, row {self.header_row}" if self.header_row else self.name
         if repeated := [
-            f"{self.name}, row {self.header_row}: the column “{name}” appears {count} times."
+            f"{heading}: the column “{name}” appears {count} times."
             for name, count in Counter([*ours.values(), *theirs.values()]).items()
             if count > 1
         ]:
@@ -89,11 +105,62 @@ class Sheet:
         self, required: int, *, may_end_in_summary: bool = False
     ) -> Iterator[tuple[str, tuple[str, ...]]]:
         """Yield (where, cells) of each filled row, which must reach the column `required`."""
-        self._check_shape(required, may_end_in_summary)
+        faults = self.bad_rows(required, may_end_in_summary=may_end_in_summary)
+        if problems := self.problems(faults):
+            raise InputError(problems)
         width = len(self.header)
-        for row_number, cells in self._filled_rows():
-            padded = (*cells[:width], *[""] * (width - len(cells)))
-            yield f"{self.name}, row {row_number}", padded
+        for index, cells in self._filled_rows():
+            yield self.where(index), (*cells[:width], *[""] * (width - len(cells)))
+
+    def where(self, index: int) -> str:
+        """Return the file and the place of the body's row with this index, for messages."""
+        place = self.places[index] if self.places else f"row {self.header_row + 1 + index}"
+        return f"{self.name}, {place}"
+
+    def problems(self, faults: Mapping[int, str]) -> list[str]:
+        """Return a message for each of these rows' faults, and for a file that broke off."""
+        listed = [f"{self.where(index)}: {cause}" for index, cause in sorted(faults.items())]
+        return [*listed, self.broken] if self.broken else listed
+
+    def cells_of(self, column: int) -> list[str]:
+        """Return the column's cell in each row of the body, empty where a row is too short."""
+        return [row[column] if column < len(row) else "" for row in self.body]
+
+    def distinct_cells(self, column: int) -> list[str]:
+        """Return the column's filled cells, each once and without the spaces around it."""
+        if column not in self._distinct:
+            cells = map(str.strip, dict.fromkeys(self.cells_of(column)))
+            self._distinct[column] = list(dict.fromkeys(filter(None, cells)))
+        return self._distinct[column]
+
+    def is_constant(self, column: int, key: int | None) -> bool:
+        """Return whether the column's filled cells agree for each value of `key`, or else all."""
+        keys = [""] * len(self.body) if key is None else self.cells_of(key)
+        pairs = set(zip(keys, self.cells_of(column), strict=True))
+        filled = {(" ".join(k.split()), " ".join(c.split())) for k, c in pairs if c.strip()}
+        return len(filled) == len({k for k, _ in filled})
+
+    def with_cells(self, column: int, cells: Sequence[str]) -> "Sheet":
+        """Return the sheet with these cells in the column, one for each row of the body."""
+        body = [
+            [*row[:column], cell, *row[column + 1 :]] if column < len(row) else row
+            for row, cell in zip(self.body, cells, strict=True)
+        ]
+        return replace(self, body=body)
+
+    def with_column(self, header: str, name: str | None, cells: Sequence[str]) -> "Sheet":
+        """Return the sheet with a last column of these cells, for which `name` is our name."""
+        width = len(self.header)
+        body = [
+            [*row[:width], *[""] * (width - len(row)), cell, *row[width:]] if row else row
+            for row, cell in zip(self.body, cells, strict=True)
+        ]
+        columns = (*(None if ours == name else ours for ours in self.columns), name)
+        return replace(self, header=(*self.header, header), columns=columns, body=body)
+
+    def with_names(self, names: Mapping[int, str | None]) -> "Sheet":
+        """Return the sheet with these names of ours for the columns at those places."""
+        return replace(self, columns=tuple(names.get(i, c) for i, c in enumerate(self.columns)))
 
     def position_of(self, column: str) -> int | None:
         """Return the place of one of our columns, or None if the sheet lacks it."""
@@ -124,23 +191,24 @@ class Sheet:
 
     def _filled_rows(self) -> Iterator[tuple[int, Sequence[str]]]:
         last = max((n for n, cells in enumerate(self.body) if cells), default=-1)
-        for row_number, cells in enumerate(self.body[: last + 1], self.header_row + 1):
+        for index, cells in enumerate(self.body[: last + 1]):
             # Where text is the only column, an empty line is a blank answer and not a gap.
             if any(map(str.strip, cells)) or self.columns == ("text",):
-                yield row_number, cells or [""]
+                yield index, cells or [""]
 
-    def _check_shape(self, required: int, may_end_in_summary: bool) -> None:
-        problems = []
+    def bad_rows(self, required: int, *, may_end_in_summary: bool = False) -> dict[int, str]:
+        """Return what is wrong with each row that does not fit the table, by its index."""
+        faults = {}
         last_rows = []
-        for row_number, cells in self._filled_rows():
-            last_rows = [(row_number, cells)]
+        for index, cells in self._filled_rows():
+            last_rows = [(index, cells)]
             if has_extra_cells(cells, self.header) or len(cells) <= required:
-                problems.append(
-                    f"{self.name}, row {row_number}: it has {len(cells)} cells and the header has "
-                    f"{len(self.header)}. Put text that holds the separator in double quotes, and "
-                    "remove rows that are not part of the table."
+                faults[index] = (
+                    f"it has {len(cells)} cells and the header has {len(self.header)}. Put text "
+                    "that holds the separator in double quotes, and remove rows that are not part "
+                    "of the table."
                 )
-        for row_number, cells in last_rows:
+        for index, cells in last_rows:
             has_words = any(map(str.isalpha, "".join(cells[1:])))
             if (
                 is_summary_label(cells[0])
@@ -148,14 +216,8 @@ class Sheet:
                 and not has_words
                 and self.columns[0] not in ("text", "keyphrase")
             ):
-                problems.append(
-                    f"{self.name}, row {row_number}: “{cells[0]}” looks like a summary row. "
-                    "Remove it."
-                )
-        if self.broken:
-            problems.append(self.broken)
-        if problems:
-            raise InputError(problems)
+                faults[index] = f"“{cells[0]}” looks like a summary row. Remove it."
+        return {**faults, **self.faults}
 
 
 def is_summary_label(cell: str) -> bool:
@@ -179,13 +241,25 @@ def prefixed_column(cell: str, prefixes: Collection[str]) -> str | None:
 def column_names(ours: Collection[str], mapping: Mapping[str, str]) -> dict[str, str]:
     """Return our name for each header, by its `header_key`.
 
-    `mapping` is the user's choice of a header for some of `ours`. Where `text=Response`, the file's
-    own `text` column is just one more of the user's.
+    `mapping` is the user's choice of a header for some of `ours`, or of none.
     """
     chosen = {header_key(theirs): name for name, theirs in mapping.items() if theirs}
     if len(chosen) < sum(map(bool, mapping.values())):
         raise SagError("One of the file's columns is chosen twice.")
-    return {header_key(name): name for name in ours if name not in mapping} | chosen
+    return {header_key(name): name for name in ours if mapping.get(name) != ""} | chosen
+
+
+def as_mapped(sheet: Sheet, mapping: Mapping[str, str]) -> Sheet:
+    """Return the sheet with one column for each mapped name.
+
+    Where `text=Response`, its own `text` column is just one more of the user's. Another file of the
+    import, which has no `Response`, keeps its `text`.
+    """
+    keys = list(map(header_key, sheet.header))
+    chosen = {ours: header_key(theirs) for ours, theirs in mapping.items()}
+    applied = {ours: key for ours, key in chosen.items() if not key or key in keys}
+    named = enumerate(zip(sheet.columns, keys, strict=False))
+    return sheet.with_names({i: None for i, (n, key) in named if applied.get(n or "", key) != key})
 
 
 def has_extra_cells(cells: Sequence[str], header: Sequence[str]) -> bool:

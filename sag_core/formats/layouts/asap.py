@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import PurePath
 
-from sag_core.formats.files.sheets import Sheet, header_key
-from sag_core.formats.tables.answers import SPLITS
+from sag_core.formats.files.sheets import SPLITS, Sheet, header_key
 
 _COLUMNS = {
     "id": "answer_id",

@@ -5,17 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sag_core.formats.doubts import Doubt
+from sag_core.formats.files.header_words import PROMPT, REFERENCE
 from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.layouts.wide import id_from_prompt
-from sag_core.formats.tables.questions import COLUMNS
+from sag_core.formats.tables.questions import describes_question
 
-_REFERENCE = re.compile(
-    "((model|reference|correct|right|sample|expected|ideal|example|suggested)answers?|answerkey"
-    "|references?|solution|模範解答|正答例?|解答例|参考答案|标准答案|musterlösung|respuestamodelo"
-    "|corrigé)([0-9]{0,2})"
-)
 _OTHERS = {
-    "prompt": "questions?|questiontext|問題文?|設問|問い|问题|题目|frage|pregunta",
+    "prompt": PROMPT.pattern,
     "max_score": r"(max(imum)?\.?)?(points|marks)|max(imum)?\.?(score)?|outof|配点|満点",
     "question_id": r"id|#|(question|q)?(no\.?|nr\.?|number|#)|問題番号",
 }
@@ -26,7 +22,7 @@ _NUMBERING = re.compile(r"\s*(Q\.? ?)?[0-9]{1,4}[.\-]?[0-9a-z]{0,2}[.)]?\s*", re
 
 def is_header_cell(cell: str) -> bool:
     """Return whether the cell is a header such as "Model answer"."""
-    return "answer" in (key := header_key(cell)) and bool(_REFERENCE.fullmatch(key))
+    return "answer" in (key := header_key(cell)) and bool(REFERENCE.fullmatch(key))
 
 
 def in_our_columns(sheet: Sheet, chosen: Mapping[str, str]) -> Sheet:
@@ -39,15 +35,22 @@ def in_our_columns(sheet: Sheet, chosen: Mapping[str, str]) -> Sheet:
         sheet = replace(sheet, columns=columns)
     if sheet.known & {"text", *_OF_ANSWERS_ONLY}:
         return sheet
-    if "question_id" in sheet.known and sheet.known.intersection(COLUMNS[1:]):
+    if "question_id" in sheet.known and any(map(describes_question, sheet.known)):
         return _with_our_names(sheet, chosen, {})  # its other columns are the user's own
-    if set(sheet.columns) <= set(COLUMNS[1:]) and _has_one_row(sheet):
+    if all(map(describes_question, sheet.columns)) and _has_one_row(sheet):
         return _with_ids(sheet)
     named = _with_our_names(sheet, chosen, _OTHERS)
     is_plain = {"prompt", "reference"} <= named.known and _has_no_answers(named)
     if "prompt" not in named.known or not (is_plain or chosen.get("prompt")):
         return sheet
     return named if "question_id" in named.known else _with_ids(named)
+
+
+def made_ids(sheet: Sheet) -> dict[str, str]:
+    """Return the prompts of a sheet that `has_made_ids`, by those ids."""
+    column = sheet.position_of("prompt")
+    prompts = [] if column is None else sheet.cells_of(column)
+    return {row[0]: prompt for row, prompt in zip(sheet.body, prompts, strict=False) if prompt}
 
 
 def for_the_answers(sheet: Sheet, answered: Collection[str]) -> Sheet:
@@ -60,9 +63,7 @@ def for_the_answers(sheet: Sheet, answered: Collection[str]) -> Sheet:
 
 def doubt_about(sheet: Sheet, chosen: Mapping[str, str]) -> Doubt | None:
     """Return the doubt about answers whose `text` may be questions, beside model answers."""
-    references = [
-        i for i, cell in enumerate(sheet.header) if _REFERENCE.fullmatch(header_key(cell))
-    ]
+    references = [i for i, cell in enumerate(sheet.header) if REFERENCE.fullmatch(header_key(cell))]
     has_prompts = any(
         re.fullmatch(f"prompt|{_OTHERS['prompt']}", header_key(c)) for c in sheet.header
     )
@@ -100,31 +101,31 @@ def _cells(sheet: Sheet, column: int) -> list[str]:
 
 def _with_our_names(sheet: Sheet, chosen: Mapping[str, str], others: Mapping[str, str]) -> Sheet:
     """Return the sheet with our names for model answers, and headers that `others` matches."""
-    header, columns = list(sheet.header), list(sheet.columns)
+    columns = list(sheet.columns)
     for index, key in enumerate(map(header_key, sheet.header)):
-        if columns[index] in COLUMNS:
+        if _is_ours(columns[index]):
             continue
         name = next((ours for ours, theirs in others.items() if re.fullmatch(theirs, key)), None)
-        if reference := _REFERENCE.fullmatch(key):
-            if int(reference[3] or 1) > 1:
-                header[index] = f"reference{int(reference[3])}"
-                continue
-            name = "reference"
+        if reference := REFERENCE.fullmatch(key):
+            place = int(reference["number"] or 1)
+            name = f"reference{place}" if place > 1 else "reference"
         if name == "prompt" and all(map(_NUMBERING.fullmatch, _cells(sheet, index))):
             name = "question_id"
         if name == "max_score" and "levels" not in columns:
             name = name if all(map(str.isdecimal, _cells(sheet, index))) else None
         if name and name not in columns and name not in chosen:
             columns[index] = name
-    return replace(sheet, header=tuple(header), columns=tuple(columns))
+    return replace(sheet, columns=tuple(columns))
+
+
+def _is_ours(name: str | None) -> bool:
+    return name == "question_id" or describes_question(name)
 
 
 def _has_no_answers(sheet: Sheet) -> bool:
     """Return whether each row is another question, and no further column seems to be students'."""
     prompts = _cells(sheet, sheet.columns.index("prompt"))
-    further = (
-        c for c, name in zip(sheet.header, sheet.columns, strict=True) if name not in COLUMNS
-    )
+    further = (c for c, name in zip(sheet.header, sheet.columns, strict=True) if not _is_ours(name))
     return len(set(prompts)) == len(prompts) and not any(
         _OF_STUDENTS.search(header_key(cell)) for cell in further
     )

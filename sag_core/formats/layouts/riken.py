@@ -14,7 +14,8 @@ from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry
 from sag_core.formats.files.cells import read_score
 from sag_core.formats.files.json_records import validated
-from sag_core.formats.tables.answers import ITEM_PREFIX, SPLITS
+from sag_core.formats.files.sheets import SPLITS
+from sag_core.formats.tables.answers import ITEM_PREFIX
 from sag_core.records import Annotation, Answer, Span, Split
 
 ANNOTATOR = "riken"

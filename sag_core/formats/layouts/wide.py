@@ -10,11 +10,10 @@ from sag_core.formats.files.sheets import Sheet, header_key
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.people.made_ids import IdMaker
 from sag_core.formats.people.personal import withhold_personal
+from sag_core.formats.question_ids import LONGEST_MADE_ID
 from sag_core.formats.tables.scores import ScoreReader
 from sag_core.records import Answer, Question
 from sag_core.wording import shortened
-
-_LONGEST_ID = 40
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,8 @@ def read_attempts(
     ids = IdMaker(sheet, personal.names)
     questions: dict[str, Entry[Question]] = {}
     # The user may have said which question a file with only one is about.
-    is_named = options.question_id and len({c for a in attempts for c in a.responses}) == 1
+    asked = {r.question.question_id for attempt in attempts for r in attempt.responses.values()}
+    is_named = options.question_id and len(asked) == 1
     lowest: dict[str, float] = {}
     for attempt in attempts:
         extra = {title: attempt.cells[index] for index, title in own_columns.items()}
@@ -97,7 +97,7 @@ def read_attempts(
 
 def id_from_prompt(prompt: str, place: int, taken: Collection[str]) -> str:
     """Return a question's id, which is the start of its prompt. `place` tells two alike apart."""
-    name = shortened(prompt, _LONGEST_ID)
+    name = shortened(prompt, LONGEST_MADE_ID)
     return f"{name} {place}" if name and name in taken else name
 
 
@@ -108,16 +108,14 @@ def fits(sheet: Sheet, options: ReadOptions) -> bool:
 
 def read_chosen_columns(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     """Add the answers in the columns that the user named, a question for each, to the bundle."""
-    if options.score_columns and len(options.score_columns) != len(options.answer_columns):
-        raise SagError("give a score column for every answer column, in the same order, or none.")
     columns: dict[str, tuple[Question, int, int | None]] = {}
-    for place, header in enumerate(options.answer_columns):
-        index = _position(sheet, header)
+    for header, scored_in in options.scored_answer_columns():
+        index = position_of(sheet, header)
         title = sheet.column_title(index)
-        scored_in = options.score_columns[place] if options.score_columns else ""
         name = id_from_prompt(title, index + 1, columns)
-        question = Question(name, prompt=title if name != title or len(title.split()) > 2 else "")
-        columns[name] = question, index, _position(sheet, scored_in) if scored_in else None
+        prompt = title if name != title or len(title.split()) > 2 else ""
+        question = Question(name, "".join(sheet.prompts[index : index + 1]) or prompt)
+        columns[name] = question, index, position_of(sheet, scored_in) if scored_in else None
     used = [i for _, *indexes in columns.values() for i in indexes if i is not None]
     attempts = []
     for where, cells in sheet.cells_by_position(min(used)):
@@ -129,7 +127,8 @@ def read_chosen_columns(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> N
     read_attempts(sheet, attempts, used, options, bundle)
 
 
-def _position(sheet: Sheet, header: str) -> int:
+def position_of(sheet: Sheet, header: str) -> int:
+    """Return the place of the column with this header. Raises a SagError unless there is one."""
     found = [i for i, cell in enumerate(sheet.header) if header_key(cell) == header_key(header)]
     if len(found) != 1:
         problem = f"appears {len(found)} times. Rename one" if found else "is not there"

@@ -5,25 +5,21 @@ from collections.abc import Sequence
 from sag_core.errors import SagError
 from sag_core.formats.bundle import AnswerGrid, Bundle
 from sag_core.formats.files.cells import read_choice
-from sag_core.formats.files.sheets import Row, Sheet
+from sag_core.formats.files.sheets import SPLITS, Row, Sheet
 from sag_core.formats.files.writing import Table
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.people import rounded_ids
 from sag_core.formats.people.made_ids import IdMaker, short_hash
 from sag_core.formats.people.personal import doubt_about_ids, withhold_personal
+from sag_core.formats.tables.row_questions import RowQuestions, is_always_of_question
 from sag_core.formats.tables.scores import ScoreReader
-from sag_core.records import DEFAULT_QUESTION_ID, RATER_PREFIX, Answer, Split
+from sag_core.records import RATER_PREFIX, Answer, Split
 from sag_core.wording import number
 
 COLUMNS = ("question_id", "answer_id", "text", "score", "score2", "split", "word_ends")
 ITEM_PREFIX = "score:"
 PREFIXES = (ITEM_PREFIX, RATER_PREFIX)
 """What starts the name of an analytic item's column, and of a rater's."""
-SPLITS: dict[str, Split] = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["dev", "val", "valid", "validation"], "dev"),
-    "test": "test",
-}
 
 
 def _is_answers_column(name: str) -> bool:
@@ -31,8 +27,16 @@ def _is_answers_column(name: str) -> bool:
 
 
 def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
-    """Add the sheet's answers to the bundle, with ids generated for rows that have none."""
-    ours = {index for index, name in enumerate(sheet.columns) if name and _is_answers_column(name)}
+    """Add the sheet's answers, and what its rows say of their questions, to the bundle.
+
+    Ids are generated for rows that have none.
+    """
+    questions = RowQuestions(sheet, options, bundle)
+
+    def is_read(name: str) -> bool:
+        return _is_answers_column(name) or name in questions.columns or is_always_of_question(name)
+
+    ours = {index for index, name in enumerate(sheet.columns) if name and is_read(name)}
     personal = withhold_personal(sheet, ours, options, bundle)
     ids = IdMaker(sheet, personal.names)
     titles = [sheet.column_title(index) for index in personal.withheld]
@@ -42,14 +46,14 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
     # Hashing the answers and not the bytes keeps the ids when the file is scored or saved anew.
     digest = None
     if not _has_every_id(sheet):
-        rows = sheet.rows(_is_answers_column, "text")
+        rows = sheet.rows(is_read, "text")
         digest = short_hash([row["question_id"].strip(), row["text"]] for row in rows)
     scores = ScoreReader(options, bundle)
     given = sheet.known | scores.placeholders
     grid = AnswerGrid(sheet.header, name=sheet.name)
-    for position, row in enumerate(sheet.rows(_is_answers_column, "text"), 1):
+    for position, row in enumerate(sheet.rows(is_read, "text"), 1):
         with bundle.collecting(row.where):
-            name = row["question_id"].strip() or options.question_id or DEFAULT_QUESTION_ID
+            name = questions.question_id(row)
             stated_id, answer_id, made = row["answer_id"].strip(), "", None
             if "+" in stated_id and rounded_ids.is_rounded(stated_id):
                 raise SagError(
@@ -72,6 +76,7 @@ def read_answers(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
             )
             bundle.add_answer(answer, row.where, given, None if stated_id else made)
             grid.rows.append((row.by_position, {"": answer}))
+    questions.finish()
     bundle.grids.append(grid)
 
 

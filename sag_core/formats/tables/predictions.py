@@ -3,23 +3,31 @@
 import ast
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
 
 from sag_core.common import limits
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Bundle, Upload
-from sag_core.formats.files.gathering import JSON_SUFFIXES, suffix_of, unpacked
-from sag_core.formats.files.json_records import json_records
-from sag_core.formats.files.sheet_parsing import ColumnNamer, read_sheets
-from sag_core.formats.files.sheets import column_names, header_key, prefixed_column
+from sag_core.formats.files.gathering import unpacked
+from sag_core.formats.files.nested_fields import missing_column_hint, nested_headers
+from sag_core.formats.files.replies import read_reply
+from sag_core.formats.files.sheet_parsing import read_sheets
+from sag_core.formats.files.sheets import (
+    ColumnNamer,
+    Sheet,
+    column_names,
+    header_key,
+    prefixed_column,
+)
 from sag_core.formats.files.writing import Table
 from sag_core.formats.options import ReadOptions
+from sag_core.formats.problems import each_cause_once
+from sag_core.formats.tables import batch_replies
+from sag_core.formats.tables.suggestions import suggest_for_outputs
 from sag_core.records import Answer
-from sag_core.wording import number
 
 _OF_A_SCORE = ("predicted", "confidence", "rationale", "quotes")
 RUN_COLUMNS = ("grader", "condition", "repeat")
@@ -50,44 +58,64 @@ class OutputRow:
     repeat: str = ""
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The file's other columns, by their headers."""
+    fault: str = ""
+    """Why it has no score, where the record is damaged or says that the call failed."""
+
+    @property
+    def is_damaged(self) -> bool:
+        """Whether not even its answer could be read."""
+        return bool(self.fault) and not self.answer_id
 
 
 def read_predictions(uploads: Sequence[Upload], options: ReadOptions) -> list[OutputRow]:
-    """Return the rows of tables or JSON Lines files, or raise an `InputError`."""
+    """Return the rows of tables or JSON files, or raise an `InputError`.
+
+    A record that cannot be read does not refuse its file. It is a row with a `fault`.
+    """
     namer = _column_namer(options.columns)
-    bundle, rows = Bundle(), list[OutputRow]()
+    bundle, rows, headers = Bundle(), list[OutputRow](), list[str]()
     for upload in uploads:
         with bundle.collecting(upload.name):
             for file in unpacked(upload, options.megabytes):
-                if suffix_of(file.name) in JSON_SUFFIXES:
-                    rows += _json_rows(file, namer, bundle)
-                else:
-                    rows += _table_rows(file, namer, options)
+                sheets = _sheets(file, namer, options)
+                headers += (header for sheet in sheets for header in sheet.header)
+                rows += _rows(sheets)
             limits.check(len(rows), options.rows, "it has {} rows")
-    if wanted := [theirs for theirs in options.columns.values() if theirs]:
-        found = {header_key(header) for header in headers_of(uploads, options)}
-        absent = [theirs for theirs in wanted if header_key(theirs) not in found]
-        bundle.problems += [f"There is no column “{theirs}”." for theirs in absent]
+    found = set(map(header_key, headers))
+    if absent := [
+        h for h in options.columns.values() if h and found and header_key(h) not in found
+    ]:
+        listed = f" There are {_listing(headers)}."
+        raise InputError(
+            [
+                f"There is no column “{h}”.{missing_column_hint(h, headers) or listed}"
+                for h in absent
+            ]
+        )
+    if not bundle.problems and all(row.fault for row in rows):
+        bundle.problems += [f"{row.where}: {row.fault}" for row in rows]
     if bundle.problems:
-        raise InputError(bundle.problems)
+        raise InputError(each_cause_once(bundle.problems))
     if not rows:
         raise InputError([f"{upload.name}: it has no rows." for upload in uploads])
     return rows
 
 
 def headers_of(uploads: Sequence[Upload], options: ReadOptions) -> dict[str, str | None]:
-    """Return the files' headers or JSON keys, each with our name for it if we have one."""
-    namer, headers = _column_namer({}), list[str]()
+    """Return the files' headers and nested fields, each with our name for it if we have one."""
+    namer, headers = _column_namer({}), dict[str, str | None]()
     with suppress(SagError):  # `read_predictions` reports it
         for file in (file for upload in uploads for file in unpacked(upload, options.megabytes)):
-            if suffix_of(file.name) in JSON_SUFFIXES:
-                values = (value for _, value in json_records(file) if isinstance(value, dict))
-                headers += (key for value in values for key in value)
-            else:
-                sheets = read_sheets(file, namer, options)
-                headers += (cell for sheet in sheets for cell in sheet.header)
-    distinct = list(dict.fromkeys(filter(None, map(str.strip, headers))))[: limits.COLUMNS]
-    return {header: namer(header) for header in distinct}
+            for sheet in _sheets(file, namer, options):
+                headers |= zip(map(str.strip, sheet.header), sheet.columns, strict=True)
+                headers |= {path: None for path in nested_headers(sheet) if path not in headers}
+    named = [(h, ours) for h, ours in headers.items() if h and ours != batch_replies.FAILURE]
+    return dict(named[: limits.COLUMNS])
+
+
+def _sheets(file: Upload, namer: ColumnNamer, options: ReadOptions) -> list[Sheet]:
+    sheets = read_sheets(file, namer, options, reads_on=True)
+    return [batch_replies.in_our_columns(sheet, options) for sheet in sheets]
 
 
 def split_quotes(quotes: str | Sequence[str]) -> tuple[str, ...]:
@@ -131,45 +159,38 @@ def _holds_outputs(columns: Collection[str]) -> bool:
     return has_scores and "answer_id" in columns
 
 
-def _lacks_columns(found: Sequence[str]) -> SagError:
-    if not (shown := [f"“{cell[:30]}”" for cell in found if cell.strip()][:12]):
+def _listing(headers: Iterable[str]) -> str:
+    return ", ".join([f"“{cell[:60]}”" for cell in dict.fromkeys(headers) if cell.strip()][:20])
+
+
+def _lacks_columns(sheets: Sequence[Sheet]) -> SagError:
+    if broken := [p for s in sheets if not s.header for p in s.problems(s.faults)]:
+        return InputError(broken)
+    if not (shown := _listing(cell for sheet in sheets for cell in sheet.header)):
         return SagError("the file is empty.")
+    start = f"it has {shown}, and outputs need “answer_id” and “predicted”."
+    for sheet in sheets:
+        suggestion = suggest_for_outputs(sheet)
+        if _holds_outputs([*sheet.known, *suggestion.columns]):
+            return SagError(
+                f"{start} If the headers say what they seem to, give {suggestion.options}"
+            )
     return SagError(
-        f"it has {', '.join(shown)}, and outputs need “answer_id” and “predicted”. Rename the "
-        "columns, or map them as in predicted=Score. Where each grader has a column of its own, "
-        "name those with --grader-column."
+        f"{start} Rename the columns, or map them as in predicted=Score. Where each grader has a "
+        "column of its own, name those with --grader-column."
     )
 
 
-def _table_rows(file: Upload, namer: ColumnNamer, options: ReadOptions) -> Iterator[OutputRow]:
-    sheets = read_sheets(file, namer, options)
+def _rows(sheets: Sequence[Sheet]) -> Iterator[OutputRow]:
     if not (fitting := [sheet for sheet in sheets if _holds_outputs(sheet.known)]):
-        if broken := [sheet.broken for sheet in sheets if sheet.broken and not sheet.header]:
-            raise InputError(broken)
-        raise _lacks_columns([cell for sheet in sheets for cell in sheet.header])
+        raise _lacks_columns(sheets)
     for sheet in fitting:
-        for row in sheet.rows(sheet.known.__contains__, "answer_id"):
+        faults = sheet.bad_rows(sheet.columns.index("answer_id"))
+        body = [[] if index in faults else row for index, row in enumerate(sheet.body)]
+        for row in replace(sheet, body=body, faults={}).rows(sheet.known.__contains__, "answer_id"):
             yield from _output_rows(row.where, row.cells, row.extra)
-
-
-def _json_rows(file: Upload, namer: ColumnNamer, bundle: Bundle) -> Iterator[OutputRow]:
-    keys: dict[str, None] = {}
-    for where, value in json_records(file):
-        with bundle.collecting(where):
-            if not isinstance(value, dict):
-                raise SagError("it is not a JSON object.")
-            keys |= dict.fromkeys(value)
-            cells = {name: _json_text(v) for key, v in value.items() if (name := namer(key))}
-            extra = {key: _json_text(v) for key, v in value.items() if not namer(key)}
-            yield from _output_rows(where, cells, extra)
-    if not _holds_outputs([name for key in keys if (name := namer(key))]):
-        raise _lacks_columns(list(keys))
-
-
-def _json_text(value: Any) -> str:
-    if isinstance(value, float):
-        return number(value)
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+        for index, cause in sorted(faults.items()):
+            yield OutputRow(sheet.where(index), fault=cause[0].upper() + cause[1:])
 
 
 def _output_rows(
@@ -196,4 +217,15 @@ def _output_rows(
 
 def _output_row(where: str, cells: Mapping[str, str], extra: Mapping[str, str]) -> OutputRow:
     texts = {name: cells.get(name, "").strip() for name in COLUMNS if name != "quotes"}
-    return OutputRow(where, **texts, quotes=split_quotes(cells.get("quotes", "")), extra=extra)
+    quotes, fault = cells.get("quotes", ""), cells.get(batch_replies.FAILURE, "")
+    if "{" in texts["predicted"]:
+        try:
+            stated = read_reply(texts["predicted"])
+        except SagError as error:
+            fault = str(error)
+        else:
+            quotes = quotes or stated.pop("quotes", "")
+            texts |= {
+                n: text for n, text in stated.items() if n == "predicted" or texts.get(n) == ""
+            }
+    return OutputRow(where, **texts, quotes=split_quotes(quotes), extra=extra, fault=fault)

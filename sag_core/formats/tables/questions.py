@@ -8,7 +8,7 @@ from sag_core.formats.bundle import Bundle, Entry
 from sag_core.formats.files.cells import read_number
 from sag_core.formats.files.sheets import Row, Sheet
 from sag_core.formats.files.writing import Table
-from sag_core.records import CRITERIA_COLUMN, Question
+from sag_core.records import Question
 from sag_core.text import language_code
 from sag_core.text.normalize import fold
 from sag_core.wording import number
@@ -25,16 +25,32 @@ COLUMNS = (
     "points_to_score",
     "labels",
 )
+CRITERIA = "criteria"
+CRITERIA_PREFIX = "criteria:"
+"""Starts the name of a column that describes one score."""
+FURTHER_REFERENCE = re.compile("reference([2-9]|[1-9][0-9]{1,5})")
 _LIST_SEPARATOR = re.compile(r"[,;]?\s+|;")
 
 
+def describes_question(name: str | None) -> bool:
+    """Return whether this is our name for a column of the questions table, other than the id."""
+    return name in COLUMNS[1:] or _is_kept_as_extra(name or "")
+
+
+def _is_kept_as_extra(name: str) -> bool:
+    is_criteria = name == CRITERIA or name.startswith(CRITERIA_PREFIX)
+    return is_criteria or bool(FURTHER_REFERENCE.fullmatch(name))
+
+
 def read_questions(sheet: Sheet, bundle: Bundle) -> None:
-    for row in sheet.rows(COLUMNS.__contains__, "question_id"):
+    """Add a question for each of the sheet's rows to the bundle."""
+    for row in sheet.rows(lambda name: name in COLUMNS or _is_kept_as_extra(name), "question_id"):
         with bundle.collecting(row.where):
-            bundle.questions.append(Entry(_question(row), row.where, sheet.known))
+            bundle.questions.append(Entry(read_question(row), row.where, sheet.known))
 
 
-def _question(row: Row) -> Question:
+def read_question(row: Row) -> Question:
+    """Return the question in a row. Raises a SagError for a bad cell."""
     if not row["question_id"].strip():
         raise SagError("question_id is empty.")
     return Question(
@@ -48,15 +64,8 @@ def _question(row: Row) -> Question:
         stated_language=language_code(row["language"]) if row["language"].strip() else None,
         points_to_score=_points_to_score(row["points_to_score"]),
         labels=tuple(filter(None, map(str.strip, row["labels"].split("|")))),
-        extra={_spelt_as_ours(title): cell for title, cell in row.extra.items()},
+        extra={**{c: cell for c, cell in row.cells.items() if _is_kept_as_extra(c)}, **row.extra},
     )
-
-
-def _spelt_as_ours(title: str) -> str:
-    """Return a criteria column's title in one spelling, so that a later file updates it."""
-    if not (found := CRITERIA_COLUMN.fullmatch(title)):
-        return title
-    return f"criteria:{found['level']}" if found["level"] else "criteria"
 
 
 def _levels(cell: str) -> tuple[float, ...]:

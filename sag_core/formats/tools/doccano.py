@@ -49,6 +49,14 @@ def fits(value: dict[str, Any]) -> bool:
     )
 
 
+def is_particular(value: dict[str, Any]) -> bool:
+    """Return whether a record that `fits` is more than a table's row with a list of labels."""
+    listed = [item for name in _LISTS if isinstance(value.get(name), list) for item in value[name]]
+    if all(isinstance(item, str) for item in listed):
+        return not listed or value.keys() <= {"id", "text", "data", "Comments", "meta", *_LISTS}
+    return any(isinstance(item, list | dict) for item in listed)
+
+
 def read(value: dict[str, Any], annotator: str, where: str) -> list[Markup]:
     """Return a record's marks for each user. Later releases name users only in the file's name.
 

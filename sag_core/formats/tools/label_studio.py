@@ -19,6 +19,7 @@ _OWN_FIELDS = {"annotator", "created_at", "updated_at", "answer_id", "question_i
 _NOT_IN_A_TEXT = {"paragraphlabels", "x", "ranges", "rle", "polygonlabels"}
 _PLACES = {"start", "startOffset", "globalOffsets", *_NOT_IN_A_TEXT}
 """A result with one of these keys marks a region."""
+_LISTS_OF_A_TASK = ("annotations", "completions", "predictions", "drafts")
 _PROPOSALS = ("predictions", "prediction", "drafts")
 
 
@@ -76,6 +77,16 @@ class Project:
 def is_task(value: dict[str, Any]) -> bool:
     """Return whether the record is a task of the full export, or an annotation with its task."""
     return isinstance(_as_task(value).get("data"), dict)
+
+
+def fits(value: dict[str, Any]) -> bool:
+    """Return whether the record has what only Label Studio writes. Any table has `id` or `data`."""
+    if is_task(value):
+        return any(isinstance(_as_task(value).get(name), list) for name in _LISTS_OF_A_TASK)
+    is_annotated = "annotation_id" in value or {"annotator", "lead_time"} <= value.keys()
+    # With little else to go by, its text must be where a table's would be read too.
+    has_user = isinstance(value.get("annotator"), int) and {"id", "text"} <= value.keys()
+    return is_annotated or (has_user and "score" not in value) or bool(_regions_in_fields(value))
 
 
 def _as_task(value: dict[str, Any]) -> dict[str, Any]:

@@ -39,7 +39,12 @@ class RunLabel:
 
 
 def rows_where(rows: Sequence[OutputRow], wanted: Mapping[str, str]) -> Sequence[OutputRow]:
-    """Return the rows that have the wanted value under each header. Raises SagError if none has."""
+    """Return the rows that have the wanted value under each header. Raises SagError if none has.
+
+    A damaged record may have been one of them, and stays.
+    """
+    damaged = [row for row in rows if row.is_damaged]
+    rows = [row for row in rows if not row.is_damaged]
     for header, value in wanted.items():
         key = header_key(header)
         if key in RUN_COLUMNS:
@@ -52,7 +57,7 @@ def rows_where(rows: Sequence[OutputRow], wanted: Mapping[str, str]) -> Sequence
         if not (rows := [row for row, cell in zip(rows, cells, strict=True) if cell == value]):
             values = [f"“{shortened(cell, 40)}”" for cell in sorted(set(cells))[:_LISTED_VALUES]]
             raise SagError(f"No row has “{value}” as its {header}. They have {', '.join(values)}.")
-    return rows
+    return [*rows, *damaged]
 
 
 def divide_rows(rows: Sequence[OutputRow]) -> dict[RunLabel, list[OutputRow]]:
@@ -61,7 +66,10 @@ def divide_rows(rows: Sequence[OutputRow]) -> dict[RunLabel, list[OutputRow]]:
     Raises SagError if a column that was not read tells apart the rows of one answer, as those
     would be taken for one grader's.
     """
-    headers = _headers_that_divide(rows)
+    if damaged := [row for row in rows if row.is_damaged]:  # each may have been any run's
+        whole = divide_rows([row for row in rows if not row.is_damaged])
+        return {label: [*of_run, *damaged] for label, of_run in whole.items()}
+    headers = _headers_that_divide([row for row in rows if not row.fault])
     as_grader = [header for header in headers if header_key(header) in _GRADER_HEADERS]
     if as_grader and not any(row.grader for row in rows):
         return divide_rows([replace(row, grader=row.extra.get(as_grader[0], "")) for row in rows])

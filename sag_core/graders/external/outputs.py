@@ -93,7 +93,8 @@ def match_rows(
     keys = {answer.key for answer in answers}
     outputs, odd_confidences = Outputs(), 0
     first_rows: dict[AnswerKey, OutputRow] = {}
-    for given in rows:
+    # A failed call comes last, as it does not count against the score of a second try.
+    for given in sorted(rows, key=lambda row: bool(row.fault)):
         row = given
         if row.answer_id.endswith(".0") or row.question_id.endswith(".0"):
             row = replace(
@@ -103,13 +104,14 @@ def match_rows(
             )
         names = [row.question_id] if row.question_id else questions_of.get(row.answer_id, [])
         if len(names) != 1 or (key := (names[0], row.answer_id)) not in keys:
-            cause = _why_unmatched(row, names, questions)
+            cause = row.fault if row.is_damaged else _why_unmatched(row, names, questions)
             outputs.problems.append(Problem(row.where, row.question_id, row.answer_id, cause))
             continue
         result, cause = _read_row(questions[key[0]], row)
         odd_confidences += isinstance(result, Prediction) and bool(cause)
         if (first := first_rows.setdefault(key, row)) is not row:
-            result, cause = _repeated(outputs.results[key], result, first)
+            earlier = outputs.results[key]
+            result, cause = (earlier, cause) if row.fault else _repeated(earlier, result, first)
         outputs.results[key] = result
         if cause:
             outputs.problems.append(Problem(row.where, *key, cause))
@@ -162,6 +164,8 @@ def _repeated(
 
 def _read_row(question: Question, row: OutputRow) -> tuple[Prediction | NoScore, str]:
     """Return the row's result, and what is wrong with the row if anything is."""
+    if row.fault:
+        return NoScore(row.fault), row.fault
     try:
         score = read_score(question, row.predicted)
         if not question.scale or score not in question.scale.levels:

@@ -10,8 +10,15 @@ import sqlalchemy as sa
 
 from sag_core.errors import SagError
 from sag_core.formats import Bundle, ReadOptions, Upload, read_files
+from sag_core.formats.question_ids import with_known_question_ids
 from sag_core.store.database import schema
-from sag_core.store.datasets import Dataset, load_answers, select_answers, select_datasets
+from sag_core.store.datasets import (
+    Dataset,
+    load_answers,
+    load_questions,
+    select_answers,
+    select_datasets,
+)
 from sag_core.store.handle import Workspace
 from sag_core.store.merging.answer_ids import recognise
 
@@ -42,6 +49,7 @@ def with_stored_ids(dataset: Dataset, bundle: Bundle) -> Bundle:
     with dataset.workspace.reading() as connection:
         stored = {answer.key: answer for answer in select_answers(connection, dataset.id)}
         key = select_id_key(connection, dataset.workspace, dataset)
+    bundle = with_known_question_ids(bundle, load_questions(dataset).values())
     return recognise(bundle, stored, key).bundle
 
 

@@ -9,8 +9,8 @@ from sag_core.errors import SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.bundle import check_answer
 from sag_core.formats.files.cells import read_choice, read_score
+from sag_core.formats.files.sheets import SPLITS
 from sag_core.formats.markup import Markup
-from sag_core.formats.tables.answers import SPLITS
 from sag_core.formats.tools.placing import LABEL_MEANINGS, comparable, guess_meaning, spans_of
 from sag_core.records import DEFAULT_QUESTION_ID, Annotation, Answer, Source
 from sag_core.wording import plural, shortened

@@ -1,33 +1,66 @@
 """The step in which the user says which column is which."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
+from sag_core.errors import SagError
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.column_preview import Outline, outline
+from sag_core.formats.column_preview import Outline, outlines
 from sag_core.formats.files.cells import means_no_score
 from sag_core.formats.people.personal import personal_columns
-from sag_core.ui.common import forms
+from sag_core.formats.tables.suggestions import Shape, Suggestion
+from sag_core.records import RATER_PREFIX
+from sag_core.ui.common import forms, session
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.doubts import choose_encoding
 from sag_core.views.previews import sheet_rows
 from sag_core.wording import shortened
 
-_FIELDS = {
-    "text": "Answer",
-    "score": "Score",
-    "question_id": "Question",
-    "answer_id": "Answer's id",
-    "score2": "Second rater's score",
+_SHAPES: dict[Shape, str] = {
+    "answers": "One row an answer",
+    "wide": "One row a student, one column a question",
+    "questions": "One row a question",
+    "annotations": "One row a highlight",
 }
-_ROW_AN_ANSWER, _ROW_A_STUDENT = "One row an answer", "One row a student, one column a question"
-_ROW_A_QUESTION = "One row a question"
-_QUESTION_FIELDS = {"prompt": "Question", "reference": "Model answer", "max_score": "Points"}
-_EXPORTS = {"Moodle": "Moodle", "Canvas": "Canvas", "New Quizzes": "Canvas"}
+_OF_A_QUESTION = {
+    "prompt": "Question",
+    "question_id": "Question's id",
+    "reference": "Model answer",
+    "max_score": "Highest score",
+    "criteria": "Criteria",
+}
+_FIELDS: dict[Shape, dict[str, str]] = {
+    "answers": {
+        "text": "Answer",
+        "score": "Score",
+        "answer_id": "Answer's id",
+        "score2": "Second rater's score",
+        "split": "Split",
+        **_OF_A_QUESTION,
+    },
+    "questions": _OF_A_QUESTION,
+    "annotations": {
+        "answer_id": "Answer's id",
+        "quote": "Marked words",
+        "start": "Start",
+        "end": "End",
+        "label": "Label",
+        "annotator": "Annotator",
+        "question_id": "Question's id",
+    },
+}
+_NEEDED = {"answers": {"text"}, "questions": {"prompt"}, "annotations": {"quote", "start"}}
+_FURTHER = ("reference2", "material", "min_score", "levels", "language", "criteria:0", "criteria:1")
+_EXPORTS = {
+    "Moodle": "Moodle",
+    "Canvas": "Canvas",
+    "New Quizzes": "Canvas",
+    "Blackboard": "Blackboard",
+}
 _MOST_LABELS = 20
+_MOST_SHEETS = 6
 
 
 def choose_reading(uploads: Sequence[Upload], options: ReadOptions, key: str) -> ReadOptions | None:
@@ -36,57 +69,100 @@ def choose_reading(uploads: Sequence[Upload], options: ReadOptions, key: str) ->
     `key` names the upload.
     """
     options = choose_encoding(uploads, options)
-    if not (found := outline(uploads, options)):
-        return options
-    if platform := _EXPORTS.get(found.kind or ""):
-        st.caption(f":material/check_circle: This is a {platform} export.")
-    elif not found.kind:
-        st.markdown(f"Which columns of **{escape_markdown(found.sheet.name)}** hold the answers?")
-    with st.expander("Columns", expanded=not found.kind, type="compact"):
-        st.html(sheet_rows(found.sheet).to_html())
-        shapes = [_ROW_AN_ANSWER, _ROW_A_STUDENT]
-        if platform:
-            shapes.insert(0, f"As {platform} lays them out")
-        elif not found.kind and not options.ignore_scores:
-            shapes.append(_ROW_A_QUESTION)
-        shape = st.segmented_control("The file has", shapes, default=shapes[0], required=True)
-        if shape == _ROW_AN_ANSWER:
-            found, chosen = _choose_fields(found)
-            options = replace(options, columns=chosen)
-        elif shape == _ROW_A_QUESTION:
-            chosen = _choose_question_fields(found)
-            return replace(options, columns=chosen) if "prompt" in chosen else None
-        elif shape == _ROW_A_STUDENT:
-            options = _choose_questions(found, options, key)
-    is_detected = found.kind and shape == shapes[0]
-    if not (is_detected or options.answer_columns or options.columns.get("text")):
+    sheets = outlines(uploads, options)[:_MOST_SHEETS]
+    choices = [_choose_columns(found, is_alone=len(sheets) == 1) for found in sheets]
+    if None in choices:
         return None
-    scored_in = options.score_columns or [
-        options.columns.get("score", found.header_of("score") or "")
+    of_answers = []
+    for found, chosen in zip(sheets, filter(None, choices), strict=True):
+        options = _with_choice(options, chosen)
+        if chosen.shape in ("answers", "wide"):
+            of_answers.append((found, chosen))
+    if options.ignore_scores or not of_answers:
+        return options
+    labels = _choose_labels(*of_answers[0], key)
+    if labels is None:
+        return None
+    return _choose_what_to_store(of_answers[0][0], replace(options, score_labels=labels), key)
+
+
+def _with_choice(options: ReadOptions, chosen: Suggestion) -> ReadOptions:
+    """Return the options with one sheet's choices added, as all of an upload's files share them."""
+    for ours, theirs in chosen.columns.items():
+        if (other := options.columns.get(ours, theirs)) != theirs:
+            raise SagError(
+                f"These files have {ours} under “{other}” and under “{theirs}”. Upload one of them "
+                "first, and then the other."
+            )
+    return replace(
+        options,
+        columns={**options.columns, **chosen.columns},
+        answer_columns=options.answer_columns or chosen.answer_columns,
+        score_columns=options.score_columns if options.answer_columns else chosen.score_columns,
+    )
+
+
+def _choose_columns(found: Outline, *, is_alone: bool) -> Suggestion | None:
+    """Ask what one sheet's rows and columns are, and return that. None until enough is chosen."""
+    key = f"{st.session_state.get('uploads_done', 0)} {session.key_for(*found.headers)}"
+    name, platform = escape_markdown(found.sheet.name), _EXPORTS.get(found.kind or "")
+    suggested = Suggestion() if platform else found.suggestion()
+    if platform:
+        st.caption(f":material/check_circle: This is a {platform} export.")
+    elif suggested.options and (found.kind or suggested.is_enough):
+        st.markdown(f"The columns of **{name}** were chosen by their headers. Check them.")
+    elif not found.kind:
+        st.markdown(f"Which columns of **{name}** hold the answers?")
+    shapes: dict[str, Shape | None] = {f"As {platform} lays them out": None} if platform else {}
+    can_be_any = found.kind in (None, "questions") and not found.options.ignore_scores
+    shapes |= {t: s for s, t in _SHAPES.items() if can_be_any or s in ("answers", "wide")}
+    usual = _SHAPES[suggested.shape]
+    title = "Columns" if is_alone else f"Columns of {name}"
+    with st.expander(title, expanded=not found.kind or bool(suggested.options), type="compact"):
+        st.html(sheet_rows(found.sheet).to_html())
+        default = usual if usual in shapes and not platform else next(iter(shapes))
+        kept = forms.kept(f"shape {key}", default)
+        shape = shapes[st.segmented_control("The file has", list(shapes), required=True, **kept)]
+        if shape is None:
+            return suggested
+        if shape != suggested.shape or platform:
+            suggested = found.suggestion(shape)
+        if shape == "wide":
+            return _choose_questions(found, suggested, key)
+        chosen = _choose_fields(found, suggested, f"{shape} {key}")
+    is_enough = any(chosen.get(ours, found.header_of(ours)) for ours in _NEEDED[shape])
+    if shape == "questions" and not found.kind and is_enough:
+        chosen.setdefault("prompt", found.header_of("prompt") or "")  # this says what the rows are
+    return Suggestion(shape, chosen) if is_enough or found.kind == shape == "questions" else None
+
+
+def _choose_labels(found: Outline, chosen: Suggestion, key: str) -> tuple[str, ...] | None:
+    """Ask for the order of scores that are words, and return it. None until it is complete."""
+    columns = {ours: found.header_of(ours) or "" for ours in found.sheet.known} | {**chosen.columns}
+    scored_in = chosen.score_columns or [
+        theirs
+        for ours, theirs in columns.items()
+        if ours == "score" or ours.startswith(RATER_PREFIX)
     ]
-    words = [] if options.ignore_scores else found.score_words(scored_in)
-    needed = {word for word in words if not means_no_score(word)}
-    if 1 < len(words) <= _MOST_LABELS:
-        with st.container(horizontal=True):
-            order, unused = st.container(), st.container(width=300)
-        with unused:
-            more = forms.text_input(
-                "Labels that nobody got",
-                key=f"more labels {key}",
-                placeholder="Separated by commas",
-            )
-        further = [label.strip() for label in more.split(",") if label.strip()]
-        with order:
-            labels = forms.multiselect(
-                "The scores are words. Pick them in order, from the lowest to the highest",
-                list(dict.fromkeys([*words, *further])),
-                key=f"labels {key}",
-                select_all=False,
-            )
-        if not needed.union(further) <= set(labels):
-            return None
-        options = replace(options, score_labels=tuple(labels))
-    return options if options.ignore_scores else _choose_what_to_store(found, options, key)
+    words = found.score_words(scored_in)
+    if not 1 < len(words) <= _MOST_LABELS:
+        return ()
+    with st.container(horizontal=True):
+        order, unused = st.container(), st.container(width=300)
+    with unused:
+        more = forms.text_input(
+            "Labels that nobody got", key=f"more labels {key}", placeholder="Separated by commas"
+        )
+    further = [label.strip() for label in more.split(",") if label.strip()]
+    with order:
+        labels = forms.multiselect(
+            "The scores are words. Pick them in order, from the lowest to the highest",
+            list(dict.fromkeys([*words, *further])),
+            key=f"labels {key}",
+            select_all=False,
+        )
+    needed = {*(word for word in words if not means_no_score(word)), *further}
+    return tuple(labels) if needed <= set(labels) else None
 
 
 def _choose_what_to_store(found: Outline, options: ReadOptions, key: str) -> ReadOptions:
@@ -106,51 +182,83 @@ def _choose_what_to_store(found: Outline, options: ReadOptions, key: str) -> Rea
     return replace(options, keep_personal=keeps, leave_out=tuple(leave_out))
 
 
-def _column_box(label: str, found: Outline, default: str | None, **widget: Any) -> str:
-    options = ["", *found.headers]
-    labels = forms.distinct_labels(options, _short)
-    chosen: str = st.selectbox(label, options, options.index(default or ""), labels, **widget)
-    return chosen
+def _column_box(label: str, found: Outline, default: str, key: str) -> str:
+    return forms.selectbox(label, ["", *found.fields], default, key=key, describe=_short)
 
 
 def _short(header: str) -> str:
     return shortened(header, 60) or "None"
 
 
-def _choose_fields(found: Outline) -> tuple[Outline, dict[str, str]]:
-    """Ask for each field's column.
+def _choose_fields(found: Outline, suggested: Suggestion, key: str) -> dict[str, str]:
+    """Ask for each field's column, and return the choices that differ from the recognised ones."""
+    chosen: dict[str, str] = {}
 
-    Returns the sheet as it is understood once the answers' column is known, and the choices that
-    differ from that.
-    """
-    chosen = {}
-    with st.container(horizontal=True):
-        for ours, label in _FIELDS.items():
-            detected = found.header_of(ours)
-            if (theirs := _column_box(label, found, detected)) != (detected or ""):
-                chosen[ours] = theirs
-                found = found.with_text_in(theirs) if ours == "text" else found
-    return found, chosen
+    def ask(fields: Mapping[str, str]) -> None:
+        nonlocal found
+        with st.grid(5):
+            for ours, label in fields.items():
+                detected = found.header_of(ours) or ""
+                default = suggested.columns.get(ours, detected)
+                default = "" if default in chosen.values() else default
+                if (
+                    theirs := _column_box(label, found, default, f"column {ours} {key}")
+                ) != detected:
+                    chosen[ours] = theirs
+                    found = found.with_text_in(theirs) if ours == "text" else found
+
+    raters = {h: ours for ours, h in suggested.columns.items() if ours.startswith(RATER_PREFIX)}
+    if found.header_of("score2") in raters:
+        suggested = replace(suggested, columns={**suggested.columns, "score2": ""})
+    ask(_FIELDS[suggested.shape])
+    if suggested.shape == "annotations":
+        return chosen
+    with st.grid(2):
+        if suggested.shape == "answers":
+            named = forms.multiselect(
+                "Each rater's scores",
+                found.fields,
+                raters,
+                key=f"raters {key}",
+                describe=_short,
+                placeholder="None",
+                select_all=False,
+            )
+            chosen |= {raters.get(header, RATER_PREFIX + header): header for header in named}
+        further = st.multiselect(
+            "Further columns to read",
+            _FURTHER,
+            accept_new_options=True,
+            select_all=False,
+            placeholder="Choose or type one, such as criteria:2",
+            help="`criteria:2` says what earns 2 points, and `score:A` has the points for item A.",
+            **forms.kept(f"further {key}", []),
+        )
+    if further:
+        ask(
+            {
+                ours: escape_markdown(ours)
+                for ours in further
+                if ours not in _FIELDS[suggested.shape]
+            }
+        )
+    return chosen
 
 
-def _choose_question_fields(found: Outline) -> dict[str, str]:
-    with st.container(horizontal=True):
-        chosen = {
-            ours: _column_box(label, found, found.header_of(ours), key=f"column of {ours}")
-            for ours, label in _QUESTION_FIELDS.items()
-        }
-    return {ours: theirs for ours, theirs in chosen.items() if theirs}
-
-
-def _choose_questions(found: Outline, options: ReadOptions, key: str) -> ReadOptions:
+def _choose_questions(found: Outline, suggested: Suggestion, key: str) -> Suggestion | None:
     answers = forms.multiselect(
-        "Columns of answers", found.headers, key=f"answer columns {key}", describe=_short
+        "Columns of answers",
+        found.headers,
+        [header for header in suggested.answer_columns if header in found.headers],
+        key=f"answer columns {key}",
+        describe=_short,
     )
-    with st.container(horizontal=True):
-        scores = []
+    paired = dict(zip(suggested.answer_columns, suggested.score_columns, strict=False))
+    scores = []
+    with st.grid(4):
         for header in answers:
             label = f"Scores of {escape_markdown(shortened(header, 30))}"
-            scores.append(_column_box(label, found, None, key=f"scores of {header}", width=260))
-    return replace(
-        options, answer_columns=tuple(answers), score_columns=tuple(scores) if any(scores) else ()
-    )
+            default = paired.get(header, "")
+            scores.append(_column_box(label, found, default, f"scores of {header} {key}"))
+    scored_in = tuple(scores) if any(scores) else ()
+    return Suggestion("wide", {}, tuple(answers), scored_in) if answers else None
