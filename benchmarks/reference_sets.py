@@ -26,6 +26,7 @@ SETS = {
     "beetle-train": ("semeval-2013/training/3way/beetle", 19, 30),
     "saf-train": ("saf/training", 10, 30),
     "beetle-train-whole": ("semeval-2013/training/3way/beetle", None, None),
+    "beetle-unseen-questions": ("semeval-2013/test/3way/beetle/test-unseen-questions", None, None),
     "saf-train-whole": ("saf/training", None, None),
     "scientsbank-unseen-questions": (f"{_SEMEVAL_TEST}/test-unseen-questions", None, None),
     "scientsbank-unseen-domains": (f"{_SEMEVAL_TEST}/test-unseen-domains", None, None),

@@ -117,10 +117,12 @@ class Question:
     """The matcher that was saved with the rubric."""
     threshold: float | None = None
     """The saved similarity at which a keyphrase earns its points. None is the matcher's own."""
-    # The rest is worked out on import, from the fields above and the answers.
+    # The next three are worked out on import, from the fields above and the answers.
     scale: Scale | None = None
     language: Language = "en"
     split_is_drawn: bool = False
+    earlier: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """The classes that answered it before, the newest first: `Dataset.uid`, and its id there."""
 
     @property
     def scale_is_inferred(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from sag_core.api.arguments import Name, Names, as_names
+from sag_core.api.arguments import Name, Names, as_names, one_question
 from sag_core.api.files import replace_files
 from sag_core.api.final_scores import final_reviews
 from sag_core.api.frames import cell_text, text_frame
@@ -145,6 +145,14 @@ class HandBack:
         ]
         columns = ["question_id", "final_score", "answer_ids", "texts", "ideas"]
         return pd.DataFrame(rows, columns=pd.Index(columns))
+
+    def comments(self, question_id: Name | None = None) -> list[str]:
+        """Return the comments that you wrote before, in this class and in earlier ones.
+
+        Args:
+            question_id: Its comments come first. It may be left out where there is one question.
+        """
+        return self._class.comments_to_offer(one_question(question_id, self._class.reviews))
 
     def settle(
         self,

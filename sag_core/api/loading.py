@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, Literal
 
 from sag_core.api.arguments import Names, as_names, in_order
 from sag_core.api.dataset import Dataset
 from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
 from sag_core.api.messages import option_text, print_notes, progress_bar
+from sag_core.classroom.same_quiz import UploadedQuiz
 from sag_core.errors import InputError, SagError, UnmatchedError
 from sag_core.formats import Bundle, ReadOptions, read_files
 from sag_core.formats.doubts import DoubtError
@@ -17,6 +18,7 @@ from sag_core.formats.files.cells import read_number
 from sag_core.formats.tools.offset_units import unit_named
 from sag_core.public_data import fetching
 from sag_core.records import Question
+from sag_core.store import datasets
 from sag_core.store.contents.reuploads import find_dataset_with_answers
 from sag_core.store.datasets import get_dataset, list_datasets, load_questions
 from sag_core.store.handle import Workspace
@@ -24,7 +26,7 @@ from sag_core.store.imports import ImportReport, import_bundle, preview_import
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.workspace import open_workspace
 
-_DERIVED_FIELDS = ("scale", "language", "split_is_drawn")
+_DERIVED_FIELDS = ("scale", "language", "split_is_drawn", "earlier")
 _REPLY = re.compile(
     r"--(new-students|same-students|same-quiz|include-unfinished|names-in-text|zero-ungraded"
     r"|(?:un)?graded(?= -?[0-9]))(?: (-?[0-9]+(?:\.[0-9]+)?))?"
@@ -56,6 +58,7 @@ def load(
     ungraded: Sequence[str | float] | str | float = (),
     graded: Sequence[str | float] | str | float = (),
     same_quiz: bool = False,
+    earlier_class: str | Literal[False] | None = None,
     encoding: str | None = None,
     offsets: str | None = None,
     labels: Mapping[str, str] | None = None,
@@ -91,6 +94,8 @@ def load(
         ungraded: Other scores that mean not graded, such as -1.
         graded: Scores that are real, though they stand far from the others, such as 99.
         same_quiz: A Moodle report's questions are those stored under the same numbers.
+        earlier_class: A data set with the same quiz, whose model answers and marks the new class
+            starts with. By default it is one with the same prompts, and with False none.
         encoding: That of text files that are not Unicode; by default it is detected.
         offsets: What a tool's offsets count, if asked: utf-16, graphemes or code-points.
         labels: What annotation tools' labels mean: positive, negative, none, ignore or an item.
@@ -152,7 +157,8 @@ def load(
         name = _made_name(digests, reading, options)
     try:
         with naming_indexes(named):
-            report = _store(workspace, name.strip(), read_files(uploads, reading), options, update)
+            bundle = read_files(uploads, reading)
+            report = _store(workspace, name.strip(), bundle, options, update, earlier_class)
     except DoubtError as error:
         raise InputError([*map(_for_the_caller, error.problems), "Nothing was saved."]) from None
     except UnmatchedError as error:
@@ -216,15 +222,24 @@ def _refuse_unused(bundle: Bundle, options: ImportOptions) -> None:
 
 
 def _store(
-    workspace: Workspace, name: str, bundle: Bundle, options: ImportOptions, update: bool
+    workspace: Workspace,
+    name: str,
+    bundle: Bundle,
+    options: ImportOptions,
+    update: bool,
+    earlier_class: str | Literal[False] | None,
 ) -> ImportReport:
     _refuse_unused(bundle, options)
     holder = find_dataset_with_answers(workspace, bundle, preferred=name)
+    earlier, about_earlier = _earlier_questions(workspace, name, bundle, holder, earlier_class)
+    options = replace(options, earlier=earlier)
     preview = None if update else _preview_of_additions(workspace, name, bundle, options)
     report = import_bundle(workspace, name, bundle, options, previewed=preview)
     print_notes(
         *map(_for_the_caller, report.notes), *(f"Left out {cause}" for cause in report.unmatched)
     )
+    if about_earlier and report.changes:
+        print_notes(about_earlier)
     if report.clearable and not options.clear_empty:
         print_notes(f"{option_text('clear_empty')} clears the stored values of empty cells.")
     if report.inferred_matches and not options.same_students:
@@ -236,6 +251,37 @@ def _store(
             f"“{holder.name}” holds this class already. The scores given there did not come along."
         )
     return report
+
+
+def _earlier_questions(
+    workspace: Workspace,
+    name: str,
+    bundle: Bundle,
+    holder: datasets.Dataset | None,
+    earlier_class: str | Literal[False] | None,
+) -> tuple[dict[str, Question], str]:
+    """Return the questions to take over from an earlier class, and a note on them for the user."""
+    if earlier_class is False:
+        return {}, ""
+    quiz = UploadedQuiz(workspace, bundle, name)
+    if earlier_class is not None:
+        named = quiz.matched_with(get_dataset(workspace, str(earlier_class)))
+        if named.dataset.name == name:
+            raise SagError(f"Nothing was saved: “{name}” cannot be its own earlier class.")
+        if not named.questions:
+            raise SagError(
+                f"Nothing was saved: “{earlier_class}” has no question that these files answer."
+            )
+        return named.to_take_over(), named.describe()
+    if same := quiz.recognised(holder):
+        return same.to_take_over(), same.describe()
+    if alike := quiz.suggested(holder):
+        option = option_text("earlier_class", alike.dataset.name)
+        return {}, (
+            f"These answers read much like those of “{alike.dataset.name}”. If it is the same "
+            f"quiz, load them again with {option}, to start with its model answers and marks."
+        )
+    return {}, ""
 
 
 def _preview_of_additions(

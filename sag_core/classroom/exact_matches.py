@@ -15,17 +15,20 @@ DOUBTED_COPY = "This is a copy of the model answer, and did not get full marks."
 
 
 class ExactMatches:
-    """What can be said of a question's answers by comparing them exactly."""
+    """What can be said of a question's answers by comparing them exactly.
 
-    def __init__(self, question: Question, answers: Sequence[Answer]) -> None:
+    The marks of `earlier` classes count for the texts that have none in this class.
+    """
+
+    def __init__(
+        self, question: Question, answers: Sequence[Answer], earlier: Sequence[Answer] = ()
+    ) -> None:
         self._scale = question.scale
         self._is_in_code = is_answered_in_code(question, (answer.text for answer in answers))
         self._model_answers = set(map(exact_form, question.references))
         self._operators = set().union(*map(operators_in, question.references))
-        self._marks: dict[tuple[str, ...], set[float]] = defaultdict(set)
-        for answer in answers:
-            if answer.score is not None and answer.is_reviewed:
-                self._marks[exact_form(answer.text)].add(answer.score)
+        marked = [answer for answer in answers if answer.is_reviewed]
+        self._marks = _scores_by_form(earlier) | _scores_by_form(marked)
 
     def is_copy(self, text: str) -> bool:
         """Return whether the text is one of the model answers, apart from spacing."""
@@ -51,3 +54,11 @@ class ExactMatches:
         if marks := self._marks.get(exact_form(text)):
             return min(marks) if len(marks) == 1 else None
         return self._scale.highest if is_copy else None
+
+
+def _scores_by_form(answers: Sequence[Answer]) -> dict[tuple[str, ...], set[float]]:
+    scores: dict[tuple[str, ...], set[float]] = defaultdict(set)
+    for answer in answers:
+        if answer.score is not None:
+            scores[exact_form(answer.text)].add(answer.score)
+    return scores

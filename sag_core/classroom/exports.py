@@ -13,8 +13,8 @@ from sag_core.formats.tables.answers import answers_table
 from sag_core.formats.tables.questions import questions_table
 from sag_core.formats.tables.rubric import rubric_table
 from sag_core.records import Annotation
+from sag_core.store.contents.changes import ANNOTATOR
 from sag_core.store.datasets import Dataset, load_annotations, load_answers, load_questions
-from sag_core.store.grading.reviews import ANNOTATOR
 
 TABLES = ("answers", "questions", "rubric", "annotations")
 

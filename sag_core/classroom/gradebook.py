@@ -375,7 +375,11 @@ class Gradebook:
 
 def _compared_exactly(review: Review, proposer: Proposer) -> Review:
     proposals = with_exact_matches(
-        review.proposals, review.question, review.answers, trusts_code=proposer.reads_code
+        review.proposals,
+        review.question,
+        review.answers,
+        trusts_code=proposer.reads_code,
+        earlier=review.earlier_marks,
     )
     return replace(review, proposals=proposals)
 

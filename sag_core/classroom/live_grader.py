@@ -1,7 +1,8 @@
 """The live grader: ideas and proposals that follow each mark and tick, with no training step."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from sag_core.classroom.ideas import is_made_of_ideas
@@ -14,7 +15,7 @@ from sag_core.classroom.proposals import (
     screened,
     screening_only,
 )
-from sag_core.classroom.review import Findings, Review
+from sag_core.classroom.review import Findings, Review, TrackRecord
 from sag_core.classroom.ticks import is_fully_ticked, item_points, score_of
 from sag_core.graders.reference import (
     Leniency,
@@ -32,42 +33,89 @@ from sag_core.records import Answer, AnswerKey, Prediction, Question
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.datasets import Dataset, load_answers
 from sag_core.store.disk.cache import cache_folder
+from sag_core.store.grading.earlier_classes import EarlierClass, earlier_classes
 from sag_core.store.grading.readings import load_readings, read_texts, save_readings
 
 _READ_AT_ONCE = 256
+_CONTRADICTION = math.log(10)
+"""Earlier classes' marks are left out once a class's own are this much likelier without them."""
+_SLIP = 0.01
+"""The chance of any mark at all, so that one slip of the hand decides nothing."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The model under some marks, with its prediction for each answer that is read."""
+
+    posterior: Posterior
+    predictions: list[Prediction]
+    contradicts_earlier: bool
+    """Whether the class's own marks speak against the earlier classes', which are then left out."""
 
 
 class LiveGrader:
     """The reference grader for one question's answers, whatever marks they get.
 
     `readings` are by the answer's text. An answer with none gets no proposal from it.
+    `earlier` has the marked answers of each class that answered the question before.
     """
 
     def __init__(
-        self, question: Question, texts: Sequence[str], readings: Mapping[str, Reading]
+        self,
+        question: Question,
+        texts: Sequence[str],
+        readings: Mapping[str, Reading],
+        earlier: Sequence[Sequence[Answer]] = (),
     ) -> None:
         self._question = question
+        self._items = {idea.item for idea in ideas_of(question)}
         self._read = [n for n, text in enumerate(texts) if text in readings]
         keys = group_keys(question, tuple(texts))
         self._alike = [keys[n] for n in self._read]
-        self._model = QuestionModel(question, [readings[texts[n]] for n in self._read])
-        self._items = {idea.item for idea in ideas_of(question)}
+        # The model holds this class's answers first, and then those of each earlier one.
+        in_model = [texts[n] for n in self._read]
+        self._earlier: list[tuple[list[Answer], dict[int, Mark]]] = []
+        for answers in earlier:
+            if read := [answer for answer in answers if answer.text in readings]:
+                alike = group_keys(question, tuple(answer.text for answer in read))
+                self._earlier.append((read, self._marks(read, alike, len(in_model))))
+                in_model += [answer.text for answer in read]
+        self._model = QuestionModel(question, [readings[text] for text in in_model])
         # A page asks again and again under the same marks.
-        self._posterior = lru_cache(maxsize=2)(self._posterior_given)
+        self._fit = lru_cache(maxsize=2)(self._fit_to)
 
-    def _posterior_given(
-        self, answers: tuple[Answer, ...], others: tuple[Leniency, ...]
-    ) -> tuple[Posterior, list[Prediction]]:
-        """Return the model under the answers' marks, and its prediction for each that is read."""
+    def _fit_to(self, answers: tuple[Answer, ...], others: tuple[Leniency, ...]) -> _Fit:
+        own = self._marks([answers[n] for n in self._read], self._alike)
+        earlier = {n: mark for _, marks in self._earlier for n, mark in marks.items()}
+        posterior = self._model.posterior(earlier | own, others)
+        if earlier and len(own) > 1:
+            alone = self._model.posterior(own, others)
+            if self._surprise(posterior, own) - self._surprise(alone, own) > _CONTRADICTION:
+                return _Fit(alone, alone.predictions(), True)
+        return _Fit(posterior, posterior.predictions(), False)
+
+    def _surprise(self, posterior: Posterior, marks: Mapping[int, Mark]) -> float:
+        """Return minus the log of the chance of the marks, each predicted without itself."""
+        scale = self._model.scale
+        chances = (
+            posterior.probabilities[position, scale.levels.index(scale.nearest(mark.score))]
+            for position, mark in marks.items()
+            if mark.score is not None
+        )
+        return -sum(math.log(chance + _SLIP) for chance in chances)
+
+    def _marks(
+        self, answers: Sequence[Answer], alike: Sequence[object], start: int = 0
+    ) -> dict[int, Mark]:
+        """Return one class's marks by position in the model, where its answers begin at `start`."""
         # Near-identical answers count once, as they were marked at once.
         first: dict[object, tuple[int, Mark]] = {}
-        for position, n in enumerate(self._read):
-            if mark := self._mark_of(answers[n]):
-                same = self._alike[position], mark.score, tuple(mark.items.items())
+        for position, (answer, key) in enumerate(zip(answers, alike, strict=True), start):
+            if mark := self._mark_of(answer):
+                same = key, mark.score, tuple(mark.items.items())
                 if same not in first or mark.spans:
                     first[same] = position, mark
-        posterior = self._model.posterior(dict(first.values()), others)
-        return posterior, posterior.predictions()
+        return dict(first.values())
 
     def _mark_of(self, answer: Answer) -> Mark | None:
         """Return what the teacher has said of the answer and of today's ideas, if anything."""
@@ -81,18 +129,34 @@ class LiveGrader:
 
     def leniency(self, answers: Sequence[Answer]) -> Leniency:
         """Return what these answers' marks say of the teacher, for the other questions."""
-        return self._posterior(tuple(answers), ())[0].leniency
+        return self._fit(tuple(answers), ()).posterior.leniency
 
     def review(self, answers: Sequence[Answer], others: Sequence[Leniency] = ()) -> Review:
         """Return the answers with proposals. A marked one's is made without its own mark."""
-        posterior, predictions = self._posterior(tuple(answers), tuple(others))
-        keys = [answers[n].key for n in self._read]
+        fit, keys = self._fit(tuple(answers), tuple(others)), [answers[n].key for n in self._read]
         proposals = screening_only(self._question, answers)
-        for key, prediction in zip(keys, predictions, strict=True):
+        for key, prediction in zip(keys, fit.predictions, strict=False):
             proposals[key] = screened(prediction, proposals[key].reason)
-        gains = dict(zip(keys, posterior.gains.tolist(), strict=True))
+        gains = dict(zip(keys, fit.posterior.gains.tolist(), strict=False))
         pending = as_pending(proposals, self._question, by_cues=False)
-        return Review(self._question, answers, pending, gains, "marks")
+        review = Review(self._question, answers, pending, gains, "marks")
+        if fit.contradicts_earlier:
+            return replace(review, contradicts_earlier=True)
+        levels = self._model.scale.levels
+        return replace(
+            review,
+            earlier_marks=[a for marked, _ in self._earlier for a in marked if a.score in levels],
+            other_records=[self._record(marks, fit) for _, marks in self._earlier],
+        )
+
+    def _record(self, marks: Mapping[int, Mark], fit: _Fit) -> TrackRecord:
+        """Return how well each of an earlier class's marks is predicted without itself."""
+        pairs = [
+            (fit.predictions[position], mark.score)
+            for position, mark in marks.items()
+            if mark.score is not None and not self._model.readings[position].is_blank
+        ]
+        return TrackRecord(self._model.scale, pairs)
 
     def findings(
         self,
@@ -101,11 +165,11 @@ class LiveGrader:
         scores: Mapping[AnswerKey, float],
     ) -> Findings:
         """Return each read answer's findings. Where `scores` has its score, they explain that."""
-        posterior, predictions = self._posterior(tuple(answers), tuple(others))
+        fit = self._fit(tuple(answers), tuple(others))
         keys = [answers[n].key for n in self._read]
         known = {position: scores[key] for position, key in enumerate(keys) if key in scores}
-        explained = posterior.explain(known)
-        return {key: explained.get(n, predictions[n]).findings for n, key in enumerate(keys)}
+        explained = fit.posterior.explain(known)
+        return {key: explained.get(n, fit.predictions[n]).findings for n, key in enumerate(keys)}
 
 
 def stored_grader(
@@ -114,21 +178,36 @@ def stored_grader(
     """Return the live grader of the stored readings. None until `store_readings` has made some."""
     if why_ungradable(question):
         return None
-    known = read_texts(dataset, question.question_id, reading_key(question))
-    if not known:
+    version = reading_key(question)
+    if not (known := read_texts(dataset, question.question_id, version)):
         return None
+    earlier = tuple(
+        (other, frozenset(read_texts(other.dataset, other.question.question_id, version)))
+        for other in earlier_classes(dataset, question)
+    )
     # A mark raises the revision, and changes nothing that a live grader holds.
     texts = tuple(answer.text for answer in answers)
-    return _grader(replace(dataset, revision=0), question, texts, frozenset(known))
+    return _grader(replace(dataset, revision=0), question, texts, frozenset(known), earlier)
 
 
 @lru_cache(maxsize=32)
 def _grader(
-    dataset: Dataset, question: Question, texts: tuple[str, ...], known: frozenset[str]
+    dataset: Dataset,
+    question: Question,
+    texts: tuple[str, ...],
+    known: frozenset[str],
+    earlier: tuple[tuple[EarlierClass, frozenset[str]], ...],
 ) -> LiveGrader:
-    stored = load_readings(dataset, question.question_id, reading_key(question))
-    readings = {text: from_json(Reading, stored[text]) for text in known & stored.keys()}
-    return LiveGrader(question, texts, readings)
+    """Return the live grader. Each class comes with its texts that are read, for the cache."""
+    version, stored = reading_key(question), {}
+    for other, read in earlier:
+        wanted = read.intersection(answer.text for answer in other.marked)
+        found = load_readings(other.dataset, other.question.question_id, version)
+        stored |= {text: found[text] for text in wanted & found.keys()}
+    found = load_readings(dataset, question.question_id, version)
+    stored |= {text: found[text] for text in known & found.keys()}
+    readings = {text: from_json(Reading, content) for text, content in stored.items()}
+    return LiveGrader(question, texts, readings, [other.marked for other, _ in earlier])
 
 
 def review_before_reading(question: Question, answers: Sequence[Answer]) -> Review:
@@ -140,30 +219,48 @@ def review_before_reading(question: Question, answers: Sequence[Answer]) -> Revi
     return Review(question, answers, proposals, basis="rule")
 
 
-def unread_texts(dataset: Dataset, question: Question, answers: Sequence[Answer]) -> list[str]:
-    """The distinct texts that have no reading under the question as it is now."""
+def _to_read(
+    dataset: Dataset, question: Question, answers: Sequence[Answer]
+) -> list[tuple[Dataset, str, list[str]]]:
+    """Return the texts that have no reading under the question as it is now.
+
+    Each class that has some comes with its id of the question. The earlier ones are first, so that
+    no proposal is shown without their marks.
+    """
     if why_ungradable(question):
         return []
-    known = read_texts(dataset, question.question_id, reading_key(question))
-    return [text for text in dict.fromkeys(a.text for a in answers) if text not in known]
+    classes = [
+        (other.dataset, other.question.question_id, other.marked)
+        for other in earlier_classes(dataset, question)
+    ]
+    unread = []
+    for holder, name, of_class in (*classes, (dataset, question.question_id, answers)):
+        known = read_texts(holder, name, reading_key(question))
+        if texts := [text for text in dict.fromkeys(a.text for a in of_class) if text not in known]:
+            unread.append((holder, name, texts))
+    return unread
 
 
 def is_read(dataset: Dataset, question: Question, answers: Sequence[Answer]) -> bool:
     """Return whether `store_readings` has nothing left to do for these answers."""
-    return not (unread_texts(dataset, question, answers) or lacks_matcher(question))
+    return not (_to_read(dataset, question, answers) or lacks_matcher(question))
 
 
 def store_readings(dataset: Dataset, question: Question, progress: Progress) -> None:
-    """Compare the question's unread answers with its model answers, and store what is found."""
-    name = question.question_id
+    """Compare the question's unread answers with its model answers, and store what is found.
+
+    What is found in an earlier class's answers is stored with that class, and goes when it does.
+    """
     if question.rubric:
         matcher_of(question, download=True)
-    texts = unread_texts(dataset, question, load_answers(dataset, [name]))
-    for start in range(0, len(texts), _READ_AT_ONCE):
-        part = texts[start : start + _READ_AT_ONCE]
-        share = progress.part(start / len(texts), (start + len(part)) / len(texts))
-        readings = read_answers(
-            question, part, cache=cache_folder(dataset.workspace, dataset.id), progress=share
-        )
-        contents = {text: to_json(reading) for text, reading in zip(part, readings, strict=True)}
-        save_readings(dataset, name, reading_key(question), contents)
+    unread = _to_read(dataset, question, load_answers(dataset, [question.question_id]))
+    done, total, version = 0, sum(len(texts) for _, _, texts in unread), reading_key(question)
+    for holder, name, texts in unread:
+        cache = cache_folder(holder.workspace, holder.id)
+        for start in range(0, len(texts), _READ_AT_ONCE):
+            part = texts[start : start + _READ_AT_ONCE]
+            share = progress.part(done / total, (done + len(part)) / total)
+            readings = read_answers(question, part, cache=cache, progress=share)
+            contents = {reading.text: to_json(reading) for reading in readings}
+            save_readings(holder, name, version, contents, is_for_later_class=holder != dataset)
+            done += len(part)

@@ -117,13 +117,14 @@ def with_exact_matches(
     answers: Sequence[Answer],
     *,
     trusts_code: bool,
+    earlier: Sequence[Answer] = (),
 ) -> dict[AnswerKey, Proposal]:
     """Return the proposals, with copies of a model answer and with code compared exactly.
 
     Code that matches nothing goes to a person, unless the grader can read it (`trusts_code`).
     Accepted scores stay as they are.
     """
-    matches, compared = ExactMatches(question, answers), dict(proposals)
+    matches, compared = ExactMatches(question, answers, earlier), dict(proposals)
     for answer in answers:
         if not (proposal := proposals.get(answer.key)) or proposal.score is not None:
             continue

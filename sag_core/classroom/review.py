@@ -66,6 +66,10 @@ class Review:
     """For marked answers, the proposal as it stood when the mark was given."""
     find_ideas: Callable[[Mapping[AnswerKey, float]], Findings] = lambda scores: {}
     """Returns the findings of the answers that are read, given the scores that are known."""
+    earlier_marks: Sequence[Answer] = ()
+    """The marked answers of earlier classes that the proposals follow too."""
+    contradicts_earlier: bool = False
+    """Whether this class's marks speak against those, so that they are left out."""
     other_records: Sequence[TrackRecord] = ()
     """How the same grader did on the teacher's marks of other questions, or of other classes."""
     run_records: Sequence[TrackRecord] = ()

@@ -9,6 +9,7 @@ import sag_core as sag
 from sag_core.cli import common
 from sag_core.cli.common import DatasetName, parse_columns, parse_pairs, print_table
 from sag_core.cli.output import write_stdout
+from sag_core.errors import SagError
 
 _NO_CHANGE = "Nothing changed: the data set already holds all of this."
 
@@ -63,6 +64,13 @@ def import_files(
     same_quiz: Annotated[
         bool, typer.Option("--same-quiz", help="Moodle's question 1 is the stored question 1.")
     ] = False,
+    earlier_class: Annotated[
+        str | None,
+        typer.Option(metavar="DATASET", help="A class with the same quiz, to start from."),
+    ] = None,
+    no_earlier_class: Annotated[
+        bool, typer.Option("--no-earlier-class", help="Start afresh, though the quiz is known.")
+    ] = False,
     encoding: common.Encoding = None,
     offsets: Annotated[
         str | None,
@@ -99,6 +107,8 @@ def import_files(
     ] = False,
 ) -> None:
     """Add answers, questions, a rubric or annotations."""
+    if earlier_class and no_earlier_class:
+        raise SagError("Give --earlier-class or --no-earlier-class.")
     usage = "--label takes a label, = and its meaning, as in KEY=positive."
     data = sag.load(
         files,
@@ -117,6 +127,7 @@ def import_files(
         ungraded=ungraded or (),
         graded=graded or (),
         same_quiz=same_quiz,
+        earlier_class=False if no_earlier_class else earlier_class,
         encoding=encoding,
         offsets=offsets,
         labels=parse_pairs(label, usage),

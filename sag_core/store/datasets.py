@@ -33,6 +33,8 @@ class Dataset:
     """Rises with the handle's private annotations; 0 while it has none."""
     is_published: bool = False
     """Whether a demo's visitors see it."""
+    uid: str = ""
+    """What later classes know it by. Unlike its id and name, it outlasts a backup and the trash."""
 
     @contextmanager
     def changing(self) -> Iterator[sa.Connection]:
@@ -107,6 +109,7 @@ def select_datasets(connection: sa.Connection, workspace: Workspace) -> list[Dat
             row.workspace_pk != workspace.id,
             private.get(row.id, 0),
             row.is_published,
+            row.uid,
         )
         for row in connection.execute(
             query.order_by(table.c.workspace_pk == workspace.id, table.c.id)

@@ -8,6 +8,7 @@ from sag_core.classroom.checking import Forecast, is_off, margin
 from sag_core.classroom.review import Review
 from sag_core.classroom.ticks import score_of
 from sag_core.records import Answer, Finding, Question, Scale
+from sag_core.store.grading.earlier_classes import EarlierClass
 from sag_core.text.code import is_code
 from sag_core.views.exhibit import ORANGE
 from sag_core.views.markup import criteria_blocks, guide_html, prose_html
@@ -186,6 +187,18 @@ def run_record(review: Review) -> str:
         f"Before any correction, the grader that proposals start from was off on **{sum(off):,} "
         f"of {plural(len(off), 'mark')}**{where}. The more it is off, the less it is trusted."
     )
+
+
+def earlier_marks_sentence(review: Review, classes: Sequence[EarlierClass]) -> str:
+    """Return what the proposals make of these earlier classes' marks; "" if there are none."""
+    names = ", ".join(f"“{other.dataset.name}”" for other in classes if other.marked)
+    if review.contradicts_earlier:
+        return (
+            f"You mark this class differently from {names}, so the marks given there are left out."
+        )
+    if review.earlier_marks:
+        return f"Proposals also follow {plural(len(review.earlier_marks), 'mark')} from {names}."
+    return ""
 
 
 def track_record(review: Review) -> str:

@@ -28,6 +28,7 @@ from sag_core.formats.tables.gradebooks import CANVAS_SKIPS
 from sag_core.graders.reference import why_ungradable
 from sag_core.records import Answer, AnswerKey
 from sag_core.store.datasets import Dataset
+from sag_core.store.grading.earlier_classes import earlier_classes
 from sag_core.store.grading.feedback import (
     FeedbackChange,
     HandBackSettings,
@@ -132,6 +133,17 @@ class GradedClass:
         counts = Counter(text for _, text in uses)
         here = {text for name, text in uses if name == question_id}
         return sorted(counts, key=lambda text: (text not in here, -counts[text], text))
+
+    def comments_to_offer(self, question_id: str) -> list[str]:
+        """Return the comments to choose from: this question's, also of earlier classes, first."""
+        earlier: Counter[str] = Counter()
+        for other in earlier_classes(self.dataset, self.reviews[question_id].question):
+            for key, edited in load_feedback(other.dataset).items():
+                earlier.update(edited.comments if key[0] == other.question.question_id else ())
+        here = {t for key, e in self._edited.items() if key[0] == question_id for t in e.comments}
+        own = self.comments(question_id)
+        before = (text for text, _ in earlier.most_common())
+        return list(dict.fromkeys([*own[: len(here)], *before, *own[len(here) :]]))
 
     def reworded(self, old: str, new: str) -> list[FeedbackChange]:
         """The changes that reword a comment on every answer that has it."""

@@ -17,6 +17,9 @@ from sag_core.store.datasets import Dataset, select_annotations, select_answers,
 from sag_core.store.merging.merge import AnnotationKey, Contents, annotation_key
 from sag_core.wording import plural
 
+ANNOTATOR = "Grade page"
+"""The annotator under whose name the words of the teacher's ticks are stored."""
+
 _ANSWER_COLUMNS = [field.name for field in fields(Answer) if field.name != "question_id"]
 _BATCH = 1000
 """How many records are written or hashed at once, which bounds the copies in memory."""
@@ -77,8 +80,12 @@ class Patch:
         return True
 
     def without_annotator(self, annotator: str) -> Self:
+        answers = (
+            map(without_ticked_words, self.answers) if annotator == ANNOTATOR else self.answers
+        )
         return replace(
             self,
+            answers=tuple(answers),
             annotations=tuple(a for a in self.annotations if a.annotator != annotator),
             removed_annotations=tuple(k for k in self.removed_annotations if k[2] != annotator),
         )
@@ -119,6 +126,11 @@ class Patch:
         _remove(connection, schema.annotations, removed)
         _remove(connection, schema.answers, [pks.get(k) for k in self.removed_answers])
         _remove(connection, schema.questions, [question_pks.get(k) for k in self.removed_questions])
+
+
+def without_ticked_words(answer: Answer) -> Answer:
+    """Return the answer without the words of its ticks, of which an annotation is a copy."""
+    return replace(answer, ticks=tuple(replace(tick, spans=()) for tick in answer.ticks))
 
 
 def select_contents(connection: sa.Connection, dataset: Dataset | None) -> Contents:

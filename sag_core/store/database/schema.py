@@ -1,6 +1,7 @@
 """The tables. A change here needs a migration in `migrations/versions`."""
 
 from typing import Any
+from uuid import uuid4
 
 import sqlalchemy as sa
 
@@ -78,6 +79,7 @@ datasets = _table(
     _required("revision", sa.Integer),
     _required("is_example", sa.Boolean),
     _flag("is_published"),
+    sa.Column("uid", AnyText, default=lambda: uuid4().hex),
     _counter("imports_revision"),  # the revision of its last import or undo
     sa.Column("id_key", AnyText),  # the secret under which students' ids are hashed
     _deleted_at(),
@@ -245,7 +247,7 @@ readings = _table(
     _owner("answer_pk", "answers"),
     _required("version", AnyText),
     _required("content", sa.JSON),
-    sa.UniqueConstraint("answer_pk"),
+    sa.UniqueConstraint("answer_pk", "version"),
 )
 jobs = _table(
     "jobs",

@@ -15,11 +15,11 @@ from sag_core.store.contents.annotations import (
     remove_annotations,
     select_writable_annotations,
 )
-from sag_core.store.contents.changes import Patch
+from sag_core.store.contents.changes import ANNOTATOR, Patch, without_ticked_words
 from sag_core.store.contents.drafts import Draft, select_drafts
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
-from sag_core.store.datasets import Dataset, select_datasets
+from sag_core.store.datasets import Dataset, select_answers, select_datasets
 from sag_core.store.deleting.deleted_records import DeletedRecords, trash_annotations
 from sag_core.store.handle import update_row
 from sag_core.wording import plural, shortened
@@ -118,6 +118,9 @@ def remove_annotator(connection: sa.Connection, dataset: Dataset, annotator: str
     _remove_from_trash(connection, dataset, annotator)
     if not dataset.is_read_only:
         _remove_from_imports(connection, dataset, annotator)
+        if annotator == ANNOTATOR:
+            ticked = (answer for answer in select_answers(connection, dataset.id) if answer.ticks)
+            Patch(answers=tuple(map(without_ticked_words, ticked))).apply(connection, dataset.id)
 
 
 def _remove_from_imports(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:

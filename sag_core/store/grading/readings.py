@@ -37,9 +37,18 @@ def load_readings(dataset: Dataset, question_id: str, version: str) -> dict[str,
 
 
 def save_readings(
-    dataset: Dataset, question_id: str, version: str, contents: Mapping[str, Any]
+    dataset: Dataset,
+    question_id: str,
+    version: str,
+    contents: Mapping[str, Any],
+    *,
+    is_for_later_class: bool = False,
 ) -> None:
-    """Store readings by the answer's text, in place of earlier ones for those answers."""
+    """Store readings by the answer's text, in place of earlier ones for those answers.
+
+    Readings for a later class, which may have changed the question, leave the other versions.
+    """
+    is_replaced = _readings.c.version == version if is_for_later_class else sa.true()
     query = (
         sa.select(_answers.c.id, _answers.c.text)
         .join(_questions)
@@ -53,5 +62,6 @@ def save_readings(
         ]
         if rows:
             earlier = _readings.delete().where(_readings.c.answer_pk == sa.bindparam("answer"))
+            earlier = earlier.where(is_replaced)
             connection.execute(earlier, [{"answer": row["answer_pk"]} for row in rows])
             connection.execute(_readings.insert(), rows)

@@ -8,16 +8,13 @@ import sqlalchemy as sa
 
 from sag_core.errors import ConflictError, SagError
 from sag_core.records import Annotation, Answer, AnswerKey, Tick
-from sag_core.store.contents.changes import annotation_row, answer_pks, answer_row
+from sag_core.store.contents.changes import ANNOTATOR, annotation_row, answer_pks, answer_row
 from sag_core.store.database import schema
 from sag_core.store.datasets import Dataset, answer_from, next_revision, select_questions
 from sag_core.store.grading.grader_scores import ChosenGrader
 from sag_core.store.handle import any_row
 from sag_core.store.results.runs import Run
 from sag_core.wording import number
-
-ANNOTATOR = "Grade page"
-"""The annotator under whose name the words of the teacher's ticks are stored."""
 
 _proposals = schema.proposals
 _SCORE_FIELDS = ("score", "is_reviewed", "score_revision", "corrected_score")

@@ -17,7 +17,7 @@ from sag_core.wording import number, plural
 _SAME_PROMPT = 70
 
 
-def _is_another_question(known: Question, implied: Question) -> bool:
+def is_another_question(known: Question, implied: Question) -> bool:
     """Return whether the prompts share too few words.
 
     One may have been tidied, so they need not be equal.
@@ -58,7 +58,7 @@ def with_implied(
     known = with_gaps_filled(known, replace(implied, min_score=None, max_score=None))
     stated_top = known.levels[-1] if known.levels else known.max_score
     top = implied.max_score
-    if _is_another_question(known, implied):
+    if is_another_question(known, implied):
         raise SagError("it is stored with another prompt. Another quiz needs another data set.")
     if known.labels and implied.labels not in ((), known.labels):
         raise SagError(f"its labels are stored in the order {', '.join(known.labels)}. Use that.")

@@ -12,7 +12,7 @@ from sag_core.formats.files.cells import read_choice, read_score
 from sag_core.formats.files.sheets import SPLITS
 from sag_core.formats.markup import Markup
 from sag_core.formats.tools.placing import LABEL_MEANINGS, comparable, guess_meaning, spans_of
-from sag_core.records import DEFAULT_QUESTION_ID, Annotation, Answer, Source
+from sag_core.records import DEFAULT_QUESTION_ID, Annotation, Answer, Question, Source
 from sag_core.wording import plural, shortened
 
 
@@ -37,6 +37,8 @@ class ImportOptions:
     """Scores that are meant as such, though they stand far from the others."""
     same_quiz: bool = False
     """A report's numbered questions are those that have answers under these numbers already."""
+    earlier: Mapping[str, Question] = field(default_factory=dict, repr=False)
+    """By a question's id, the same question in an earlier class, from which its gaps are filled."""
 
 
 @dataclass

@@ -11,6 +11,7 @@ from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.doubts import require_replies
 from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
+from sag_core.store.merging.earlier_questions import with_earlier
 from sag_core.store.merging.implied import with_implied
 from sag_core.store.merging.inference import infer_question
 from sag_core.store.merging.languages import language_notes, with_final_languages
@@ -75,6 +76,7 @@ def merge(
     merger.imply_questions()
     placed = merger.add_markups()
     merger.add_rubrics()
+    merger.take_over_earlier()
     merger.drop_overruled_splits(before)
     if not merger.problems:
         merger.ask_about_stray_scores(before)
@@ -256,6 +258,15 @@ class _Merger:
         for question_id, rubric in rows.items():
             old = self.after.questions[question_id]
             self.after.questions[question_id] = replace(old, rubric=Rubric(tuple(rubric)))
+
+    def take_over_earlier(self) -> None:
+        if not self.options.earlier:
+            return
+        answers = grouped(self.after.answers.values(), lambda answer: answer.question_id)
+        for name, earlier in self.options.earlier.items():
+            if question := self.after.questions.get(name):
+                scores = {score for a in answers[name] for score in a.given_scores.values()}
+                self.after.questions[name] = with_earlier(question, earlier, scores)
 
     def infer_questions(self, stored: Mapping[str, Question]) -> None:
         answers = grouped(self.after.answers.values(), lambda answer: answer.question_id)

@@ -1,15 +1,13 @@
-"""Which data set an upload goes into, and what it takes along from the chosen one."""
+"""Which data set an upload goes into."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import PurePath
 
 import streamlit as st
 
-from sag_core.classroom.review import TAKEN_FROM
-from sag_core.formats import Bundle, Entry, ReadOptions, Upload, read_files
-from sag_core.formats.tables.questions import COLUMNS as QUESTION_COLUMNS
+from sag_core.formats import Bundle, ReadOptions, Upload, read_files
 from sag_core.records import Question
 from sag_core.store.contents.reuploads import find_dataset_with_answers, likeliest_question
 from sag_core.store.datasets import Dataset, list_datasets, load_questions
@@ -53,25 +51,6 @@ def questions_in(workspace: Workspace, name: str) -> dict[str, Question]:
     """Return the questions of the data set with this name; none if it does not exist yet."""
     found = [dataset for dataset in list_datasets(workspace) if dataset.name == name]
     return load_questions(found[0]) if found else {}
-
-
-def with_chosen_questions(context: Context, bundle: Bundle, present: Collection[str]) -> Bundle:
-    """Return the bundle with the chosen data set's questions that the target lacks.
-
-    The chosen data set's graders then serve them.
-    """
-    bundle = replace(bundle, questions=list(bundle.questions), rubric=list(bundle.rubric))
-    answered = {entry.record.question_id for entry in bundle.answers}.difference(present)
-    with_rubric = {entry.record[0] for entry in bundle.rubric}
-    given = frozenset({*QUESTION_COLUMNS, "matcher", "threshold"})
-    for name, question in context.explainer.questions.items():
-        if name in answered:
-            levels = question.scale.levels if question.scale else ()
-            stated = replace(question, levels=levels, extra={TAKEN_FROM: context.dataset.name})
-            bundle.questions.append(Entry(stated, context.dataset.name, given))
-            rows = () if name in with_rubric else question.rubric.rows
-            bundle.rubric += [Entry((name, row), context.dataset.name) for row in rows]
-    return bundle
 
 
 def choose_destination(

@@ -2,12 +2,13 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import streamlit as st
 
+from sag_core.classroom.same_quiz import SameQuiz, UploadedQuiz
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, ReadOptions, Upload
 from sag_core.formats.doubts import DoubtError
@@ -27,9 +28,9 @@ from sag_core.ui.data.destination import (
     choose_destination,
     find_class,
     questions_in,
-    with_chosen_questions,
 )
 from sag_core.ui.data.doubts import Interview
+from sag_core.ui.data.earlier_class import choose_earlier_class
 from sag_core.ui.data.uploads import keep_original, read_options
 from sag_core.views.previews import annotations_html, preview_tables
 from sag_core.wording import first_few, plural
@@ -96,7 +97,13 @@ def preview_and_save(
                     f":material/info: {escape_markdown(holder.name)} seems to hold this class "
                     "already. The scores given there do not come along."
                 )
-            preview = _preview(context, interview, destination.name, answering, upload_key)
+            quiz = UploadedQuiz(context.workspace, interview.bundle(), destination.name)
+            if answering and destination.name != context.dataset.name:
+                same: SameQuiz | None = quiz.matched_with(context.dataset, by_id=True)
+            else:
+                same = choose_earlier_class(quiz, holder, form_key)
+            earlier = same.to_take_over() if same else {}
+            preview = _preview(context.workspace, interview, destination.name, earlier, upload_key)
             if preview:
                 _show_report(preview.report)
         if destination:
@@ -148,22 +155,25 @@ def _offer_saving(
 
 
 def _preview(
-    context: Context, interview: Interview, name: str, answering: Question | None, upload_key: str
+    workspace: Workspace,
+    interview: Interview,
+    name: str,
+    earlier: Mapping[str, Question],
+    upload_key: str,
 ) -> _Preview | None:
     """Return what the import would do to this data set, or None until each doubt has a reply."""
-    workspace = context.workspace
     if (bundle := interview.bundle()).markups:
         interview.options = _choose_annotation_options(workspace, name, bundle, upload_key)
     # Their boxes are drawn after the preview, which tells whether they matter.
     clear_key, new_key = f"clear {upload_key} {name}", f"new students {upload_key} {name}"
     clears, adds = (st.session_state.get(key, False) for key in (clear_key, new_key))
-    interview.options = replace(interview.options, clear_empty=clears, new_students=adds)
+    interview.options = replace(
+        interview.options, clear_empty=clears, new_students=adds, earlier=earlier
+    )
     report = None
     try:
         while not report:
             bundle = interview.bundle()
-            if answering and name != context.dataset.name:
-                bundle = with_chosen_questions(context, bundle, questions_in(workspace, name))
             try:
                 report = preview_import(workspace, name, bundle, interview.options)
             except DoubtError as error:

@@ -11,6 +11,7 @@ from sag_core.classroom.live_grader import is_read
 from sag_core.classroom.ordering import Turn, fewest_checks
 from sag_core.classroom.review import Review
 from sag_core.graders.reference import language_note, short_rubric_note
+from sag_core.store.grading.earlier_classes import earlier_classes
 from sag_core.ui.common import choices
 from sag_core.ui.common.cache import cached_for_run
 from sag_core.ui.common.confirmation import confirm_button
@@ -51,6 +52,10 @@ def show_progress(book: Gradebook, review: Review, queue: Sequence[Turn]) -> Non
         note = _BASES[review.basis]
     is_live = book.proposer(name).is_live
     st.caption(escape_markdown(f"{note} {language_note(review.question) if is_live else ''}"))
+    if earlier := marking.earlier_marks_sentence(
+        review, earlier_classes(book.dataset, review.question)
+    ):
+        st.caption(f":material/history: {escape_markdown(earlier)}")
     if is_live and (too_few_points := short_rubric_note(review.question)):
         st.warning(escape_markdown(too_few_points))
 

@@ -79,7 +79,8 @@ def show_editor(graded: GradedClass, feedback: Feedback) -> None:
     with st.container(border=True):
         for place, (status, line) in enumerate(editing.rows):
             _show_row(f"{key} {place}", status, line, has_labels=place == 0)
-        used = list(dict.fromkeys([*editing.comments, *graded.comments(seen.answer.question_id)]))
+        offered = graded.comments_to_offer(seen.answer.question_id)
+        used = list(dict.fromkeys([*editing.comments, *offered]))
         forms.multiselect(
             "Comments that you wrote before",
             used,

@@ -46,6 +46,15 @@ def ask_about_open_groups(graded: GradedClass) -> None:
                 st.html(lines_html(sure, group.question, graded.headings))
             for line in group.undecided:
                 _ask_about(line, group, f"{key} idea {key_for(line.idea)}")
+            if offered := graded.comments_to_offer(group.question.question_id):
+                forms.multiselect(
+                    "Comments that you wrote before",
+                    offered,
+                    describe=lambda text: shortened(text, 120),
+                    placeholder="Choose any",
+                    select_all=False,
+                    key=f"{key} reused",
+                )
             forms.text_area("What was missing or wrong", height=68, key=f"{key} comment")
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
@@ -91,15 +100,16 @@ def _save(graded: GradedClass, group: OpenGroup, key: str) -> None:
     chosen = {line.idea: state.get(f"{key} idea {key_for(line.idea)}") for line in group.undecided}
     credited = [idea for idea, status in chosen.items() if status == _CREDITED]
     missing = [idea for idea, status in chosen.items() if status == _MISSING]
-    comment = state.get(f"{key} comment", "").strip()
+    typed = state.get(f"{key} comment", "").strip()
+    comments = [text for text in (*state.get(f"{key} reused", ()), typed) if text]
     members = [
         m for m in group.members if state.get(f"{key} answer {key_for(m.answer.text)}", True)
     ]
     if not members:
         raise SagError("Nothing was saved: tick the answers that this is for.")
-    if not (missing or comment or (credited and members[0].missing + members[0].mistakes)):
+    if not (missing or comments or (credited and members[0].missing + members[0].mistakes)):
         raise SagError(
             "Nothing was saved: choose an idea that is missing, or write what was wrong."
         )
-    save_feedback(graded.dataset, [m.settled(credited, missing, [comment]) for m in members])
+    save_feedback(graded.dataset, [m.settled(credited, missing, comments) for m in members])
     forms.clear(f"{key} ")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
+from uuid import uuid4
 
 import sqlalchemy as sa
 from alembic import op
@@ -34,7 +35,19 @@ def upgrade() -> None:
         sa.Column("score_is_median", sa.Boolean(), nullable=False, server_default=sa.false()),
     )
     op.add_column("answers", sa.Column("corrected_score", sa.Float()))
+    _prepare_for_later_classes()
     upgrade_rows(op.get_bind())
+
+
+def _prepare_for_later_classes() -> None:
+    """Give each data set a lasting id, and let an answer be read for a later class too."""
+    op.add_column("datasets", sa.Column("uid", sa.Text()))
+    datasets, connection = sa.table("datasets", sa.column("id"), sa.column("uid")), op.get_bind()
+    for pk in connection.scalars(sa.select(datasets.c.id)).all():
+        connection.execute(datasets.update().where(datasets.c.id == pk).values(uid=uuid4().hex))
+    with op.batch_alter_table("readings", table_kwargs={"sqlite_autoincrement": True}) as readings:
+        readings.drop_constraint("uq_readings_answer_pk", type_="unique")
+        readings.create_unique_constraint("uq_readings_answer_pk_version", ["answer_pk", "version"])
 
 
 def upgrade_rows(connection: sa.Connection) -> None:
