@@ -52,7 +52,7 @@ def main() -> None:
                 page("audit", "Audit", "policy"),
             ],
             "Experiment": [
-                page("versus", "Two runs", "compare_arrows"),
+                page("versus", "Graders", "leaderboard"),
                 page("curve", "Learning curve", "show_chart"),
             ],
         }

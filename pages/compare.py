@@ -10,9 +10,11 @@ from sag_core.ui.audit.counterfactuals import show_counterfactuals
 from sag_core.ui.audit.examples import show_opened_example
 from sag_core.ui.common import choices, frame, jobs
 from sag_core.ui.common.attached import show_if_scores_only
+from sag_core.ui.common.compared_runs import compared_runs
 from sag_core.ui.compare import controls
 from sag_core.ui.compare.answer_list import choose_answer
 from sag_core.ui.compare.current_scores import explainer_on_chosen_scores
+from sag_core.ui.compare.graders import show_graders
 from sag_core.ui.compare.what_if import show_what_if
 from sag_core.ui.grade.in_compare import proposal_row
 
@@ -50,13 +52,17 @@ alignment = Alignment(explainer, replace(options, gold=gold, question_ids=(quest
 # The list's order and What if are cached, so they must not see `evidence` before its job ends.
 ready = [name for name in methods if name != "evidence" or not explainer.needs_evidence_job()]
 
+is_current = bool(explainer.run and explainer.run.uses_current_scores)
+runs = [replace(one, uses_current_scores=is_current) for one in compared_runs(context.runs)]
+
 left, right = st.columns([1, 3], gap="medium")
 with left:
-    listed = choose_answer(alignment, question_id, ready)
+    listed = choose_answer(alignment, question_id, ready, runs)
 with right:
     controls.show_question(explainer.questions[question_id])
     if listed:
         case = listed[0]
+        show_graders(alignment, case, runs, heat=view == "Heat")
         edit = show_opened_example(run, case)
         if case.graded:
             wanted = [*methods, ATTENTION_HEADS.name] if head else methods

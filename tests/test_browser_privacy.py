@@ -23,7 +23,7 @@ from sag_core.studies.erasure import erase_annotator
 
 PASSWORD = "a long password"
 PAGES = ["Data", "Rubric", "Train", "Grade", "Annotate", "Studies", "Compare", "Scores", "Audit"]
-PAGES += ["Two runs", "Learning curve", "Alignment"]
+PAGES += ["Graders", "Learning curve", "Alignment"]
 
 
 def context_without_network(browser, **options):

@@ -18,6 +18,7 @@ from sag_core.explain.methods import ATTENTION_HEADS
 from sag_core.results.alignment import AlignmentResults
 from sag_core.results.audit import AuditResults
 from sag_core.results.curves import CurveResults
+from sag_core.results.leaderboard import LeaderboardResults
 from sag_core.results.quotations import QuotationResults
 from sag_core.results.report import report_html
 from sag_core.results.result_set import ResultSet
@@ -76,6 +77,7 @@ def declare(monkeypatch, result_set, **options):
         (AlignmentResults, "alignment", "align run", lambda run, data: run.alignment_results()),
         (AuditResults, "audit", "audit run", lambda run, data: run.audit()),
         (StabilityResults, "audit", "audit other", lambda run, data: run.stability()),
+        (LeaderboardResults, "versus", "versus --dataset d", lambda run, data: data.versus()),
         (VersusResults, "versus", "versus run other", lambda run, data: run.versus("other")),
         (
             RubricResults,

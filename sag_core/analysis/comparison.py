@@ -21,7 +21,8 @@ from sag_core.text.normalize import fold
 from sag_core.wording import plural
 
 RowKind = Literal["grader", "rubric", "evidence", "annotator", "baseline"]
-Order = Literal["As imported", "Grader wrong", "Least aligned"]
+Order = Literal["As imported", "Grader wrong", "Most graders wrong", "Least aligned"]
+SHARED_FAILURES: Order = "Most graders wrong"
 
 
 @dataclass(frozen=True)

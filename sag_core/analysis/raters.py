@@ -48,12 +48,17 @@ class Rater:
 
 @dataclass(frozen=True)
 class Ratings:
-    """Each rater's score for each of some answers. An answer with only one rater counts as none."""
+    """Each rater's score for each of some answers. An answer has two scores or more, or none."""
 
     names: Sequence[str]
     scores: Floats
     """As [rater, answer], with NaN for no score."""
     source: Source = "columns"
+
+    @classmethod
+    def among(cls, names: Sequence[str], scores: Floats) -> "Ratings":
+        """Return the ratings in a table of scores, without those that are an answer's only one."""
+        return cls(names, np.where(np.isfinite(scores).sum(axis=0) > 1, scores, np.nan))
 
     @property
     def is_second_rater(self) -> bool:
@@ -73,7 +78,7 @@ class Ratings:
     def _shared_answers(self) -> Floats:
         """How many answers each two raters share. Each pair stands once, above the diagonal."""
         is_known = np.isfinite(self.scores).astype(float)
-        return np.triu(is_known @ is_known.T, 1)
+        return np.asarray(np.triu(is_known @ is_known.T, 1))
 
     @cached_property
     def pairs(self) -> Positions:
@@ -90,7 +95,7 @@ class Ratings:
         sentences = []
         if self.names and self.source == "annotators":
             sentences.append("The raters are the annotators, with the scores that they have today.")
-        if 0 < (counted := self.pairs.shape[1]) < (every := np.count_nonzero(self._shared_answers)):
+        if 0 < (counted := self.pairs.shape[1]) < (every := int((self._shared_answers > 0).sum())):
             sentences.append(
                 f"The raters' QWK is over the {counted} of {plural(every, 'pair')} that share the "
                 "most answers. Alpha counts every score."

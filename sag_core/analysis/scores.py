@@ -30,6 +30,8 @@ class QuestionScores:
     question_id: str
     qwk: Estimate
     human_qwk: Estimate
+    with_raters: Estimate
+    """The grader's mean QWK with each single rater."""
     exact: Estimate
     is_training: bool = False
     """It has only training answers. Any figures are on held-out ones, and in no overall figure."""
@@ -45,6 +47,7 @@ class QuestionScores:
             **self.qwk.as_json("qwk"),
             **self.human_qwk.as_json("human_qwk"),
             "human_n": self.human_qwk.n,
+            **self.with_raters.as_json("qwk_with_raters"),
             **self.exact.as_json("exact"),
         }
 
@@ -98,6 +101,14 @@ class ScoreReport:
         return list(
             filter(None, [self.unscored_note, UNKNOWN_TRAINING if self.is_attached else ""])
         )
+
+    @property
+    def needs_single_raters(self) -> bool:
+        """Whether only the grader's QWK with single raters can be set beside the raters' own.
+
+        The true scores may be their median, which is easier to agree with than one person.
+        """
+        return bool(self.ratings.names) and not self.ratings.is_second_rater
 
     @property
     def test_questions(self) -> list[QuestionScores]:
@@ -173,13 +184,13 @@ def evaluate(run: Run) -> ScoreReport:
     ratings = load_ratings(run.dataset, [one.answer for one in graded])
     positions = list(positions_by_question([one.answer for one in graded]).values())
     predicted, why = np.array(grader_pairs(graded)[1]), ratings.why_undefined
-    human_qwks = _human_qwks(run, scored)
+    of_raters, no_raters = _raters_qwks(run, scored), (Estimate.undefined(NO_SECOND_RATER),) * 2
     return ScoreReport(
         questions=[
             QuestionScores(
                 name,
                 qwk_estimate(*grader_pairs(groups[name])),
-                human_qwks.get(name, Estimate.undefined(NO_SECOND_RATER)),
+                *of_raters.get(name, no_raters),
                 exact_agreement(*grader_pairs(groups[name])),
                 is_training=name in left_out,
                 unscored=unscored[name],
@@ -201,12 +212,15 @@ def evaluate(run: Run) -> ScoreReport:
     )
 
 
-def _human_qwks(run: Run, graded: Sequence[Graded]) -> dict[str, Estimate]:
-    """Return the raters' QWK on each question's answers, by its id."""
+def _raters_qwks(run: Run, graded: Sequence[Graded]) -> dict[str, tuple[Estimate, Estimate]]:
+    """Return the raters' QWK with each other and with the grader, by each question's id."""
     answers = [one.answer for one in graded]
-    ratings = load_ratings(run.dataset, answers)
-    parts = {name: ratings.of(places) for name, places in positions_by_question(answers).items()}
-    return {name: part.qwk().estimate(part.why_undefined) for name, part in parts.items()}
+    ratings, predicted = load_ratings(run.dataset, answers), np.array(grader_pairs(graded)[1])
+    qwks = {}
+    for name, places in positions_by_question(answers).items() if ratings.names else ():
+        why = (part := ratings.of(places)).why_undefined
+        qwks[name] = part.qwk().estimate(why), part.qwk_with(predicted[places]).estimate(why)
+    return qwks
 
 
 def confusion_levels(run: Run, graded: Sequence[Graded]) -> list[float]:

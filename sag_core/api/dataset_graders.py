@@ -1,10 +1,11 @@
-"""The calls of the data set object that make graders: training, attaching and learning curves."""
+"""The calls of the data set object on graders: training, attaching and comparing them."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
+from sag_core.analysis.leaderboard import Averaging
 from sag_core.api import attaching
 from sag_core.api.arguments import Names, as_names, check_count
 from sag_core.api.frames import Source
@@ -12,6 +13,7 @@ from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.api.reuse import equal_run
 from sag_core.api.run import Run
+from sag_core.api.versus import versus
 from sag_core.errors import SagError
 from sag_core.graders.external.function import Function
 from sag_core.results.curves import CurveResults
@@ -187,6 +189,34 @@ class DatasetGraders:
             where or {},
         )
         return {run.name: Run(run) for run in runs}
+
+    def versus(
+        self,
+        *runs: Run | str | Iterable[Run | str],
+        by: Averaging = "pooled",
+        matcher: str | None = None,
+        current_scores: bool = False,
+    ) -> Results:
+        """Return which graders cannot be told from the best one, and which from a person.
+
+        All are measured on the test answers that they have in common. The repeats of one grader
+        count as one. If two runs are named, their detail is there too, as in `Run.versus`.
+
+        Args:
+            runs: Runs or their names, one by one or in a list; by default, all.
+            by: Whether to rank and compare by the `pooled` QWK, or by the `mean` over questions.
+            matcher: For two runs: semantic, levenshtein or regexp; by default, each run's.
+            current_scores: Use today's true scores, and not those from when the runs were made.
+
+        Example:
+            >>> data.versus().table("graders")
+        """
+        listed = [run for one in runs for run in ([one] if isinstance(one, Run | str) else one)]
+        if runs and not listed:
+            raise SagError("The list of runs is empty. Leave it out to compare all.")
+        names = [run.name if isinstance(run, Run) else run for run in listed]
+        known = list_runs(self.stored)
+        return versus(names, known, by=by, matcher=matcher, current_scores=current_scores)
 
     def prompt(self, grader: str = "llm", **options: Any) -> str:
         """Return all the text that `train` with these options would send for its first test answer.

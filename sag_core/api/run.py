@@ -10,6 +10,7 @@ import pandas as pd
 from sag_core.analysis import scores
 from sag_core.analysis.alignment import Alignment, AlignOptions
 from sag_core.analysis.held_out import HeldOut
+from sag_core.analysis.leaderboard import Averaging
 from sag_core.analysis.quality import evaluation_record
 from sag_core.api.alignment import aligned
 from sag_core.api.arguments import Name, Names, as_names, one_question
@@ -19,6 +20,7 @@ from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.results import Results
 from sag_core.api.run_explanations import RunExplanations
 from sag_core.api.stability import computed_stability, train_seeds
+from sag_core.api.versus import versus
 from sag_core.api.weights import compute_weights, with_weights
 from sag_core.classroom.hand_back.sheet import grade_files
 from sag_core.classroom.new_questions import read_new_questions
@@ -30,7 +32,6 @@ from sag_core.results.report import report_html
 from sag_core.results.scores import ScoreResults
 from sag_core.results.stability import StabilityResults
 from sag_core.results.training import TrainingResults
-from sag_core.results.versus import VersusResults
 from sag_core.store.results import runs
 from sag_core.training.retrying import retry_run
 from sag_core.views.provenance import run_provenance
@@ -233,22 +234,29 @@ class Run(RunExplanations):
         return counterfactuals_frame(self.stored, answer_id, question_id, again)
 
     def versus(
-        self, other: "Run | str", *, matcher: str | None = None, current_scores: bool = False
+        self,
+        other: "Run | str",
+        *,
+        by: Averaging = "pooled",
+        matcher: str | None = None,
+        current_scores: bool = False,
     ) -> Results:
         """Return this run against another on their common test answers, with paired intervals.
 
+        `Dataset.versus` takes any number of runs.
+
         Args:
             other: A run on the same data set, or its name.
+            by: Whether the verdict goes by the `pooled` QWK, or by the `mean` over questions.
             matcher: semantic, levenshtein or regexp; by default, each run's.
             current_scores: Use today's true scores, and not those from when the run was made.
 
         Example:
             >>> run.versus("baseline").chart("differences")
         """
-        second = other if isinstance(other, Run) else Run(runs.get_run(self._workspace, other))
-        ours, theirs = self._on_scores(current_scores), second._on_scores(current_scores)
-        explainers = [self._explainer(matcher, run) for run in (ours, theirs)]
-        return Results(with_weights(VersusResults(ours, theirs, explainers)))
+        names = [self.stored.name, other.stored.name if isinstance(other, Run) else other]
+        known = runs.every_run(self._workspace)
+        return versus(names, known, by=by, matcher=matcher, current_scores=current_scores)
 
     def stability(self, seeds: int | None = None) -> Results:
         """Return how its QWK, alignment and highlights vary over runs that differ only in seed.

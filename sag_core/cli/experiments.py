@@ -1,4 +1,4 @@
-"""Commands for experiments: audits, learning curves, two runs side by side, and studies."""
+"""Commands for experiments: audits, learning curves, graders side by side, and studies."""
 
 from typing import Annotated, Literal
 
@@ -6,6 +6,7 @@ import typer
 
 import sag_core as sag
 from sag_core.cli import common
+from sag_core.errors import SagError
 
 commands = typer.Typer()
 
@@ -71,13 +72,30 @@ def curve(
 @commands.command()
 @common.prints_results
 def versus(
-    first: Annotated[str, typer.Argument(metavar="RUN")],
-    second: Annotated[str, typer.Argument(metavar="OTHER_RUN")],
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[RUN]...", help="Two get their detail too.")
+    ] = None,
+    dataset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With no RUN, all runs of this data set.")
+    ] = None,
+    by: Annotated[
+        Literal["pooled", "mean"], typer.Option(help="The QWK to rank and compare by.")
+    ] = "pooled",
     matcher: common.Matcher = None,
     current_scores: common.CurrentScores = False,
 ) -> "sag.Results":
-    """Two runs side by side, with paired intervals."""
-    return sag.open_run(first).versus(second, matcher=matcher, current_scores=current_scores)
+    """Which grader to use: any number of runs against each other and the raters."""
+    from sag_core.api.versus import versus
+    from sag_core.store.results.runs import every_run, list_runs
+    from sag_core.store.workspace import open_workspace
+
+    if not names and dataset is None:
+        raise SagError("Name the runs, or give --dataset for all of a data set's.")
+    if dataset is None:
+        known = every_run(open_workspace())
+    else:
+        known = list_runs(sag.open_dataset(dataset).stored)
+    return versus(names or (), known, by=by, matcher=matcher, current_scores=current_scores)
 
 
 @commands.command()

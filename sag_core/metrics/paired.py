@@ -54,7 +54,8 @@ def qwk_where_known(first: Floats, second: Floats, means: Means = row_means) -> 
         share, *sums = means(is_known, *(is_known * column for column in columns))
         return [total / np.where(share > 0, share, np.nan) for total in sums]
 
-    return qwk_along_rows(*np.where(is_known, [first, second], 0.0), means_of_known)
+    first, second = (np.where(is_known, scores, 0.0) for scores in (first, second))
+    return qwk_along_rows(first, second, means_of_known)
 
 
 def mean_of_defined(values: ArrayLike) -> Floats:

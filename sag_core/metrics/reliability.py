@@ -28,7 +28,7 @@ def alpha_of_scores(scores: Floats) -> Estimate:
     if not scores.size:
         return Estimate.undefined("no answer has two raters")
     scores = scores - np.nanmin(scores)  # small squares lose less to rounding
-    count, total, squares = np.isfinite(scores).sum(0), *np.nansum([scores, scores**2], axis=1)
+    count, total, squares = (np.nansum(x, axis=0) for x in (scores >= 0, scores, scores**2))
     disagreement = (count * squares - total**2) / (count - 1)
     return _alpha(np.array([disagreement, count, total, squares]), "every score is the same")
 

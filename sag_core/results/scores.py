@@ -24,6 +24,7 @@ from sag_core.views.exhibit import (
     BLUE,
     GREY,
     GREY_BAR,
+    PALE_BAR,
     SHARE_AXIS,
     Exhibit,
     bars,
@@ -143,10 +144,12 @@ def questions_chart(results: ScoreResults) -> Exhibit:
     labels = [f"{q.question_id} (training)" if q.is_training else q.question_id for q in questions]
     names = [escape_plotly(label) for label in labels]
     raters = results.report.ratings.title
+    with_raters = [q.with_raters for q in questions if results.report.needs_single_raters]
     traces = [
         bars(name, names, estimates, colour)
         for name, colour, estimates in (
             ("Grader against the true scores", BAR, [question.qwk for question in questions]),
+            ("Grader against single raters", PALE_BAR, with_raters),
             (f"{raters} against each other", GREY_BAR, [q.human_qwk for q in questions]),
         )
         if any(estimate.value is not None for estimate in estimates)
@@ -179,6 +182,9 @@ def questions_chart(results: ScoreResults) -> Exhibit:
             for label, q in zip(labels, questions, strict=True)
         ],
     )
+    if with_raters:
+        rows = [[*row, qwk] for row, qwk in zip(table.rows, with_raters, strict=True)]
+        table = ResultTable([*table.header, "With single raters"], rows)
     return Exhibit("QWK by question", caption, figure, table)
 
 
@@ -197,7 +203,10 @@ def overall_table(results: ScoreResults) -> Exhibit:
         sentences.append(f"Only {report.human_pooled.n:,} of the answers have a second rater.")
     if left_out := len(report.questions) - tested:
         sentences.append(f"Left out: {plural(left_out, 'question')} with only training answers.")
-    raters_exact = report.ratings.exact_agreement() if report.ratings.names else ""
+    exact = report.ratings.exact_agreement() if report.ratings.names else ""
+    raters: list[Cell] = [report.human_pooled, report.human_mean, exact]
+    if report.needs_single_raters:
+        raters = ["", "", ""]
     with_raters: list[list[Cell]] = [
         ["Pooled QWK with single raters", report.with_raters_pooled, report.human_pooled, ""],
         ["Mean QWK with single raters", report.with_raters_mean, report.human_mean, ""],
@@ -208,10 +217,10 @@ def overall_table(results: ScoreResults) -> Exhibit:
         table=ResultTable(
             ["Measure", "Grader", report.ratings.title, "Commonest score"],
             [
-                ["Pooled QWK", report.pooled, report.human_pooled, report.majority_pooled],
-                ["Mean QWK", report.mean, report.human_mean, ""],
+                ["Pooled QWK", report.pooled, raters[0], report.majority_pooled],
+                ["Mean QWK", report.mean, raters[1], ""],
                 ["Fisher-z mean QWK", report.fisher_mean, "", ""],
-                ["Exact agreement", report.exact, raters_exact, report.majority_exact],
+                ["Exact agreement", report.exact, raters[2], report.majority_exact],
                 *(with_raters if report.ratings.names else []),
             ],
         ),

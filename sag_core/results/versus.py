@@ -1,4 +1,4 @@
-"""The results of the Two runs page: how two runs differ in figures, settings and data."""
+"""The detail of the Graders page on two runs: how they differ in figures, settings and data."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -13,6 +13,7 @@ from sag_core.store.results.runs import Run
 from sag_core.wording import plural, shortened
 
 _MOST_NAMES = 8
+_MOST_RECIPES = 3
 _LONGEST_VALUE = 60
 
 
@@ -66,9 +67,12 @@ class Provenance:
     def source(self) -> str:
         """Return the sentences that name the runs, the data and the details."""
         runs = " and ".join(f"“{name}” ({recipe})" for name, recipe in self.recipes.items())
+        runs = runs and f"{'Run' if len(self.recipes) == 1 else 'Runs'} {runs}"
+        if len(self.recipes) > _MOST_RECIPES:  # a figure on so many names them in its rows
+            runs = plural(len(self.recipes), "run")
         data = f"“{self.dataset}”, revision {self.revision}"
         parts = [
-            f"{'Run' if len(self.recipes) == 1 else 'Runs'} {runs}" if runs else "",
+            runs,
             f"On {self.answers} of {data}" if self.answers else f"Data set {data}",
             *(f"{label}: {text}" for label, text in self.details.items() if text),
         ]

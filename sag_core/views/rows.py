@@ -130,10 +130,10 @@ def _quotation_selectors(comparison: Comparison) -> list[str]:
     """Return CSS selectors of the words that the quotation or idea under the pointer means."""
     passage = comparison.case.passage
     linked: dict[str, Iterable[int]] = {}
-    for row in comparison.rows:
+    for n, row in enumerate(comparison.rows):
         quotations = row.rationale.quotations if row.rationale else ()
-        linked |= {f"q{i}": quotation.words(passage) for i, quotation in enumerate(quotations)}
-        linked |= {f"f{i}": passage.marked(finding.spans) for i, finding in enumerate(row.findings)}
+        linked |= {f"r{n} .q{i}": one.words(passage) for i, one in enumerate(quotations)}
+        linked |= {f"r{n} .f{i}": passage.marked(one.spans) for i, one in enumerate(row.findings)}
     selectors = []
     for name, words in linked.items():
         if classes := ",".join(f".w{i}" for i in sorted(words) if i < _MOST_LINKED_WORDS):
@@ -163,7 +163,7 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
         '<div class="sag-row sag-head"><div></div><div></div><div>Jaccard</div><div>F1</div></div>'
     )
     lines = [head] if scored else []
-    for row in comparison.rows:
+    for place, row in enumerate(comparison.rows):
         words, warning = f'<div class="sag-text sag-quiet">{escape(row.absent)}</div>', ""
         if explanation := row.explanation:
             words = _passage_html(passage, _words_html(comparison, row, heat))
@@ -176,7 +176,8 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
         captum = row.captum_class and f"Captum: {row.captum_class}"
         computed_by = "from an earlier release" if row.is_outdated else captum
         lines.append(
-            f'<div class="sag-row {row.kind}"><div class="sag-label" title="{escape(row.help)}">'
+            f'<div class="sag-row r{place} {row.kind}">'
+            f'<div class="sag-label" title="{escape(row.help)}">'
             f"<b>{escape(row.title)}</b><small>{escape(computed_by)}</small>"
             f"<small>{escape(subtitle)}</small></div>"
             f"<div>{words}{warning}{rationale}{findings}</div>{figures}</div>"

@@ -37,8 +37,7 @@ def headline_tiles(report: ScoreReport) -> list[Tile]:
         other = estimate_tile("Pooled QWK", report.pooled)
     measure = "QWK" if has_one_question else f"{kind}QWK"
     kappas = [estimate_tile(measure[0].upper() + measure[1:], figures[0])]
-    # It is easier to agree with several raters' median than with one of them.
-    if ratings.names and not ratings.is_second_rater:
+    if report.needs_single_raters:
         kappas.append(estimate_tile("With single raters", figures[1]))
     kappas.append(estimate_tile(f"{ratings.title}' {measure}", figures[2]))
     if not has_one_question:

@@ -294,7 +294,9 @@ def load_unscored(run: Run, question_ids: Collection[str] | None = None) -> list
     return [found for found in load_tested(run, question_ids) if isinstance(found, Unscored)]
 
 
-def load_tested(run: Run, question_ids: Collection[str] | None = None) -> list[Graded | Unscored]:
+def load_tested(
+    run: Run, question_ids: Collection[str] | None = None, answer_id: str | None = None
+) -> list[Graded | Unscored]:
     """Return the run's test answers, with or without a score, in the order of their import."""
     table = schema.predictions
     query = (
@@ -309,6 +311,8 @@ def load_tested(run: Run, question_ids: Collection[str] | None = None) -> list[G
     )
     if question_ids is not None:
         query = query.where(schema.questions.c.question_id.in_(list(question_ids)))
+    if answer_id is not None:
+        query = query.where(schema.answers.c.answer_id == answer_id)
     with run.dataset.workspace.reading() as connection:
         return [_tested(row, run.uses_current_scores) for row in connection.execute(query)]
 

@@ -17,7 +17,7 @@ from sag_core.results.scores import ScoreResults
 from sag_core.store.results.runs import Run, run_by_id
 from sag_core.training.grading import why_not_callable
 from sag_core.training.seeds import seed_runs
-from sag_core.ui.common import choices, frame, jobs
+from sag_core.ui.common import choices, exhibits, frame, jobs
 from sag_core.ui.common.cache import cache_key_of, cached, score_report
 from sag_core.ui.common.calls import confirm_calls
 from sag_core.ui.common.cards import Cards
@@ -57,11 +57,8 @@ def _report_now(seen: Run, options: AlignOptions, methods: Sequence[str]) -> byt
 
 def show_verdict(cards: Cards[AlignmentResults]) -> None:
     """Show the verdict, with its first sentence in bold."""
-    first, *rest = map(escape_markdown, cards.figure(AlignmentResults.verdict))
-    with st.container(border=True, gap="xsmall", key="verdict"):
-        st.markdown(f"**{first}**")
-        if rest:
-            st.markdown(" ".join(rest))
+    first, *rest = cards.figure(AlignmentResults.verdict)
+    exhibits.show_verdict([first, " ".join(rest)])
 
 
 def show_methods(cards: Cards[AlignmentResults]) -> None:

@@ -11,7 +11,7 @@ from sag_core.wording import shortened
 
 _TITLES = {"dataset": "data set", "run": "run", "question": "question", "answer": "answer"}
 _NAMES = tuple(_TITLES)
-_OPTIONAL = ("runs", "pair", "by", "answers")
+_OPTIONAL = ("runs", "pair", "by", "tab")
 """The choices of the Graders page, which a URL has only once they are made. Each is a list."""
 _BETWEEN = "\0"
 _DEPENDENTS = {"dataset": (*_NAMES[1:], *_OPTIONAL), "question": _NAMES[3:]}

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -80,6 +80,16 @@ def show(
         if table and exhibit.figure and with_table:
             st.html(exhibit.table_html())
     return card
+
+
+def show_verdict(paragraphs: Sequence[str], warnings: Sequence[str] = ()) -> None:
+    """Show a verdict with its first paragraph in bold, and any warnings under it."""
+    first, *rest = map(escape_markdown, paragraphs)
+    with st.container(border=True, gap="xsmall", key="verdict"):
+        for paragraph in filter(None, [f"**{first}**", *rest]):
+            st.markdown(paragraph)
+        for warning in warnings:
+            st.caption(escape_markdown(warning))
 
 
 def show_long_table(exhibit: Exhibit | None, key: str) -> None:

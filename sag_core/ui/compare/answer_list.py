@@ -7,7 +7,9 @@ from typing import Any, get_args
 import streamlit as st
 
 from sag_core.analysis.alignment import Alignment
+from sag_core.analysis.common_answers import by_grader
 from sag_core.analysis.comparison import (
+    SHARED_FAILURES,
     Order,
     error_of,
     list_answers,
@@ -22,36 +24,49 @@ from sag_core.explain.explanation import Case
 from sag_core.explain.methods import METHODS
 from sag_core.explain.quotations import placed_quotations
 from sag_core.records import AnswerKey
+from sag_core.store.results.runs import Run
 from sag_core.text import rules_of
 from sag_core.ui.common import choices, forms, session
 from sag_core.ui.common.cache import cached
+from sag_core.ui.common.compared_runs import leaderboard_of
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.compare.controls import ranking_method
 from sag_core.views.writing_systems import isolated
 from sag_core.wording import number, shortened
 
 _PAGE_SIZE = 8
+_BY_ERROR = ("Grader wrong", SHARED_FAILURES)
 _ALIGN_RIGHT = """<style>
 .st-key-answer_list [role=radiogroup] div:has(p) { flex-grow: 1; text-align: right; }
 </style>"""
 _untested_cases = lru_cache(maxsize=8)(untested_cases)
 
 
-def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]) -> list[Case]:
+def list_shared_failures() -> None:
+    """Have Compare open with the list of answers that most graders get wrong."""
+    st.session_state.update(search="", order=SHARED_FAILURES, all_questions=True)
+
+
+def choose_answer(
+    alignment: Alignment, question_id: str, methods: Sequence[str], runs: Sequence[Run]
+) -> list[Case]:
     """Return the listed answers, starting with the chosen one. Empty if none is chosen.
 
-    A search and "Grader wrong" list other questions' answers too, and choosing one of those
-    changes the page's question.
+    A search and the orders by error list other questions' answers too, and choosing one of those
+    changes the page's question. `runs` are those whose shared failures can be listed.
     """
     explainer = alignment.explainer
-    search, order, in_all_questions = _choose_listing(explainer)
+    search, order, in_all_questions = _choose_listing(explainer, runs)
     jaccards = _jaccards(alignment, methods) if order == "Least aligned" else {}
     question_ids = tuple(explainer.questions) if in_all_questions else (question_id,)
-    if in_all_questions and not search:
+    if in_all_questions and not search and order != SHARED_FAILURES:
         question_ids = tuple(q for q in question_ids if explainer.grades(q) or q == question_id)
     cases = tested_cases(explainer, question_ids)
-    if search or not cases:
+    if search or not cases or order == SHARED_FAILURES:
         cases = [*cases, *_untested_cases(explainer, question_ids)]
+    if order == SHARED_FAILURES and not (cases := _shared_failures(cases, runs)):
+        st.caption("There is no answer here that most graders get wrong.")
+        return []
     # A link may name an answer that the run was not tested on, or that the search hides.
     every = (*_untested_cases(explainer, (question_id,)), *tested_cases(explainer, [question_id]))
     by_id = {case.answer.answer_id: case for case in every}
@@ -66,11 +81,12 @@ def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]
         return []
 
     here = [case for case in listed if case.answer.question_id == question_id]
-    if is_new_list and (order == "Grader wrong" or not here) and listed[0] not in here:
+    if is_new_list and (order in _BY_ERROR or not here) and listed[0] not in here:
         _open(listed[0])
         st.rerun()
     if not here:
-        st.caption("Only answers to other questions hold that text.")
+        what = "hold that text" if search else "are in this list"
+        st.caption(f"Only answers to other questions {what}.")
         _show_page(explainer, listed, None, question_id, jaccards)
         return []
     first = _default_answer(alignment, here) if order == "As imported" else here[0]
@@ -85,7 +101,14 @@ def choose_answer(alignment: Alignment, question_id: str, methods: Sequence[str]
     return [*listed[at:], *listed[:at]]
 
 
-def _choose_listing(explainer: Explainer) -> tuple[str, Order, bool]:
+def _shared_failures(cases: Sequence[Case], runs: Sequence[Run]) -> list[Case]:
+    """Return the cases that most graders get wrong, in the order of the Graders page."""
+    by_key = {case.answer.key: case for case in cases}
+    keys = (failure.answer.key for failure in leaderboard_of(runs).failures)
+    return [by_key[key] for key in keys if key in by_key]
+
+
+def _choose_listing(explainer: Explainer, runs: Sequence[Run]) -> tuple[str, Order, bool]:
     """Show the list's controls. Returns the search, the order, and whether all questions count."""
     widget: dict[str, Any] = {"on_change": _start_a_new_list, "persist_state": "session"}
     search = forms.text_input(
@@ -96,14 +119,15 @@ def _choose_listing(explainer: Explainer) -> tuple[str, Order, bool]:
         label_visibility="collapsed",
         on_change=_start_a_new_list,
     ).strip()
+    orders = [o for o in get_args(Order) if o != SHARED_FAILURES or len(by_grader(runs)) > 1]
     order: Order = st.selectbox(
-        "Order", get_args(Order), key="order", label_visibility="collapsed", **widget
+        "Order", orders, key="order", label_visibility="collapsed", **widget
     )
     # Alignment is computed for the question on screen, so its order stays within that.
-    can_span = order == "Grader wrong" or (search and order == "As imported")
+    can_span = order in _BY_ERROR or (search and order == "As imported")
     if not can_span or len(explainer.questions) == 1:
         return search, order, False
-    return search, order, st.checkbox("All questions", True, key="all_questions", **widget)
+    return search, order, st.checkbox("All questions", **widget | forms.kept("all_questions", True))
 
 
 def _start_a_new_list() -> None:

@@ -127,7 +127,7 @@ def head_rows(
 def show_question(question: Question) -> None:
     if question.prompt:
         st.html(prose_html("Question", question.prompt, question.language))
-    if question.reference or question.rubric or question.material:
+    if question.reference or question.rubric or question.material or question.criteria_columns:
         st.expander("Reference and rubric", type="compact").html(
             guide_html(question, with_prompt=False)
         )
