@@ -15,7 +15,7 @@ from sag_core.ui.grade import (
     sections,
     start,
 )
-from sag_core.ui.hand_back import show_hand_back
+from sag_core.ui.hand_back import kept_class, show_hand_back
 from sag_core.views.marking import model_answer_html
 
 context = frame.current()
@@ -40,7 +40,9 @@ if name in (bare := model_answers.without_model_answer(book, counts)):
     frame.end()
 
 begin_screen(f"grading {dataset.id}")
-review = book.review(name)
+is_handing_back = st.session_state.get(sections.TAB_KEY) == sections.HAND_BACK
+kept = kept_class(book) if is_handing_back else None
+review = kept.reviews[name] if kept else book.review(name)
 with st.container(horizontal=True, vertical_alignment="center"):
     frame.choose_question(context, name, label_visibility="collapsed")
     with st.popover("Grader", icon=":material/tune:"):
@@ -63,7 +65,7 @@ with tab:
     elif title == sections.MODEL_ANSWER:
         model_answers.edit_model_answer(dataset, review)
     elif title == sections.HAND_BACK:
-        show_hand_back(context, book)
+        show_hand_back(context, book, kept or kept_class(book))
     elif title == sections.CHECKING:
         checking.show_checking(book, review, ordering.queue(review))
     else:

@@ -13,13 +13,13 @@ from sag_core.errors import SagError
 
 if TYPE_CHECKING:
     from sag_core.api.comparison import AnswerComparison
-    from sag_core.api.dataset import Dataset
+    from sag_core.api.dataset import Dataset, open_dataset
     from sag_core.api.hand_back import HandBack
     from sag_core.api.loading import fetch, load
     from sag_core.api.marking import Marking
     from sag_core.api.results import Results
     from sag_core.api.run import Run
-    from sag_core.api.workspace import list_datasets, open_dataset, open_run
+    from sag_core.api.workspace import list_datasets, open_run
     from sag_core.training.calls import allow_calls
 
 __all__ = [
@@ -49,7 +49,7 @@ _MODULES = {
     "fetch": "api.loading",
     "list_datasets": "api.workspace",
     "load": "api.loading",
-    "open_dataset": "api.workspace",
+    "open_dataset": "api.dataset",
     "open_run": "api.workspace",
 }
 

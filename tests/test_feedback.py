@@ -223,13 +223,14 @@ def tab():
     from sag_core.store.datasets import get_dataset
     from sag_core.store.workspace import open_workspace
     from sag_core.ui.common.frame import Context
-    from sag_core.ui.hand_back import show_hand_back
+    from sag_core.ui.hand_back import kept_class, show_hand_back
 
     workspace = st.session_state.workspace = open_workspace()
     st.session_state.deletions = workspace.count_deletions()
     dataset = get_dataset(workspace, "quiz")
-    st.session_state.context = Context(workspace, dataset, [], None)
-    show_hand_back(st.session_state.context, Gradebook(dataset))
+    st.session_state.context = Context(workspace, dataset, {}, None)
+    book = Gradebook(dataset)
+    show_hand_back(st.session_state.context, book, kept_class(book))
 
 
 def named(elements, label):

@@ -5,10 +5,13 @@ from conftest import add, run_python
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from nltk.stem.snowball import EnglishStemmer
+from sklearn.feature_extraction.text import HashingVectorizer
 
 import sag_core
+from sag_core.graders.reference.learning.kernels import spellings
 from sag_core.store.database.engine import FORMAT, migration_config
 from sag_core.text.languages.english_stems import english_stem
+from sag_core.text.normalize import fold
 
 SLOW_IMPORTS = {"alembic", "captum", "nltk", "scipy.stats", "sklearn", "torch"}
 WORD_PARTS = """a e i o y b d l t s w ' ’ gener commun organ real at bl iz tt ed eed ing ly ies sses
@@ -22,6 +25,15 @@ ization ational fulness iveness biliti enci ator alli logi icate ative ical emen
 @example("skies")
 def test_english_stems_are_nltks(word):
     assert english_stem(word) == EnglishStemmer().stem(word)
+
+
+def test_spellings_are_scikit_learns_hashed_ngrams():
+    texts = ["A cell's  wall, a CELL", "", "海風が吹く", "x", "Straße\nİ 😀"]
+    theirs = HashingVectorizer(
+        analyzer="char_wb", ngram_range=(2, 4), binary=True, alternate_sign=False
+    ).transform(map(fold, texts))
+    assert abs(spellings(texts) - theirs).max() < 1e-12
+    assert spellings([]).nnz == 0
 
 
 def test_the_format_is_the_last_migration(workspace):

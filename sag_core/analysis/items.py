@@ -6,6 +6,7 @@ import numpy as np
 
 from sag_core.analysis.held_out import held_out_cases
 from sag_core.analysis.scores import known_pairs
+from sag_core.common.grouping import grouped
 from sag_core.explain.explainer import Explainer
 from sag_core.explain.explanation import Case
 from sag_core.explain.methods import fitting_methods, stored_sources
@@ -48,7 +49,8 @@ def justified_cases(explainer: Explainer) -> list[Case]:
     """Return the test answers whose justification can be checked."""
     if "justification" not in fitting_methods(explainer.run):
         return []
-    marks = explainer.gold().marks
+    if not (marks := explainer.gold().marks):
+        return []
     return [case for case in held_out_cases(explainer) if case.answer.key in marks]
 
 
@@ -62,14 +64,13 @@ def evaluate_items(explainer: Explainer, *, include_zero: bool = False) -> list[
         why = "this grader gives no justification"
     elif explainer.missing("justification", checkable):
         checkable, why = [], "not computed yet"
-    results = []
+    results, by_question = [], grouped(checkable, lambda case: case.answer.question_id)
     tested = {case.answer.question_id for case in held_out_cases(explainer)}
     for name in filter(
         tested.__contains__, explainer.run.record.questions if explainer.run else ()
     ):
         graded = [case.graded for case in explainer.cases([name]) if case.graded]
-        of_question = [case for case in checkable if case.answer.question_id == name]
-        overlaps = _overlaps(explainer, of_question, include_zero)
+        overlaps = _overlaps(explainer, by_question[name], include_zero)
         items = dict.fromkeys(
             item
             for g in graded

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, islice
 from statistics import fmean
 from typing import Any
@@ -17,7 +18,7 @@ from sag_core.metrics.estimate import Estimate, mean_estimate
 from sag_core.progress import SILENT, Progress
 from sag_core.records import NoScore, NoScoreCount, Prediction
 from sag_core.store.results.runs import Run
-from sag_core.store.results.weights import load_weights, save_weights
+from sag_core.store.results.weights import has_weights, load_weights, save_weights
 from sag_core.text import SPLITTER_VERSION
 from sag_core.training.grading import check_callable, load_grader
 
@@ -56,7 +57,7 @@ class _Trial:
     value: float
     removals: tuple[frozenset[int], ...]
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """What a stored result is checked by, since other rules may place the quotes elsewhere."""
         return hashlib.sha256(
@@ -84,6 +85,11 @@ def other_words(case: Case, quoted: frozenset[int]) -> list[frozenset[int]]:
             left = left[length:]
         draws.append(frozenset(taken))
     return list(dict.fromkeys(draws))
+
+
+def can_be_tested(run: Run) -> bool:
+    """Return whether the run's grader quotes, and can be called or has been."""
+    return gives_quotations(run) and (run.record.scores_new_text or has_weights(run, _KEY))
 
 
 class QuoteDeletion:

@@ -1,14 +1,16 @@
 """How many of a grader's quotations are in the answer, and where the others come from."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+import numpy as np
+
 from sag_core.analysis.held_out import held_out_cases
 from sag_core.explain.explainer import Explainer
-from sag_core.explain.quotations import Origin, gives_quotations, rationale_of
-from sag_core.metrics.estimate import Estimate, clustered_mean
+from sag_core.explain.quotations import Origin, gives_quotations, quotation_origins, rationale_of
+from sag_core.metrics.estimate import Estimate, Floats, resampled_means
+from sag_core.store.results.runs import Run
 
 
 @dataclass(frozen=True)
@@ -43,29 +45,41 @@ def quotation_shares(
     explainer: Explainer, question_ids: Collection[str] = ()
 ) -> QuotationShares | None:
     """Return the shares, whose intervals resample answers; None if the grader never quotes."""
-    if not gives_quotations(explainer.run):
+    if not (explainer.run and gives_quotations(explainer.run)):
         return None
-    cases = held_out_cases(explainer, question_ids)
-    found = [
-        (case.answer.key, quotation.origin)
-        for case in cases
-        for quotation in rationale_of(case, explainer.run).distinct
-    ]
-    keys, counts = [key for key, _ in found], Counter(origin for _, origin in found)
+    found = quotation_origins(explainer.run, held_out_cases(explainer, question_ids))
     origins: tuple[Origin, ...] = get_args(Origin)
-
-    def share(*wanted: Origin) -> Estimate:
-        flags = [float(origin in wanted) for _, origin in found]
-        return clustered_mean(flags, keys, if_empty="the grader quotes nothing")
-
+    quoting = list(filter(None, found))
+    counts = {origin: np.array([each.count(origin) for each in quoting]) for origin in origins}
+    totals = np.array([len(each) for each in quoting])
+    *shares, not_in_answer = _shares([*counts.values(), totals - counts["answer"]], totals)
     return QuotationShares(
-        len(cases),
-        len(set(keys)),
-        len({key for key, origin in found if origin == "answer"}),
-        {origin: counts[origin] for origin in origins},
-        {origin: share(origin) for origin in origins},
-        share(*(origin for origin in origins if origin != "answer")),
+        len(found),
+        len(quoting),
+        int(np.count_nonzero(counts["answer"])),
+        {origin: int(counts[origin].sum()) for origin in origins},
+        dict(zip(origins, shares, strict=True)),
+        not_in_answer,
     )
+
+
+def _shares(parts: Sequence[Floats], totals: Floats) -> list[Estimate]:
+    """Return each part's share of the total. Both are counts for each answer."""
+    if not (count := int(totals.sum())):
+        return [Estimate.undefined("the grader quotes nothing")] * len(parts)
+    if len(totals) < 2:
+        return [Estimate(float(part.sum() / count), count) for part in parts]
+    drawn_total, *drawn = resampled_means(totals, *parts)
+    return [
+        Estimate.from_draws(part.sum() / count, draws / drawn_total, count)
+        for part, draws in zip(parts, drawn, strict=True)
+    ]
+
+
+def store_quotation_origins(runs: Iterable[Run]) -> None:
+    """Trace the quotations of new runs, so that their pages need not."""
+    for run in filter(gives_quotations, runs):
+        quotation_origins(run, Explainer(run.dataset, run).cases())
 
 
 def quotation_records(

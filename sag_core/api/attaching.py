@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from sag_core.analysis.quotes import store_quotation_origins
 from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
 from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.reuse import equal_run
@@ -110,6 +111,7 @@ def _store(attachments: Sequence[Attachment], name: str | None, kind: str) -> li
             made = iter(attaching.attach_all(new, prefix, progress))
         runs = [run or next(made) for run in runs]
     stored = list(filter(None, runs))
+    store_quotation_origins(stored)
     notes = {run.name: one.plan.notes for run, one in zip(stored, attachments, strict=True)}
     print_notes(attaching.describe_attachments(attachments), *attachments[0].skipped)
     print_notes(*first_few(about_runs(notes), 2 * _LISTED))

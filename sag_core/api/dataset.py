@@ -35,6 +35,7 @@ from sag_core.settings import TrainSettings
 from sag_core.store import datasets
 from sag_core.store.handle import not_found
 from sag_core.store.imports import list_imports
+from sag_core.store.workspace import open_workspace
 from sag_core.studies.registry import list_studies
 from sag_core.studies.results import Responses
 from sag_core.wording import plural
@@ -278,3 +279,12 @@ class Dataset(DatasetGraders):
     def delete(self) -> None:
         """Move it to the trash with its runs. `sag trash restore` brings it back."""
         datasets.delete_dataset(self.stored)
+
+
+def open_dataset(name: str) -> Dataset:
+    """Return the stored data set of this name.
+
+    Example:
+        >>> data = sag.open_dataset("class")
+    """
+    return Dataset(datasets.get_dataset(open_workspace(), name))

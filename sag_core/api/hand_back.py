@@ -310,7 +310,7 @@ class HandBack:
 
     def _read_again(self) -> None:
         """Take in the stored feedback and settings. The scores stay as they were read."""
-        self._class = GradedClass(self._class.dataset, self._class.reviews, self._originals)
+        self._class = self._class.with_stored_edits()
 
     def _answer(self, answer_id: Name, question_id: Name | None) -> Answer:
         name = cell_text(answer_id)

@@ -2,20 +2,10 @@
 
 import pandas as pd
 
-from sag_core.api.dataset import Dataset
 from sag_core.api.run import Run
 from sag_core.store import datasets
 from sag_core.store.results import runs
 from sag_core.store.workspace import open_workspace
-
-
-def open_dataset(name: str) -> Dataset:
-    """Return the stored data set of this name.
-
-    Example:
-        >>> data = sag.open_dataset("class")
-    """
-    return Dataset(datasets.get_dataset(open_workspace(), name))
 
 
 def open_run(name: str) -> Run:

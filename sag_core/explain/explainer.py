@@ -110,7 +110,7 @@ class Explainer:
 
     def cases(self, question_ids: Collection[str] = ()) -> list[Case]:
         """The run's test answers; for a question outside the run, all of its answers."""
-        in_run = [name for name in self.questions if not self.run or self.grades(name)]
+        in_run = (name for name in self.questions if not self.run or self.grades(name))
         names = list(dict.fromkeys(question_ids or in_run))
         if new := [name for name in names if name not in self._cases]:
             found: dict[str, list[Case]] = {name: [] for name in new}

@@ -1,14 +1,18 @@
 """A grader's quotations, placed in the answer or traced to the question's other texts."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from sag_core.errors import DiskError, QuotaError
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.records import Prediction, Question, Span
 from sag_core.store.results.runs import Run
+from sag_core.store.results.weights import load_weights, save_weights
 from sag_core.text import Passage
 from sag_core.text.languages import ENGLISH
 from sag_core.text.quotation_marks import Quoted, find_quoted
@@ -16,6 +20,8 @@ from sag_core.text.quote_search import QuoteSearch, Range, words_of
 
 Origin = Literal["answer", "rubric", "reference", "question", "material", "nowhere"]
 
+_ORIGINS_KEY = "quotation-origins/1"
+"""Raise its number whenever the same quotation gets another origin."""
 _ARTICLE = re.compile(r"\b(?:[Tt]he|[Aa]n|a) ")
 _FEWEST_WORDS_OF_A_FRAMED_KEYPHRASE = 3
 
@@ -78,10 +84,37 @@ def rationale_of(case: Case, run: Run | None) -> Rationale:
     """The rationale of the case's prediction. It is empty where there is none."""
     if not case.graded:
         return Rationale("", ())
-    # The grader may have read a rubric that has been edited since.
-    then = run.record.questions.get(case.answer.question_id) if run else None
-    questions = [case.question, then] if then else [case.question]
-    return read_rationale(case.graded.prediction, case.answer.text, questions)
+    return read_rationale(case.graded.prediction, case.answer.text, _versions(case.question, run))
+
+
+def _versions(question: Question, run: Run | None) -> list[Question]:
+    """Return the question as it is and as it was, since the grader may have read an old rubric."""
+    then = run.record.questions.get(question.question_id) if run else None
+    return [question, then] if then and then != question else [question]
+
+
+def quotation_origins(run: Run, cases: Sequence[Case]) -> list[list[Origin]]:
+    """Return the origins of each case's distinct quotations. Finding them is slow, and stored."""
+    questions = {case.answer.question_id: case.question for case in cases}
+    digests = {name: _digest(_versions(question, run)) for name, question in questions.items()}
+    tested = {case.graded.id: case for case in cases if case.graded}
+    stored = load_weights(run, _ORIGINS_KEY, tested)
+    new = {
+        pk: [digest, *(quotation.origin for quotation in rationale_of(case, run).distinct)]
+        for pk, case in tested.items()
+        if (digest := digests[case.answer.question_id]) not in stored.get(pk, ())
+    }
+    if new:
+        with suppress(DiskError, QuotaError):  # the figures must show on a full disk
+            save_weights(run, _ORIGINS_KEY, new)
+    stored |= new
+    return [stored[case.graded.id][1:] if case.graded else [] for case in cases]
+
+
+def _digest(questions: Sequence[Question]) -> str:
+    """Return a hash of the texts that a quotation is traced to."""
+    texts = [pair for question in questions for pair in _texts_of(question)]
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
 
 def read_rationale(prediction: Prediction, answer: str, questions: Sequence[Question]) -> Rationale:
@@ -119,11 +152,12 @@ def _place(rationale: str, quotes: tuple[str, ...], answer: str) -> tuple[Quotat
     if not marked and not quotes:
         return ()
     search, length = QuoteSearch(answer), len(rationale.strip())
-    find = lru_cache(maxsize=None)(search.find)
+    places: dict[str, tuple[Range, ...]] = {}
 
     def placed(text: str, at: Range | None = None) -> Quotation:
-        spans = find(text)
-        return Quotation(text, "answer" if spans else "nowhere", spans, at)
+        if text not in places:
+            places[text] = search.find(text)
+        return Quotation(text, "answer" if places[text] else "nowhere", places[text], at)
 
     def read(quoted: Quoted) -> list[Quotation]:
         start, text = quoted.start, rationale[quoted.start : quoted.end]

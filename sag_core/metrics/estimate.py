@@ -17,7 +17,7 @@ Means = Callable[..., Sequence[Floats]]
 A measure that takes all its means from such a function gives its value and its bootstrap draws.
 """
 RESAMPLES = 2000
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 400_000
 _CACHED_BYTES = 64_000_000
 
 

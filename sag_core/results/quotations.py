@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sag_core.analysis.held_out import explained_held_out, held_out_cases
-from sag_core.analysis.quote_deletion import QuoteDeletion
+from sag_core.analysis.quote_deletion import QuoteDeletion, can_be_tested
 from sag_core.analysis.quotes import QuotationShares, quotation_shares
 from sag_core.explain.explainer import Explainer
-from sag_core.explain.quotations import Origin, gives_quotations
+from sag_core.explain.quotations import Origin
 from sag_core.results.result_set import ResultSet
 from sag_core.store.results.runs import Run
 from sag_core.views.exhibit import Exhibit, with_provenance
@@ -48,7 +48,7 @@ class QuotationResults(ResultSet):
 
     def is_tested(self) -> bool:
         """Return whether the deletion test has figures, or no answer that it could try."""
-        if not gives_quotations(self.run):
+        if not can_be_tested(self.run):
             return False
         is_done = self.run.record.scores_new_text and not self.deletion.pending()
         return is_done or bool(self.deletion.result().difference.n)

@@ -5,9 +5,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.resources import files
 
-from jinja2 import Environment
-from plotly.offline import get_plotlyjs
-
 from sag_core.analysis.alignment import Alignment
 from sag_core.analysis.stability import seed_stability
 from sag_core.audit.stored import load_audit
@@ -93,6 +90,10 @@ def report_html(
         return str(
             exhibit.figure.to_html(full_html=False, include_plotlyjs=False, config=SVG_EXPORT)
         )
+
+    # Imported here, as every command on a run would wait for them.
+    from jinja2 import Environment
+    from plotly.offline import get_plotlyjs
 
     languages = [question.language for question in run.record.questions.values()]
     template = files("sag_core.results").joinpath("report.html").read_text("utf-8")

@@ -1,8 +1,8 @@
 """Reading, publishing and deleting data sets."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,6 +15,10 @@ from sag_core.store.database.deletion import free_names, mark_deleted
 from sag_core.store.database.reserve import release_reserve
 from sag_core.store.disk.folders import mark_for_cleanup
 from sag_core.store.handle import Workspace, any_row, not_found, update_row
+
+_ANSWER_FIELDS = [field.name for field in fields(Answer)]
+ANSWER_COLUMNS = [schema.questions.c.question_id, *schema.answers.c[*_ANSWER_FIELDS[1:]]]
+"""The column of each of an answer's fields."""
 
 
 @dataclass(frozen=True)
@@ -197,32 +201,19 @@ def _in_questions(dataset_pk: int, question_ids: Collection[str] | None) -> sa.C
     return of_dataset & schema.questions.c.question_id.in_(list(question_ids))
 
 
-def answer_from(row: sa.Row[Any]) -> Answer:
-    """Return the answer in a row of the answers table that was joined with its `question_id`."""
-    return Answer(
-        row.question_id,
-        row.answer_id,
-        row.text,
-        row.score,
-        row.score2,
-        row.split,
-        row.item_scores,
-        tuple(row.word_ends),
-        row.extra,
-        row.is_reviewed,
-        row.score_revision,
-        tuple(from_json(Tick, tick) for tick in row.ticks),
-        row.rater_scores,
-        row.score_is_median,
-        row.corrected_score,
-    )
+def answer_from(cells: Sequence[Any]) -> Answer:
+    """Return the answer in a row of `ANSWER_COLUMNS`. Reading its cells by name would be slow."""
+    values = dict(zip(_ANSWER_FIELDS, cells, strict=True))
+    values["word_ends"] = tuple(values["word_ends"])
+    values["ticks"] = tuple(from_json(Tick, tick) for tick in values["ticks"])
+    return Answer(**values)
 
 
 def select_answers(
     connection: sa.Connection, dataset_pk: int, question_ids: Collection[str] | None = None
 ) -> list[Answer]:
     query = (
-        sa.select(schema.questions.c.question_id, schema.answers)
+        sa.select(*ANSWER_COLUMNS)
         .join_from(schema.answers, schema.questions)
         .where(_in_questions(dataset_pk, question_ids))
         .order_by(schema.answers.c.id)

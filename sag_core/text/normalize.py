@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import pairwise
 
 # A character with the marks that compose with it, half-width voicing marks included.
 _CLUSTER = re.compile(r".[\u0300-\u036f\u3099\u309a\uff9e\uff9f]*", re.DOTALL)
@@ -40,6 +41,8 @@ def normalize(
 
     Characters that match `keep` stay as they are.
     """
+    if text.isascii() and not (folded and keep):  # no character changes its place
+        return Normalized(text.lower() if folded else text, tuple(pairwise(range(len(text) + 1))))
     parts: list[str] = []
     origins: list[tuple[int, int]] = []
     for cluster in _CLUSTER.finditer(text):

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
@@ -75,8 +76,7 @@ class QuoteSearch:
         if whole := next(self._places(words_of(quotation)), None):
             return (whole,)
         pieces = _OMISSION.split(quotation)
-        inserted = words_of(" ".join(pieces[1::2]))
-        if len(pieces) == 1 or _facts(inserted):
+        if len(pieces) == 1 or _facts(words_of(" ".join(pieces[1::2]))):
             return ()
         parts = [words for piece in pieces[::2] if (words := words_of(piece))]
         ranges = _in_order([sorted(self._places(part)) for part in parts])
@@ -172,12 +172,19 @@ class QuoteSearch:
                 yield self._tokens[start].start, self._tokens[position - 1].end
 
 
-def words_of(text: str) -> list[str]:
-    """The words, numbers and signs by which a quotation is compared."""
-    return [token.key for token in _tokens(text)]
+@lru_cache(maxsize=64)  # a quotation is looked for in several texts, one after the other
+def words_of(text: str) -> tuple[str, ...]:
+    """Return the words, numbers and signs by which a quotation is compared."""
+    return tuple(token.key for token in _tokens(text))
 
 
 def _tokens(text: str) -> list[_Token]:
+    if text.isascii():  # the same as below, in a third of the time
+        return [
+            _Token(written.lower(), found.start(), found.end(), written)
+            for found in _TOKEN.finditer(text)
+            if (written := (found["token"] or "").replace("'", "").replace("`", ""))
+        ]
     normalized = normalize(text.replace("´", "'"), keep=NUMBER_FORMS)
     return [
         _Token(written.casefold(), *normalized.original_range(*found.span()), written)

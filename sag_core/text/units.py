@@ -145,11 +145,9 @@ def _spellings() -> tuple[dict[str, str], dict[str, str]]:
 def _factor_pattern() -> re.Pattern[str]:
     """Any word in Latin or Greek letters, or a listed name that is not one such word."""
     others = [name for name in _spellings()[0] if not re.fullmatch(f"[{_LETTER}]+", name)]
-    names = [
-        re.escape(name) + (f"(?![{_LETTER}])" if re.match(f"[{_LETTER}]", name[-1]) else "")
-        for name in sorted(others, key=len, reverse=True)
-    ]
+    names = "|".join(map(re.escape, sorted(others, key=len, reverse=True)))
+    listed = f"(?:{names})(?!(?<=[{_LETTER}])[{_LETTER}])"  # it may not end within a word
     return re.compile(
-        rf"(?:(?P<power>{'|'.join(_LEADING_POWERS)}) ?)?(?P<name>{'|'.join(names)}|[{_LETTER}]+)",
+        rf"(?:(?P<power>{'|'.join(_LEADING_POWERS)}) ?)?(?P<name>{listed}|[{_LETTER}]+)",
         re.IGNORECASE,
     )

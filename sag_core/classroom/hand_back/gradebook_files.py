@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 from sag_core.classroom.hand_back.graded_class import GradedClass, listed
 from sag_core.classroom.hand_back.headings import Headings
@@ -26,11 +27,16 @@ _OUT_OF = "--out-of (in Python, out_of)"
 class GradebookFile:
     """A file for a platform's import, or the reason why there is none."""
 
-    table: Table | None
+    make_table: Callable[[], Table] | None
+    """Moodle's holds all of the feedback, so a table is made only when it is asked for."""
     note: str = ""
     """Why there is no table, or what to know before importing it, such as who is left out."""
     lacks_out_of: bool = False
     """Whether the teacher has yet to say what the grade is out of on the platform."""
+
+    @cached_property
+    def table(self) -> Table | None:
+        return self.make_table() if self.make_table else None
 
 
 def canvas_file(graded: GradedClass) -> GradebookFile:
@@ -48,7 +54,7 @@ def canvas_file(graded: GradedClass) -> GradebookFile:
     grades = [Grade(s.identity, _points(graded, s)) for s in _best_attempts(graded, key)]
     left_out = _unidentified(graded, key)
     if out_of := graded.settings.out_of:
-        return GradebookFile(canvas_table(graded.title, out_of, grades), left_out)
+        return GradebookFile(partial(canvas_table, graded.title, out_of, grades), left_out)
     if graded.settings.title:
         note = (
             f"What is “{graded.title}” out of in Canvas? It keeps an assignment's points possible, "
@@ -60,7 +66,7 @@ def canvas_file(graded: GradedClass) -> GradebookFile:
         f"It makes the new assignment “{title}”. To fill one that exists, give its "
         f"title, and say what it is out of with {_OUT_OF}. {left_out}"
     )
-    table = canvas_table(title, max(0, graded.points_possible or 0), grades)
+    table = partial(canvas_table, title, max(0, graded.points_possible or 0), grades)
     return GradebookFile(table, note.strip(), lacks_out_of=True)
 
 
@@ -79,11 +85,15 @@ def moodle_file(graded: GradedClass) -> GradebookFile:
     needs = "Moodle finds students by their e-mail address, user name or ID number"
     if reason := _why_no_file(graded, key, needs):
         return GradebookFile(None, reason)
-    grades = [
-        Grade(student.identity, _points(graded, student), feedback_text(graded, student))
-        for student in _best_attempts(graded, key)
-    ]
-    table, left_out = moodle_table(field, grades), _unidentified(graded, key)
+
+    def table() -> Table:
+        grades = [
+            Grade(student.identity, _points(graded, student), feedback_text(graded, student))
+            for student in _best_attempts(graded, key)
+        ]
+        return moodle_table(field, grades)
+
+    left_out = _unidentified(graded, key)
     stated, points = graded.stated_maximum, graded.points_possible
     if graded.settings.out_of or stated == points:
         return GradebookFile(table, left_out)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -20,6 +21,7 @@ from sag_core.classroom.hand_back.totals import (
 )
 from sag_core.classroom.review import Review
 from sag_core.common import limits
+from sag_core.common.grouping import grouped
 from sag_core.errors import SagError
 from sag_core.formats import Bundle
 from sag_core.formats.files.score_workbook import score_workbook
@@ -39,7 +41,7 @@ from sag_core.wording import number, plural
 
 _MOST_LISTED = 40
 _draft = lru_cache(maxsize=8192)(draft_feedback)
-"""The page needs every draft at each click, and a click changes few."""
+"""A mark changes few drafts, and the page needs all of them again."""
 
 
 class GradedClass:
@@ -66,9 +68,25 @@ class GradedClass:
         if unnamed:
             self.roster = self.roster.after(find_students(unnamed))
         self.students = self.roster.students
-        self.settings, self._edited = settings or load_settings(dataset), load_feedback(dataset)
-        self._feedback: dict[AnswerKey, Feedback] = {}
         self.points_possible = points_possible(self.roster, reviews)
+        self._totals = {student.id: total_of(student, reviews) for student in self.students}
+        self.settings, self.edited = settings or load_settings(dataset), load_feedback(dataset)
+        self._feedback: dict[AnswerKey, Feedback] = {}
+        self._open_groups: dict[str, list[OpenGroup]] = {}
+
+    def with_stored_edits(self) -> "GradedClass":
+        """Return the class with the feedback and settings as they are stored now.
+
+        Its scores stay as they were read, and only feedback that has changed is made again.
+        """
+        new = copy(self)
+        new.settings, new.edited = load_settings(self.dataset), load_feedback(self.dataset)
+        keys = new.edited.keys() | self.edited.keys()
+        if changed := {key for key in keys if new.edited.get(key) != self.edited.get(key)}:
+            names = {name for name, _ in changed}
+            new._feedback = {key: f for key, f in self._feedback.items() if key not in changed}
+            new._open_groups = {q: g for q, g in self._open_groups.items() if q not in names}
+        return new
 
     @property
     def title(self) -> str:
@@ -79,7 +97,7 @@ class GradedClass:
         """The language of most of the questions."""
         return Counter(r.question.language for r in self.reviews.values()).most_common(1)[0][0]
 
-    @cached_property
+    @property
     def headings(self) -> Headings:
         """The teacher's headings, and ours for those that they left empty."""
         defaults = default_headings(self.language)._asdict()
@@ -87,7 +105,7 @@ class GradedClass:
 
     def total(self, student: Student) -> float | None:
         """The student's total. None if an answer has no final score."""
-        return total_of(student, self.reviews)
+        return self._totals[student.id]
 
     @cached_property
     def finished(self) -> list[Student]:
@@ -101,26 +119,28 @@ class GradedClass:
             question, score, draft = review.question, review.final_score(answer), Draft()
             if score is not None:
                 draft = _draft(question, answer.text, score, review.findings(answer))
-            edited = self._edited.get(answer.key)
+            edited = self.edited.get(answer.key)
             self._feedback[answer.key] = Feedback(question, answer, score, draft, edited)
         return self._feedback[answer.key]
 
-    @cached_property
+    @property
     def all_feedback(self) -> list[Feedback]:
         """The feedback for each answer of each student."""
         return [self.feedback(answer) for student in self.students for answer in student.answers]
 
     @cached_property
+    def _by_question(self) -> dict[str, list[Answer]]:
+        """The students' answers, by their question's id."""
+        answers = (answer for student in self.students for answer in student.answers)
+        return grouped(answers, lambda answer: answer.question_id)
+
+    @property
     def open_groups(self) -> list[OpenGroup]:
         """The groups of like answers for which the teacher is asked why they lost marks."""
-        return group_open_feedback(self.all_feedback)
-
-    @cached_property
-    def version(self) -> object:
-        """A value that changes whenever the feedback pages would, and is quicker to make."""
-        shown = [(f.answer.key, f.score, f.lines, f.comments) for f in self.all_feedback]
-        questions = [review.question for review in self.reviews.values()]
-        return hash(tuple(shown)), self.settings, questions, [s.label for s in self.students]
+        for name, answers in self._by_question.items():
+            if name not in self._open_groups:
+                self._open_groups[name] = group_open_feedback(map(self.feedback, answers))
+        return [group for name in self._by_question for group in self._open_groups[name]]
 
     @cached_property
     def stated_maximum(self) -> float | None:
@@ -129,7 +149,7 @@ class GradedClass:
 
     def comments(self, question_id: str | None = None) -> list[str]:
         """The comments written so far: this question's first, and then the most used."""
-        uses = [(key[0], text) for key, edited in self._edited.items() for text in edited.comments]
+        uses = [(key[0], text) for key, edited in self.edited.items() for text in edited.comments]
         counts = Counter(text for _, text in uses)
         here = {text for name, text in uses if name == question_id}
         return sorted(counts, key=lambda text: (text not in here, -counts[text], text))
@@ -140,7 +160,7 @@ class GradedClass:
         for other in earlier_classes(self.dataset, self.reviews[question_id].question):
             for key, edited in load_feedback(other.dataset).items():
                 earlier.update(edited.comments if key[0] == other.question.question_id else ())
-        here = {t for key, e in self._edited.items() if key[0] == question_id for t in e.comments}
+        here = {t for key, e in self.edited.items() if key[0] == question_id for t in e.comments}
         own = self.comments(question_id)
         before = (text for text, _ in earlier.most_common())
         return list(dict.fromkeys([*own[: len(here)], *before, *own[len(here) :]]))
@@ -152,7 +172,7 @@ class GradedClass:
         limits.check(len(new), limits.ANSWER_LENGTH, "The comment has {} characters")
         changes = []
         for answer in self._stored:
-            if (seen := self._edited.get(answer.key)) and old in seen.comments:
+            if (seen := self.edited.get(answer.key)) and old in seen.comments:
                 texts = dict.fromkeys(new.strip() if t == old else t for t in seen.comments)
                 changes.append(FeedbackChange(answer, seen, replace(seen, comments=tuple(texts))))
         return changes
@@ -164,7 +184,7 @@ class GradedClass:
             answer
             for answer in review.answers
             if answer.key != feedback.answer.key and review.final_score(answer) == feedback.score
-            if answer.key not in self._edited or self._edited[answer.key].score == feedback.score
+            if answer.key not in self.edited or self.edited[answer.key].score == feedback.score
         ]
 
     def with_comments(self, answer: Answer, comments: Sequence[str]) -> FeedbackChange:
@@ -202,7 +222,7 @@ class GradedClass:
             (f"{student.label} (question {answer.question_id})", self.feedback(answer))
             for student in self.students
             for answer in student.answers
-            if answer.key in self._edited
+            if answer.key in self.edited
         ]
         if outdated := [who for who, feedback in edited if feedback.is_outdated]:
             warnings.append(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sag_core.classroom.hand_back.feedback import Feedback
+from sag_core.common.grouping import grouped
 from sag_core.records import Question
 from sag_core.store.grading.feedback import FeedbackLine
 
@@ -38,16 +39,13 @@ class OpenGroup:
 
 
 def group_open_feedback(every: Iterable[Feedback]) -> list[OpenGroup]:
-    """Return the open feedback in groups: question by question, and the largest first."""
-    by_question: dict[str, dict[object, list[Feedback]]] = {}
-    for feedback in every:
-        if feedback.is_open:
-            alike = by_question.setdefault(feedback.question.question_id, {})
-            key = feedback.score, _pattern(feedback.lines), _pattern(feedback.undecided)
-            alike.setdefault(key, []).append(feedback)
+    """Return one question's open feedback in groups, the largest first."""
+    alike = grouped(
+        (feedback for feedback in every if feedback.is_open),
+        lambda feedback: (feedback.score, _pattern(feedback.lines), _pattern(feedback.undecided)),
+    )
     return [
         group
-        for alike in by_question.values()
         for members in sorted(alike.values(), key=len, reverse=True)
         for group in _in_parts(members)
     ]

@@ -32,8 +32,16 @@ wait_listeners: set[Callable[[str], object]] = {logging.getLogger(__name__).warn
 
 _SECONDS_OF_SILENT_WAITING = 2.0
 _POSTGRES_LOCK_TIMEOUT = "55P03"
+
+
+def _parse_json(text: str | bytes) -> Any:
+    """Return a JSON column's value. Most of an answer's are empty, and parsing them is slow."""
+    return {} if text == "{}" else [] if text == "[]" else json.loads(text)
+
+
 _ENGINE_OPTIONS: dict[str, Any] = {
     "json_serializer": partial(json.dumps, ensure_ascii=False),
+    "json_deserializer": _parse_json,
     "hide_parameters": True,  # students' answers stay out of logs
     "max_overflow": 40,
 }

@@ -10,7 +10,13 @@ from sag_core.errors import ConflictError, SagError
 from sag_core.records import Annotation, Answer, AnswerKey, Tick
 from sag_core.store.contents.changes import ANNOTATOR, annotation_row, answer_pks, answer_row
 from sag_core.store.database import schema
-from sag_core.store.datasets import Dataset, answer_from, next_revision, select_questions
+from sag_core.store.datasets import (
+    ANSWER_COLUMNS,
+    Dataset,
+    answer_from,
+    next_revision,
+    select_questions,
+)
 from sag_core.store.grading.grader_scores import ChosenGrader
 from sag_core.store.handle import any_row
 from sag_core.store.results.runs import Run
@@ -31,6 +37,17 @@ def load_proposals(dataset: Dataset, run: Run, question_id: str) -> dict[AnswerK
     )
     with dataset.workspace.reading() as connection:
         return {(question_id, row.answer_id): row.content for row in connection.execute(query)}
+
+
+def count_proposals(dataset: Dataset) -> int:
+    """Return how many scores all runs have proposed for the data set's answers."""
+    query = (
+        sa.select(sa.func.count())
+        .select_from(_proposals.join(schema.answers).join(schema.questions))
+        .where(schema.questions.c.dataset_pk == dataset.id)
+    )
+    with dataset.workspace.reading() as connection:
+        return connection.execute(query).scalar_one()
 
 
 def save_proposals(dataset: Dataset, run: Run, contents: Mapping[AnswerKey, Any]) -> None:
@@ -132,7 +149,7 @@ def _replace_marks(
     table, replaced = schema.answers, []
     questions = select_questions(connection, dataset.id)
     pks = answer_pks(connection, dataset.id, {answer.question_id for answer in seen})
-    rows = sa.select(schema.questions.c.question_id, table).join_from(table, schema.questions)
+    rows = sa.select(*ANSWER_COLUMNS).join_from(table, schema.questions)
     for old, answer in zip(seen, new, strict=True):
         is_answer = table.c.id == pks.get(old.key)
         row = connection.execute(rows.where(is_answer)).first()

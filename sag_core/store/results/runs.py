@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,18 @@ from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.database.deletion import free_names, mark_deleted
 from sag_core.store.database.reserve import release_reserve
-from sag_core.store.datasets import Dataset, answer_from, select_answers, select_datasets
+from sag_core.store.datasets import (
+    ANSWER_COLUMNS,
+    Dataset,
+    answer_from,
+    select_answers,
+    select_datasets,
+)
 from sag_core.store.disk.folders import clean_up_folders, folder_size, mark_for_cleanup
 from sag_core.store.handle import Workspace, any_row, checked_name, insert_row, not_found
+
+_TRUE_SCORES = ("score", "score2", "item_scores", "rater_scores")
+"""The columns of an answer that each of its predictions has a copy of."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +158,10 @@ def _readable(workspace: Workspace) -> sa.ColumnElement[bool]:
     return runs.workspace_pk.in_(workspace.readable_ids) & runs.deleted_at.is_(None)
 
 
+def _own_and_newest_first(workspace: Workspace) -> list[sa.UnaryExpression[Any]]:
+    return [(schema.runs.c.workspace_pk == workspace.id).desc(), schema.runs.c.id.desc()]
+
+
 def run_names(workspace: Workspace) -> list[str]:
     """Return the names of the runs that the workspace can see, oldest first."""
     runs = schema.runs.c
@@ -217,7 +231,7 @@ def _select_runs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> lis
     runs = schema.runs.c
     columns = [column for column in runs if column is not runs.trained_on]  # which is large
     query = sa.select(*columns).where(_readable(workspace), condition)
-    query = query.order_by((runs.workspace_pk == workspace.id).desc(), runs.id.desc())
+    query = query.order_by(*_own_and_newest_first(workspace))
     with workspace.reading() as connection:
         datasets = {dataset.id: dataset for dataset in select_datasets(connection, workspace)}
         return [
@@ -247,6 +261,20 @@ def run_by_id(workspace: Workspace, run_id: int) -> Run | None:
 def list_runs(dataset: Dataset) -> list[Run]:
     """Return the data set's runs, newest first."""
     return _select_runs(dataset.workspace, schema.runs.c.dataset_pk == dataset.id)
+
+
+def run_ids(dataset: Dataset) -> dict[str, int]:
+    """Return the ids of `list_runs` by name, without reading their records, which is slow.
+
+    A visitor's own come first, and win a shared name.
+    """
+    runs, workspace = schema.runs.c, dataset.workspace
+    query = sa.select(runs.name, runs.id).where(_readable(workspace), runs.dataset_pk == dataset.id)
+    ids: dict[str, int] = {}
+    with workspace.reading() as connection:
+        for name, pk in connection.execute(query.order_by(*_own_and_newest_first(workspace))):
+            ids.setdefault(name, pk)
+    return ids
 
 
 def get_run(workspace: Workspace, name: str) -> Run:
@@ -298,13 +326,39 @@ def load_tested(
     run: Run, question_ids: Collection[str] | None = None, answer_id: str | None = None
 ) -> list[Graded | Unscored]:
     """Return the run's test answers, with or without a score, in the order of their import."""
+    if answer_id is not None:
+        return _select_tested(run, question_ids, answer_id)
+    if question_ids is not None and not run.record.questions.keys() <= set(question_ids):
+        return list(_last_tested(run, frozenset(question_ids), _last_change(run)))
+    return list(_last_tested(run, None, _last_change(run)))
+
+
+def _last_change(run: Run) -> tuple[object, ...]:
+    """Return a value that changes with the run's predictions or answers, however old the handle."""
+    runs = schema.runs.c
+    query = sa.select(runs.created, schema.datasets.c.revision).where(
+        runs.id == run.id, runs.dataset_pk == schema.datasets.c.id
+    )
+    with run.dataset.workspace.reading() as connection:
+        return tuple(connection.execute(query).first() or ())
+
+
+@lru_cache(maxsize=2)
+def _last_tested(
+    run: Run, question_ids: frozenset[str] | None, last_change: object
+) -> list[Graded | Unscored]:
+    """Return the test answers, read once for all the figures of a page or a command."""
+    return _select_tested(run, question_ids)
+
+
+def _select_tested(
+    run: Run, question_ids: Collection[str] | None, answer_id: str | None = None
+) -> list[Graded | Unscored]:
     table = schema.predictions
+    then = {} if run.uses_current_scores else {name: table.c[name] for name in _TRUE_SCORES}
+    columns = [then.get(column.name, column) for column in ANSWER_COLUMNS]
     query = (
-        sa.select(
-            schema.questions.c.question_id,
-            schema.answers,
-            *(column.label(f"then_{column.name}") for column in table.c),
-        )
+        sa.select(table.c.id, table.c.model, table.c.majority, table.c.prediction, *columns)
         .select_from(table.join(schema.answers).join(schema.questions))
         .where(table.c.run_pk == run.id)
         .order_by(schema.answers.c.id)
@@ -314,20 +368,9 @@ def load_tested(
     if answer_id is not None:
         query = query.where(schema.answers.c.answer_id == answer_id)
     with run.dataset.workspace.reading() as connection:
-        return [_tested(row, run.uses_current_scores) for row in connection.execute(query)]
-
-
-def _tested(row: sa.Row[Any], with_current_scores: bool) -> Graded | Unscored:
-    answer = answer_from(row)
-    if not with_current_scores:
-        answer = replace(
-            answer,
-            score=row.then_score,
-            score2=row.then_score2,
-            item_scores=row.then_item_scores,
-            rater_scores=row.then_rater_scores,
-        )
-    if "score" not in row.then_prediction:
-        return Unscored(answer, from_json(NoScore, row.then_prediction), row.then_model)
-    prediction = from_json(Prediction, row.then_prediction)
-    return Graded(answer, prediction, row.then_model, row.then_majority, row.then_id)
+        return [
+            Graded(answer_from(cells), from_json(Prediction, prediction), model, majority, pk)
+            if "score" in prediction
+            else Unscored(answer_from(cells), from_json(NoScore, prediction), model)
+            for pk, model, majority, prediction, *cells in connection.execute(query)
+        ]

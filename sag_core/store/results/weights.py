@@ -28,7 +28,7 @@ def load_weights(
     if prediction_ids is not None and len(prediction_ids) < 5000:  # SQLite bounds its variables
         query = query.where(_weights.c.prediction_pk.in_(list(prediction_ids)))
     with run.dataset.workspace.reading() as connection:
-        return {row.prediction_pk: row.content for row in connection.execute(query)}
+        return dict(connection.execute(query).all())
 
 
 def count_weights(run: Run) -> dict[str, int]:
@@ -42,11 +42,11 @@ def count_weights(run: Run) -> dict[str, int]:
 
 def save_weights(run: Run, method_key: str, contents: Mapping[int, Any]) -> None:
     """Store weights by prediction id, in place of any that a job or a command stored first."""
-    same = (_weights.c.method_key == method_key) & _weights.c.prediction_pk.in_(list(contents))
+    same = _weights.c.method_key == method_key, _weights.c.prediction_pk == sa.bindparam("pk")
     # Those of a read-only run are its owner's: they depend on nothing of whoever asked.
     workspace = run.dataset.workspace
     with (workspace.operators if run.is_read_only else workspace).writing() as connection:
-        connection.execute(_weights.delete().where(same))
+        connection.execute(_weights.delete().where(*same), [{"pk": pk} for pk in contents])
         connection.execute(
             _weights.insert(),
             [

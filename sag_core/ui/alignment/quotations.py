@@ -3,6 +3,7 @@
 import streamlit as st
 
 from sag_core.analysis.held_out import held_out_cases
+from sag_core.analysis.quote_deletion import QuoteDeletion, can_be_tested
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
 from sag_core.results.quotations import QuotationResults
 from sag_core.ui.common import frame, jobs
@@ -11,15 +12,23 @@ from sag_core.ui.common.cards import Cards
 from sag_core.wording import plural
 
 
+def _deletion(results: QuotationResults) -> QuoteDeletion:
+    return results.deletion
+
+
 def show_quotations(results: QuotationResults) -> None:
     """Show where the quotations are from, and the deletion test. Nothing if there can be none."""
     cards = Cards(results, results.explainer.dataset, results.explainer.run, results.question_ids)
     if not cards.show("origins"):
         return
-    run, test = frame.current().run, results.deletion
-    result, pending = test.result(), test.pending()
-    if not cards.show("deletion", result) and not run.record.scores_new_text:
+    run = frame.current().run
+    if not can_be_tested(run):
         st.caption("This grader cannot be called here, so its quotations get no deletion test.")
+        cards.show_rest(besides=["deletion"])
+        return
+    test = results.deletion = cards.figure(_deletion)  # choosing the words to delete is slow
+    result, pending = test.result(), test.pending()
+    cards.show("deletion", result)
     cards.show_rest()
     if not pending or not run.record.scores_new_text:
         return

@@ -1,10 +1,11 @@
 """What surrounds every page: the style, the sidebar's choices, and errors as messages."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from typing import NoReturn
 
@@ -18,7 +19,7 @@ from sag_core.records import Question
 from sag_core.store.datasets import Dataset, list_datasets
 from sag_core.store.handle import Workspace
 from sag_core.store.imports import has_added_answers
-from sag_core.store.results.runs import Run, list_runs
+from sag_core.store.results.runs import Run, list_runs, run_by_id, run_ids
 from sag_core.text import split_text
 from sag_core.ui.common import choices, forms, jobs, session
 from sag_core.ui.common.markdown import escape_markdown
@@ -28,6 +29,7 @@ from sag_core.views.writing_systems import han_glyph_style, isolated
 from sag_core.wording import shortened
 
 _NO_RUN = ""
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SCRIPTS = ("double_clicks.js", "history.js", "typing.js")
 
 
@@ -41,8 +43,15 @@ class Context:
 
     workspace: Workspace
     chosen_dataset: Dataset | None
-    runs: Sequence[Run]
+    run_ids: Mapping[str, int]
+    """The data set's runs, by name."""
     chosen_run: Run | None
+
+    @cached_property
+    def runs(self) -> Sequence[Run]:
+        """The data set's runs. Reading many takes long, so `run_ids` is for counting them."""
+        ids = set(self.run_ids.values())
+        return [run for run in list_runs(self.dataset) if run.id in ids] if ids else []
 
     @property
     def dataset(self) -> Dataset:
@@ -54,7 +63,7 @@ class Context:
         """The chosen run. If there is none, the page ends by saying how to get one."""
         if self.chosen_run:
             return self.chosen_run
-        if self.runs:
+        if self.run_ids:
             empty("This page is about a run. Choose one in the sidebar.")
         if jobs.show_training(self.dataset):
             empty("This page fills in when training ends.")
@@ -192,6 +201,8 @@ def warm_up() -> None:
 
 def set_up_page(title: str) -> None:
     """Set the browser tab's title, the logo, and the styles and script of every page."""
+    # By default, Python would look for garbage among all that is cached several times a page.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     announce_waits()
     assets = files(__package__)
     st.set_page_config(f"{title} · SAG Lens", layout="wide")
@@ -247,18 +258,15 @@ def _choose_context(workspace: Workspace) -> Context:
     datasets = {dataset.name: dataset for dataset in list_datasets(workspace)}
     if not datasets:
         choices.check_present("dataset", [])
-        return Context(workspace, None, [], None)
+        return Context(workspace, None, {}, None)
     uploaded = [name for name, dataset in datasets.items() if not dataset.is_example]
     newest = uploaded[-1] if uploaded else None
     dataset = datasets[choices.selector("dataset", "Data set", list(datasets), default=newest)]
-    runs: dict[str, Run] = {}
-    for listed in list_runs(dataset):  # a visitor's own come first, and win a shared name
-        runs.setdefault(listed.name, listed)
-    name = _NO_RUN
+    runs, name = run_ids(dataset), _NO_RUN
     if runs:
         name = choices.selector(
             "run", "Run", [*runs, _NO_RUN], describe=lambda name: name or "No grader"
         )
     else:
         choices.check_present("run", [])
-    return Context(workspace, dataset, list(runs.values()), runs.get(name))
+    return Context(workspace, dataset, runs, run_by_id(workspace, runs[name]) if name else None)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import PurePath
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -49,15 +50,30 @@ def read_options(workspace: Workspace, question_id: str = "") -> ReadOptions:
     return replace(workspace.read_options, question_id=question_id)
 
 
+class _Checked(NamedTuple):
+    """A session's files, and those of them whose answers the data set has at this revision."""
+
+    dataset: Dataset
+    bundles: list[Bundle]
+    fitting: list[Bundle]
+
+
 def kept_originals(dataset: Dataset) -> list[Bundle]:
     """Return the answers files that this session saved, with their names, which are not stored."""
     kept: dict[int, list[Bundle]] = st.session_state.setdefault("originals", {})
-    stored = {(a.key, a.text) for a in load_answers(dataset)} if dataset.id in kept else set()
-    return [
-        bundle
-        for bundle in kept.get(dataset.id, [])
-        if all((entry.record.key, entry.record.text) in stored for entry in bundle.answers)
-    ]
+    if not (bundles := kept.get(dataset.id)):
+        return []
+    # Checking them reads every answer, so it is done again only after a change.
+    checked: _Checked | None = st.session_state.get("checked originals")
+    if not (checked and checked.dataset == dataset and checked.bundles is bundles):
+        stored = {(a.key, a.text) for a in load_answers(dataset)}
+        fitting = [
+            bundle
+            for bundle in bundles
+            if all((entry.record.key, entry.record.text) in stored for entry in bundle.answers)
+        ]
+        checked = st.session_state["checked originals"] = _Checked(dataset, bundles, fitting)
+    return checked.fitting
 
 
 def keep_original(dataset: Dataset, bundle: Bundle) -> None:

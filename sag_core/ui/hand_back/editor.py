@@ -8,7 +8,7 @@ import streamlit as st
 from sag_core.classroom.hand_back.feedback import Feedback
 from sag_core.classroom.hand_back.graded_class import GradedClass
 from sag_core.errors import ConflictError
-from sag_core.records import Answer
+from sag_core.records import Answer, AnswerKey
 from sag_core.store.grading.feedback import FeedbackLine, save_feedback
 from sag_core.ui.common import forms
 from sag_core.ui.common.session import guarded, key_for
@@ -34,6 +34,12 @@ def _key(graded: GradedClass, answer: Answer) -> str:
 
 def is_open(graded: GradedClass, answer: Answer) -> bool:
     return _key(graded, answer) in st.session_state
+
+
+def opened_answers(graded: GradedClass) -> set[AnswerKey]:
+    """Return the keys of the answers whose form this session has ever opened."""
+    opened: set[AnswerKey] = st.session_state.setdefault(f"edited {graded.dataset.id}", set())
+    return opened
 
 
 def has_unsaved_text(graded: GradedClass, answer: Answer) -> bool:
@@ -62,6 +68,7 @@ def open_editor(graded: GradedClass, feedback: Feedback) -> None:
     editing = _Editing(feedback, tuple(rows), stored.comments if stored else ())
     key = _key(graded, feedback.answer)
     st.session_state[key] = editing
+    opened_answers(graded).add(feedback.answer.key)
     forms.clear(f"{key} ")
 
 

@@ -1,6 +1,7 @@
 """The tab as a whole: the teacher's file, the downloads, the totals and each student's feedback."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import streamlit as st
 
@@ -14,6 +15,7 @@ from sag_core.classroom.pasting import pasted_upload
 from sag_core.classroom.review import Review
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle
+from sag_core.formats.files.writing import Table
 from sag_core.records import Answer
 from sag_core.ui.common import forms
 from sag_core.ui.common.exhibits import download
@@ -23,6 +25,7 @@ from sag_core.ui.data.doubts import choose_encoding
 from sag_core.ui.data.uploads import choose_files, keep_original, kept_originals, read_options
 from sag_core.ui.grade.sections import wait_for_readings
 from sag_core.ui.hand_back import editor, feedback, open_groups, settings
+from sag_core.ui.hand_back.kept import KeptClass
 from sag_core.views.feedback import feedback_pages, feedback_stylesheet
 from sag_core.views.tables import ResultTable
 from sag_core.wording import number, plural, shortened
@@ -30,14 +33,13 @@ from sag_core.wording import number, plural, shortened
 _MOST_ROWS = 300
 
 
-def show_hand_back(context: Context, book: Gradebook) -> None:
+def show_hand_back(context: Context, book: Gradebook, kept: KeptClass) -> None:
     """Show all that a teacher hands back, for every question of the data set."""
-    reviews = {name: book.review(name) for name in book.questions}
-    originals = _choose_originals(context)
+    reviews, originals = kept.reviews, _choose_originals(context)
     unnamed = _choose_unnamed(context, reviews) if originals else []
-    graded = GradedClass(context.dataset, reviews, originals, unnamed=unnamed)
+    graded = kept.graded_class(originals, unnamed)
     with st.container():
-        is_read = _wait_for_ideas(book, graded)
+        is_read = kept.is_read or _wait_for_ideas(book, graded)
         for warning in [*graded.warnings(), *_unsaved_feedback(graded)]:
             st.warning(escape_markdown(warning), icon=":material/flag:")
         if outdated := [name for name in reviews if book.outdated_parts(name)]:
@@ -48,13 +50,17 @@ def show_hand_back(context: Context, book: Gradebook) -> None:
         if is_read:
             open_groups.ask_about_open_groups(graded)
     with st.container(border=True):
-        _show_downloads(graded)
+        _show_downloads(graded, kept.token)
     left, right = st.columns([3, 2])
     with left.container(border=True):
         feedback.show_student(graded)
     if graded.roster.is_linked:
         with right.container(key="totals").card("Totals", border=True):
-            _show_totals(graded)
+            kept.totals_html = kept.totals_html or _totals_table(graded).to_html()
+            st.html("<style>.st-key-totals .sag-table { max-height: none; }</style>")
+            st.html(kept.totals_html)
+            if len(graded.students) > _MOST_ROWS:
+                st.caption(f"These are the first {_MOST_ROWS}. The grade sheet has all.")
 
 
 def _choose_unnamed(context: Context, reviews: Mapping[str, Review]) -> list[Answer]:
@@ -90,10 +96,12 @@ def _wait_for_ideas(book: Gradebook, graded: GradedClass) -> bool:
 
 def _unsaved_feedback(graded: GradedClass) -> list[str]:
     """Return a sentence on whose feedback is typed and not saved, if anyone's is."""
+    if not (opened := editor.opened_answers(graded)):
+        return []
     who = listed(
         graded.roster.describe(student.id)
         for student in graded.students
-        if any(editor.has_unsaved_text(graded, answer) for answer in student.answers)
+        if any(a.key in opened and editor.has_unsaved_text(graded, a) for a in student.answers)
     )
     return [f"Not in the downloads until you save it: the feedback for {who}."] if who else []
 
@@ -142,15 +150,16 @@ def _choose_originals(context: Context) -> list[Bundle]:
     return [originals[place] for place in sorted(chosen)]
 
 
-def _show_downloads(graded: GradedClass) -> None:
-    stem = graded.title[:40]
+def _show_downloads(graded: GradedClass, token: str) -> None:
+    """Show the buttons, whose files are made on the click. `token` stands for the scores."""
+    stem, version = graded.title[:40], (token, graded.settings, graded.edited)
     gradebooks = {"Moodle": moodle_file(graded), "Canvas": canvas_file(graded)}
     with st.container(horizontal=True, vertical_alignment="center"):
         download(
             "Feedback pages",
             f"{stem} feedback.html",
             lambda: feedback_pages(graded, graded.finished).encode(),
-            version=graded.version,
+            version=version,
             key="feedback pages",
             type="primary",
             icon=":material/print:",
@@ -161,17 +170,18 @@ def _show_downloads(graded: GradedClass) -> None:
             "Grade sheet",
             f"{stem} graded.xlsx",
             graded.workbook,
-            version=(graded.roster, graded.reviews),
+            version=token,
             key="grade sheet",
             help="Your own rows with their scores, and a sheet of totals.",
         )
         for platform, file in gradebooks.items():
-            table = None if file.lacks_out_of else file.table
+            table = None if file.lacks_out_of else file.make_table
             why_not = "Say what the grade is out of first." if file.lacks_out_of else file.note
             download(
                 f"{platform} gradebook",
                 f"{stem} {platform}.csv",
-                table.to_csv().encode() if table else b"",
+                partial(_csv, table) if table else b"",
+                version=version,
                 key=f"{platform} gradebook",
                 disabled=not table,
                 help=f"For the import under {platform}'s Grades." if table else why_not,
@@ -179,7 +189,7 @@ def _show_downloads(graded: GradedClass) -> None:
         st.space("stretch")
         settings.show_settings(graded)
     ready = {
-        name: file for name, file in gradebooks.items() if file.table and not file.lacks_out_of
+        name: file for name, file in gradebooks.items() if file.make_table and not file.lacks_out_of
     }
     notes = [f"{name}: {file.note}" for name, file in ready.items() if file.note]
     if any(file.lacks_out_of for file in gradebooks.values()):
@@ -191,7 +201,11 @@ def _show_downloads(graded: GradedClass) -> None:
         st.caption(f":material/info: {escape_markdown(note)}")
 
 
-def _show_totals(graded: GradedClass) -> None:
+def _csv(make_table: Callable[[], Table]) -> bytes:
+    return make_table().to_csv().encode()
+
+
+def _totals_table(graded: GradedClass) -> ResultTable:
     table = totals_sheet(graded.roster, graded.reviews).table
     shown = [i for i, name in enumerate(table.header) if name.startswith("score (")]
     shown = [*shown, table.header.index("total")] if len(shown) > 1 else shown
@@ -201,7 +215,4 @@ def _show_totals(graded: GradedClass) -> None:
         [graded.roster.describe(student.id), *(row[i] or "–" for i in shown)]
         for student, row in zip(graded.students[:_MOST_ROWS], table.rows, strict=False)
     ]
-    st.html("<style>.st-key-totals .sag-table { max-height: none; }</style>")
-    st.html(ResultTable(header, rows).to_html())
-    if len(table.rows) > _MOST_ROWS:
-        st.caption(f"These are the first {_MOST_ROWS}. The grade sheet has all.")
+    return ResultTable(header, rows)

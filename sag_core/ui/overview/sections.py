@@ -49,7 +49,7 @@ def show_data_set(context: frame.Context) -> None:
         ("Questions", f"{len(counts):,}", f"{with_rubric:,} with a rubric"),
         ("Answers", f"{answers:,}", f"{graded:,} graded"),
         highlights_tile(explainer.annotations),
-        ("Runs", f"{len(context.runs):,}", "trained graders"),
+        ("Runs", f"{len(context.run_ids):,}", "trained graders"),
     ]
     if context.chosen_run:
         tiles.append(headline_tiles(score_report(context.chosen_run))[0])
@@ -89,7 +89,7 @@ def _next_step(
         return "Some answers have no score yet.", "grade", "Grade them"
     if is_class and graded == answers and not context.dataset.is_read_only:
         return "Every answer has its final score.", "grade", "Hand them back"
-    if context.runs:
+    if context.run_ids:
         return "See where the grader looked, answer by answer.", "compare", "Open Compare"
     if is_training:
         return "A grader is training. The cues are ready now.", "compare", "Open Compare"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from sag_core.analysis.quotes import store_quotation_origins
 from sag_core.errors import InputError, SagError
 from sag_core.formats import ReadOptions, Upload
 from sag_core.formats.tables.predictions import (
@@ -175,6 +176,7 @@ def _offer_attaching(attachments: Sequence[Attachment]) -> None:
                 raise SagError(f"A run “{name}” is being trained already.")
         with st.spinner("Storing the runs…"):
             runs = attach_all(attachments, prefix)
+            store_quotation_origins(runs)
     except SagError as error:
         st.error(escape_markdown(str(error)))
         return

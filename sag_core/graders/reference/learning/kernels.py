@@ -1,11 +1,14 @@
 """How alike two answers are, in each of the ways that let one's mark inform the other's score."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 
+from sag_core.graders.ngrams.hashing import murmur_hashes
 from sag_core.graders.reference.prior import Weights
 from sag_core.graders.reference.reading.answers import Reading
 from sag_core.graders.reference.vectors import unpacked
@@ -27,6 +30,7 @@ KERNELS = (
 Positions = NDArray[np.intp]
 
 _MOST_CHARACTERS = 4000
+_HASHED_NGRAMS = 2**20
 _PARAPHRASE_REACH = 0.15
 """The cosine distance at which two answers' `paraphrase` kernel has fallen to 1/e."""
 
@@ -78,14 +82,34 @@ class Kernels:
 
 
 def spellings(texts: Sequence[str]) -> Any:
-    """Return each text's character n-grams, as the rows of a sparse matrix, each of length 1."""
-    from sklearn.feature_extraction.text import HashingVectorizer  # it takes a second
+    """Return each text's character n-grams, as the rows of a sparse matrix, each of length 1.
 
-    ngrams = HashingVectorizer(
-        analyzer="char_wb", ngram_range=(2, 4), binary=True, alternate_sign=False
-    )
-    folded = [fold(text[:_MOST_CHARACTERS]) for text in texts]
-    return ngrams.transform(folded or [""])  # it refuses an empty list
+    It is the matrix of scikit-learn's `HashingVectorizer`, which takes a second to import.
+    """
+    words = [fold(text[:_MOST_CHARACTERS]).lower().split() for text in texts or [""]]
+    places = {word: place for place, word in enumerate(dict.fromkeys(chain(*words)))}
+    by_word = list(map(_ngrams, places))
+    ngrams = list(chain(*by_word))
+    bounds = np.cumsum([0, *map(len, ngrams)])
+    hashes = murmur_hashes(np.frombuffer(b"".join(ngrams), np.uint8), bounds[:-1], bounds[1:])
+    of_words = _ones(by_word, np.abs(hashes.astype(int)) % _HASHED_NGRAMS, _HASHED_NGRAMS)
+    found = _ones(words, [places[word] for word in chain(*words)], len(places)) @ of_words
+    found.sort_indices()
+    counts = np.diff(found.indptr)
+    found.data = 1 / np.sqrt(np.repeat(counts, counts))
+    return found
+
+
+def _ngrams(word: str) -> list[bytes]:
+    """Return the runs of two to four characters in the word, with a space on each side of it."""
+    text = f" {word} "
+    return [text[at : at + n].encode() for n in (2, 3, 4) for at in range(len(text) - n + 1)]
+
+
+def _ones(rows: Sequence[Sized], columns: ArrayLike, width: int) -> Any:
+    """Return a sparse matrix with a 1 in these columns, of which each row takes its own count."""
+    ends = np.cumsum([0, *map(len, rows)])
+    return scipy.sparse.csr_matrix((np.ones(ends[-1]), columns, ends), (len(rows), width))
 
 
 def _table(rows: Sequence[ArrayLike], width: int = 1) -> Floats:
