@@ -147,3 +147,22 @@ def test_a_workspace_of_each_format_version_opens_whole(workspace, tmp_path, ver
             == then["participants"]
         )
         assert undo_import(dataset).files == ["later.csv"]
+
+
+def test_a_reviewer_gets_what_reproduces_a_run_and_no_secret(workspace, tmp_path, sag):
+    dataset, _ = add(workspace, **planted_files(20, 6))
+    run, _ = [trained(dataset, name, grader="regexp-rule") for name in ("kept", "other")]
+    design = Design("annotation", ("q1",), 1, 1, "Yes?", graders_an_answer=1, practice_answers=0)
+    create_study(dataset, "S", plan_study(dataset, design))
+    add(workspace, "class", a_csv="text\nprivate\n")
+    assert "no run “gone”" in sag("backup", tmp_path / "x.zip", "--run", "gone", fails=True)
+    for option, name, runs in [("run", "kept", ["kept"]), ("dataset", "d", ["kept", "other"])]:
+        sag("backup", tmp_path / f"{option}.zip", f"--{option}", name)
+        theirs = open_workspace(tmp_path / option)
+        assert restore(theirs, tmp_path / f"{option}.zip") == Copied(["d"], runs)
+        assert evaluate(get_run(theirs, "kept")).pooled == evaluate(run).pooled
+        with theirs.reading() as connection:
+            assert not connection.execute(schema.imports.select()).all()
+            assert connection.execute(schema.datasets.select()).one().id_key is None
+            tokens = [row.token for row in connection.execute(schema.participants.select())]
+        assert set(tokens) == ({None} if option == "dataset" else set())

@@ -1,19 +1,18 @@
 """The Python in the README, the manual, the example notebook and the released manual runs."""
 
 import ast
-import json
 import re
 import shutil
-from dataclasses import replace
 
+import nbformat
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
 from conftest import ROOT, planted_files
+from nbconvert import HTMLExporter
+from nbconvert.preprocessors import ExecutePreprocessor
 from sklearn.metrics import cohen_kappa_score
-
-from sag_core.formats import Upload, read_files
-from sag_core.public_data import fetching
+from test_paper_figures import needs_chrome
 
 EXAMPLE = ROOT / "sag_core/examples/english"
 
@@ -75,24 +74,34 @@ def test_the_manuals_calls_run(workspace, source_folder):
     assert "RANDOM" in table and isinstance(chart, go.Figure) and all(f.exists() for f in files)
 
 
-def test_the_notebooks_cells_run_on_a_small_set(workspace, tiny_encoder, monkeypatch):
-    files = planted_files(50, test=10)
-    bundle = read_files(Upload(k.replace("_", "."), text.encode()) for k, text in files.items())
-    small = replace(
-        fetching.PUBLIC_SETS["scientsbank"],
-        read=lambda download: bundle,
-        digest=fetching.content_digest(bundle),
-    )
-    monkeypatch.setitem(fetching.PUBLIC_SETS, "scientsbank", small)
-    notebook = json.loads((ROOT / "examples/zeng_scientsbank.ipynb").read_text("utf-8"))
-    settings, *cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
-    assert not any(cell["outputs"] for cell in cells)
-    names = {}
-    run_code("".join(settings["source"]), names)
-    names |= {"ENCODER": tiny_encoder, "EPOCHS": 1}
-    *_, table, chart = [run_code("".join(cell["source"]), names)[-1] for cell in cells]
-    assert list(chart.data[0].y[:2]) == ["Attention", "Integrated Gradients"]
-    assert chart.data[0].x[0] == table["ALL"].iloc[-1]
+SMALL_SET = """
+from dataclasses import replace
+from sag_core.formats import Upload, read_files
+from sag_core.public_data import fetching
+
+bundle = read_files(Upload(k.replace("_", "."), text.encode()) for k, text in {files!r}.items())
+fetching.PUBLIC_SETS["scientsbank"] = replace(
+    fetching.PUBLIC_SETS["scientsbank"],
+    read=lambda download: bundle,
+    digest=fetching.content_digest(bundle),
+)
+ENCODER, EPOCHS = {encoder!r}, 2
+"""
+
+
+@needs_chrome
+def test_the_notebook_runs_in_a_kernel_and_keeps_its_chart(workspace, tiny_encoder, tmp_path):
+    notebook = nbformat.read(ROOT / "examples/zeng_scientsbank.ipynb", as_version=4)
+    settings, *cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs for cell in cells)
+    settings.source += SMALL_SET.format(files=planted_files(50, test=10), encoder=str(tiny_encoder))
+    ExecutePreprocessor(timeout=600).preprocess(notebook, {"metadata": {"path": tmp_path}})
+    training = next(cell for cell in cells if "data.train" in cell.source)
+    assert len(training.outputs) <= 4 and str(training.outputs).count("<progress") == 1
+    page, _ = HTMLExporter().from_notebook_node(notebook)
+    assert page.count('class="plotly-graph-div"') == 1 and "Integrated Gradients" in page
+    for name in ("methods.pdf", "answer.pdf"):
+        assert (tmp_path / "figures" / name).read_bytes().startswith(b"%PDF")
 
 
 def test_the_programs_of_the_released_manual_run_unchanged(workspace, monkeypatch, capsys):

@@ -193,7 +193,8 @@ def test_latex_numbers_a_table_itself():
 def test_wide_and_long_tables_compile_and_fit_the_page(tmp_path):
     figure = tables.Tested(Estimate(-0.25, 9, -0.5, 0.125), 0.0004)
     wide = tables.ResultTable(
-        ["Method", *["Average precision"] * 8], [["[CLS] 5% “a_b” × 2", *[figure] * 8]] * 50
+        ["Method", *["Average precision"] * 8],
+        [["[CLS] 5% “a_b” × 2, κ ≥ H₂O ✓", *[figure] * 8]] * 50,
     )
     (tmp_path / "tables.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"

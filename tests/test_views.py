@@ -28,12 +28,12 @@ def test_csv_is_exact_and_runs_no_formula():
     ]
 
 
-def test_latex_escapes_text_and_says_why_a_cell_is_undefined():
+def test_latex_escapes_text():
     latex = TABLE.to_latex("A & B")
     assert (
         r"=SUM(A1) \textless{}b\textgreater{} 5\%\_ & -0.250 {[}-0.500, 0.125{]}{*}{*} \\" in latex
     )
-    assert r"\caption{A \& B. Undefined: no marks.}" in latex
+    assert r"\caption{A \& B.}\label{tab:a-b}" in latex
 
 
 def test_users_text_is_escaped_in_tables_rows_and_charts(workspace):

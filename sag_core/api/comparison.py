@@ -1,6 +1,8 @@
 """One answer under every method and annotator, drawn for a notebook."""
 
 from html import escape
+from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
@@ -15,6 +17,7 @@ from sag_core.analysis.comparison import (
 )
 from sag_core.analysis.what_if import what_if
 from sag_core.api.arguments import Name, Names, as_names, one_question
+from sag_core.api.files import save_files
 from sag_core.api.frames import cell_text, records_frame
 from sag_core.api.messages import progress_bar
 from sag_core.api.results import notebook_html
@@ -25,8 +28,13 @@ from sag_core.explain.methods import METHODS, chosen_methods, fits
 from sag_core.store.handle import not_found
 from sag_core.training.grading import why_not_callable
 from sag_core.views.alignment_provenance import comparison_provenance
+from sag_core.views.latex import latex_label
 from sag_core.views.markup import prose_html, tiles_html, tiles_in_run
+from sag_core.views.paper.answers import PrintedAnswer
+from sag_core.views.paper.drawing import DRAWN_FORMATS, Drawing, draw
+from sag_core.views.paper.page import pixels
 from sag_core.views.rows import describe_figures, rows_html
+from sag_core.views.saving import checked_formats
 
 
 class AnswerComparison:
@@ -38,6 +46,7 @@ class AnswerComparison:
     Example:
         >>> comparison = run.compare("17")
         >>> comparison.table()
+        >>> comparison.save("answer.pdf")
     """
 
     def __init__(
@@ -84,14 +93,39 @@ class AnswerComparison:
         ]
         return notebook_html("".join(f'<div class="sag-block">{b}</div>' for b in blocks if b))
 
+    def to_bytes(self, file_format: str, *, width: float | None = None) -> bytes:
+        """Return what `save` writes for one of the formats `pdf`, `svg`, `tex` and `html`."""
+        [chosen] = checked_formats([file_format], [*DRAWN_FORMATS, "tex", "html"], width)
+        if chosen == "html":
+            return f'<!doctype html><meta charset="utf-8">{self.to_html()}'.encode()
+        warnings = self.provenance.warnings()
+        printed = PrintedAnswer(self._comparison, self._scores(), warnings, self._heat)
+        if chosen == "tex":
+            label = latex_label(f"answer {' '.join(self._comparison.case.answer.key)}")
+            return printed.to_latex(self._note, label).encode()
+        drawing = Drawing(printed.to_html(), pixels(width), self._note)
+        return draw({"answer": drawing}, [chosen])[f"answer.{chosen}"]
+
+    def save(self, file: str | PathLike[str], *, width: float | None = None) -> Path:
+        """Write the highlighted answer to a file, and return its path.
+
+        Args:
+            file: Its name ends in `.pdf` or `.svg`, which need Chrome, in `.tex` or in `.html`.
+            width: Of a PDF or an SVG, in inches. By default 3.3, which is a paper's column.
+        """
+        path = Path(file)
+        return save_files(path.parent, {path.name: self.to_bytes(path.suffix, width=width)})[0]
+
+    def _scores(self) -> str:
+        return ", ".join(f"{label}: {figure}" for label, figure, _ in self._tiles)
+
     def _repr_html_(self) -> str:
         return self.to_html()
 
     def __repr__(self) -> str:
         case = self._comparison.case
-        scores = ", ".join(f"{label}: {figure}" for label, figure, _ in self._tiles)
         table = self.table().to_string(index=False) if self._comparison.rows else ""
-        return "\n".join(filter(None, [case.answer.text, scores, table, self._note]))
+        return "\n".join(filter(None, [case.answer.text, self._scores(), table, self._note]))
 
 
 def compare_answer(

@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sag_core.config import read_config
+from sag_core.errors import disk_errors
 from sag_core.store.disk.scratch import scratch_folder
+
+
+def save_files(folder: Path, contents: Mapping[str, bytes]) -> list[Path]:
+    """Write these files, by name, into `folder`, which is made if it is new. Return their paths."""
+    with disk_errors(f"{folder} could not be written"):
+        folder.mkdir(parents=True, exist_ok=True)
+        replace_files(folder, contents)
+    return [folder / name for name in contents]
 
 
 def replace_files(folder: Path, contents: Mapping[str, bytes]) -> None:

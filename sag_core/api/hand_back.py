@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from sag_core.api.arguments import Name, Names, as_names, one_question
-from sag_core.api.files import replace_files
+from sag_core.api.files import save_files
 from sag_core.api.final_scores import final_reviews
 from sag_core.api.frames import cell_text, text_frame
 from sag_core.api.messages import option_text, print_notes, progress_bar
@@ -25,7 +25,7 @@ from sag_core.classroom.hand_back.headings import Headings
 from sag_core.classroom.hand_back.totals import totals_sheet
 from sag_core.classroom.live_grader import is_read, store_readings
 from sag_core.classroom.review import Review
-from sag_core.errors import DownloadError, SagError, disk_errors
+from sag_core.errors import DownloadError, SagError
 from sag_core.formats import Bundle
 from sag_core.formats.files.writing import Table
 from sag_core.graders.reference.models import models_for
@@ -290,11 +290,9 @@ class HandBack:
                 print_notes(f"The {name} in {folder} is from an earlier time. Do not import it.")
             if file.note:
                 print_notes(f"{name}: {file.note}" if file.table else f"No {name}: {file.note}")
-        with disk_errors(f"{folder} could not be written"):
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            replace_files(Path(folder), contents)
+        written = save_files(Path(folder), contents)
         self._store(settings)
-        return [Path(folder, name) for name in contents]
+        return written
 
     def _settings_with(self, title: str | None, out_of: float | None) -> HandBackSettings:
         settings = self._class.settings

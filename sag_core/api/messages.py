@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from html import escape
 
 from sag_core.progress import Epoch, Progress
 
@@ -39,13 +40,25 @@ def option_text(name: str, value: str | None = None) -> str:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Give a `Progress` that draws a bar in a terminal or Jupyter, or writes a few log lines."""
-    from tqdm import tqdm  # the plain one, which needs no widgets in Jupyter
-
+    """Give a `Progress` that draws a bar in a terminal or a notebook, or writes a few log lines."""
     from sag_core.config import limit_thread_spinning
 
     limit_thread_spinning()
-    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    with _notebook_bar() if "ipykernel" in sys.modules else _terminal_bar() as progress:
+        yield progress
+
+
+def _epoch_text(point: Epoch) -> str:
+    qwk = "undefined" if point.dev_qwk is None else f"{point.dev_qwk:.3f}"
+    series = f"{point.series}, " if point.series else ""
+    return f"{series}epoch {point.number}: dev QWK {qwk}"
+
+
+@contextmanager
+def _terminal_bar() -> Iterator[Progress]:
+    from tqdm import tqdm
+
+    is_watched = sys.stderr.isatty()
     bar = tqdm(
         total=1.0,
         bar_format="{percentage:3.0f}%|{bar:30}| {elapsed} {desc}",
@@ -65,10 +78,35 @@ def progress_bar() -> Iterator[Progress]:
             logged = time.monotonic()
             print_notes(f"{fraction:.0%} {message}")
 
-    def epoch(point: Epoch) -> None:
-        qwk = "undefined" if point.dev_qwk is None else f"{point.dev_qwk:.3f}"
-        series = f"{point.series}, " if point.series else ""
-        tqdm.write(f"{series}epoch {point.number}: dev QWK {qwk}", file=sys.stderr)
-
     with bar:
-        yield Progress(step, epoch)
+        yield Progress(step, lambda point: tqdm.write(_epoch_text(point), file=sys.stderr))
+
+
+@contextmanager
+def _notebook_bar() -> Iterator[Progress]:
+    """Give a bar that is one output, redrawn in place. Unlike tqdm's, it needs no widgets."""
+    from IPython.display import DisplayHandle
+
+    output, start = DisplayHandle(), time.monotonic()
+    drawn_at, last_epoch = start, ""
+
+    def draw(fraction: float, *notes: str) -> None:
+        nonlocal drawn_at
+        minutes, seconds = divmod(round(time.monotonic() - start), 60)
+        text = " · ".join(filter(None, [f"{minutes}:{seconds:02}", *notes]))
+        html = f'<progress value="{fraction:.3f}"></progress> <small>{escape(text)}</small>'
+        show = output.display if drawn_at == start else output.update
+        show({"text/html": html, "text/plain": f"{fraction:.0%} {text}"}, raw=True)
+        drawn_at = time.monotonic()
+
+    def step(fraction: float, message: str) -> None:
+        if time.monotonic() - drawn_at > _SECONDS_BEFORE_A_BAR:
+            draw(fraction, message, last_epoch)
+
+    def epoch(point: Epoch) -> None:
+        nonlocal last_epoch
+        last_epoch = _epoch_text(point)
+
+    yield Progress(step, epoch)
+    if drawn_at != start:
+        draw(1, "done", last_epoch)

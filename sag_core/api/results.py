@@ -1,6 +1,5 @@
 """The named tables and charts that one call gives."""
 
-import re
 from collections.abc import Mapping, Sequence
 from html import escape
 from os import PathLike
@@ -8,15 +7,20 @@ from pathlib import Path
 
 import pandas as pd
 import plotly.graph_objects as go
+import plotly.io as pio
 
-from sag_core.api.files import replace_files
+from sag_core.api.arguments import Names, as_names
+from sag_core.api.files import save_files
 from sag_core.api.frames import records_frame, result_records
 from sag_core.api.weights import compute_weights
-from sag_core.errors import SagError, disk_errors
+from sag_core.errors import SagError
 from sag_core.results.result_set import ResultSet
 from sag_core.store.handle import not_found
 from sag_core.views.exhibit import Exhibit
 from sag_core.views.markup import stylesheet
+from sag_core.views.saving import FORMATS, USUAL_FORMATS, checked_formats, exhibit_files
+
+_SHOWN_ONLY_IN_JUPYTER = ("plotly_mimetype", "vscode")
 
 
 def notebook_html(body: str) -> str:
@@ -88,29 +92,35 @@ class Results:
         exhibit = self._one(name)
         if not exhibit.figure:
             raise SagError(f"“{name}” has no chart. {exhibit.caption}")
+        if pio.renderers.default in _SHOWN_ONLY_IN_JUPYTER:
+            pio.renderers.default += "+notebook"  # adds the HTML that nbconvert keeps
         return go.Figure(exhibit.figure).update_layout(template="plotly_white")
 
-    def save(self, folder: str | PathLike[str], names: Sequence[str] = ("all",)) -> list[Path]:
-        """Write tables as CSV and LaTeX and charts as HTML, and return the files.
+    def save(
+        self,
+        folder: str | PathLike[str],
+        names: Sequence[str] = ("all",),
+        *,
+        formats: Names = None,
+        width: float | None = None,
+    ) -> list[Path]:
+        """Write the tables and charts to files, and return those.
 
         Args:
             folder: Where to write them. It is made if it is new; files of the same names are
                 replaced.
             names: Some of `names`; by default, all.
+            formats: For tables, `csv` and `tex`. For charts, `html`, and for a paper `pdf` and
+                `svg`, which need Chrome. By default `csv`, `tex` and `html`. The HTML charts share
+                one file, `plotly.min.js`.
+            width: Of PDF and SVG charts, in inches. By default 3.3, which is a paper's column.
+
+        Example:
+            >>> results.save("figures", formats=["pdf", "tex"])
         """
-        contents = {}
-        for name, exhibit in self.exhibits(names).items():
-            stem = re.sub(r"[^\w-]", "-", name)
-            if exhibit.table:
-                # The byte order mark makes Excel read Japanese as UTF-8.
-                contents[f"{stem}.csv"] = f"\ufeff{exhibit.table.to_csv()}"
-                contents[f"{stem}.tex"] = exhibit.table.to_latex(exhibit.title)
-            if exhibit.figure:
-                contents[f"{stem}.html"] = self.chart(name).to_html()
-        with disk_errors(f"{folder} could not be written"):
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            replace_files(Path(folder), {file: text.encode() for file, text in contents.items()})
-        return [Path(folder, file) for file in contents]
+        chosen = checked_formats(as_names(formats) or USUAL_FORMATS, FORMATS, width)
+        contents = exhibit_files(self.exhibits(names), chosen, width)
+        return save_files(Path(folder), contents)
 
     def as_json(self, names: Sequence[str] = ()) -> dict[str, object]:
         """Return what the command prints with `--json`: the main figures, or the named tables.

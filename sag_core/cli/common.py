@@ -70,6 +70,19 @@ Show = Annotated[
 Save = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Write the tables and charts there too.")
 ]
+Formats = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--format",
+        metavar="NAME",
+        help="What --save writes: csv, tex, html, pdf or svg; by default the first three. "
+        "Repeatable.",
+    ),
+]
+Width = Annotated[
+    float | None,
+    typer.Option(metavar="INCHES", help="Of a PDF or an SVG; by default 3.3, a paper's column."),
+]
 
 
 def confirm_calls(description: str = "") -> bool:
@@ -143,14 +156,15 @@ def print_table(table: "ResultTable", title: str = "") -> None:
 
 
 def prints_results(call: Callable[..., "Results"]) -> Callable[..., None]:
-    """Return a command that prints the `Results` of `call`, with --json, --show and --save."""
+    """Return a command that prints the `Results` of `call`, and has the options for that."""
+    _, *added = inspect.signature(_print_results).parameters.values()
 
     @wraps(call)
-    def command(*, as_json: bool, show: list[str] | None, save: Path | None, **given: Any) -> None:
-        _print_results(call(**given), as_json, show, save)
+    def command(**given: Any) -> None:
+        printing = {parameter.name: given.pop(parameter.name) for parameter in added}
+        _print_results(lambda: call(**given), **printing)
 
     # Typer reads a command's options from its function's signature.
-    _, *added = inspect.signature(_print_results).parameters.values()
     parameters = [*inspect.signature(call).parameters.values(), *added]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -158,11 +172,20 @@ def prints_results(call: Callable[..., "Results"]) -> Callable[..., None]:
 
 
 def _print_results(
-    results: "Results", as_json: AsJson = False, show: Show = None, save: Save = None
+    compute: Callable[[], "Results"],
+    as_json: AsJson = False,
+    show: Show = None,
+    save: Save = None,
+    formats: Formats = None,
+    width: Width = None,
 ) -> None:
     """Print the main results or those named by `--show`, and write them for `--save`."""
+    if not save and (formats or width is not None):
+        raise SagError("--format and --width apply to the files of --save FOLDER.")
+    results = compute()
     if save:
-        print_notes(f"Wrote {plural(len(results.save(save, show or ['all'])), 'file')} to {save}.")
+        written = results.save(save, show or ["all"], formats=formats, width=width)
+        print_notes(f"Wrote {plural(len(written), 'file')} to {save}.")
     if as_json:
         print_json(results.as_json(show or ()))
         return

@@ -107,13 +107,17 @@ def compare(
     question: Question = None,
     text: Annotated[str | None, typer.Option(help="An edited text to grade instead.")] = None,
     matcher: common.Matcher = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Draw it there.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw it there: .html, .pdf, .svg or .tex.")
+    ] = None,
+    width: common.Width = None,
     current_scores: common.CurrentScores = False,
     yes: common.Yes = False,
 ) -> None:
     """One answer's selected words under every method and annotator."""
-    found = sag.open_run(run)
-    comparison = found.compare(
+    if width is not None and not out:
+        raise SagError("--width applies to the file that --out names.")
+    comparison = sag.open_run(run).compare(
         answer_id,
         method,
         question_id=question,
@@ -122,7 +126,7 @@ def compare(
         current_scores=current_scores,
     )
     if out:
-        write_file(out, f'<!doctype html><meta charset="utf-8">{comparison.to_html()}')
+        write_file(out, comparison.to_bytes(out.suffix or "html", width=width))
     print(comparison)
 
 

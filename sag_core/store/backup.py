@@ -26,6 +26,7 @@ from sag_core.store.disk.model_files import find_damage
 from sag_core.store.disk.pinned_encoders import copy_into_run, downloaded, pins_without_copy
 from sag_core.store.disk.scratch import scratch_folder
 from sag_core.store.disk.unfinished import is_kept_for_training
+from sag_core.store.excerpts import Excerpt
 from sag_core.store.handle import DEFAULT_NAME, Workspace, insert_row, update_row
 
 _ROWS_AT_ONCE = 2000
@@ -45,11 +46,12 @@ class Copied:
     """A sentence for each run that keeps its results but cannot grade, naming the file."""
 
 
-def back_up(workspace: Workspace, file: Path) -> Copied:
-    """Write the workspace to `file`, also while the app runs. Jobs and the trash stay out.
+def back_up(workspace: Workspace, file: Path, excerpt: Excerpt | None = None) -> Copied:
+    """Write the workspace, or an excerpt, to `file`, also while the app runs.
 
-    If a run's model files are damaged, or its encoder cannot be had, all that there is gets written
-    under a name that says "incomplete", and an error names that file and the damage.
+    Jobs and the trash stay out. If a run's model files are damaged, or its encoder cannot be had,
+    all that there is gets written under a name that says "incomplete", and an error names that
+    file and the damage.
     """
     failure = f"The backup {file} could not be written"
     with disk_errors(failure), scratch_folder(file.parent, workspace.home) as scratch:
@@ -61,7 +63,7 @@ def back_up(workspace: Workspace, file: Path) -> Copied:
             exclusive(engine, 0) as target,
         ):
             pk = insert_row(target, schema.workspaces, name=DEFAULT_NAME, examples_added=True)
-            _copy_rows(source, workspace.id, target, pk)
+            _copy_rows(source, workspace.id, target, pk, excerpt)
             copied, runs = _names_in(target, pk), _runs(target, pk)
         if log_file(scratch / DATABASE_FILE).exists():  # closing could not move it into the file
             raise DiskError(f"{failure}: the disk is full, or a file reached its size limit.")
@@ -218,7 +220,13 @@ def _move_models(
         update_row(source, schema.runs, run["id"], folder=folder.name)
 
 
-def _copy_rows(source: sa.Connection, old_pk: int, target: sa.Connection, new_pk: int) -> None:
+def _copy_rows(
+    source: sa.Connection,
+    old_pk: int,
+    target: sa.Connection,
+    new_pk: int,
+    excerpt: Excerpt | None = None,
+) -> None:
     """Copy a workspace's rows under new ids, but none that is in the trash or refers to such."""
     new_ids = {schema.workspaces.name: {old_pk: new_pk}}
     for table in _TABLES:
@@ -227,6 +235,8 @@ def _copy_rows(source: sa.Connection, old_pk: int, target: sa.Connection, new_pk
         owned = table.select().where(schema.owned_by(table, old_pk)).order_by(table.c.id)
         if "deleted_at" in table.c:
             owned = owned.where(table.c.deleted_at.is_(None))
+        if excerpt:
+            owned = excerpt.narrow(table, owned)
         insert = table.insert().returning(table.c.id, sort_by_parameter_order=True)
         for part in source.execute(owned).mappings().partitions(_ROWS_AT_ONCE):
             rows = [

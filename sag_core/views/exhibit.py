@@ -76,7 +76,7 @@ def _titled(figure: go.Figure, provenance: Provenance) -> go.Figure:
         style = f"font-weight:400;color:{_WARNING if text in provenance.warnings() else _QUIET}"
         wrapped = textwrap.wrap(shortened(text, _LONGEST_IN_A_CHART), _CHARACTERS_A_LINE)
         lines += [f'<span style="{style}">{escape_plotly(line)}</span>' for line in wrapped]
-    room = _LINE_HEIGHT * (len(lines) + 1)
+    room = _room_for(len(lines))
     return go.Figure(figure).update_layout(
         title={
             "text": "<br>".join(lines),
@@ -89,6 +89,21 @@ def _titled(figure: go.Figure, provenance: Provenance) -> go.Figure:
         margin_t=figure.layout.margin.t + room,
         height=figure.layout.height + room,
     )
+
+
+def _room_for(line_count: int) -> int:
+    return _LINE_HEIGHT * (line_count + 1)
+
+
+def without_provenance(exhibit: Exhibit) -> go.Figure:
+    """Return a copy of the exhibit's chart as it was before `with_provenance`."""
+    figure = go.Figure(exhibit.figure)
+    if exhibit.provenance:
+        room = _room_for(figure.layout.title.text.count("<br>") + 1)
+        figure.layout.title = None
+        figure.layout.margin.t -= room
+        figure.layout.height -= room
+    return figure
 
 
 def escape_plotly(text: str) -> str:

@@ -1,124 +1,57 @@
-"""A table of text as a LaTeX float that fits the page."""
+"""Any text as LaTeX that prints it as it is."""
 
 import re
-import textwrap
+import unicodedata
 from collections.abc import Sequence
 
-_ESCAPES = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "×": r"$\times$",
-    "−": "$-$",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
-    "\n": " ",
-    "\r": "",
-}
-_OWN_NUMBER = re.compile(r"^(?:Table|Figure) \d+: (.)")
-_INTERVAL = re.compile(r"(\S+) (\[.+\])(\**)")
-_CHARACTERS_A_LINE = 75
-"""A wider table has its intervals under their values, and its long texts on several lines."""
-_CHARACTERS_A_HEADING = 12
-_CHARACTERS_A_TEXT = 60
-_LINES_A_PAGE = 36
-_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
-Row = Sequence[str]
-BrokenRow = list[list[str]]
-"""The lines of each cell."""
+def _math(characters: str, commands: str) -> dict[str, str]:
+    pairs = zip(characters, commands.split(), strict=True)
+    return {character: rf"\ensuremath{{\{command}}}" for character, command in pairs}
 
 
-def latex_table(
-    header: Row, rows: Sequence[Row], is_numeric: Sequence[bool], caption: str, note: str = ""
-) -> str:
-    """Return a `table` environment for booktabs, or several if the rows need several pages.
-
-    LaTeX numbers the table, so a number at the start of `caption` is dropped. With the graphicx
-    package, a table that is still too wide shrinks to the line.
-    """
-    caption = _OWN_NUMBER.sub(lambda found: found[1].upper(), caption)
-    widths = [max(map(len, column)) + 2 for column in zip(header, *rows, strict=True)]
-    is_wide = sum(widths) > _CHARACTERS_A_LINE
-    alignments = "".join("r" if numeric else "l" for numeric in is_numeric)
-
-    def line(cells: BrokenRow, anchor: str) -> str:
-        stacks = (_stacked(c, anchor, a) for c, a in zip(cells, alignments, strict=True))
-        return " & ".join(stacks) + r" \\"
-
-    head = [_wrapped(name, _CHARACTERS_A_HEADING) if is_wide else [name] for name in header]
-    body = [
-        [
-            _cell_lines(cell, numeric) if is_wide else [cell]
-            for cell, numeric in zip(row, is_numeric, strict=True)
-        ]
-        for row in rows
-    ]
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for index, page in enumerate(_pages(body)):
-        lines += [
-            r"\begin{table}[htbp]",
-            r"\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{4pt}",
-            r"\providecommand{\resizebox}[3]{#3}",
-            r"\addtocounter{table}{-1}\caption[]{Continued.}"
-            if index
-            else rf"\caption{{{_escaped(caption)}}}",
-            _SHRINK_TO_FIT,
-            rf"\begin{{tabular}}{{{alignments}}}",
-            r"\toprule",
-            line(head, "b"),
-            r"\midrule",
-            *(line(row, "t") for row in page),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            *([rf"\par\smallskip{{\footnotesize {_escaped(note)}\par}}"] if note else []),
-            r"\end{table}",
-        ]
-    return "\n".join(lines) + "\n"
+_ESCAPES = str.maketrans(
+    {
+        **{character: "\\" + character for character in "&%$#_{}"},
+        **{character: f"{{{character}}}" for character in "[]*`"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "−": "$-$",
+        **_math("αβγδεζηθικλμνξ", "alpha beta gamma delta varepsilon zeta eta theta iota kappa "
+                "lambda mu nu xi"),
+        **_math("πρςστυφχψω", "pi rho varsigma sigma tau upsilon varphi chi psi omega"),
+        **_math("ΓΔΘΛΞΠΣΥΦΨΩ", "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"),
+        **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),
+        **_math("×≥≤≠≈≡∝∞√∑∫∂∆", "times geq leq neq approx equiv propto infty surd sum int "
+                "partial Delta"),
+        **_math("∈∩∪⇒⇌↔⋅′", "in cap cup Rightarrow rightleftharpoons leftrightarrow cdot prime"),
+        **_math("✓✗", "surd times"),
+        **{c: rf"\textsuperscript{{{s}}}" for c, s in zip("⁰⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "0456789+-n", strict=True)},
+        **{c: rf"\textsubscript{{{s}}}" for c, s in zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True)},
+    }
+)  # fmt: skip
+_BEYOND_PDFLATEX = re.compile("[^\x00-\u017f–—‘’“”„…•†‡‰€™←↑→↓]")
 
 
-def _escaped(text: str) -> str:
-    return "".join(_ESCAPES.get(character, character) for character in text)
+def escape_latex(text: str) -> str:
+    """Return the text on one line, with special signs, Greek letters and symbols as commands."""
+    text = unicodedata.normalize("NFC", re.sub(r"\s+", " ", text))
+    visible = "".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cf"))
+    return visible.translate(_ESCAPES)
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(text, width, break_long_words=False) or [""]
+def latex_label(name: str) -> str:
+    """Return a name in the letters that a `\\label` can hold."""
+    return re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
-def _cell_lines(cell: str, is_numeric: bool) -> list[str]:
-    if is_numeric and (found := _INTERVAL.fullmatch(cell)):
-        value, interval, stars = found.groups()
-        return [value + stars, interval]
-    return _wrapped(cell, _CHARACTERS_A_TEXT)
-
-
-def _stacked(lines: Sequence[str], anchor: str, alignment: str) -> str:
-    """Return one cell, as a nested `tabular` if it has several lines."""
-    if len(lines) == 1:
-        return _escaped(lines[0])
-    written = [_escaped(line) for line in lines]
-    if alignment == "r" and lines[-1].startswith("["):
-        written[-1] = rf"\scriptsize {written[-1]}"
-    stack = r" \\ ".join(written)
-    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{alignment}@{{}}}}{stack}\end{{tabular}}"
-
-
-def _pages(rows: Sequence[BrokenRow]) -> list[list[BrokenRow]]:
-    """Return the rows in groups that each fit a page, since a float cannot break."""
-    pages: list[list[BrokenRow]] = [[]]
-    used = 0
-    for row in rows:
-        height = max(map(len, row))
-        if pages[-1] and used + height > _LINES_A_PAGE:
-            pages.append([])
-            used = 0
-        pages[-1].append(row)
-        used += height
-    return pages
+def with_requirements(lines: Sequence[str], packages: str) -> str:
+    """Return the lines as a file, after comments on what a document needs to include it."""
+    comments = [rf"% Needs \usepackage{{{packages}}}"]
+    if any(map(_BEYOND_PDFLATEX.search, lines)):
+        comments.append("% Needs XeLaTeX or LuaLaTeX, and a font for the script of this text.")
+    return "\n".join([*comments, *lines]) + "\n"

@@ -1,13 +1,14 @@
 """A table of results, written as HTML, CSV or LaTeX."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 from sag_core.formats.files.writing import Table, csv_text
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import Language
-from sag_core.views.latex import latex_table
+from sag_core.views.latex import latex_label
+from sag_core.views.latex_tables import latex_table
 from sag_core.views.provenance import Provenance
 from sag_core.views.writing_systems import direction_of, text_attributes, with_isolated_quotations
 
@@ -133,22 +134,47 @@ class ResultTable:
                 values[f"{name} p"] = cell.p
         return values
 
-    def to_latex(self, title: str) -> str:
-        """Return a float for the booktabs package. Its caption has the footnote."""
-        cells = [cell for row in self.rows for cell in row]
+    def to_latex(self, title: str, name: str = "") -> str:
+        """Return a float for booktabs, without the rows and columns that are wholly undefined.
+
+        Its caption has the footnote, and its label is `tab:` and the name, or else the title.
+        """
+        table = self._without_undefined()
+        cells = [cell for row in table.rows for cell in row]
         notes = []
         if any(estimate and estimate.low is not None for estimate in map(_estimate, cells)):
             notes.append("In brackets: 95% intervals.")
         if any(isinstance(cell, Tested) and cell.stars for cell in cells):
             notes.append("* p < 0.01, ** p < 0.001.")
-        caption = [title if title.endswith("?") else f"{title}.", self.footnote]
+        caption = [title if title.endswith("?") else f"{title}.", table.footnote]
         return latex_table(
-            self.header,
-            [[cell_text(cell) for cell in row] for row in self.rows],
-            [self.is_numeric(column) for column in range(len(self.header))],
-            " ".join(filter(None, caption)),
-            " ".join(notes),
+            table.header,
+            [[cell_text(cell) for cell in row] for row in table.rows],
+            [table.is_numeric(column) for column in range(len(table.header))],
+            caption=" ".join(filter(None, caption)),
+            label=latex_label(name or title),
+            note=" ".join(notes),
         )
+
+    def _without_undefined(self) -> "ResultTable":
+        rows = [row for row in self.rows if not _has_no_figure(row)]
+        if not rows:
+            return self
+        columns = [i for i in range(len(self.header)) if not all(_is_undefined(r[i]) for r in rows)]
+        header, *kept = ([row[i] for i in columns] for row in (self.header, *rows))
+        return replace(self, header=[str(name) for name in header], rows=kept)
+
+
+def _is_undefined(cell: Cell) -> bool:
+    estimate = _estimate(cell)
+    return cell is None or (estimate is not None and estimate.value is None)
+
+
+def _has_no_figure(row: Sequence[Cell]) -> bool:
+    """Return whether the row has undefined figures, and beside them only labels and counts of 0."""
+    others = [cell for cell in row if not _is_undefined(cell)]
+    is_empty = all(isinstance(cell, str) or (cell == 0 and type(cell) is int) for cell in others)
+    return is_empty and len(others) < len(row)
 
 
 def _csv_cell(value: str | float | None) -> str:

@@ -1,0 +1,1 @@
+"""Charts and highlighted answers in the size and type of a paper, as PDF, SVG and LaTeX."""
