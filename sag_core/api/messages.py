@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,9 @@ from sag_core.progress import Epoch, Progress
 _SECONDS_BETWEEN_LOG_LINES = 30
 _SECONDS_BEFORE_A_BAR = 0.5
 _is_command = ContextVar("is_command", default=False)
+
+# Hugging Face's libraries would print this in a notebook, although their bars are switched off.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 
 def print_notes(*notes: str) -> None:

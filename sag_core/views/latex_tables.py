@@ -10,6 +10,8 @@ _OWN_NUMBER = re.compile(r"^(?:Table|Figure) \d+: (.)")
 _INTERVAL = re.compile(r"(\S+) (\[.+\])(\**)")
 _CHARACTERS_A_LINE = 75
 """A wider table has its intervals under their values, and its long texts on several lines."""
+_CHARACTERS_A_COLUMN = 95
+"""A table that is still wider spans both columns of a two-column page."""
 _CHARACTERS_A_HEADING = 12
 _CHARACTERS_A_TEXT = 60
 _LINES_A_PAGE = 36
@@ -51,10 +53,13 @@ def latex_table(
         ]
         for row in rows
     ]
+    columns = zip(head, *body, strict=True)
+    width = sum(max(len(text) for cell in column for text in cell) + 1 for column in columns)
+    environment = "table*" if width > _CHARACTERS_A_COLUMN else "table"
     lines = []
     for index, page in enumerate(_pages(body)):
         lines += [
-            r"\begin{table}[htbp]",
+            rf"\begin{{{environment}}}[htbp]",
             r"\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{4pt}",
             r"\providecommand{\resizebox}[3]{#3}",
             r"\addtocounter{table}{-1}\caption[]{Continued.}"
@@ -69,7 +74,7 @@ def latex_table(
             r"\bottomrule",
             r"\end{tabular}}",
             *([rf"\par\smallskip{{\footnotesize {escape_latex(note)}\par}}"] if note else []),
-            r"\end{table}",
+            rf"\end{{{environment}}}",
         ]
     return with_requirements(lines, "booktabs,graphicx")
 

@@ -11,6 +11,7 @@ _SCALE = 0.68
 """Of print to screen, for heights, markers and lines."""
 _LINE_HEIGHT = 12
 _PIXELS_A_CHARACTER = 5
+_LEGEND_KEY, _LEGEND_LINE, _MOST_LEGEND_LINES = 40, 19, 6
 _GRID = "#E3E6EA"
 
 
@@ -27,10 +28,10 @@ def printed_chart(exhibit: Exhibit, width: int) -> go.Figure:
     figure.update_layout(
         template="plotly_white",
         width=width,
-        height=round(figure.layout.height * _SCALE) + room,
+        height=round(figure.layout.height * _SCALE) + room + _legend_height(figure, width),
         font={"family": FONT, "size": FONT_SIZE, "color": "black"},
         margin={"l": 4, "r": 8, "t": 18 + room, "b": 4},
-        legend={"font_size": FONT_SIZE, "xref": "container", "x": 0, "tracegroupgap": 0},
+        legend={"font_size": FONT_SIZE, "tracegroupgap": 0},
         title={"text": "<br>".join(lines), "font_size": FONT_SIZE - 1, "x": 0, "y": 1},
         title_yanchor="top",
         title_pad_t=_LINE_HEIGHT,
@@ -52,6 +53,14 @@ def printed_chart(exhibit: Exhibit, width: int) -> go.Figure:
             trace.marker.size *= _SCALE
         trace.line.width = (trace.line.width or 2) * _SCALE
     return figure
+
+
+def _legend_height(figure: go.Figure, width: int) -> int:
+    """Return the pixels that the legend takes from the plot once its entries do not fit a line."""
+    names = [trace.name for trace in figure.data if trace.name and trace.showlegend is not False]
+    needed = sum(_LEGEND_KEY + _PIXELS_A_CHARACTER * len(name) for name in names)
+    is_stacked = figure.layout.showlegend and needed > width * 0.8
+    return _LEGEND_LINE * min(len(names) - 1, _MOST_LEGEND_LINES) if is_stacked else 0
 
 
 def _lines(text: str, width: float) -> list[str]:
