@@ -3,7 +3,7 @@ import streamlit as st
 from sag_core.store.datasets import load_answers
 from sag_core.ui.annotate import annotators, sections
 from sag_core.ui.common import forms, frame
-from sag_core.views.markup import guide_html
+from sag_core.views.markup import guide_html, prompt_html
 
 context = frame.begin(
     "Annotate",
@@ -24,11 +24,13 @@ if not (answers := sections.reading_order(load_answers(dataset, [question.questi
 if annotator:
     left, right = st.columns([3, 2], gap="medium")
     with left:
+        if question.prompt:  # on a phone, the other column comes after the buttons
+            st.html(prompt_html(question))
         sections.annotate(dataset, question, answers, annotator)
         st.caption(
             "True scores and the model's highlights stay hidden here, so that they cannot sway you."
         )
-    right.container(border=True).html(guide_html(question))
+    right.container(border=True).html(guide_html(question, with_prompt=False))
 else:
     st.info(
         "Enter a name to start. The same name takes up where you left off.", icon=":material/info:"

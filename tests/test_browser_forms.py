@@ -151,8 +151,8 @@ def test_a_study_is_created_and_its_links_are_downloaded_as_typed(opening):
 
 def test_a_curve_runs_with_the_typed_seeds(opening):
     page, dataset = opening("curve")
-    for grader in ("bilstm (ATT-UNSUP)", "regexp-rule", "bilstm + rubric", "bilstm + highlights"):
-        page.get_by_role("button", name=grader).click()
+    for grader in ("bilstm", "regexp-rule", "bilstm + rubric", "bilstm + highlights"):
+        page.get_by_role("button", name=grader, exact=True).click()
         settle(page)
     type_and_click(page, {"Seeds": 1}, "Run the experiment")
     expect(page.get_by_role("combobox", name="Experiment")).to_be_visible()

@@ -4,7 +4,7 @@ import re
 from itertools import count
 
 import pytest
-from browsing import choose, enter, press, server, settle, visit
+from browsing import PATIENCE_MS, choose, enter, open_page, press, server, settle, visit
 from byte_search import files_holding
 from conftest import add
 from playwright.sync_api import expect
@@ -73,6 +73,30 @@ def annotating(browser, url):
     page = visit(browser, url.format("annotate"))
     enter(page, "Your name", "kim")
     return page
+
+
+def test_on_a_phone_the_sidebar_closes_and_a_finger_marks_down_to_the_next_line(browser, served):
+    dataset, url = open_dataset(served, " and then swell up" * 3)
+    page = browser.new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    page.set_default_timeout(PATIENCE_MS)
+    page.goto(url.format("rubric"))
+    settle(page)
+    page.get_by_test_id("stExpandSidebarButton").click()
+    open_page(page, "Annotate")
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+    enter(page, "Your name", "kim")
+    word(page, "cells").scroll_into_view_if_needed()
+    box, screen = word(page, "cells").bounding_box(), page.context.new_cdp_session(page)
+    for kind, lower in [("touchStart", 0), ("touchMove", 20), ("touchMove", 42)]:
+        point = {"x": box["x"] + 10, "y": box["y"] + box["height"] / 2 + lower}
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    saved(page)
+    [[span]] = [draft.marks.spans for draft in load_work(dataset, "kim").drafts]
+    assert span.start == 0 and span.end > len("cells take water")
+    press(page, "Done")
+    expect(page.get_by_text("Answer 2 of 6")).to_be_visible()
+    expect(page.locator(".highlighter .text")).to_be_focused()
 
 
 def test_only_done_on_a_judged_answer_makes_an_annotation(browser, served):

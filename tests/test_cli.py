@@ -166,7 +166,9 @@ def test_a_curve_runs_in_several_processes(workspace, sag):
 def test_any_table_of_a_page_prints_and_its_chart_is_saved(planted, sag, tmp_path):
     align = ("align", "bert", "--method", "attention")
     printed = sag(*align, "--show", "table-1", "--show", "table-2", "--show", "g1-g2")
-    assert all(title in printed for title in ("Table 1:", "Table 2:", "G1 against G2"))
+    assert all(
+        title in printed for title in ("Answers with marks", "Table 2 of Zeng", "G1 against G2")
+    )
     tables = json.loads(sag(*align, "--show", "table-2", "--json"))
     main = json.loads(sag(*align, "--json"))
     assert tables["table-2:attention"][-1]["ALL"] == main["methods"][0]["jaccard"]

@@ -93,8 +93,8 @@ def test_a_report_after_a_stopped_job_names_the_method_that_is_not_done(run):
     explainer.compute("occlusion", explainer.cases()[:4])
     report = stored_report(Alignment(explainer), ["occlusion", "rubric"])
     assert "Partial: Occlusion has no weights for 6 of 10 answers." in report
-    assert "Table 2: Jaccard of Rubric cues" in report
-    assert "Table 2: Jaccard of Occlusion" not in report
+    assert "Jaccard of Rubric cues by group" in report
+    assert "Jaccard of Occlusion by group" not in report
 
 
 def test_compare_and_alignment_name_captums_classes(run):

@@ -149,7 +149,7 @@ def test_the_report_has_the_tables_of_every_chosen_method(explainer):
     alignment = Alignment(explainer, AlignOptions(polarity="positive"))
     report = stored_report(alignment, ["occlusion", "justification"])
     for title in ("Occlusion", "Justification"):
-        assert f"<h3>Table 2: Jaccard of {title} by group</h3>" in report
+        assert f"<h3>Jaccard of {title} by group</h3>" in report
         assert f"<h3>{title}, answer by answer</h3>" in report
     assert "Filters on the alignment figures: positive spans." in report
 
@@ -183,11 +183,6 @@ def test_a_report_that_cannot_be_written_leaves_the_earlier_one(explainer, sag, 
     assert [file.read_text() for file in out.parent.iterdir()] == ["the earlier report"]
 
 
-def test_latex_numbers_a_table_itself():
-    latex = tables.ResultTable(["Spans"], [["any"]]).to_latex("Table 1: answers with marks")
-    assert r"\caption{Answers with marks.}" in latex
-
-
 @pytest.mark.optional
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
 def test_wide_and_long_tables_compile_and_fit_the_page(tmp_path):
@@ -198,7 +193,7 @@ def test_wide_and_long_tables_compile_and_fit_the_page(tmp_path):
     )
     (tmp_path / "tables.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-        + wide.to_latex("Table 2: wide")
+        + wide.to_latex("Wide")
         + r"\typeout{Numbered up to \thetable.}\end{document}",
         "utf-8",
     )

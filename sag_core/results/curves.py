@@ -62,9 +62,19 @@ class CurveResults(ResultSet):
 
 
 def recipe_title(recipe: str) -> str:
-    """Return a recipe as charts name it, with its name in Wang et al. if it has one."""
-    title = recipe.replace(":rubric", " + rubric").replace(":human", " + highlights")
-    return f"{title} ({_PAPER_NAMES[recipe]})" if recipe in _PAPER_NAMES else title
+    """Return a recipe as charts name it, such as "bilstm + rubric"."""
+    return recipe.replace(":rubric", " + rubric").replace(":human", " + highlights")
+
+
+def _in_the_paper(summary: CurveSummary, place: str) -> str:
+    """Return a sentence on where Wang et al. have this result, and what they call its graders."""
+    names = [
+        f"“{recipe_title(recipe)}” is called {_PAPER_NAMES[recipe]}"
+        for recipe in _recipes(summary)
+        if recipe in _PAPER_NAMES
+    ]
+    called = f", where {' and '.join(names)}." if names else ""
+    return f"It follows {place} of Wang et al.{called}"
 
 
 def _recipes(summary: CurveSummary) -> list[str]:
@@ -165,9 +175,10 @@ def qwk_chart(results: CurveResults) -> Exhibit:
     """Return a chart of the total score's QWK by training size."""
     caption = (
         "The QWK of the total score, as a mean over questions and seeds. Always giving one "
-        f"score gets 0. {_how_measured(results.summary)}"
+        f"score gets 0. {_how_measured(results.summary)} "
+        f"{_in_the_paper(results.summary, 'Table 1')}"
     )
-    title, axis = "Table 1: QWK by training size", "QWK of the total score"
+    title, axis = "QWK by training size", "QWK of the total score"
     return _over_sizes(results.summary, title, axis, caption, lambda cell: cell.qwk)
 
 
@@ -191,8 +202,11 @@ def justification_chart(results: CurveResults) -> Exhibit:
     """Return a chart of the justifications' F1 by training size."""
     summary = results.summary
     marks = "model-labelled highlights" if summary.is_model_labelled else "people's highlights"
-    caption = f"How well the words behind each item's score match {marks}. Higher is better."
-    title, axis = "Table 2: justification F1 by training size", "Justification F1"
+    caption = (
+        f"How well the words behind each item's score match {marks}. Higher is better. "
+        f"{_in_the_paper(summary, 'Table 2')}"
+    )
+    title, axis = "Justification F1 by training size", "Justification F1"
     return _over_sizes(summary, title, axis, caption, lambda cell: cell.justification_f1)
 
 
@@ -214,9 +228,9 @@ def questions_chart(results: CurveResults) -> Exhibit:
         for recipe, estimates in kappas.items()
     ]
     return Exhibit(
-        f"Figure 4: QWK by question at {size} answers",
+        f"QWK by question at {size} answers",
         "A rule does well only where its keyphrases are easy to match; "
-        "compare the bars within each question.",
+        f"compare the bars within each question. {_in_the_paper(summary, 'Figure 4')}",
         chart(traces, {"title": "Question", "type": "category"}, {"title": "QWK"}, bargap=0.3),
         ResultTable(
             ["Grader", *(f"Question {name}" for name in questions)],

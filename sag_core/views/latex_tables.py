@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from sag_core.views.latex import escape_latex, with_requirements
 
-_OWN_NUMBER = re.compile(r"^(?:Table|Figure) \d+: (.)")
 _INTERVAL = re.compile(r"(\S+) (\[.+\])(\**)")
 _CHARACTERS_A_LINE = 75
 """A wider table has its intervals under their values, and its long texts on several lines."""
@@ -33,10 +32,8 @@ def latex_table(
 ) -> str:
     """Return a `table` environment for booktabs, or several if the rows need several pages.
 
-    LaTeX numbers the table, so a number at the start of `caption` is dropped. With the graphicx
-    package, a table that is still too wide shrinks to the line.
+    With the graphicx package, a table that is still too wide shrinks to the line.
     """
-    caption = _OWN_NUMBER.sub(lambda found: found[1].upper(), caption)
     widths = [max(map(len, column)) + 2 for column in zip(header, *rows, strict=True)]
     is_wide = sum(widths) > _CHARACTERS_A_LINE
     alignments = "".join("r" if numeric else "l" for numeric in is_numeric)

@@ -13,6 +13,7 @@ from sag_core.metrics.estimate import Estimate
 from sag_core.records import Annotation, Language, Question
 from sag_core.studies.page_text import ENGLISH, PageText
 from sag_core.text import rules_of
+from sag_core.views.glossary import term_attribute
 from sag_core.views.rows import text_html
 from sag_core.views.tables import ResultTable
 from sag_core.views.writing_systems import text_attributes
@@ -20,6 +21,7 @@ from sag_core.wording import number
 
 Tile = tuple[str, str, str]
 """(label, figure, the line under it)"""
+UNDEFINED = "undefined"
 
 
 @cache
@@ -31,7 +33,8 @@ def stylesheet() -> str:
 def tiles_html(tiles: Iterable[Tile]) -> str:
     """Return a row of tiles, each a large figure with a label above and a note below."""
     cells = "".join(
-        f'<div class="sag-tile"><span class="sag-eyebrow">{escape(label)}</span>'
+        f'<div class="sag-tile"{term_attribute(label)}>'
+        f'<span class="sag-eyebrow">{escape(label)}</span>'
         f"<b>{escape(figure)}</b><small>{escape(note)}</small></div>"
         for label, figure, note in tiles
     )
@@ -41,7 +44,7 @@ def tiles_html(tiles: Iterable[Tile]) -> str:
 def estimate_tile(label: str, estimate: Estimate) -> Tile:
     """Return a tile with the estimate and its interval, or with why it is undefined."""
     if estimate.value is None:
-        return label, "undefined", estimate.reason
+        return label, UNDEFINED, estimate.reason
     interval = "" if estimate.low is None else f"{estimate.low:.3f} to {estimate.high:.3f}, "
     return label, f"{estimate.value:.3f}", f"{interval}n = {estimate.n:,}"
 
@@ -80,6 +83,11 @@ def criteria_blocks(question: Question, text: PageText = ENGLISH) -> list[str]:
         label = f'<div class="sag-eyebrow">{text("guide.level_criteria")}</div>'
         blocks.append(f'{label}<dl class="sag-criteria">{levels}</dl>')
     return blocks
+
+
+def prompt_html(question: Question, text: PageText = ENGLISH) -> str:
+    """Return the question as it was asked, under a label."""
+    return prose_html(text("guide.question"), question.prompt, question.language)
 
 
 def guide_html(question: Question, text: PageText = ENGLISH, *, with_prompt: bool = True) -> str:

@@ -19,7 +19,7 @@ from sag_core.views.exhibit import (
     series_style,
     whiskers,
 )
-from sag_core.views.markup import Tile, estimate_tile
+from sag_core.views.markup import UNDEFINED, Tile, estimate_tile
 from sag_core.views.tables import ResultTable
 from sag_core.wording import number, plural
 
@@ -45,6 +45,8 @@ def headline_tiles(report: ScoreReport) -> list[Tile]:
     tiles = [*kappas, estimate_tile("Exact agreement", report.exact)]
     if not report.is_attached:
         tiles.append(estimate_tile("Exact by commonest score", report.majority_exact))
+    # The first says why it is undefined. Any other would only take the room of one that is known.
+    tiles[1:] = [tile for tile in tiles[1:] if tile[1] != UNDEFINED]
     if report.unscored:
         total = plural(report.pooled.n + report.unscored, "test answer")
         tiles.append(("Without a score", f"{report.unscored:,}", f"of {total}; in no figure"))

@@ -7,6 +7,7 @@ from html import escape
 from sag_core.formats.files.writing import Table, csv_text
 from sag_core.metrics.estimate import Estimate
 from sag_core.records import Language
+from sag_core.views.glossary import term_attribute
 from sag_core.views.latex import latex_label
 from sag_core.views.latex_tables import latex_table
 from sag_core.views.provenance import Provenance
@@ -74,7 +75,7 @@ class ResultTable:
     def to_html(self) -> str:
         classes = [self._class_of(column) for column in range(len(self.header))]
         head = "".join(
-            f"<th{c}{_attributes(name)}>{escape(name)}</th>"
+            f"<th{c}{_attributes(name)}{term_attribute(name)}>{escape(name)}</th>"
             for c, name in zip(classes, self.header, strict=True)
         )
         body = "".join(

@@ -17,10 +17,13 @@ from sag_core.metrics.significance import unpaired_t_test
 from sag_core.results.alignment.subject import AlignmentResults
 from sag_core.results.result_set import Weights
 from sag_core.views.alignment_provenance import with_alignment_provenance
-from sag_core.views.exhibit import (
-    Exhibit,
-)
+from sag_core.views.exhibit import Exhibit
 from sag_core.views.tables import Cell, ResultTable, Tested
+
+_GROUPS_EXPLAINED = (
+    "G1 has the answers that grader and annotator both scored right or both scored wrong, and G2 "
+    "has the rest."
+)
 
 
 def _in_every_group(alignment: Alignment) -> Alignment:
@@ -41,9 +44,9 @@ def shares_table(results: AlignmentResults) -> Exhibit:
     alignment = results.alignment
     shares = annotation_shares(alignment)
     exhibit = Exhibit(
-        "Table 1: answers with marks",
-        "The share of pairs that have such a span. "
-        "Low quality is a score at or under the middle of the scale.",
+        "Answers with marks",
+        "The share of annotated answers in which the annotator marked such words. Low quality is a "
+        "score at or under the middle of the scale. It follows Table 1 of Zeng et al.",
         table=ResultTable(
             ["Spans", "Low quality", "High quality", "All"],
             [[(p or "any").capitalize(), *(shares[p, q] for q in QUALITIES)] for p in POLARITIES],
@@ -74,12 +77,10 @@ def groups_table(results: AlignmentResults, method: str) -> Exhibit:
         for polarity in POLARITIES
     ]
     exhibit = Exhibit(
-        f"Table 2: Jaccard of {METHODS[method].title} by group",
-        "In G1 grader and annotator are both right or both wrong; G2 is the rest. "
-        "Stars are t-tests "
-        "against RANDOM, paired for ALL: * p < 0.01, ** p < 0.001. "
-        "They treat pairs as independent; "
-        "the intervals do not.",
+        f"Jaccard of {METHODS[method].title} by group",
+        "It follows Table 2 of Zeng et al. RANDOM is for words chosen at random, and ALL for the "
+        f"method on all answers. {_GROUPS_EXPLAINED} Stars are t-tests against RANDOM, paired for "
+        "ALL: * p < 0.01, ** p < 0.001. They treat pairs as independent; the intervals do not.",
         table=ResultTable(["Quality", "Spans", "Pairs", *GROUPS], rows),
     )
     return with_alignment_provenance(exhibit, _in_every_group(alignment), [method])
@@ -95,8 +96,7 @@ def g1_against_g2(results: AlignmentResults, method: str) -> Exhibit:
     p = unpaired_t_test([s.jaccard for s in groups[0]], [s.jaccard for s in groups[1]])
     exhibit = Exhibit(
         f"Jaccard of {METHODS[method].title}: G1 against G2",
-        "In G1 grader and annotator are both right or both wrong; G2 is the rest. "
-        "p is from an unpaired t-test, which treats pairs as independent.",
+        f"{_GROUPS_EXPLAINED} p is from an unpaired t-test, which treats pairs as independent.",
         table=ResultTable(["G1", "G2", "p"], [[*means, p]]),
     )
     return with_alignment_provenance(exhibit, alignment, [method])

@@ -16,7 +16,7 @@ from sag_core.ui.annotate.mark_editor import MarkEditor, MarkStore
 from sag_core.ui.common.scrolling import begin_screen
 from sag_core.ui.common.session import guarded
 from sag_core.ui.common.waiting import announce_waits_as
-from sag_core.views.markup import exemplars_html, guide_html, prose_html
+from sag_core.views.markup import exemplars_html, guide_html, prompt_html, prose_html
 from sag_core.views.rows import spans_html
 from sag_core.views.writing_systems import han_glyph_style
 from sag_core.wording import number
@@ -150,6 +150,8 @@ def _show_answer(participant: Participant, screen: Screen) -> None:
     st.title(text(f"steps.{title}"), anchor=False)
     left, right = st.columns([3, 2], gap="medium")
     with left:
+        if question.prompt:  # on a phone, the other column comes after the buttons
+            st.html(prompt_html(question, text))
         if screen.kind == "score":
             st.container(border=True, key="answer_to_score").html(
                 spans_html(passage, screen.highlights)
@@ -172,7 +174,7 @@ def _show_answer(participant: Participant, screen: Screen) -> None:
             editor.show_finish_button(text("steps.next"))
             editor.show_questions()
     with right.container(border=True):
-        st.html(guide_html(question, text))
+        st.html(guide_html(question, text, with_prompt=False))
         if screen.exemplars:
             exemplars = exemplars_html(screen.exemplars, question.language, text)
             st.expander(text("steps.exemplars"), type="compact").html(exemplars)

@@ -57,8 +57,17 @@ class Highlighter {
       if (!isClick || target !== this.text) this.apply(isClick);
       this.endDrag();
     };
+    const keepFromScrolling = (event) => this.isTouchMarking(event) && event.preventDefault();
+    this.text.addEventListener("touchmove", keepFromScrolling, { passive: false });
     this.text.onpointercancel = () => this.endDrag();
     this.text.onkeydown = (event) => this.moveCursor(event);
+  }
+
+  // Whether a finger's drag marks words, where the browser would take one to the next line for
+  // scrolling. A text that fills the screen has to scroll, so there the finger must rest first.
+  isTouchMarking(event) {
+    if (!this.isDragging || this.pressedAt.target === this.text) return false;
+    return this.text.offsetHeight < 0.6 * innerHeight || event.timeStamp - this.pressedAt.timeStamp > 300;
   }
 
   endDrag() {

@@ -11,6 +11,8 @@ class PenHighlighter extends Highlighter {
     this.writeLabels();
     this.root.querySelector(".undo").onclick = () => this.undo();
     this.root.querySelector(".clear").onclick = () => this.change([]);
+    // The keyboard goes on in each new answer, unless it is in a field.
+    if (!document.activeElement?.matches("input, textarea")) this.text.focus({ preventScroll: true });
   }
 
   buildPens() {
