@@ -83,7 +83,7 @@ def test_on_a_phone_the_sidebar_closes_and_a_finger_marks_down_to_the_next_line(
     settle(page)
     page.get_by_test_id("stExpandSidebarButton").click()
     open_page(page, "Annotate")
-    expect(page.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+    expect(page.get_by_test_id("stExpandSidebarButton")).to_be_visible()
     enter(page, "Your name", "kim")
     word(page, "cells").scroll_into_view_if_needed()
     box, screen = word(page, "cells").bounding_box(), page.context.new_cdp_session(page)

@@ -11,6 +11,7 @@ from sag_core.records import Language, Span
 from sag_core.text import Passage
 from sag_core.views.exhibit import BLUE, ORANGE, YELLOW
 from sag_core.views.findings import findings_html
+from sag_core.views.glossary import term_attribute
 from sag_core.views.provenance import circular_note
 from sag_core.views.shading import (
     LOWERS,
@@ -159,9 +160,8 @@ def rows_html(comparison: Comparison, *, heat: bool = True, scored: bool = True)
     adds the columns of Jaccard and F1.
     """
     passage = comparison.case.passage
-    head = (
-        '<div class="sag-row sag-head"><div></div><div></div><div>Jaccard</div><div>F1</div></div>'
-    )
+    measures = "".join(f"<div{term_attribute(name)}>{name}</div>" for name in ("Jaccard", "F1"))
+    head = f'<div class="sag-row sag-head"><div></div><div></div>{measures}</div>'
     lines = [head] if scored else []
     for place, row in enumerate(comparison.rows):
         words, warning = f'<div class="sag-text sag-quiet">{escape(row.absent)}</div>', ""
@@ -206,7 +206,8 @@ def _completeness_note(row: Row) -> str:
     if "completeness_error" not in detail:
         return ""
     change = detail["score"] - detail["baseline_score"]
-    return f"explains {change:+z.2f}, error {abs(detail['completeness_error']):.3f}"
+    error = abs(detail["completeness_error"])
+    return f"The words move the score by {change:+z.2f}; their weights add up to within {error:.3f}"
 
 
 def _legend_html(comparison: Comparison, heat: bool) -> str:

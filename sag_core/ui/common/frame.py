@@ -24,13 +24,14 @@ from sag_core.text import split_text
 from sag_core.ui.common import choices, forms, jobs, session
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.waiting import announce_waits
+from sag_core.views.glossary import glossary_html
 from sag_core.views.markup import stylesheet
 from sag_core.views.writing_systems import han_glyph_style, isolated
 from sag_core.wording import shortened
 
 _NO_RUN = ""
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_SCRIPTS = ("double_clicks.js", "history.js", "typing.js")
+_SCRIPTS = ("double_clicks.js", "history.js", "sidebar.js", "typing.js")
 
 
 class _NothingMoreToShow(Exception):
@@ -252,6 +253,7 @@ def _show_links(sections: Mapping[str, Sequence[st.Page]]) -> None:
                 st.html(f'<div class="sag-eyebrow">{heading}</div>')
             for page in pages:
                 st.page_link(page, width="stretch")
+    st.popover("Glossary", type="tertiary", icon=":material/help:").html(glossary_html())
 
 
 def _choose_context(workspace: Workspace) -> Context:
