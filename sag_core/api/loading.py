@@ -248,7 +248,8 @@ def _store(
         print_notes(f"If those are other students, {advice}.")
     if holder and holder.name != name and report.changes:
         print_notes(
-            f"“{holder.name}” holds this class already. The scores given there did not come along."
+            f"These answers are also in “{holder.name}”. Its marks and runs stay there, and are "
+            f"not copied to “{name}”."
         )
     return report
 

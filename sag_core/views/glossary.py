@@ -20,6 +20,13 @@ _MEASURES = {
     "Pooled QWK": "One QWK over the answers to all questions together. It is 1 for perfect "
     "agreement between two sets of scores and 0 for chance.",
     "Exact agreement": "The share of answers to which both give the very same score.",
+    "Adjacent": "The share of answers whose two scores are at most one level apart.",
+    "Macro F1": "How well each score is recognised, from 0 to 1, with every score counting alike.",
+    "Weighted F1": "The same as macro F1, but a score counts by the number of its answers.",
+    "SMD": "Standardized mean difference: how much higher the grader's scores are than people's, "
+    "in standard deviations.",
+    "PRMSE": "How well the grader predicts the score that many raters would agree on. 1 is best.",
+    "Calibration error": "The usual gap between how sure a grader is and how often it is right.",
     "Jaccard": "How far two sets of words overlap: the words in both, divided by the words in "
     "either. 1 is the same words and 0 is none in common.",
     "F1": "A measure of overlap from 0 to 1. It is high if most selected words are marked, and "

@@ -170,6 +170,8 @@ def choose_question(context: Context, default: str | None = None, **widget: obje
 
     def describe(name: str) -> str:
         prompt = isolated(shortened(questions[name].prompt, 70), questions[name].language)
+        if name == shortened(questions[name].prompt, len(name)):  # a column's header gave both
+            return prompt
         return f"{name} · {prompt}" if prompt else name
 
     chosen = choices.selector(
