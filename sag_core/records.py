@@ -262,6 +262,8 @@ class Answer:
     """Whether no file gave `score`, which therefore follows the median of `rater_scores`."""
     corrected_score: float | None = field(default=None, repr=False)
     """The imported score that a mark on the Grade page has replaced, if there was one."""
+    is_marked_along: bool = field(default=False, repr=False)
+    """Whether its mark was given at once with that of an answer which says the same."""
 
     @property
     def key(self) -> AnswerKey:

@@ -112,10 +112,10 @@ def test_an_llm_is_chosen_in_one_step_and_called_once_for_each_answer(data, serv
 
     mark_next(data.marking("q1"), 2)
     page = opened("grade", {f"previewed grader {data.stored.id} q1": "new LLM"})
-    click(page, "Continue")
-    assert "No call was made" in page.error[0].value
     page.text_input(key="train_llm_endpoint").set_value(server.url)
-    page.text_input(key="train_llm_model").set_value("m").run()
+    page.text_input(key="train_llm_model").set_value("m")
+    click(page, "Continue")
+    assert not server.requests
     assert any("go to “m”" in shown.value for shown in page.markdown)
     server.reply = lambda request: error(401)
     click(page, "Make 48 calls")

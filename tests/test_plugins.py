@@ -295,7 +295,8 @@ def test_grade_proposes_with_an_expensive_grader_only_when_asked(paid):
     new = "question_id,text\nq1,By osmosis.\nq1,The salt.\nq1,I refuse the salt water.\n"
     dataset, _ = add(paid.dataset.workspace, a_csv=new)
     page = opened("grade")
-    page.selectbox(key=f"grader {dataset.id} q1").select("run run").run()
+    [graders] = [box for box in page.selectbox if box.label == "Grader"]
+    graders.select("run run").run()
     assert [job.kind for job in list_jobs(dataset)] == ["read"]  # for the rubric's proposals
     click(page, "Make 3 calls")
     assert do_jobs(dataset) == [] and len(SCORED) == 3  # and none for highlights

@@ -8,13 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from sag_core.api.arguments import Name
+from sag_core.api.arguments import Name, Names, as_names
 from sag_core.api.frames import cell_text, records_frame
 from sag_core.api.messages import progress_bar
 from sag_core.classroom import ordering
 from sag_core.classroom.checking import Checking, require_evidence
 from sag_core.classroom.gradebook import REFERENCE_RECIPE, Gradebook
 from sag_core.classroom.live_grader import store_readings
+from sag_core.classroom.paraphrases import paraphrases
 from sag_core.classroom.proposals import store_proposals
 from sag_core.classroom.proposers import Proposer
 from sag_core.classroom.review import Review
@@ -89,6 +90,20 @@ class Marking:
                 rows.append([answer.answer_id, *cells, found.confidence, bool(tick), *about_score])
         return pd.DataFrame(rows, columns=_IDEA_COLUMNS)
 
+    def paraphrases(self, answer_id: Name) -> pd.DataFrame:
+        """Return the open answers that seem to say the same as this one, in other words.
+
+        Read them, and give `mark` those that should get its score too, as `also`.
+
+        Example:
+            >>> same = marking.paraphrases("17")
+            >>> marking.mark("17", 2, also=same.answer_id)
+        """
+        review = self._open()[1]
+        groups = paraphrases(review, _answer(review, answer_id), download=True)
+        rows = [[answer.answer_id, answer.text] for group in groups for answer in group.answers]
+        return pd.DataFrame(rows, columns=["answer_id", "text"])
+
     def mark(
         self,
         answer_id: Name,
@@ -97,6 +112,7 @@ class Marking:
         items: Mapping[str, float] | None = None,
         words: Mapping[str, Words] | None = None,
         alike: bool = True,
+        also: Names = None,
     ) -> None:
         """Give an answer a person's total, or the points for each of its ideas.
 
@@ -108,25 +124,30 @@ class Marking:
             words: By item, the words that state it: a phrase of the answer, a (start, end) pair
                 of offsets, or a list of those. They are stored as an annotation.
             alike: Whether near-identical answers that are scored as it is get the mark too.
+            also: The ids of other answers that get the mark, such as its `paraphrases`. They do
+                not count as checks of the proposals.
 
         Example:
             >>> marking.mark("17", items={"K1": 1, "K2": 0}, words={"K1": "cools the air"})
         """
-        (book, review), wanted = self._open(with_ideas=items is not None), cell_text(answer_id)
-        if not (answer := next((a for a in review.answers if a.answer_id == wanted), None)):
-            raise SagError(f"Question {self.question_id} has no answer “{wanted}”.")
+        book, review = self._open(with_ideas=items is not None)
+        answer = _answer(review, answer_id)
         answers = review.group_of(answer).answers if alike else [answer]
+        others = (_answer(review, other) for other in as_names(also))
+        along = [other for other in others if other not in answers]
         if items is None:
             if score is ... or words:
                 raise SagError("Give a score, or the points of the items. Words need the latter.")
-            book.mark(review, answers, None if score is None else _number(score, "The score"))
+            book.mark(
+                review, answers, None if score is None else _number(score, "The score"), along
+            )
             return
         points = {cell_text(i): _number(p, f"The item “{i}”") for i, p in _by_item(items, "items")}
         ranges = {cell_text(i): _ranges(w, answer) for i, w in _by_item(words or {}, "words")}
         ticks = ticks_for_items(review.question, points, ranges, review.findings(answer))
         if score not in (..., None, total := score_of(review.question, ticks)):
             raise SagError(f"These items come to the score {number(total)}, and not to {score}.")
-        book.mark(review, answers, ticks)
+        book.mark(review, answers, ticks, along)
 
     def recompute(self) -> int:
         """Give the ticked answers what their ticks earn now, and return how many scores changed."""
@@ -187,6 +208,13 @@ def choose_grader(dataset: Dataset, question_id: str, name: str) -> None:
         raise SagError(f"{cause} {question_id}.{choices}")
     with progress_bar() as progress:
         book.start_from(by_name[name], progress)
+
+
+def _answer(review: Review, answer_id: Name) -> Answer:
+    wanted = cell_text(answer_id)
+    if not (answer := next((a for a in review.answers if a.answer_id == wanted), None)):
+        raise SagError(f"Question {review.question.question_id} has no answer “{wanted}”.")
+    return answer
 
 
 def _by_item(given: Any, name: str) -> list[tuple[Any, Any]]:

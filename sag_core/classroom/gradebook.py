@@ -140,7 +140,9 @@ class Gradebook:
         review = replace(review, proposals={**review.proposals, **_accepted(stored)})
         review = _compared_exactly(review, proposer)
         known = stored if proposer.follows_marks else review.proposals
-        marked = (answer.key for answer in answers if answer.is_reviewed)
+        marked = (
+            answer.key for answer in answers if answer.is_reviewed and not answer.is_marked_along
+        )
         return replace(review, shown={key: known[key] for key in marked if key in known})
 
     def prepare(self, question_id: str, progress: Progress) -> None:
@@ -289,22 +291,28 @@ class Gradebook:
         self.apply(preview)
 
     def mark(
-        self, review: Review, answers: Sequence[Answer], given: float | tuple[Tick, ...] | None
+        self,
+        review: Review,
+        answers: Sequence[Answer],
+        given: float | tuple[Tick, ...] | None,
+        along: Sequence[Answer] = (),
     ) -> ScoreChange:
         """Give answers of the review a person's total or ticks, or take their mark back with None.
 
-        The words in the ticks are those of the first answer.
+        The words in the ticks are those of the first answer. Answers that say the same in other
+        words get the mark `along` with them, which checks no proposal.
         """
+        covered = [*answers, *along]
         if isinstance(given, tuple):
             score, points = score_of(review.question, given), item_points(review.question, given)
             wordless = tuple(replace(tick, spans=()) for tick in given)
             new = [
                 replace(answer, score=score, item_scores=points, ticks=wordless if n else given)
-                for n, answer in enumerate(answers)
+                for n, answer in enumerate(covered)
             ]
-            change = give_marks(self.dataset, answers, new)
+            change = give_marks(self.dataset, covered, new, along)
         else:
-            change = give_scores(self.dataset, answers, given)
+            change = give_scores(self.dataset, covered, given, along)
         name = review.question.question_id
         if (grader := self.graders.get(name)) and (proposer := self.proposer(name)).follows_marks:
             # The next mark would change what was proposed.
@@ -321,7 +329,8 @@ class Gradebook:
     def recompute(self, review: Review) -> ScoreChange:
         """Give the review's ticked answers the points and scores that their ticks earn now."""
         pairs = review.outdated_marks
-        return give_marks(self.dataset, [old for old, _ in pairs], [new for _, new in pairs])
+        seen, along = [old for old, _ in pairs], [old for old, _ in pairs if old.is_marked_along]
+        return give_marks(self.dataset, seen, [new for _, new in pairs], along)
 
     def why_not_accepted(self, review: Review) -> str:
         """Return why no number of checks lets the proposals be accepted, or else ""."""

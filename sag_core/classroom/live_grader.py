@@ -119,6 +119,8 @@ class LiveGrader:
 
     def _mark_of(self, answer: Answer) -> Mark | None:
         """Return what the teacher has said of the answer and of today's ideas, if anything."""
+        if answer.is_marked_along:  # or it would give away the mark that it was given with
+            return None
         score, ticks = answer.score, answer.ticks
         given = item_points(self._question, ticks) if ticks else answer.item_scores
         items = {item: points for item, points in given.items() if item in self._items}

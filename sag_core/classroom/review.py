@@ -192,7 +192,7 @@ class Review:
     def compared(self) -> list[Group]:
         """The marked answers that also have a proposal, which was made without their mark."""
         marked = (
-            [a for a in alike if a.score is not None and self.proposal(a).proposed is not None]
+            [a for a in alike if _is_a_check(a) and self.proposal(a).proposed is not None]
             for alike in self.near_identical
         )
         return [Group(tuple(members), self.proposal(members[0])) for members in marked if members]
@@ -204,7 +204,7 @@ class Review:
         They test the run as well as any, but are no part of a random sample.
         """
         marked = (
-            [a for a in alike if a.score is not None and self.proposal(a).needs_person]
+            [a for a in alike if _is_a_check(a) and self.proposal(a).needs_person]
             for alike in (self.near_identical if self.basis == "run" else ())
         )
         groups = (Group(tuple(members), self.proposal(members[0])) for members in marked if members)
@@ -229,6 +229,11 @@ class Review:
         alike = next(alike for alike in self.near_identical if answer in alike)
         others = (member for member in alike if member != answer and state(member) == state(answer))
         return Group((answer, *others), self.proposal(answer))
+
+
+def _is_a_check(answer: Answer) -> bool:
+    """Return whether the answer has a mark that was decided for it, and not for another."""
+    return answer.score is not None and not answer.is_marked_along
 
 
 def lacks_scale(question: Question, graded: int) -> bool:

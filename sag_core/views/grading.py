@@ -1,11 +1,9 @@
 """A question's grader on the Grade page: what it is, its reasons, and what another would change."""
 
-from collections import Counter
-
 from sag_core.analysis.comparison import Comparison, Row
 from sag_core.classroom.proposals import Proposal
 from sag_core.classroom.regrading import Regrading
-from sag_core.classroom.review import Group, Review
+from sag_core.classroom.review import Review
 from sag_core.explain.explanation import Case, Explanation
 from sag_core.explain.methods import METHODS, Method
 from sag_core.explain.quotations import read_rationale
@@ -13,10 +11,7 @@ from sag_core.records import Answer
 from sag_core.store.grading.grader_scores import ChosenGrader
 from sag_core.views.rows import rows_html
 from sag_core.views.tables import ResultTable
-from sag_core.views.writing_systems import inline_html
 from sag_core.wording import moment, number, plural, shortened
-
-_VARIANTS_SHOWN = 12
 
 
 def describe_grader(grader: ChosenGrader) -> str:
@@ -68,15 +63,3 @@ def reasons_html(
     if not (rows and case.passage.words):
         return ""
     return rows_html(Comparison(case, rows, frozenset(), "", 0), scored=False)
-
-
-def variants_html(group: Group) -> str:
-    """Return the different spellings in a group of near-identical answers, with their counts."""
-    counts = Counter(answer.text.strip() for answer in group.answers)
-    chips = [
-        '<span class="sag-chip">'
-        f"{inline_html(shortened(text, 300) or 'blank')}<small>× {count}</small></span>"
-        for text, count in counts.most_common(_VARIANTS_SHOWN)
-    ]
-    more = f" and {len(counts) - len(chips):,} more" if len(counts) > len(chips) else ""
-    return f'<div class="sag-eyebrow">Near-identical answers</div>{"".join(chips)}{more}'

@@ -119,6 +119,7 @@ answers = _table(
     sa.Column("rater_scores", sa.JSON, nullable=False, server_default="{}"),
     _flag("score_is_median"),
     sa.Column("corrected_score", sa.Float),
+    _flag("is_marked_along"),
     sa.UniqueConstraint("question_pk", "answer_id"),
 )
 annotations = _table(

@@ -1,6 +1,6 @@
 """A run's proposals for ungraded answers, and the marks that a person gives in the app."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -93,21 +93,30 @@ class ScoreChange:
     after: tuple[Answer, ...]
 
 
-def give_scores(dataset: Dataset, seen: Sequence[Answer], score: float | None) -> ScoreChange:
+def give_scores(
+    dataset: Dataset, seen: Sequence[Answer], score: float | None, along: Collection[Answer] = ()
+) -> ScoreChange:
     """Give answers a person's total in place of any ticks, or take their mark back with None."""
     new = []
     for answer in seen:
         imported = {} if answer.ticks and answer.is_reviewed else answer.item_scores
         new.append(replace(answer, score=score, item_scores=imported, ticks=()))
-    return give_marks(dataset, seen, new)
+    return give_marks(dataset, seen, new, along)
 
 
-def give_marks(dataset: Dataset, seen: Sequence[Answer], new: Sequence[Answer]) -> ScoreChange:
+def give_marks(
+    dataset: Dataset, seen: Sequence[Answer], new: Sequence[Answer], along: Collection[Answer] = ()
+) -> ScoreChange:
     """Give answers the score, item scores and ticks of `new`, as a person's.
 
-    Nothing changes if one of them has been scored, or removed, since it was `seen`.
+    Those of `seen` that are in `along` are stored as `is_marked_along`. Nothing changes if one of
+    them has been scored, or removed, since it was `seen`.
     """
-    marked = [_as_marked(old, answer) for old, answer in zip(seen, new, strict=True)]
+    along_keys = {answer.key for answer in new if answer.score is not None} & {a.key for a in along}
+    marked = [
+        replace(_as_marked(old, answer), is_marked_along=old.key in along_keys)
+        for old, answer in zip(seen, new, strict=True)
+    ]
     with dataset.changing() as connection:
         revision = next_revision(connection, dataset.id)
         after = tuple(replace(answer, score_revision=revision) for answer in marked)
@@ -167,15 +176,18 @@ def _replace_marks(
                 f"{number(answer.score)} is not on the scale of question {old.question_id}."
             )
         values = answer_row(answer)
-        marks = {name: values[name] for name in (*_SCORE_FIELDS, "item_scores", "ticks")}
+        marks = {
+            name: values[name]
+            for name in (*_SCORE_FIELDS, "item_scores", "ticks", "is_marked_along")
+        }
         connection.execute(table.update().where(is_answer).values(marks))
         replaced.append(answer_from(row))
         annotation, drawn = _annotation_of(answer), schema.annotations
         if annotation or _annotation_of(replaced[-1]):
-            is_theirs = drawn.c.answer_pk == row.id, drawn.c.annotator == ANNOTATOR
+            is_theirs = drawn.c.answer_pk == pks[old.key], drawn.c.annotator == ANNOTATOR
             connection.execute(drawn.delete().where(*is_theirs))
         if annotation:
-            values = annotation_row(annotation, row.id) | {"drawn_at": answer.score_revision}
+            values = annotation_row(annotation, pks[old.key]) | {"drawn_at": answer.score_revision}
             connection.execute(drawn.insert().values(values))
     return tuple(replaced)
 

@@ -59,6 +59,7 @@ def updated_answer(old: Answer, entry: Entry[Answer], clear: bool) -> Answer:
         score=score,
         is_reviewed=is_reviewed,
         corrected_score=old.corrected_score if is_reviewed else None,
+        is_marked_along=is_reviewed and old.is_marked_along,
         score_is_median=old.score_is_median and not is_taken,
         score2=old.score2 if new.score2 is None and "score2" not in cleared else new.score2,
         split=new.split or old.split,

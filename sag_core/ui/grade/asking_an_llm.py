@@ -38,7 +38,7 @@ def may_ask(book: Gradebook) -> bool:
 def show_jobs(book: Gradebook) -> None:
     """Show how far the LLM has come with the class, or why it failed."""
     for job in class_trainings(book.dataset):
-        jobs.show_job(book.dataset, job)
+        jobs.show_job(book.dataset, job, place="class")
 
 
 def show_form(book: Gradebook, close: Callable[[], None]) -> None:
@@ -52,21 +52,20 @@ def show_form(book: Gradebook, close: Callable[[], None]) -> None:
         options = [option for option in options_for(dataset.workspace, _RECIPE) if option.is_basic]
         with st.grid(2):
             values = {o.name: option_widget(_RECIPE, o, dataset.workspace) for o in options}
-        plan = _show_cost(book, values) if all(values.values()) else None
-        calls = calls_for_class(plan) if plan else None
+        plan = _show_cost(book, values)
+        calls, is_asked = calls_for_class(plan) if plan else 0, False
         with st.container(horizontal=True):
-            is_asked = forms.submit_button(
-                f"Make {plural(calls, 'call')}" if calls else "Continue",
-                key=f"ask an llm {dataset.id}",
-                shown=(calls, values) if plan else "nothing yet",
-                type="primary",
-            )
+            if plan:
+                label, key = f"Make {plural(calls, 'call')}", f"ask an llm {dataset.id}"
+                is_asked = forms.submit_button(
+                    label, key=key, shown=(calls, values), type="primary"
+                )
+            else:
+                st.button("Continue", type="primary")  # it sends what was typed
             st.button("Cancel", key="cancel asking an llm", on_click=close)
-        if not is_asked:
+        if not (plan and is_asked):
             return
         with showing_errors():
-            if not (plan and calls):
-                raise SagError("No call was made. It needs a server's URL and a model's name.")
             if read_config().mode == "local":  # elsewhere, the page's user is not the operator
                 approve_addresses(dataset.workspace, plan.settings)
             name = unused_run_name(dataset, _RECIPE, names_in_training(dataset))
@@ -77,6 +76,12 @@ def show_form(book: Gradebook, close: Callable[[], None]) -> None:
 
 def _show_cost(book: Gradebook, values: Mapping[str, object]) -> Plan | None:
     """Show what the calls cost and send, and return their plan. None if they cannot be made."""
+    if not all(values.values()):
+        st.caption(
+            "Give the URL of an OpenAI-compatible server, and a model's name there. Any key is "
+            "read from `SAG_LLM_KEY`. Nothing is sent until you have seen the number of calls."
+        )
+        return None
     try:
         plan = plan_training(book.dataset, _settings(book, values))
         assert plan.call_cost
@@ -85,7 +90,7 @@ def _show_cost(book: Gradebook, values: Mapping[str, object]) -> Plan | None:
     except SagError as error:
         st.warning(escape_markdown(str(error)))
         return None
-    st.markdown(escape_markdown(f"For {plural(len(plan.questions), 'question')}: {cost}"))
+    st.markdown(escape_markdown(f"It grades {plural(len(plan.questions), 'question')}. {cost}"))
     with st.expander("What is sent for the first answer", type="compact"):
         st.code(prompt, language=None, wrap_lines=True, height=300)
     return plan

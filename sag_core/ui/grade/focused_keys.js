@@ -7,4 +7,9 @@ if (!window.sagKeepsFocusedKeys) {
     const pressesAControl = event.key === "Enter" && event.target.closest?.("button, a, summary");
     if (pressesAControl || document.querySelector("[data-testid=stPopoverBody]")) event.stopPropagation();
   });
+  // Shortcuts are ignored while a box has the focus, so one that is clicked gives it up.
+  document.addEventListener("click", (event) => {
+    const isOnABox = event.detail && event.target.closest?.(".st-key-marking [data-testid=stCheckbox]");
+    if (isOnABox) setTimeout(() => document.activeElement?.blur());
+  }, true);
 }

@@ -20,7 +20,7 @@ from sag_core.training.recipe_options import settings_to_train_again
 from sag_core.training.trainer import is_attached
 from sag_core.ui.common import choices, forms, frame, jobs
 from sag_core.ui.common.markdown import escape_markdown
-from sag_core.ui.common.session import guarded, on_change
+from sag_core.ui.common.session import guarded, key_for, on_change
 from sag_core.ui.grade import asking_an_llm
 from sag_core.ui.grade.checking import offer_reopening
 from sag_core.ui.grade.new_question import show_shared_grader_notes
@@ -60,9 +60,11 @@ def choose_grader(book: Gradebook, review: Review, sidebar_run: Run | None) -> N
     def choose(chosen: str) -> None:
         _set_preview(book, question_id, None if chosen == in_use.id else chosen)
 
-    key = f"grader {book.dataset.id} {question_id}"
     previewed = st.session_state.get(_preview_key(book, question_id))
-    st.session_state[key] = previewed if previewed in titles else in_use.id
+    shown = previewed if previewed in titles else in_use.id
+    # A list in a closed popover hears of no new value, and would send its old one as a choice.
+    key = f"grader {book.dataset.id} {question_id} {key_for(shown, *titles)}"
+    st.session_state[key] = shown
     grader = book.graders.get(question_id)
     st.selectbox(
         "Grader",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 
 import streamlit as st
@@ -22,6 +23,7 @@ from sag_core.store.grading.reviews import save_ticks
 from sag_core.text.code import is_code
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, key_for
+from sag_core.ui.grade.marking_at_once import Companions
 from sag_core.ui.grade.score_buttons import (
     direct_keys,
     listen_for_typed_score,
@@ -31,9 +33,8 @@ from sag_core.ui.grade.score_buttons import (
 from sag_core.ui.grade.sections import open_in_compare
 from sag_core.ui.grade.steps import before_last_step, mark, remember, sitting_of, undo_button
 from sag_core.ui.grade.ticking import entered_ticks, show_ticks
-from sag_core.views.grading import reasons_html, variants_html
+from sag_core.views.grading import reasons_html
 from sag_core.views.marking import answer_html, opinions_html, state_html, unexplained_sentence
-from sag_core.wording import plural
 
 _WHY = {
     "blank": "This answer is blank.",
@@ -88,6 +89,10 @@ class _Card:
     turn: Turn
     drawing: int
 
+    @cached_property
+    def companions(self) -> Companions:
+        return Companions.of(self.review, self.turn.group, self.key)
+
     @property
     def answer(self) -> Answer:
         return self.turn.group.first
@@ -141,9 +146,8 @@ class _Card:
     def _mark(self, score: float | None, ticks: tuple[Tick, ...] | None) -> None:
         is_sum = ticks and score_of(self.review.question, ticks) == score
         sitting = sitting_of(self.book.dataset, self.answer.question_id)
-        answers = self.turn.group.answers
-        answers = answers if st.session_state.get(f"{self.key} all", True) else answers[:1]
-        mark(self.book, self.review, answers, ticks if is_sum else score)
+        alike, along = self.companions.covered()
+        mark(self.book, self.review, [self.answer, *alike], ticks if is_sum else score, along)
         sitting.show(None)
         # A random check comes back, or the sample would hold only what was easy to mark.
         sitting.skipped = {name: why for name, why in sitting.skipped.items() if why != "random"}
@@ -186,15 +190,13 @@ def show_turn(
     )
     with st.container(key="answer", gap="xsmall"):
         _show_answer(card)
-    if len(turn.group.answers) > 1:
-        st.html(variants_html(turn.group))
     with st.container(key="score_buttons", gap="xsmall"):
         is_explained = card.changed_ticks() or not _has_ideas(review, answer)
         note = "" if is_explained else escape(unexplained_sentence(review, answer))
         st.html(f'<p class="sag-unexplained" role="note">{note}</p>')
-        if len(turn.group.answers) > 1:
-            label = f"Give all {plural(len(turn.group.answers), 'answer')} this score"
-            st.checkbox(label, True, key=f"{card.key} all")
+        with st.container(key="companions", gap="xxsmall"):
+            card.companions.show()
+        card.companions.show_count()
         with st.container(
             key="score_levels", horizontal=True, vertical_alignment="bottom", gap="xsmall"
         ):

@@ -68,9 +68,10 @@ def mark(
     review: Review,
     answers: Sequence[Answer],
     given: float | tuple[Tick, ...] | None,
+    along: Sequence[Answer] = (),
 ) -> None:
     """Give the answers a total or ticks, or take their mark back, in a way that Undo reverses."""
-    remember(book, review, book.mark(review, answers, given))
+    remember(book, review, book.mark(review, answers, given, along))
 
 
 def accept(book: Gradebook, review: Review) -> None:

@@ -30,10 +30,10 @@ def upgrade() -> None:
         op.add_column(
             table, sa.Column("rater_scores", sa.JSON(), nullable=False, server_default="{}")
         )
-    op.add_column(
-        "answers",
-        sa.Column("score_is_median", sa.Boolean(), nullable=False, server_default=sa.false()),
-    )
+    for flag in ("score_is_median", "is_marked_along"):
+        op.add_column(
+            "answers", sa.Column(flag, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
     op.add_column("answers", sa.Column("corrected_score", sa.Float()))
     _prepare_for_later_classes()
     upgrade_rows(op.get_bind())
