@@ -16,7 +16,7 @@ from sag_core.formats.files.json_records import BROKEN_CHARACTER, BadRecord, jso
 from sag_core.formats.files.sheets import SPLITS, ColumnNamer, Sheet, header_key
 from sag_core.formats.files.sizes import ImportSize
 from sag_core.formats.options import ReadOptions
-from sag_core.wording import number
+from sag_core.wording import number, plural
 
 KEY_HEADER = "(key)"
 """Heads the names under which one JSON object holds its records."""
@@ -150,6 +150,16 @@ def _sheet(
         for path, header in headers.items()
     ]
     sheet = Sheet(name, tuple(headers.values()), tuple(columns), 0, [], "", places=places)
+    if "text" in columns:
+        path = list(paths)[columns.index("text")]
+        if lacking := [
+            place for place, row in zip(places, rows, strict=True) if row and path not in row
+        ]:
+            note = (
+                f"{name}: {plural(len(lacking), 'record')} with no “{path}” gave a blank answer. "
+                f"The first is at {lacking[0]}."
+            )
+            sheet = replace(sheet, notes=(note,))
     return _with_cells(sheet, [[row.get(path) for path in paths] for row in rows], faults)
 
 

@@ -116,7 +116,7 @@ def _plausibility(sheet: Sheet) -> tuple[int, int, bool, int, int]:
     # Two stray quotes can join several whole rows into one, with no other sign of it.
     whole_rows = sum(len(cells) == len(sheet.header) for cells in sheet.body)
     is_regular = whole_rows == sum(map(bool, sheet.body))
-    regular_rows = whole_rows if is_regular else 0
+    regular_rows = sheet.header_row + whole_rows if is_regular else 0
     return len(sheet.known), len(sheet.header), not sheet.broken, -too_long, regular_rows
 
 

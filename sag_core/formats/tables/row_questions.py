@@ -1,5 +1,6 @@
 """Questions that stand on their answers' rows, with the prompt and model answer on each."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import fields, replace
 
@@ -7,13 +8,14 @@ from rapidfuzz.distance import Prefix
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import Bundle, Entry, Quiz
+from sag_core.formats.files.cells import means_no_score
 from sag_core.formats.files.sheets import Row, Sheet
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.question_ids import made_question_id, on_one_line
 from sag_core.formats.tables.questions import describes_question, read_question
 from sag_core.records import DEFAULT_QUESTION_ID, Question
 from sag_core.text import language_code
-from sag_core.wording import number, shortened
+from sag_core.wording import number, plural, shortened
 
 _ALSO_OF_ANSWERS = ("language", "labels", "levels", "material")
 """Under these headers, a table of answers may as well say something of each student."""
@@ -60,6 +62,10 @@ class RowQuestions:
         self._told_by = self._telling_column(has_chosen_question=bool(options.question_id))
         self._is_stated_once = self._states_each_question_once()
         self._ids_by_text = self._stated_ids()
+        column = sheet.position_of("question_id")
+        self._has_ids = column is not None and bool(sheet.distinct_cells(column))
+        self._guesses = Counter[str]()
+        """How many rows with an empty question_id were put where."""
         self._last_id = ""
         self._seen: set[tuple[str, ...]] = set()
         self._questions: dict[str, Entry[Question]] = {}
@@ -91,11 +97,12 @@ class RowQuestions:
 
     def question_id(self, row: Row) -> str:
         """Return the id of the row's question. Raises a SagError if the rows disagree about it."""
-        if not self.columns:
-            return row["question_id"].strip() or self._unnamed
         name = self._last_id = row["question_id"].strip() or self._id_of_unnamed(row)
-        if (cells := (name, *(row[column] for column in self.columns))) not in self._seen:
-            given = {column: row[column] for column in self.columns if row[column].strip()}
+        if (
+            self.columns
+            and (cells := (name, *(row[column] for column in self.columns))) not in self._seen
+        ):
+            given = {column: row[column] for column in self.columns if _is_stated(row, column)}
             own = Row(row.where, {**given, "question_id": name}, {}, ())
             entry = Entry(read_question(own), row.where, frozenset(self.columns))
             if first := self._questions.get(name, self._earlier.get(name)):
@@ -112,16 +119,20 @@ class RowQuestions:
                     self._bundle.made_question_ids[name] = text
             return self._ids_by_text[text]
         if self._is_stated_once and self._last_id:
-            note = f"{self._sheet.name}: a row that names no question is read as the one above it."
-            self._bundle.notes += [] if note in self._bundle.notes else [note]
+            self._guesses["the question above"] += 1
             return self._last_id
         if self._told_by:
             raise SagError(f"its {self._told_by} is empty, so its question is not known.")
+        self._guesses[f"question {self._unnamed}"] += self._has_ids
         return self._unnamed
 
     def finish(self) -> None:
         """Add the questions to the bundle, once all the sheet's answers are in it."""
         self._bundle.implied_questions += self._questions.values()
+        self._bundle.notes += (
+            f"{self._sheet.name}: {plural(count, 'row')} with no question went to {what}."
+            for what, count in (+self._guesses).items()
+        )
         prompts = {
             name: entry.record.prompt
             for name, entry in self._questions.items()
@@ -130,6 +141,12 @@ class RowQuestions:
         if prompts:
             answers = range(self._start, len(self._bundle.answers))
             self._bundle.quizzes.append(Quiz(self._sheet.name, prompts, answers))
+
+
+def _is_stated(row: Row, column: str) -> bool:
+    return bool(row[column].strip()) and not (
+        column.endswith("_score") and means_no_score(row[column])
+    )
 
 
 def _joined(first: Entry[Question], later: Question) -> Question:
