@@ -18,6 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from sag_core.common.validation import wanted_value
 from sag_core.errors import SagError
 from sag_core.records import Language
 
@@ -158,7 +159,7 @@ def _config(_variables: tuple[tuple[str, str], ...]) -> Config:
     except ValidationError as error:
         first = error.errors()[0]
         variable = "_".join(["SAG", *map(str, first["loc"])]).upper()
-        reason = first["msg"].removeprefix("Value error, ")
+        reason = str(first.get("ctx", {}).get("error") or f"it must be {wanted_value(first)}")
         raise SagError(f"{variable}: {reason}.") from error
 
 

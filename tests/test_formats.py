@@ -160,7 +160,7 @@ def test_every_cause_is_reported_at_once_and_only_once():
     with pytest.raises(InputError) as error:
         read("text,score\na,x\nb,y\nc,2-Feb\nd,2025-02-01\ne,z\n")
     words, dates = error.value.problems
-    assert words.endswith("The same goes for 2 more rows: 3, 6.")
+    assert words.endswith("The same goes for 2 more rows: 3, 6. They have “y”, “z”.")
     assert "row 4: score is the date “2-Feb”. A spreadsheet turns" in dates
 
 

@@ -141,6 +141,7 @@ def test_rows_neither_overwrite_a_stored_question_nor_join_another_one():
     before = merged(rows.format("melt", "Heat.", "a"))
     after = merged(rows.format("melt", "Sun.", "b"), before=before)
     assert after.contents.questions["1"].reference == "Heat."
+    assert "another reference for 1 question, which is not taken" in " ".join(after.notes)
     with pytest.raises(InputError, match="--same-quiz"):
         merged(rows.format("float", "Heat.", "b"), before=before)
 
@@ -173,6 +174,8 @@ FRAME = pd.DataFrame(TWO)
         ([{"id": n, "data": row} for n, row in enumerate(TWO)], "text=data.text score=data.score"),
         ([{"text": "Why?", "answers": TWO}], "text=answers.text"),
         ([{"work": TWO}], "text=work.text"),
+        ([{"answers": ["a", "b"], "scores": [1, None]}], "text=answers score=scores"),
+        ([row | {"predictions": [{"score": 0}, {"score": 2}]} for row in TWO], {}),
         ([{"text": r["text"], "marks": [{"by": r["score"]}]} for r in TWO], "score=marks[0].by"),
     ],
 )
@@ -221,6 +224,15 @@ def test_the_command_prints_options_that_read_the_file(workspace, sag, tmp_path,
     options = shlex.split(sag("import", "d", file, fails=True).rpartition("If so, give ")[2])
     assert options[1::2] == shlex.split(expected)
     assert "Added" in sag("import", "d", file, *options)
+
+
+def test_the_library_names_the_arguments_that_read_the_file(workspace):
+    frame = pd.DataFrame({"Student's answer": ["a"], "Mark": [1]})
+    with pytest.raises(InputError) as error:
+        sag_core.load(frame)
+    assert str(error.value).endswith(
+        """give columns={'text': "Student's answer", 'score': 'Mark'}"""
+    )
 
 
 def test_the_page_starts_with_the_suggested_columns(workspace):

@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from operator import itemgetter
 from typing import Any, Literal
 
 from sag_core.api.arguments import Names, as_names, in_order
@@ -11,6 +13,7 @@ from sag_core.api.dataset import Dataset
 from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
 from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.classroom.same_quiz import UploadedQuiz
+from sag_core.common.grouping import grouped
 from sag_core.errors import InputError, SagError, UnmatchedError
 from sag_core.formats import Bundle, ReadOptions, read_files
 from sag_core.formats.doubts import DoubtError
@@ -31,6 +34,10 @@ _REPLY = re.compile(
     r"--(new-students|same-students|same-quiz|include-unfinished|names-in-text|zero-ungraded"
     r"|(?:un)?graded(?= -?[0-9]))(?: (-?[0-9]+(?:\.[0-9]+)?))?"
 )
+_MAPPING = re.compile(
+    r"""(?: --(?:answer-|score-)?column (?:'[^']*'|"'"|[^\s'"])*+(?<![.,)]))++$"""
+)
+"""The options with which a message ends, where headers suggest a mapping."""
 _UNSET_LATER_OPTIONS = re.compile(
     r" (keep_columns|names_in_text|include_unfinished|same_students|graded)=(\(\)|None|False),"
 )
@@ -164,6 +171,8 @@ def load(
     except UnmatchedError as error:
         advice = f"Nothing was saved. {option_text('skip_unmatched')} saves the rest."
         raise SagError(f"{error}\n{advice}") from error
+    except InputError as error:
+        raise InputError(list(map(_for_the_caller, error.problems))) from None
     return Dataset(get_dataset(workspace, name), report.changes)
 
 
@@ -196,8 +205,22 @@ def _made_name(digests: list[str], reading: ReadOptions, options: ImportOptions)
 
 
 def _for_the_caller(message: str) -> str:
-    """Return the message with the options that reply to a doubt as its caller would type them."""
+    """Return the message with the options that it advises as its caller would type them."""
+    is_library = not option_text("column").startswith("--")
+    if is_library and (mapping := _MAPPING.search(message)):
+        message = f"{message[: mapping.start()]} {_as_arguments(mapping[0])}"
     return _REPLY.sub(lambda found: option_text(found[1].replace("-", "_"), found[2]), message)
+
+
+def _as_arguments(options: str) -> str:
+    """Return a command's options for columns as the arguments of `load`."""
+    words = shlex.split(options)
+    arguments = []
+    for option, pairs in grouped(zip(words[::2], words[1::2], strict=True), itemgetter(0)).items():
+        values = [value for _, value in pairs]
+        given = dict(v.partition("=")[::2] for v in values) if option == "--column" else values
+        arguments.append(f"{option[2:].replace('-', '_')}s={given!r}")
+    return ", ".join(arguments)
 
 
 def _refuse_unused(bundle: Bundle, options: ImportOptions) -> None:

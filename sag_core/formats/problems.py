@@ -29,6 +29,13 @@ def _with_other_rows(first: str, *others: str) -> str:
     rows = (row["number"] for row in map(_IN_A_ROW.fullmatch, others) if row)
     if not (numbers := [number for number in dict.fromkeys(rows) if number != found["number"]]):
         return first
-    listed = ", ".join(numbers[:_ROWS_LISTED]) + ("…" if numbers[_ROWS_LISTED:] else ".")
+    listed = ", ".join(numbers[:_ROWS_LISTED]) + _end(numbers)
     more = plural(len(numbers), f"more {found['unit']}")
-    return f"{first} The same goes for {more}: {listed}"
+    cells = dict.fromkeys(quoted[0] for one in (first, *others) if (quoted := _QUOTED.search(one)))
+    further = list(cells)[1:]
+    have = f" They have {', '.join(further[:_ROWS_LISTED])}{_end(further)}" if further else ""
+    return f"{first} The same goes for {more}: {listed}{have}"
+
+
+def _end(listed: list[str]) -> str:
+    return "…" if listed[_ROWS_LISTED:] else "."

@@ -38,7 +38,7 @@ QUESTION_ID = re.compile(rf"{_QUESTION}(id|no\.?|nr\.?|num(ber)?|#)|essayset|問
 LIKE_A_QUESTION_ID = re.compile(f"{QUESTION_ID.pattern}|{_QUESTION}(name|code|key)?")
 ANSWER_ID = re.compile("(student)?(response|submission|answer|essay|custom)(id|no|number)")
 MAXIMUM = re.compile(
-    r"(max(imum)?\.?|full|possible|total|available)(score|points?|marks?|grade|pts)"
+    r"(max(imum)?\.?|full|possible|total|available)(score|points?|marks?|grade|pts|punkte|punktzahl)"
     r"|(score|points?|marks?)(possible|max|available)|max(imum)?\.?|outof|配点|満点|满分"
 )
 CRITERIA = re.compile(

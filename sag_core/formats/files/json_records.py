@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from sag_core.common import limits
+from sag_core.common.validation import wanted_value
 from sag_core.errors import InputError, SagError
 from sag_core.formats.bundle import Upload
 from sag_core.wording import shortened
@@ -19,16 +20,6 @@ Model = TypeVar("Model", bound=BaseModel)
 _SPACE = re.compile(r"\s*")
 _AFTER_AN_ITEM = re.compile(r"\s*(?:,\s*|(?=\]))")
 _DECODER = json.JSONDecoder()
-_WANTED = {
-    "string": "text",
-    "int": "a whole number",
-    "float": "a number",
-    "finite": "a number",
-    "bool": "true or false",
-    "list": "a list",
-    "dict": "an object",
-    "model": "an object",
-}
 BROKEN_CHARACTER = "it holds half a character, such as \\ud83d, as when an emoji is cut in two."
 
 
@@ -155,6 +146,5 @@ def _in_plain_words(error: ErrorDetails, record: dict[str, Any]) -> str:
     field = f"the field “{'.'.join(path)}”"
     if kind == "string_too_short":
         return f"{field} is empty."
-    wanted = error.get("ctx", {}).get("expected") or _WANTED.get(kind.partition("_")[0])
     shown = shortened(json.dumps(value, ensure_ascii=False), 40)
-    return f"{field} is {shown}, " + (f"and must be {wanted}." if wanted else "which is not valid.")
+    return f"{field} is {shown}, and must be {wanted_value(error)}."

@@ -31,6 +31,7 @@ _CHARACTERS_LOOKED_AT = 1_000_000
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html|table|meta|head|\?xml)\b", re.IGNORECASE)
 _KEY_COLUMNS = ("text", "keyphrase", "question_id", "answer_id")
 """Every table of ours has one of these."""
+_JSON = re.compile(r'\s*+\[?\s*+\{\s*+"[^"]*"\s*:')
 _WEBANNO = re.compile(r"\s*#FORMAT=WebAnno")
 _FENCE = re.compile(r"\s*```\w*\s*")
 _LONE_RETURN = re.compile(r"\r(?!\r{0,3}\n)")
@@ -88,6 +89,8 @@ def _likeliest_dialect(upload: Upload, namer: ColumnNamer, most_rows: int) -> Di
         raise SagError(
             "it is a web page or XML under a table's name. Open it, and save it as XLSX."
         )
+    if _JSON.match(start):
+        raise SagError("it is JSON under another name. Give it the ending .json or .jsonl.")
     if _WEBANNO.match(start):
         raise SagError(
             "it is WebAnno TSV, from WebAnno or INCEpTION, which cannot be read. Give the "

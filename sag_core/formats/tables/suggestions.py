@@ -10,7 +10,7 @@ from typing import Literal
 from sag_core.errors import SagError
 from sag_core.formats.files import header_words as words
 from sag_core.formats.files.cells import means_no_score
-from sag_core.formats.files.json_sheets import KEY_HEADER
+from sag_core.formats.files.json_rows import KEY_HEADER
 from sag_core.formats.files.nested_fields import nested_headers
 from sag_core.formats.files.sheets import LAYOUT_PREFIX, SPLITS, Sheet, header_key
 from sag_core.formats.options import ReadOptions
@@ -21,7 +21,7 @@ Shape = Literal["answers", "wide", "questions", "annotations"]
 
 _MOST_LABELS = 8
 _LONGEST_LABEL = 40
-_PLAIN_SCORE = re.compile("(score|mark|grade|point|rating|label)s?")
+_PLAIN_SCORE = re.compile("(score|mark|grade|point|rating|label)s?|punkte|得点|点数|分数|nota")
 _AGREED_SCORE = re.compile("avg|average|mean|final|gold|true|resolved|consensus|total|human")
 _NO_PERSONS_SCORE = re.compile("^old|pred|llm|gpt|model|auto|normali[sz]ed|^ai|machine")
 _NUMBERED = re.compile(
@@ -129,7 +129,7 @@ class _Guesser:
         self._sheet, self._options = sheet, options
         self.taken: dict[str, int] = {}
         chosen = {*options.leave_out, *options.answer_columns, *options.score_columns}
-        chosen |= {*options.columns, *options.columns.values(), "score"}
+        chosen |= {*options.columns, *options.columns.values(), "score"} - {"text"}
         declined = set(map(header_key, chosen))
         self._free = {
             index: words.last_step(cell)
@@ -176,10 +176,31 @@ class _Guesser:
         return "answers"
 
     def text_column(self) -> int | None:
-        found = self._matching(words.TEXT, re.compile("responses?|text"), words.BARE_TEXT)
-        # In JSON, `answers.text` is nearer to the answer than its record's own `text`.
-        nested = [i for i in found if self._free[i] == "text" and "." in self._sheet.header[i]]
-        return next(iter([*self._matching(words.TEXT), *nested, *found]), None)
+        # A free `text` is nested, as in `answers.text`, or else it is the question above a list.
+        nested = [i for i in self._matching(re.compile("text")) if "." in self._sheet.header[i]]
+        bare = self._matching(re.compile("responses?"), words.BARE_TEXT)
+        found = [*self._matching(words.TEXT), *nested, *bare] or self._varying()
+        return next(iter(found), None)
+
+    def _varying(self) -> list[int]:
+        """Return the columns of words that differ where a prompt repeats, the wordiest first."""
+        asking = [self._position("prompt"), *self._matching(words.LIKE_A_PROMPT)]
+        prompt = next((index for index in asking if index is not None), None)
+        if prompt is None or 2 * len(self._cells(prompt)) > sum(
+            map(bool, self._sheet.cells_of(prompt))
+        ):
+            return []
+        others = {*personal_columns(self._sheet), *self._references(), *self._scores()}
+        key = (
+            self._sheet.position_of("question_id") if "question_id" in self._sheet.known else prompt
+        )
+        varying = [
+            index
+            for index in self._free
+            if index not in others and not self._holds_numbers(index)
+            if not self._sheet.is_constant(index, key)
+        ]
+        return sorted(varying, key=lambda index: -sum(map(len, self._cells(index))))
 
     def take_text(self) -> None:
         if (column := self.text_column()) is not None:
@@ -220,6 +241,10 @@ class _Guesser:
         # Beside the students' own column, a bare "Answer" is the teacher's.
         references = [*self._references(), *self._matching(re.compile("answer"))]
         self._take("reference", references if key is None else agreeing(references))
+        for index in agreeing(self._references()):
+            numbered = words.REFERENCE.fullmatch(self._free[index])
+            if numbered and int(numbered["number"] or 1) > 1:
+                self._take(f"reference{int(numbered['number'])}", [index])
         maxima = self._matching(words.MAXIMUM, *[_PLAIN_SCORE] * are_rows_questions)
         self._take("max_score", filter(self._holds_numbers, agreeing(maxima)))
         self._take("criteria", agreeing(self._matching(words.CRITERIA)))
@@ -287,6 +312,7 @@ class _Guesser:
         found = dict.fromkeys(self._references(), named["reference"]) | found
         if shape != "questions":
             found = dict.fromkeys(self._scores(), "a score") | found
+            found = dict.fromkeys(self._matching(words.TEXT), "the students' answers") | found
         return {self._sheet.column_title(index): found[index] for index in sorted(found)}
 
     def of_highlights(self) -> dict[str, str]:
@@ -323,10 +349,12 @@ class _Guesser:
         keys = list(map(header_key, sheet.header))
         chosen = [key for key in map(header_key, options.answer_columns) if key in keys]
         answers = list(map(keys.index, chosen)) or self._answer_columns
+        used = {*map(header_key, (*options.score_columns, *options.leave_out))}
         scores = [
             index
-            for index, key in self._free.items()
-            if index not in answers and words.SCORE.search(key) and self._holds_numbers(index)
+            for index, key in enumerate(keys)
+            if index not in answers and key not in used
+            if words.SCORE.search(key) and self._holds_numbers(index)
         ]
         paired = [_scores_of(keys[index], {i: keys[i] for i in scores}) for index in answers]
         titles = tuple("" if index is None else sheet.column_title(index) for index in paired)

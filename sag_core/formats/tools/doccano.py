@@ -54,7 +54,10 @@ def is_particular(value: dict[str, Any]) -> bool:
     listed = [item for name in _LISTS if isinstance(value.get(name), list) for item in value[name]]
     if all(isinstance(item, str) for item in listed):
         return not listed or value.keys() <= {"id", "text", "data", "Comments", "meta", *_LISTS}
-    return any(isinstance(item, list | dict) for item in listed)
+    objects = [item for item in listed if isinstance(item, dict)]
+    return any(isinstance(item, list) for item in listed) or any(
+        "start_offset" in item or _is_category(item) for item in objects
+    )
 
 
 def read(value: dict[str, Any], annotator: str, where: str) -> list[Markup]:

@@ -9,7 +9,9 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from sag_core.errors import SagError
 from sag_core.formats.bundle import check_length
+from sag_core.formats.files.header_words import BARE_TEXT, TEXT
 from sag_core.formats.files.json_records import validated
+from sag_core.formats.files.sheets import header_key
 from sag_core.formats.markup import UNKNOWN_SPANS, Mark, Markup, Unit, about_answer, holds_offsets
 from sag_core.formats.tools.hypertext import in_source
 
@@ -19,7 +21,7 @@ _OWN_FIELDS = {"annotator", "created_at", "updated_at", "answer_id", "question_i
 _NOT_IN_A_TEXT = {"paragraphlabels", "x", "ranges", "rle", "polygonlabels"}
 _PLACES = {"start", "startOffset", "globalOffsets", *_NOT_IN_A_TEXT}
 """A result with one of these keys marks a region."""
-_LISTS_OF_A_TASK = ("annotations", "completions", "predictions", "drafts")
+_LISTS_OF_A_TASK = ("annotations", "completions", "drafts")
 _PROPOSALS = ("predictions", "prediction", "drafts")
 
 
@@ -83,7 +85,10 @@ def fits(value: dict[str, Any]) -> bool:
     """Return whether the record has what only Label Studio writes. Any table has `id` or `data`."""
     if is_task(value):
         return any(isinstance(_as_task(value).get(name), list) for name in _LISTS_OF_A_TASK)
-    is_annotated = "annotation_id" in value or {"annotator", "lead_time"} <= value.keys()
+    is_annotated = {"id", "annotation_id"} <= value.keys() or {
+        "annotator",
+        "lead_time",
+    } <= value.keys()
     # With little else to go by, its text must be where a table's would be read too.
     has_user = isinstance(value.get("annotator"), int) and {"id", "text"} <= value.keys()
     return is_annotated or (has_user and "score" not in value) or bool(_regions_in_fields(value))
@@ -134,7 +139,12 @@ def project_of(values: Iterable[Any]) -> Project:
             if isinstance(text, str) and name not in _OWN_FIELDS:
                 holds_quotes[name] += sum((q in text) + text.startswith(q, at) for at, q in quotes)
                 lengths[name] += len(text)
-    name = max(lengths, key=lambda n: (holds_quotes[n], n == "text", lengths[n]), default="text")
+
+    def likeness(name: str) -> tuple[int, bool, bool, bool, int]:
+        is_answer = [bool(words.fullmatch(header_key(name))) for words in (TEXT, BARE_TEXT)]
+        return holds_quotes[name], is_answer[0], name == "text", is_answer[1], lengths[name]
+
+    name = max(lengths, key=likeness, default="text")
     return Project(name, has_regions, has_results)
 
 

@@ -47,14 +47,12 @@ def outranked_note(known: Mapping[str, Question], entries: Sequence[Entry[Questi
     ]
 
 
-def with_implied(
-    known: Question, implied: Question, scores: Collection[float], *, is_stated: bool = False
-) -> Question:
+def with_implied(known: Question, entry: Entry[Question], scores: Collection[float]) -> Question:
     """Return the question with only its gaps filled from an answers file, as its table outranks it.
 
     Raises a SagError if the two contradict each other. `scores` are those that its answers have.
-    `is_stated` says that the file has columns for the scale, so that its lowest score is no guess.
     """
+    implied, is_stated = entry.record, bool(entry.given)
     known = with_gaps_filled(known, replace(implied, min_score=None, max_score=None))
     stated_top = known.levels[-1] if known.levels else known.max_score
     top = implied.max_score

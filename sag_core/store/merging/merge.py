@@ -10,9 +10,10 @@ from sag_core.common.grouping import grouped
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, Entry
 from sag_core.formats.doubts import require_replies
+from sag_core.formats.problems import each_cause_once
 from sag_core.records import Annotation, Answer, AnswerKey, Question, Rubric, RubricRow
 from sag_core.store.merging.earlier_questions import with_earlier
-from sag_core.store.merging.implied import with_implied
+from sag_core.store.merging.implied import outranked_note, with_implied
 from sag_core.store.merging.inference import infer_question
 from sag_core.store.merging.languages import language_notes, with_final_languages
 from sag_core.store.merging.matching import ImportOptions, place_markups
@@ -83,7 +84,7 @@ def merge(
     merger.infer_questions(before.questions)
     merger.add_annotations([*bundle.annotations, *placed])
     if merger.problems:
-        raise InputError(merger.problems)
+        raise InputError(each_cause_once(merger.problems))
     return Merged(merger.after, merger.notes, merger.unmatched, merger.clearable)
 
 
@@ -245,9 +246,10 @@ class _Merger:
             name = entry.record.question_id
             known = self.question(name, entry.where)
             try:
-                self.after.questions[name] = with_implied(known, entry.record, scores[name])
+                self.after.questions[name] = with_implied(known, entry, scores[name])
             except SagError as error:
                 self.problems.append(f"{entry.where}: question {name}: {error}")
+        self.notes += outranked_note(self.after.questions, self.bundle.implied_questions)
 
     def add_rubrics(self) -> None:
         rows: dict[str, list[RubricRow]] = defaultdict(list)

@@ -11,8 +11,8 @@ import streamlit as st
 from sag_core.classroom.same_quiz import SameQuiz, UploadedQuiz
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Bundle, ReadOptions, Upload
+from sag_core.formats.column_preview import may_need_annotator
 from sag_core.formats.doubts import DoubtError
-from sag_core.formats.files.gathering import JSON_SUFFIXES, suffix_of
 from sag_core.formats.tools.placing import LABEL_MEANINGS, guess_meaning
 from sag_core.records import Question
 from sag_core.store.datasets import get_dataset
@@ -200,7 +200,7 @@ def _upload_key(uploads: Sequence[Upload]) -> str:
 def _choose_reading(uploads: list[Upload], given: ReadOptions, key: str) -> ReadOptions | None:
     if not (options := columns.choose_reading(uploads, given, key)):
         return None
-    if any(suffix_of(upload.name) in (*JSON_SUFFIXES, ".ann", ".zip") for upload in uploads):
+    if may_need_annotator(uploads, options):
         label = "Annotator, if a file names none"
         annotator = forms.text_input(
             label, key=f"annotator {key}", placeholder="The file's name", width=360
