@@ -31,6 +31,7 @@ SETS = {
     "scientsbank-unseen-questions": (f"{_SEMEVAL_TEST}/test-unseen-questions", None, None),
     "scientsbank-unseen-domains": (f"{_SEMEVAL_TEST}/test-unseen-domains", None, None),
     "saf-unseen-questions": ("saf/unseen_questions", None, None),
+    "sprag": ("sprag", None, None),
     "german": ("languages/de", None, 25),
     "chinese": ("languages/zh", 8, 25),
 }

@@ -9,6 +9,7 @@ import pytest
 from browsing import (
     choose,
     click_at_once,
+    enter,
     field,
     open_page,
     press,
@@ -17,11 +18,13 @@ from browsing import (
     sidebar_link,
     type_and_click,
     type_in_cell,
+    upload,
     visit,
 )
 from conftest import add, current, environment
 from playwright.sync_api import expect
 from test_marking import MODEL_ANSWER, TRUTH, mark_next
+from test_next_term import NEXT_TERM, class_of
 from test_ticks import RUBRIC, WORDS
 
 import sag_core
@@ -183,6 +186,40 @@ def test_enter_presses_the_focused_accept_and_u_takes_just_that_back(browser, se
     page.keyboard.press("u")
     expect(page.locator(".sag-progress")).to_contain_text("14 proposed")
     assert counts() == (10, 0)
+
+
+def test_the_next_class_starts_where_this_one_ended(browser, served, tmp_path):
+    def grade(name, truth):
+        """Upload a class and mark it until Accept is offered. Return how many marks that took."""
+        press(page, "Add answers")
+        upload(page, tmp_path, **{f"{name}_csv": class_of(truth).to_csv(index=False)})
+        if name == "autumn":
+            expect(page.get_by_text("“spring” has answered 1 question")).to_be_visible()
+        press(page, "Save")
+        if name == "spring":
+            enter(page, "Model answer", MODEL_ANSWER)
+            page.get_by_text("Criteria", exact=True).click()
+            field(page, "What earns marks").click()  # waits until the box has unfolded
+            type_and_click(page, {"What earns marks": "How it gets in."}, "Propose scores")
+        expect(page.get_by_text("you will see how far to trust")).to_be_visible()
+        expect(page.locator(".st-key-guide")).to_contain_text("How it gets in.")
+        count, accept = 0, page.get_by_role("button", name=re.compile(r"Accept \d+ proposals"))
+        while not accept.count():
+            press(page, f"Give {truth[page.locator('.text').inner_text().strip()]}")
+            expect(page.locator(".sag-progress")).to_contain_text(f"{(count := count + 1)} marked")
+            settle(page)
+        accept.click()
+        press(page, "Make them final")
+        expect(page.get_by_text("Every answer to this question has its score")).to_be_visible()
+        return count
+
+    add(served[0], "before", a_csv="text,score\na,1\n")
+    page = visit(browser, served[1] + "before")
+    assert [grade("spring", TRUTH), grade("autumn", NEXT_TERM)] == [9, 3]
+    for name, truth in (("spring", TRUTH), ("autumn", NEXT_TERM)):
+        scores = sag_core.open_dataset(name).final_scores()
+        assert list(scores.text) == list(truth)
+        assert (scores.final_score != scores.text.map(truth)).sum() <= 2
 
 
 def drag_over(page, first, last):

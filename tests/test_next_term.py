@@ -7,6 +7,8 @@ from test_marking import KINDS, MODEL_ANSWER, TRUTH, errors, mark_next
 from test_pages import click, keep_main_module, opened  # noqa: F401
 
 import sag_core
+from sag_core.classroom import ordering
+from sag_core.classroom.checking import checks_before_forecast
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.classroom.live_grader import is_read
 from sag_core.errors import SagError
@@ -51,8 +53,10 @@ def test_the_earlier_marks_correct_the_proposals_and_three_checks_are_enough(wor
     first.hand_back().edit(16, comments="Say how it gets in.")
     before = first.final_scores()
     second = sag_core.load(class_of(NEXT_TERM, f"2. {PROMPT.upper()}", "q2"), name="autumn")
+    offered_unread = ordering.queue(Gradebook(second.stored).review("q2"))[0].group.first
     marking = second.marking()
     queue = marking.queue()
+    assert queue.answer_id[0] == offered_unread.answer_id
     assert set(queue[queue.text.str.contains("diffuses")].proposed) == {2}
     assert list(queue.why[:3]) == ["random"] * 3
     for row in queue[:3].itertuples():
@@ -76,6 +80,24 @@ def test_checks_that_contradict_the_earlier_marks_set_them_aside(workspace):
         marking.accept()
     captions = [caption.value for caption in opened("grade", dataset="autumn").caption]
     assert any("You mark this class differently" in caption for caption in captions)
+
+
+def test_a_runs_record_in_the_earlier_class_counts_too(workspace):
+    first = spring(0, pd.DataFrame({"keyphrase": ["osmosis"], "points": [2]}))
+    first.train("regexp-rule")
+    mark_next(first.marking(), 9)
+    sag_core.load(class_of(NEXT_TERM), name="autumn")
+    review = review_of("autumn")
+    assert review.basis == "run" and [len(record.pairs) for record in review.run_records] == [9]
+    assert checks_before_forecast(ordering.queue(review)) == 3
+
+
+def test_code_gets_the_mark_that_the_same_code_got_before(workspace):
+    question = pd.DataFrame([{"question_id": "q1", "reference": "x += 1", "max_score": 2}])
+    first = sag_core.load(class_of(["x = x + 1", "y = 2", "x++"]), question, name="spring")
+    first.marking().mark(0, 2)
+    queue = sag_core.load(class_of(["x -= 1", "x=x+1"]), name="autumn").marking().queue()
+    assert queue.dropna(subset="proposed")[["text", "proposed"]].values.tolist() == [["x=x+1", 2]]
 
 
 def test_a_new_class_takes_over_only_what_its_files_leave_out(workspace):

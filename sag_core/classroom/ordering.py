@@ -7,6 +7,7 @@ from typing import Literal
 from sag_core.classroom.representatives import most_varied
 from sag_core.classroom.review import Group, Review
 from sag_core.common.sampling import seeded
+from sag_core.graders.reference import why_ungradable
 
 Why = Literal[
     "needs a person",
@@ -60,9 +61,24 @@ def queue(review: Review) -> list[Turn]:
     others = [group for group in others if not group.proposal.needs_person]
     return [
         *(Turn(group, "needs a person") for group in flagged),
-        *(Turn(group, "most varied") for group in _varied_first(review, others)),
+        *_without_proposals(review, others),
         *_with_random_ones(review, *_ranked(review, proposed)),
     ]
+
+
+def _without_proposals(review: Review, groups: Sequence[Group]) -> list[Turn]:
+    """Return the turns of groups that have no proposal yet.
+
+    After an earlier class, only random checks are needed, so marks given meanwhile are those.
+    """
+    if review.question.earlier and not why_ungradable(review.question):
+        return [Turn(group, "random") for group in sorted(groups, key=_lot)]
+    return [Turn(group, "most varied") for group in _varied_first(review, groups)]
+
+
+def _lot(group: Group) -> float:
+    """Return the group's place in the fixed random order."""
+    return seeded("check", min(answer.key for answer in group.answers)).random()
 
 
 def _ranked(review: Review, groups: Sequence[Group]) -> tuple[list[Group], Why]:
@@ -92,10 +108,7 @@ def _with_random_ones(review: Review, ranked: Sequence[Group], why: Why) -> list
     All groups have a fixed random order. The sample is as much of its start as is marked, so
     nothing has to be stored about why an answer was marked.
     """
-    drawn = sorted(
-        [*ranked, *review.compared],
-        key=lambda group: seeded("check", min(a.key for a in group.answers)).random(),
-    )
+    drawn = sorted([*ranked, *review.compared], key=_lot)
     marked = {group.first.key for group in review.compared}
     turns, sample, by_rank = [], 0, iter(ranked)
     fewest, fewest_random = fewest_checks(review)

@@ -26,6 +26,7 @@ from sag_core.progress import Progress
 from sag_core.records import Answer, AnswerKey, Question
 from sag_core.rubric import DEFAULT_MATCHER
 from sag_core.store.datasets import Dataset, count_answers, load_answers, load_questions
+from sag_core.store.grading.earlier_classes import earlier_classes
 from sag_core.store.grading.grader_scores import GraderRecord
 from sag_core.store.results.runs import Run
 
@@ -115,7 +116,9 @@ class RunProposer(Proposer):
     def corrected(self, review: Review) -> Review:
         opinions = {key: proposal.uncorrected for key, proposal in review.proposals.items()}
         here = self._beside_reference(replace(review, proposals=opinions), self.leniencies)
-        return corrected(here, self._other_questions())
+        return corrected(
+            here, [*self._other_questions(), *self._in_earlier_classes(review.question)]
+        )
 
     def _beside_reference(
         self, review: Review, leniencies: Callable[[], Sequence[Leniency]] = tuple
@@ -131,6 +134,17 @@ class RunProposer(Proposer):
         second = LiveProposer.of(self.dataset, question, leniencies).propose(answers, {})
         read = second.proposals if second.basis == "marks" else {}
         return TwoGraders(review, {key: p.prediction for key, p in read.items() if p.prediction})
+
+    def _in_earlier_classes(self, question: Question) -> list[TwoGraders]:
+        """Return the question in each earlier class that has marks, with the run's opinions."""
+        found = []
+        for other in earlier_classes(self.dataset, question):
+            if self.run and other.marked:
+                name = other.question.question_id
+                opinions = stored_proposals(other.dataset, self.run, name)
+                review = Review(other.question, load_answers(other.dataset, [name]), opinions)
+                found.append(replace(self, dataset=other.dataset)._beside_reference(review))
+        return found
 
     def _other_questions(self) -> list[TwoGraders]:
         """Return the data set's other questions that were marked here, those with most first."""

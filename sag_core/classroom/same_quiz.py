@@ -19,7 +19,7 @@ from sag_core.text import split_text
 from sag_core.text.normalize import fold
 from sag_core.wording import plural
 
-_ALIKE = 0.7
+_ALIKE = 0.65
 """The cosine from which two classes' words suggest one question. Questions on one topic reach it
 too, so it decides nothing without the user."""
 _FOR_THE_SAME_ID = 0.1
@@ -172,9 +172,9 @@ class UploadedQuiz:
                 texts = tuple(answer.text for answer in self._answers[name][:_SAMPLED_ANSWERS])
                 ours, theirs = _words(texts, question.language), _stored_words(dataset, question)
                 cosine = sum(weight * theirs.get(word, 0.0) for word, weight in ours.items())
-                if cosine >= _ALIKE:
-                    bonus = _FOR_THE_SAME_ID * (name == question.question_id)
-                    pairs.append((cosine + bonus, name, question))
+                likeness = cosine + _FOR_THE_SAME_ID * (name == question.question_id)
+                if likeness >= _ALIKE:
+                    pairs.append((likeness, name, question))
         same: dict[str, Question] = {}
         for _, name, question in sorted(pairs, key=lambda pair: (-pair[0], pair[1])):
             if name not in same and question not in same.values():

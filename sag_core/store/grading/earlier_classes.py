@@ -11,7 +11,13 @@ import sqlalchemy as sa
 
 from sag_core.records import Answer, Question
 from sag_core.store.database import schema
-from sag_core.store.datasets import Dataset, answer_from, list_datasets, load_questions
+from sag_core.store.datasets import (
+    ANSWER_COLUMNS,
+    Dataset,
+    answer_from,
+    list_datasets,
+    load_questions,
+)
 from sag_core.store.handle import Workspace
 
 MOST_EARLIER_MARKS = 300
@@ -54,7 +60,7 @@ def _load_class(dataset: Dataset, question_id: str) -> EarlierClass | None:
     if not (question := load_questions(dataset).get(question_id)):
         return None
     query = (
-        sa.select(_questions.c.question_id, _answers)
+        sa.select(*ANSWER_COLUMNS)
         .join_from(_answers, _questions)
         .where(_questions.c.dataset_pk == dataset.id, _questions.c.question_id == question_id)
         .where(_answers.c.score.is_not(None))

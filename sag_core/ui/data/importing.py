@@ -48,8 +48,9 @@ def show_saved() -> None:
     if saved := st.session_state.pop("saved", None):
         st.session_state.last_saved = saved, time.monotonic()
     message, first_shown = st.session_state.get("last_saved", ("", 0.0))
+    place = st.empty()  # always there, or the fields below would be drawn anew when it goes
     if message and time.monotonic() - first_shown < _DOUBLE_CLICK_SECONDS:
-        st.success(escape_markdown(message), icon=":material/check_circle:")
+        place.success(escape_markdown(message), icon=":material/check_circle:")
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,7 @@ def _choose_question(context: frame.Context) -> Question | None:
             if name
             else "New questions"
         ),
+        placeholder="New questions",
         help="A file that names its questions can hold any of that data set's.",
     )
     return questions[name] if name else None
