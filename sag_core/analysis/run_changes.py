@@ -7,7 +7,8 @@ from functools import lru_cache
 from sag_core.analysis.held_out import load_training_questions
 from sag_core.records import AnswerKey, Question
 from sag_core.store.datasets import load_answers, load_questions
-from sag_core.store.results.runs import Run, load_tested, training_keys
+from sag_core.store.results.differences import rescored_answers, untested_answers
+from sag_core.store.results.runs import Run, training_keys
 from sag_core.training.data_versions import TRAINING_DATA, answers_hash
 
 
@@ -62,32 +63,30 @@ def changed_test_scores(run: Run) -> list[AnswerKey]:
 @lru_cache(maxsize=64)
 def _changes_since(run: Run) -> RunChanges:
     """Return the changes. The cache is never stale, as `run` holds the data set's revision."""
-    record = run.record
-    now = {answer.key: answer for answer in load_answers(run.dataset, record.questions)}
-    before = {one.answer.key: one.answer for one in load_tested(run)}
-    trained_on = training_keys(run)
-    # Runs from before this hash was recorded cannot tell.
-    recorded = record.versions.get(TRAINING_DATA) if trained_on else None
-    questions = load_questions(run.dataset)
+    record, trained_on, questions = run.record, training_keys(run), load_questions(run.dataset)
+    cross_validated = set(record.cross_validated)
     return RunChanges(
-        {
-            key: ScoreEdit(answer.score, now[key].score)
-            for key, answer in before.items()
-            if answer.true_scores != now[key].true_scores
-        },
+        {key: ScoreEdit(*scores) for key, scores in rescored_answers(run).items()},
         [
             key
-            for key, answer in now.items()
-            if key not in before and key not in trained_on and answer.score is not None
-            if answer.split == "test" or answer.question_id in record.cross_validated
+            for key, split in untested_answers(run).items()
+            if key not in trained_on and (split == "test" or key[0] in cross_validated)
         ],
         [
             name
             for name, question in record.questions.items()
             if name in questions and _as_read(run, question) != _as_read(run, questions[name])
         ],
-        recorded not in (None, answers_hash(now[key] for key in trained_on if key in now)),
+        _has_old_training_scores(run, trained_on),
     )
+
+
+def _has_old_training_scores(run: Run, trained_on: Collection[AnswerKey]) -> bool:
+    # Runs from before this hash was recorded cannot tell.
+    if not (trained_on and (recorded := run.record.versions.get(TRAINING_DATA))):
+        return False
+    answers = load_answers(run.dataset, run.record.questions)
+    return recorded != answers_hash(answer for answer in answers if answer.key in trained_on)
 
 
 def _as_read(run: Run, question: Question) -> tuple[object, ...]:

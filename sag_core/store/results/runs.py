@@ -30,7 +30,7 @@ from sag_core.store.datasets import (
 from sag_core.store.disk.folders import clean_up_folders, folder_size, mark_for_cleanup
 from sag_core.store.handle import Workspace, any_row, checked_name, insert_row, not_found
 
-_TRUE_SCORES = ("score", "score2", "item_scores", "rater_scores")
+TRUE_SCORES = ("score", "score2", "item_scores", "rater_scores")
 """The columns of an answer that each of its predictions has a copy of."""
 
 
@@ -355,7 +355,7 @@ def _select_tested(
     run: Run, question_ids: Collection[str] | None, answer_id: str | None = None
 ) -> list[Graded | Unscored]:
     table = schema.predictions
-    then = {} if run.uses_current_scores else {name: table.c[name] for name in _TRUE_SCORES}
+    then = {} if run.uses_current_scores else {name: table.c[name] for name in TRUE_SCORES}
     columns = [then.get(column.name, column) for column in ANSWER_COLUMNS]
     query = (
         sa.select(table.c.id, table.c.model, table.c.majority, table.c.prediction, *columns)
