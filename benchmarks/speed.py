@@ -171,18 +171,26 @@ def report(name: str, keep: Path, only: str) -> None:
 
 
 def main() -> None:
+    every = [*WORKLOADS, "peers"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(every))
     parser.add_argument("--only", default="", help="Time only the rows that have these words.")
     parser.add_argument("--keep", type=Path, help="Keep the workspaces here, for the next time.")
     arguments = parser.parse_args()
+    names = arguments.names or every
+    if unknown := set(names) - set(every):
+        parser.error(f"there is no workload {min(unknown)}")
     logging.disable(logging.WARNING)  # Streamlit warns that it has no browser
     sys.path.append(str(ROOT))
     for module in pkgutil.walk_packages(sag_core.ui.__path__, "sag_core.ui."):
         importlib.import_module(module.name)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.names or WORKLOADS:
+        for name in filter(names.__contains__, WORKLOADS):
             report(name, (arguments.keep or Path(scratch)).resolve(), arguments.only)
+    if "peers" in names:
+        import peers  # last, as the pages are timed without torch
+
+        peers.report()
 
 
 if __name__ == "__main__":
