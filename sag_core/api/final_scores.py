@@ -25,17 +25,15 @@ def grade_sheet(dataset: Dataset, uploads: Sequence[Upload], options: ReadOption
     return class_sheet(reviews, original)
 
 
-def final_reviews(dataset: Dataset) -> dict[str, Review]:
+def final_reviews(dataset: Dataset, *, with_ideas: bool = False) -> dict[str, Review]:
     """Each question's answers, once its grader has scored those that lacked a score."""
     book = Gradebook(dataset)
-    reviews = {}
+    reviews = book.reviews(with_ideas=with_ideas)
     with progress_bar() as progress:
-        for index, name in enumerate(book.questions):
-            review = book.review(name)
+        for index, (name, review) in enumerate(reviews.items()):
             if (run := book.run_of(name)) and unproposed(review.answers, review.proposals):
                 store_proposals(dataset, run, name, progress.nth(index, len(book.questions)))
-                review = book.review(name)
-            reviews[name] = review
+                reviews[name] = book.review(name)
     if outdated := [name for name in reviews if book.outdated_parts(name) or book.newer_run(name)]:
         print_notes(
             f"The grader of question {', '.join(outdated)} is out of date. Its scores stay until "

@@ -54,11 +54,10 @@ class HandBack:
         self, dataset: Dataset, originals: Sequence[Bundle], find_ideas: bool | None = None
     ) -> None:
         self._originals = originals
-        reviews = final_reviews(dataset)
+        reviews = final_reviews(dataset, with_ideas=True)
         if names := _questions_to_read(dataset, reviews, find_ideas):
             _read_answers(dataset, [reviews[name].question for name in names])
-            book = Gradebook(dataset)
-            reviews |= {name: book.review(name) for name in names}
+            reviews = Gradebook(dataset).reviews(with_ideas=True)
         self._class = GradedClass(dataset, reviews, originals)
 
     def __repr__(self) -> str:
@@ -331,13 +330,9 @@ def _questions_to_read(
 ) -> list[str]:
     """Return the questions in whose answers to find ideas. Marks by hand need no download."""
     names = [] if find_ideas is False else questions_with_ideas(reviews)
-    by_hand = [reviews[name] for name in names if not (find_ideas or reviews[name].ungraded)]
-    left_out = [
-        review.question.question_id
-        for review in by_hand
-        if not is_read(dataset, review.question, review.answers)
-        and _needs_download(review.question)
-    ]
+    names = [n for n in names if not is_read(dataset, reviews[n].question, reviews[n].answers)]
+    by_hand = [name for name in names if not (find_ideas or reviews[name].ungraded)]
+    left_out = [name for name in by_hand if _needs_download(reviews[name].question)]
     if left_out:
         print_notes(
             f"You gave every score of question {listed(left_out)}, so no model was downloaded, "

@@ -60,6 +60,7 @@ class Gradebook:
         self.questions = load_questions(dataset)
         self.runs = every_run(dataset.workspace)
         self.graders = load_chosen_graders(dataset)
+        self._held_leniencies: dict[str, Leniency | None] | None = None
 
     def proposer(self, question_id: str) -> Proposer:
         """Return the source of the question's proposals."""
@@ -111,6 +112,18 @@ class Gradebook:
         question, answers = self.questions[question_id], load_answers(self.dataset, [question_id])
         find_ideas = partial(self._find_ideas, question, answers)
         return replace(self._with_proposals(question, answers), find_ideas=find_ideas)
+
+    def reviews(self, *, with_ideas: bool) -> dict[str, Review]:
+        """Return every question's review, in less time than one call for each would take."""
+        reviews, self._held_leniencies = {}, self._leniencies_by_question()
+        try:
+            for name in self.questions:
+                review = reviews[name] = self.review(name)
+                if with_ideas and review.answers:
+                    review.findings(review.answers[0])  # while its grader is still in memory
+        finally:
+            self._held_leniencies = None
+        return reviews
 
     def _find_ideas(
         self, question: Question, answers: Sequence[Answer], scores: Mapping[AnswerKey, float]
@@ -167,13 +180,21 @@ class Gradebook:
 
     def _leniencies(self, question_id: str) -> list[Leniency]:
         """Return what the marks that were given here to other questions say of the teacher."""
+        known = self._held_leniencies
+        if known is None:
+            known = self._leniencies_by_question(but=question_id)
+        others = [leniency for name, leniency in known.items() if name != question_id]
+        return [leniency for leniency in others[:_MOST_OTHER_QUESTIONS] if leniency is not None]
+
+    def _leniencies_by_question(self, but: str | None = None) -> dict[str, Leniency | None]:
+        """Return the leniency of the first marked questions; None for one that is not read."""
         counts = count_answers(self.dataset)
-        marked = [q for q in counts if counts[q].reviewed and q != question_id]
-        found = []
-        for name in marked[:_MOST_OTHER_QUESTIONS]:
+        marked = [name for name in counts if counts[name].reviewed and name != but]
+        found = {}
+        for name in marked[: _MOST_OTHER_QUESTIONS + (but is None)]:
             answers = load_answers(self.dataset, [name])
-            if grader := stored_grader(self.dataset, self.questions[name], answers):
-                found.append(grader.leniency(answers))
+            grader = stored_grader(self.dataset, self.questions[name], answers)
+            found[name] = grader.leniency(answers) if grader else None
         return found
 
     def _stored(self, grader: ChosenGrader) -> dict[AnswerKey, Proposal]:

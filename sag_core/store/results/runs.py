@@ -15,7 +15,6 @@ from sag_core.errors import ReadOnlyError, SagError
 from sag_core.progress import Epoch
 from sag_core.records import Answer, AnswerKey, CallCost, NoScore, Prediction, Question
 from sag_core.settings import TrainSettings
-from sag_core.store.contents.changes import answer_pks
 from sag_core.store.database import schema
 from sag_core.store.database.codec import from_json, to_json
 from sag_core.store.database.deletion import free_names, mark_deleted
@@ -24,7 +23,6 @@ from sag_core.store.datasets import (
     ANSWER_COLUMNS,
     Dataset,
     answer_from,
-    select_answers,
     select_datasets,
 )
 from sag_core.store.disk.folders import clean_up_folders, folder_size, mark_for_cleanup
@@ -184,11 +182,12 @@ def save_run(
     folder = workspace.models_folder / uuid.uuid4().hex
     try:
         with workspace.writing() as connection:
-            texts = {answer.key: answer.text for answer in select_answers(connection, dataset.id)}
+            stored = _pks_by_text(connection, dataset)
             now = next(
                 (d for d in select_datasets(connection, workspace) if d.id == dataset.id), None
             )
-            if not now or any(texts.get(g.answer.key) != g.answer.text for g in graded):
+            keys = [(*g.answer.key, g.answer.text) for g in graded]
+            if not now or not stored.keys() >= set(keys):
                 raise SagError(f"Answers were removed from “{dataset.name}” during training.")
             run_pk = insert_row(
                 connection,
@@ -203,14 +202,26 @@ def save_run(
                 trained_on=trained_on,
                 disk_bytes=folder_size(models),
             )
-            pks = answer_pks(connection, dataset.id)
-            if rows := [_prediction_row(g, run_pk, pks[g.answer.key]) for g in graded]:
+            if rows := [
+                _prediction_row(g, run_pk, stored[k]) for g, k in zip(graded, keys, strict=True)
+            ]:
                 connection.execute(schema.predictions.insert(), rows)
             mark_for_cleanup([folder])
             models.rename(folder)
     finally:
         clean_up_folders(workspace)
     return get_run(workspace, name)
+
+
+def _pks_by_text(connection: sa.Connection, dataset: Dataset) -> dict[tuple[str, str, str], int]:
+    """Return each answer's primary key, by its question's id, its own id and its text."""
+    answers, questions = schema.answers.c, schema.questions.c
+    query = (
+        sa.select(questions.question_id, answers.answer_id, answers.text, answers.id)
+        .join_from(schema.answers, schema.questions)
+        .where(questions.dataset_pk == dataset.id)
+    )
+    return {(name, answer_id, text): pk for name, answer_id, text, pk in connection.execute(query)}
 
 
 def _prediction_row(graded: Graded | Unscored, run_pk: int, answer_pk: int) -> dict[str, object]:

@@ -26,7 +26,8 @@ class KeptClass:
         self._dataset = book.dataset
         # Counted first, so that what a job stores meanwhile is not missed.
         self._stored = _stored_state(book)
-        self.reviews = {name: book.review(name) for name in book.questions}
+        with st.spinner("Putting every student's scores and ideas together", show_time=True):
+            self.reviews = book.reviews(with_ideas=True)
         self._graders = book.graders  # a first review chooses one
         self.is_read = all(
             is_read(book.dataset, self.reviews[name].question, self.reviews[name].answers)
