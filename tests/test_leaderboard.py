@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 from sklearn.metrics import cohen_kappa_score
 from test_attaching_pages import said
 from test_pages import html, keep_main_module, opened  # noqa: F401  (a fixture)
@@ -112,7 +113,9 @@ def test_intervals_widen_with_the_number_of_graders_and_a_pair_has_its_detail(da
     pair, three = data.versus("r good", "r poor").as_json(), data.versus().as_json()
     [(low, high), wider] = (found["graders"][-1]["minus_best_ci"] for found in (pair, three))
     assert pair["contrasts"][0]["difference_ci"] == pytest.approx([-high, -low])
-    assert wider[1] - wider[0] == pytest.approx((high - low) * 2.394 / 1.960, rel=1e-3)
+    value = three["graders"][-1]["minus_best"]
+    arm = max(value - low, high - value) * norm.ppf(0.025 / 3) / norm.ppf(0.025)
+    assert wider == pytest.approx([value - arm, value + arm])
 
 
 def test_runs_are_held_to_the_answers_that_all_were_tested_on(data):

@@ -7,6 +7,9 @@ from sag_core.analysis.scores import FEW_TEST_ANSWERS
 from sag_core.common.grouping import grouped
 from sag_core.wording import plural
 
+_FEW_ERRORS = 10
+"""With fewer wrong scores, the resamples vary less than other answers would."""
+_NOTABLE_GAP = 0.05
 _FEW_NAMES, _MOST_NAMES = 5, 10
 _SINGULAR, _PLURAL = {"s": "s", "be": "is"}, {"s": "", "be": "are"}
 _AGAINST_THE_BEST: dict[Outcome, str] = {
@@ -45,11 +48,13 @@ def _against_people(board: Leaderboard) -> list[str]:
     if (raters := board.raters_qwk(board.by)).value is None:
         return [f"No grader can be held against a person: {raters.reason}."]
     outcomes = grouped(board.standings, lambda standing: outcome_of(standing.minus_raters))
-    rest = "The other {}" if len(outcomes) > 1 else "All {} graders"
-    return [
-        f"The raters agree with each other at {raters.value:.3f}.",
-        *_sentences(outcomes, _AGAINST_A_PERSON, rest),
-    ]
+    rest = "The other {}" if len(outcomes) > 1 else "The {} graders"
+    sentences = _sentences(outcomes, _AGAINST_A_PERSON, rest)
+    # A wide interval cannot tell a poor grader from a person either, so its reach is stated.
+    gap = -min((one.minus_raters.low or 0.0 for one in outcomes.get("unclear", ())), default=0.0)
+    if gap >= _NOTABLE_GAP:
+        sentences.append(f"On these answers, a gap of up to {gap:.2f} could go unseen.")
+    return [f"The raters agree with each other at {raters.value:.3f}.", *sentences]
 
 
 def _sentences(
@@ -75,8 +80,16 @@ def _doubts(board: Leaderboard) -> list[str]:
             f"“{best.name}” gave no score to {best.unscored:,} of the {count:,} answers, which its "
             "figures leave out."
         )
+    errors = round((1 - (best.exact.value or 0)) * best.exact.n)
+    differences = [d for one in board.standings for d in (one.minus_best, one.minus_raters)]
+    tells_apart = any(outcome_of(difference) in ("above", "below") for difference in differences)
     if count < FEW_TEST_ANSWERS:
         sentences.append(f"All this rests on {plural(count, 'answer')}, too few to choose by.")
+    elif tells_apart and errors < _FEW_ERRORS:
+        sentences.append(
+            f"“{best.name}” is wrong on {plural(errors, 'answer')}. With so few errors, the "
+            "intervals are too short, and a lead may be luck."
+        )
     return sentences
 
 

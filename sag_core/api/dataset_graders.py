@@ -7,7 +7,7 @@ from typing import Any
 
 from sag_core.analysis.leaderboard import Averaging
 from sag_core.api import attaching
-from sag_core.api.arguments import Names, as_names, check_count
+from sag_core.api.arguments import Name, Names, as_names, check_count
 from sag_core.api.frames import Source
 from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.api.results import Results
@@ -192,7 +192,7 @@ class DatasetGraders:
 
     def versus(
         self,
-        *runs: Run | str | Iterable[Run | str],
+        *runs: Run | Name | Iterable[Run | Name],
         by: Averaging = "pooled",
         matcher: str | None = None,
         current_scores: bool = False,
@@ -211,10 +211,10 @@ class DatasetGraders:
         Example:
             >>> data.versus().table("graders")
         """
-        listed = [run for one in runs for run in ([one] if isinstance(one, Run | str) else one)]
+        listed = [run for one in runs for run in ([one] if isinstance(one, Run | Name) else one)]
         if runs and not listed:
             raise SagError("The list of runs is empty. Leave it out to compare all.")
-        names = [run.name if isinstance(run, Run) else run for run in listed]
+        names = [run.name if isinstance(run, Run) else str(run) for run in listed]
         known = list_runs(self.stored)
         return versus(names, known, by=by, matcher=matcher, current_scores=current_scores)
 

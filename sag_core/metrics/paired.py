@@ -29,7 +29,7 @@ class Resampled:
         """Return the figure with an interval, such that all of `comparisons` hold at 95% together.
 
         That is Bonferroni's correction. Its percentiles would rest on a handful of resamples, so
-        each arm of the 95% interval is lengthened as that of a normal distribution would be.
+        the 95% interval's longer arm is stretched as a normal distribution's would be.
         """
         if np.isnan(self.value):
             return Estimate.undefined(if_undefined, self.n)
@@ -37,11 +37,8 @@ class Resampled:
         if comparisons <= 1 or plain.low is None or plain.high is None:
             return plain
         factor = NormalDist().inv_cdf(0.025 / comparisons) / NormalDist().inv_cdf(0.025)
-        return replace(
-            plain,
-            low=self.value - factor * max(0.0, self.value - plain.low),
-            high=self.value + factor * max(0.0, plain.high - self.value),
-        )
+        arm = factor * max(self.value - plain.low, plain.high - self.value)
+        return replace(plain, low=self.value - arm, high=self.value + arm)
 
 
 def qwk_where_known(first: Floats, second: Floats, means: Means = row_means) -> Floats:

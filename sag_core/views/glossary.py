@@ -20,6 +20,10 @@ _MEASURES = {
     "Pooled QWK": "One QWK over the answers to all questions together. It is 1 for perfect "
     "agreement between two sets of scores and 0 for chance.",
     "Exact agreement": "The share of answers to which both give the very same score.",
+    "With single raters": "A grader's average QWK with each rater. This is the figure to hold "
+    "against the raters' own, since their median is easier to agree with.",
+    "Krippendorff's alpha": "How well any number of people agree: 1 is perfect and 0 is chance.",
+    "Severity": "How many points a rater gives below the other raters of the same answers.",
     "Adjacent": "The share of answers whose two scores are at most one level apart.",
     "Macro F1": "How well each score is recognised, from 0 to 1, with every score counting alike.",
     "Weighted F1": "The same as macro F1, but a score counts by the number of its answers.",

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from sag_core.common.grouping import grouped
 from sag_core.errors import SagError
@@ -88,7 +89,8 @@ def divide_rows(rows: Sequence[OutputRow]) -> dict[RunLabel, list[OutputRow]]:
 
 
 def _label_of(row: OutputRow) -> RunLabel:
-    return RunLabel(*(" ".join(part.split()) for part in (row.grader, row.condition, row.repeat)))
+    repeat = row.repeat.removesuffix(".0")  # as pandas writes a column with an empty cell
+    return RunLabel(*(" ".join(part.split()) for part in (row.grader, row.condition, repeat)))
 
 
 def _other_headers(rows: Sequence[OutputRow]) -> list[str]:
@@ -101,24 +103,16 @@ def _headers_that_divide(rows: Sequence[OutputRow]) -> tuple[str, ...]:
     A column counts if it has few values. There are none unless many answers have several rows.
     """
 
+    keys = [(r.grader, r.condition, r.repeat, r.question_id, r.answer_id) for r in rows]
+    cells = cache(lambda header: [row.extra.get(header) for row in rows])
+
     def repeated(headers: Sequence[str]) -> int:
-        keys = {
-            (
-                r.grader,
-                r.condition,
-                r.repeat,
-                r.question_id,
-                r.answer_id,
-                *map(r.extra.get, headers),
-            )
-            for r in rows
-        }
-        return len(rows) - len(keys)
+        return len(rows) - len(set(zip(keys, *map(cells, headers), strict=True)))
 
     few = len(rows) // 10  # a file may have some rows twice, as after a retry
     if repeated(()) <= few:
         return ()
-    sizes = {h: len({row.extra.get(h) for row in rows}) for h in _other_headers(rows)}
+    sizes = {h: len(set(cells(h))) for h in _other_headers(rows)}
     headers = [h for h, size in sizes.items() if 1 < size <= min(MOST_RUNS, len(rows) // 2)]
     headers.sort(key=lambda header: (header_key(header) not in _GRADER_HEADERS, -sizes[header]))
     tried = headers[:_MOST_HEADERS_TRIED]

@@ -93,6 +93,7 @@ def match_rows(
     keys = {answer.key for answer in answers}
     outputs, odd_confidences = Outputs(), 0
     first_rows: dict[AnswerKey, OutputRow] = {}
+    already_read: dict[object, tuple[Prediction | NoScore, str]] = {}  # most rows have only a score
     # A failed call comes last, as it does not count against the score of a second try.
     for given in sorted(rows, key=lambda row: bool(row.fault)):
         row = given
@@ -107,7 +108,10 @@ def match_rows(
             cause = row.fault if row.is_damaged else _why_unmatched(row, names, questions)
             outputs.problems.append(Problem(row.where, row.question_id, row.answer_id, cause))
             continue
-        result, cause = _read_row(questions[key[0]], row)
+        cells = key[0], row.predicted, row.confidence, row.rationale, row.quotes, row.fault
+        if cells not in already_read:
+            already_read[cells] = _read_row(questions[key[0]], row)
+        result, cause = already_read[cells]
         odd_confidences += isinstance(result, Prediction) and bool(cause)
         if (first := first_rows.setdefault(key, row)) is not row:
             earlier = outputs.results[key]

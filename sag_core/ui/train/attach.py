@@ -38,6 +38,7 @@ _KINDS = ("A file of outputs", "A model", "An LLM", "A Python function")
 _OUTPUTS, _MODEL, _LLM, _FUNCTION = _KINDS
 _PROBLEMS_SHOWN = 8
 _NOTES_SHOWN = 12
+_PLANNED = "planned outputs"
 _FUNCTION_EXAMPLE = """import sag_core as sag
 
 data = sag.open_dataset({name!r})
@@ -75,19 +76,30 @@ def _open_llm_settings() -> None:
 def _outputs_form(dataset: Dataset) -> None:
     uploads = choose_files("A table of one or more graders' scores", key=f"outputs {dataset.id}")
     if not uploads:
+        st.session_state.pop(_PLANNED, None)
         _offer_template(dataset)
         return
     try:
         if not (options := _choose_columns(uploads, read_options(dataset.workspace))):
             return
-        source = ", ".join(upload.name for upload in uploads)
-        attachments = plan_predictions(dataset, read_predictions(uploads, options), source)
+        attachments = _planned(dataset, uploads, options)
     except SagError as error:
         lines = error.problems if isinstance(error, InputError) else [str(error)]
         st.error("\n\n".join(map(escape_markdown, first_few(lines, _PROBLEMS_SHOWN))))
         return
     _show_preview(attachments)
     _offer_attaching(attachments)
+
+
+def _planned(dataset: Dataset, uploads: Sequence[Upload], options: ReadOptions) -> list[Attachment]:
+    """Return the files' runs. The session keeps them, as every click would plan them again."""
+    asked, attachments = st.session_state.get(_PLANNED, (None, list[Attachment]()))
+    if asked != (dataset, uploads, options):
+        source = ", ".join(upload.name for upload in uploads)
+        with st.spinner("Reading the outputs…"):
+            attachments = plan_predictions(dataset, read_predictions(uploads, options), source)
+        st.session_state[_PLANNED] = (dataset, uploads, options), attachments
+    return list(attachments)
 
 
 def _offer_template(dataset: Dataset) -> None:
@@ -181,9 +193,11 @@ def _offer_attaching(attachments: Sequence[Attachment]) -> None:
         st.error(escape_markdown(str(error)))
         return
     st.session_state.uploads_done = st.session_state.get("uploads_done", 0) + 1
+    del st.session_state[_PLANNED]
     forms.clear(name_key)
     want(run=runs[0].name)
     if are_several:
         choose_list("runs", [])
+        choose_list("tab", [])
         st.switch_page(frame.page_named("versus"))
     st.rerun()
