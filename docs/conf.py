@@ -17,8 +17,8 @@ default_role = "code"
 autodoc_default_options = {
     "members": True,
     "member-order": "bysource",
-    # Users get these objects from calls, and never construct one.
-    "exclude-members": "__init__, __new__",
+    # Users never construct these objects, and only the commands need the other members.
+    "exclude-members": "__init__, __new__, stored, exhibits, main_exhibits",
 }
 autodoc_class_signature = "separated"
 autodoc_typehints = "none"

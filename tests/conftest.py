@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import string
 import subprocess
 import sys
@@ -190,6 +191,16 @@ def sag(capsys, monkeypatch):
         return str(exit_.value.code) if fails else printed.out
 
     return run
+
+
+@pytest.fixture
+def source_folder(tmp_path, monkeypatch):
+    """Work in a folder that has the examples where the source folder has them."""
+    folder = tmp_path / "source"
+    for examples in ("examples", "sag_core/examples"):
+        shutil.copytree(ROOT / examples, folder / examples)
+    monkeypatch.chdir(folder)
+    return folder
 
 
 def run_python(code, **options):

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import shutil
 
 import nbformat
 import pandas as pd
@@ -36,16 +35,6 @@ def run_code(code, names):
 def frame():
     answers = pd.read_csv(EXAMPLE / "answers.csv").dropna(subset="score")
     return answers[["text", "score"]].assign(answer_id=range(len(answers)))
-
-
-@pytest.fixture
-def source_folder(tmp_path, monkeypatch):
-    """Work in a folder that has the examples where the source folder has them."""
-    folder = tmp_path / "source"
-    for examples in ("examples", "sag_core/examples"):
-        shutil.copytree(ROOT / examples, folder / examples)
-    monkeypatch.chdir(folder)
-    return folder
 
 
 def test_the_readmes_five_lines_run_twice(workspace, frame):
