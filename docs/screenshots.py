@@ -32,8 +32,7 @@ def save(page: Page, name: str, height: int) -> None:
     settle(page)
     page.wait_for_timeout(1000)
     image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    image = image.quantize(method=Image.Quantize.FASTOCTREE)
-    image.save(ROOT / f"docs/images/{name}.png", optimize=True)
+    image.quantize().save(ROOT / f"docs/images/{name}.png", optimize=True)
 
 
 def run_commands_before_the_dashboard(guide: str) -> None:
