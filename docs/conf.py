@@ -8,7 +8,7 @@ exclude_patterns = ["README.md"]
 
 # Headings get the anchors that GitHub gives them, so one link works in both places.
 myst_heading_anchors = 4
-# Pygments has no lexer for the blocks that are marked `csv` or `mermaid`.
+# Pygments has no lexer for the blocks that are marked `csv`.
 suppress_warnings = ["misc.highlighting_failure"]
 smartquotes = False
 

@@ -2,6 +2,8 @@
 
 import ast
 import re
+import tomllib
+from importlib.metadata import version
 
 import nbformat
 import pandas as pd
@@ -35,6 +37,12 @@ def run_code(code, names):
 def frame():
     answers = pd.read_csv(EXAMPLE / "answers.csv").dropna(subset="score")
     return answers[["text", "score"]].assign(answer_id=range(len(answers)))
+
+
+def test_the_changelog_opens_with_the_packages_version(sag):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert re.findall(r"(?m)^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"))[0] == declared
+    assert sag("--version") == f"SAG Lens {version('sag-lens')}\n"
 
 
 def test_the_readmes_five_lines_run_twice(workspace, frame):

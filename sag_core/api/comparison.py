@@ -58,7 +58,7 @@ class AnswerComparison:
         self._note = " ".join(filter(None, [note, *self.provenance.lines()]))
 
     def table(self) -> pd.DataFrame:
-        """Return a row a method or annotator: its selected words, and their Jaccard and F1."""
+        """Return each method's and annotator's selected words, with their Jaccard and F1."""
         words = self._comparison.case.passage.words
         frame = records_frame(
             {

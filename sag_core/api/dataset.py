@@ -58,15 +58,15 @@ class Dataset(DatasetGraders):
         return f"<Dataset “{self.name}”: {answers} to {plural(len(counts), 'question')}>"
 
     def answers(self) -> pd.DataFrame:
-        """Return a row an answer, in the columns that `sag.load` reads. Ids are text."""
+        """Return the answers, in the columns that `sag.load` reads. Ids are text."""
         return text_frame(export_table(self.stored, "answers"))
 
     def questions(self) -> pd.DataFrame:
-        """Return a row a question, in the columns that `sag.load` reads."""
+        """Return the questions, in the columns that `sag.load` reads."""
         return text_frame(export_table(self.stored, "questions"))
 
     def rubric(self) -> pd.DataFrame:
-        """Return a row a keyphrase, in the columns that `sag.load` reads."""
+        """Return the keyphrases, in the columns that `sag.load` reads."""
         return text_frame(export_table(self.stored, "rubric"))
 
     def annotations(self) -> pd.DataFrame:
@@ -76,14 +76,14 @@ class Dataset(DatasetGraders):
         return records_frame((json.loads(line) for line in lines if line), columns)
 
     def counts(self) -> pd.DataFrame:
-        """Return a row a question: how many of its answers are graded, test answers and so on."""
+        """Return how many of each question's answers are graded, are test answers and so on."""
         counts = datasets.count_answers(self.stored)
         return records_frame(
             {"question_id": name, **asdict(count)} for name, count in counts.items()
         )
 
     def imports(self) -> pd.DataFrame:
-        """Return a row an import, newest first: when it was, its files and its changes."""
+        """Return the imports, newest first, each with its time, its files and its changes."""
         rows = [
             [pd.Timestamp(past.created, unit="s", tz="UTC"), past.files, past.changes]
             for past in list_imports(self.stored)
@@ -213,7 +213,7 @@ class Dataset(DatasetGraders):
             original: What was loaded, to get its own rows back with names. By default the rows
                 are the stored answers.
             columns: From our column names to the original's, as for `sag.load`.
-            answer_columns: With one row a student: each question's column.
+            answer_columns: Each question's column, if each student has one row.
             encoding: As for `sag.load`.
             as_text: Keep scores as text, so that a file's cells stay exactly as they were.
 
@@ -243,7 +243,7 @@ class Dataset(DatasetGraders):
             title: On the pages, and the assignment's name in Canvas. It is stored.
             out_of: The maximum to which the gradebook files scale the totals. It is stored.
             columns: As for `sag.load`; by default, the columns that hold the stored answers.
-            answer_columns: With one row a student: each question's column; likewise.
+            answer_columns: Each question's column, if each student has one row; likewise.
             encoding: As for `sag.load`.
             find_ideas: Whether models find the ideas that the feedback names. By default they
                 do, but none is downloaded for a question whose scores are all a person's.

@@ -88,7 +88,7 @@ class HandBack:
         return self._class.points_possible
 
     def totals(self) -> pd.DataFrame:
-        """Return a row a student: `score (ID)` for each question, `total` and `out_of`.
+        """Return each student's `score (ID)` for each question, `total` and `out_of`.
 
         A student with an answer that has no final score has no total, and `unscored` says which.
         """
@@ -102,7 +102,7 @@ class HandBack:
         return frame
 
     def feedback(self) -> pd.DataFrame:
-        """Return a row an answer, with its feedback.
+        """Return a row for each answer, with its feedback.
 
         `credited` maps each idea to the student's words. `missing`, `mistakes` and `comments` are
         lists, as is `left_out`, the ideas that are not shown because they are in doubt.

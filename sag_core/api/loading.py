@@ -89,7 +89,7 @@ def load(
         answers: One more source, as are `questions`, `rubric` and `annotations`.
         update: Allow stored values to be replaced. Without it, a load can only add.
         columns: From our column names to yours, as in `{"text": "Response"}`.
-        answer_columns: With one row a student: each question's column.
+        answer_columns: Each question's column, if each student has one row.
         score_columns: Each answer column's scores, in order.
         score_labels: Scores that are words, lowest first.
         keep_names: Store names and e-mail addresses too.

@@ -55,7 +55,7 @@ class Run(RunExplanations):
     """
 
     def evaluate(self, *, current_scores: bool = False) -> pd.DataFrame:
-        """Return the agreement with the true scores of the test answers, a row a question.
+        """Return each question's agreement with the true scores of its test answers.
 
         The columns are `question_id`, `n`, `qwk`, `human_qwk`, `exact`, `macro_f1`, `weighted_f1`
         and the other measures of docs/reference/metrics.md. Each figure has a 95%
@@ -79,7 +79,7 @@ class Run(RunExplanations):
         return frame
 
     def predictions(self, *, current_scores: bool = False) -> pd.DataFrame:
-        """Return a row a test answer: its ids, `text`, true `score`, `predicted` and `confidence`.
+        """Return the test answers, with ids, `text`, true `score`, `predicted` and `confidence`.
 
         There are also `predicted:ITEM`, `rationale` and `quotes` where the grader gives them, and
         `no_score` says why it left an answer for a person. If a question has only training answers,
@@ -171,7 +171,7 @@ class Run(RunExplanations):
             question_id: For answers that name no question, where the run has several.
             review: False leaves out `review`, which says why an answer needs a person.
             columns: From our column names to yours, as in `{"text": "Response"}`.
-            answer_columns: With one row a student: each question's column.
+            answer_columns: Each question's column, if each student has one row.
             questions: For a shared grader, new questions: a DataFrame or a file with
                 `question_id`, `prompt`, `reference` and `max_score`.
             encoding: As for `sag.load`.

@@ -55,7 +55,7 @@ class RunExplanations:
         recompute: bool = False,
         as_records: bool = False,
     ) -> Any:
-        """Return the word weights of the test answers as a DataFrame, a row a word.
+        """Return the word weights of the test answers as a DataFrame, with a row for each word.
 
         The columns are `question_id`, `answer_id`, `method`, `word`, its `start` and `end` in the
         text, `weight` and `selected`, and `weight:ITEM` where a method has analytic items.
@@ -96,7 +96,7 @@ class RunExplanations:
         return records_frame(rows, first)
 
     def align(self, method: Names = None, **options: Any) -> pd.DataFrame:
-        """Return how well each method's words agree with the marks, a row a method or baseline.
+        """Return how well each method's words, and each baseline's, agree with the highlights.
 
         The columns are `method`, `n`, `jaccard`, `f1`, `precision`, `recall`, `average_precision`
         and the lead over each baseline, with 95% intervals as in `jaccard_low` and `jaccard_high`.

@@ -18,7 +18,7 @@ def open_run(name: str) -> Run:
 
 
 def list_datasets() -> pd.DataFrame:
-    """Return a row a stored data set: `name`, `questions`, `answers`, `runs` and `published`."""
+    """Return the stored data sets, with `name`, `questions`, `answers`, `runs` and `published`."""
     rows = []
     for dataset in datasets.list_datasets(open_workspace()):
         counts = datasets.count_answers(dataset).values()

@@ -6,6 +6,7 @@ Each command imports what it needs when it runs, so that help is instant.
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -49,6 +50,23 @@ _MODULES = (
 )
 for module in _MODULES:
     app.add_typer(module.commands)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"SAG Lens {version('sag-lens')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _take_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Declare the options that come before a command."""
 
 
 def main() -> None:
