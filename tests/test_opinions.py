@@ -37,6 +37,8 @@ def test_marks_correct_a_harsh_run_in_every_question_and_its_own_scores_are_kept
     for answer_id in (1, 9, 17):
         second.mark(answer_id, list(TRUTH.values())[answer_id])
     assert errors(first) == errors(second) == 0
+    with pytest.raises(SagError, match="Nothing shows yet"):
+        second.accept()  # a run that is so often off saves no checks
 
     first.accept()
     accepted = finals(data)

@@ -44,6 +44,8 @@ def fewest_checks(review: Review) -> tuple[int, int]:
     Where the grader has a record elsewhere, they only have to test whether that holds here.
     """
     is_known = sum(len(record.pairs) for record in review.other_records) >= FEWEST_MARKS
+    if review.doubts_run:
+        return FEWEST_MARKS, FEWEST_RANDOM
     if review.basis == "run":
         return _WITH_A_KNOWN_RUN if is_known else _WITH_A_RUN
     return FEWEST_RANDOM if is_known else FEWEST_MARKS, FEWEST_RANDOM

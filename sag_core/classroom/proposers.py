@@ -31,7 +31,7 @@ from sag_core.store.grading.grader_scores import GraderRecord
 from sag_core.store.results.runs import Run
 
 _RULE_RECIPES = ("span-rule", "regexp-rule")
-_MOST_OTHER_QUESTIONS = 12
+_MOST_OTHER_QUESTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,8 @@ class RunProposer(Proposer):
     def corrected(self, review: Review) -> Review:
         opinions = {key: proposal.uncorrected for key, proposal in review.proposals.items()}
         here = self._beside_reference(replace(review, proposals=opinions), self.leniencies)
+        if not review.unscored_count:  # so that handing back need not weigh each pair of questions
+            return corrected(here, [])
         return corrected(
             here, [*self._other_questions(), *self._in_earlier_classes(review.question)]
         )

@@ -74,6 +74,8 @@ class Review:
     """How the same grader did on the teacher's marks of other questions, or of other classes."""
     run_records: Sequence[TrackRecord] = ()
     """Where proposals start from a run, how its opinions did in each question that has marks."""
+    doubts_run: bool = False
+    """Whether those speak against the run, so that it saves no checks."""
     disputed: Mapping[AnswerKey, float] = field(default_factory=dict)
     """The reference grader's score for each answer on which it disagrees with the run."""
 

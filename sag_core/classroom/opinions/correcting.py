@@ -8,6 +8,7 @@ import numpy as np
 
 from sag_core.classroom.checking import is_off
 from sag_core.classroom.opinions.trust import Opinions, weigh
+from sag_core.classroom.ordering import FEWEST_MARKS
 from sag_core.classroom.proposals import Proposal
 from sag_core.classroom.review import Review, TrackRecord
 from sag_core.metrics.estimate import Floats
@@ -16,6 +17,7 @@ from sag_core.records import Answer, AnswerKey, Prediction, Scale
 _MOST_MARKS = 300
 """A question's run is corrected by this many marks, as the time grows with their cube."""
 _LEAST_SURENESS, _MOST_SURENESS = 0.5, 1.2
+_MOST_SHARE_OFF = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,19 @@ def corrected(here: TwoGraders, others: Sequence[TwoGraders]) -> Review:
         disputed=disputed,
         other_records=records,
         run_records=[question.record() for question in (here, *others) if question.marked],
+        doubts_run=_is_doubted(here, records),
     )
+
+
+def _is_doubted(here: TwoGraders, elsewhere: Sequence[TrackRecord]) -> bool:
+    """Return whether the run was off on several marks given here, or often so elsewhere.
+
+    Elsewhere, it counts as the marks corrected it.
+    """
+    given = ((here.opinion(a).score, a.score or 0.0) for a in here.marked if a.is_reviewed)
+    off = [is_off(said.score, mark, r.scale) for r in elsewhere for said, mark in r.pairs]
+    is_often_off = len(off) >= FEWEST_MARKS and sum(off) > _MOST_SHARE_OFF * len(off)
+    return is_often_off or sum(is_off(said, mark, here.scale) for said, mark in given) > 1
 
 
 def _sureness(predictions: Sequence[Prediction]) -> Floats:

@@ -6,7 +6,7 @@ the reference grader's chances, with weights that are averaged by how well they 
 Both steps share what they learn among the teacher's questions. Scores are shares of the scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +35,7 @@ _SHARED_SPREADS, _SINGLE_SPREADS = (0.8, 0.3), (0.4, 0.2)
 _POWER_OF_A_DISTANCE = 1.3
 _CHANCE_OF_AN_ODD_QUESTION = 0.05
 _CHANCE_OF_A_SLIP = 0.01
+_CHANCES_AT_ONCE = 4000
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,24 @@ class Opinions:
 def weigh(questions: Sequence[Opinions]) -> list[Floats]:
     """Return each question's chances by (answer, level). An answer's own mark is left out."""
     by_noise = zip(*(_corrected_values(questions, noise) for noise in _NOISES), strict=True)
-    tables = list(map(_chances_by_setting, questions, map(np.array, by_noise)))
-    fits = [table[:, q.marked, q.given] for q, table in zip(questions, tables, strict=True)]
-    chances = []
-    for question, table, fit, belief in zip(questions, tables, fits, _beliefs(fits), strict=True):
-        by_answer = np.repeat(belief[:, None], len(question.values), axis=1)
-        by_answer[:, question.marked] /= fit
-        chances.append(np.einsum("sa,sal->al", by_answer / by_answer.sum(axis=0), table))
-    return chances
+    values = list(map(np.array, by_noise))
+    fits = list(map(_fit, questions, values))
+    return list(map(_averaged, questions, values, fits, _beliefs(fits)))
+
+
+def _fit(question: Opinions, values: Floats) -> Floats:
+    """Return the chance that each setting gave each mark, by (setting, marked answer)."""
+    tables = _chances_by_setting(question, values, len(question.given))
+    return np.hstack([table[:, np.arange(len(at)), question.given[at]] for at, table in tables])
+
+
+def _averaged(question: Opinions, values: Floats, fit: Floats, belief: Floats) -> Floats:
+    """Return the chances by (answer, level), averaged over the settings by the belief in each."""
+    beliefs = np.repeat(belief[:, None], len(question.values), axis=1)
+    beliefs[:, question.marked] /= fit
+    beliefs /= beliefs.sum(axis=0)
+    tables = _chances_by_setting(question, values, len(question.values))
+    return np.concatenate([np.einsum("sa,sal->al", beliefs[:, at], table) for at, table in tables])
 
 
 def _corrected_values(questions: Sequence[Opinions], noise: float) -> list[Floats]:
@@ -119,18 +130,23 @@ def _corrected_values(questions: Sequence[Opinions], noise: float) -> list[Float
     return corrected
 
 
-def _chances_by_setting(question: Opinions, values: Floats) -> Floats:
-    """Return the chances by (setting, answer, level). `values` are by (noise, answer)."""
-    count = len(question.levels)
-    # On a finer scale, a run is off by more levels, but by less of the whole.
-    distances = np.abs(question.levels - values[..., None]) * np.sqrt(count - 1)
-    closeness = -_USUAL_TRUST * distances**_POWER_OF_A_DISTANCE * question.sureness[:, None]
-    by_run = np.exp(_LOG_TRUSTS)[:, None, None, None] * closeness[:, None, None]
-    by_reference = _WEIGHTS[:, None, None] * np.log(question.reference + _CHANCE_OF_A_SLIP / count)
-    chances = scipy.special.softmax(by_run + by_reference, axis=-1).reshape(
-        -1, *question.reference.shape
-    )
-    return np.asarray(chances * (1 - _CHANCE_OF_A_SLIP) + _CHANCE_OF_A_SLIP / count)
+def _chances_by_setting(
+    question: Opinions, values: Floats, answers: int
+) -> Iterator[tuple[NDArray[np.intp], Floats]]:
+    """Yield the first `answers` in parts: their positions, and chances by (setting, answer, level).
+
+    `values` are by (noise, answer).
+    """
+    levels, slip = len(question.levels), _CHANCE_OF_A_SLIP / len(question.levels)
+    for at in np.array_split(np.arange(answers), 1 + answers * levels // _CHANCES_AT_ONCE):
+        # On a finer scale, a run is off by more levels, but by less of the whole.
+        distances = np.abs(question.levels - values[:, at, None]) * np.sqrt(levels - 1)
+        closeness = -_USUAL_TRUST * distances**_POWER_OF_A_DISTANCE * question.sureness[at, None]
+        closeness -= closeness.max(axis=-1, keepdims=True)
+        by_run = np.exp(np.exp(_LOG_TRUSTS)[:, None, None, None] * closeness[:, None, None])
+        odds = by_run * (question.reference[at] + slip) ** _WEIGHTS[:, None, None]
+        odds *= (1 - _CHANCE_OF_A_SLIP) / odds.sum(axis=-1, keepdims=True)
+        yield at, odds.reshape(len(_NOISES) * len(_LOG_TRUSTS) * len(_WEIGHTS), -1, levels) + slip
 
 
 def _beliefs(fits: Sequence[Floats]) -> list[Floats]:

@@ -87,7 +87,7 @@ class Companions:
         return f"{self.key} covers {key_for(copies[0].text.strip())}"
 
 
-def _by_text(answers: Sequence[Answer]) -> list[_Copies]:
+def _by_text(answers: Sequence[Answer]) -> Sequence[_Copies]:
     """Return the commonest texts' copies. The others are left for a later mark."""
     by_text = grouped(answers, lambda answer: answer.text.strip())
     return sorted(by_text.values(), key=len, reverse=True)[:_MOST_SPELLINGS]
