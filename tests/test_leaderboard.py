@@ -142,3 +142,14 @@ def test_the_url_chooses_the_graders_and_compare_has_the_reasons_of_each(data):
     assert (
         'data-tip="quoted">red<' in rows["r good"] and 'data-tip="quoted">cell<' in rows["r poor"]
     )
+
+
+def test_a_grader_with_no_error_in_a_small_set_is_not_yet_better_than_a_person(workspace):
+    answers = pd.DataFrame({"answer_id": range(100), "text": "x", "score": [0, 1] * 50})
+    for place, rater in enumerate(RATERS):
+        answers[rater] = (answers.score + (answers.index // 5 == place)) % 2  # five slips each
+    data = sag_core.load(answers, name="small")
+    outputs = answers[["answer_id"]].assign(predicted=answers.score)
+    data.attach_graders("R", predictions=pd.concat([outputs.assign(grader=g) for g in "ABCDE"]))
+    graders = data.versus().as_json()["graders"]
+    assert graders[0]["minus_raters"] > 0 and graders[0]["against_raters"] == "unclear"

@@ -16,6 +16,11 @@ Averaging = Literal["pooled", "mean"]
 """One QWK over all answers, or the mean of the questions' QWKs."""
 Outcome = Literal["above", "unclear", "below", "undefined"]
 _NO_QWK = "there are no scores, or all are the same"
+_FEW_ERRORS = 20
+"""With fewer wrong scores, a grader's resamples vary too little, and luck would pass for a lead.
+
+Its difference from the raters then gets at least the interval that a person's would have.
+"""
 
 
 def outcome_of(difference: Estimate) -> Outcome:
@@ -174,6 +179,8 @@ class Leaderboard:
         raters = self._raters[self.by]
         if np.isnan(grader.is_scored).any():
             raters = self.ratings.qwk(self._groups, among=grader.is_scored)
+        has_few_errors = np.nansum(1 - hits) < _FEW_ERRORS
+        least_error = self.ratings.error_for_a_rater(raters) if has_few_errors else 0.0
         return Standing(
             grader,
             qwks["pooled"].estimate(_NO_QWK),
@@ -181,7 +188,7 @@ class Leaderboard:
             mean_estimate(hits[np.isfinite(hits)], if_empty=_NO_QWK),
             minus_best.estimate(_NO_QWK, self.pairs_of_graders),
             with_raters.estimate(why),
-            (with_raters - raters).estimate(why, len(self.common.graders)),
+            (with_raters - raters).estimate(why, len(self.common.graders), least_error),
             self._stability(grader) if len(grader.runs) > 1 else None,
         )
 

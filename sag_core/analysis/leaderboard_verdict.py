@@ -7,8 +7,6 @@ from sag_core.analysis.scores import FEW_TEST_ANSWERS
 from sag_core.common.grouping import grouped
 from sag_core.wording import plural
 
-_FEW_ERRORS = 10
-"""With fewer wrong scores, the resamples vary less than other answers would."""
 _NOTABLE_GAP = 0.05
 _FEW_NAMES, _MOST_NAMES = 5, 10
 _SINGULAR, _PLURAL = {"s": "s", "be": "is"}, {"s": "", "be": "are"}
@@ -80,16 +78,8 @@ def _doubts(board: Leaderboard) -> list[str]:
             f"“{best.name}” gave no score to {best.unscored:,} of the {count:,} answers, which its "
             "figures leave out."
         )
-    errors = round((1 - (best.exact.value or 0)) * best.exact.n)
-    differences = [d for one in board.standings for d in (one.minus_best, one.minus_raters)]
-    tells_apart = any(outcome_of(difference) in ("above", "below") for difference in differences)
     if count < FEW_TEST_ANSWERS:
         sentences.append(f"All this rests on {plural(count, 'answer')}, too few to choose by.")
-    elif tells_apart and errors < _FEW_ERRORS:
-        sentences.append(
-            f"“{best.name}” is wrong on {plural(errors, 'answer')}. With so few errors, the "
-            "intervals are too short, and a lead may be luck."
-        )
     return sentences
 
 

@@ -130,6 +130,18 @@ class Ratings:
         """
         return qwk_over_pairs(self.scores[np.unique(self.pairs), None], given, groups)
 
+    def error_for_a_rater(self, qwk: Resampled) -> float:
+        """Return the standard error of a further rater's QWK with these raters, less their own.
+
+        `qwk` is their own. If each of k raters' mistakes add a variance of v to it, it has 4v / k,
+        and that difference has v + v / k.
+        """
+        draws = qwk.draws[np.isfinite(qwk.draws)]
+        if not len(draws):
+            return 0.0
+        raters_an_answer = np.isfinite(self.scores).sum() / self.is_rated.sum()
+        return float(draws.std() * np.sqrt((raters_an_answer + 1) / 4))
+
     def exact_agreement(self) -> Estimate:
         """Return the chance that two of an answer's raters give it the same score."""
         scores = self.scores[:, self.is_rated > 0]

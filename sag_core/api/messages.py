@@ -99,8 +99,8 @@ def _notebook_bar() -> Iterator[Progress]:
         minutes, seconds = divmod(round(time.monotonic() - start), 60)
         text = " · ".join(filter(None, [f"{minutes}:{seconds:02}", *notes]))
         html = f'<progress value="{fraction:.3f}"></progress> <small>{escape(text)}</small>'
-        show = output.display if drawn_at == start else output.update
-        show({"text/html": html, "text/plain": f"{fraction:.0%} {text}"}, raw=True)
+        forms = {"text/html": html, "text/plain": f"{fraction:.0%} {text}"}
+        output.display(forms, raw=True, update=drawn_at != start)
         drawn_at = time.monotonic()
 
     def step(fraction: float, message: str) -> None:

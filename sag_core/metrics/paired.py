@@ -25,19 +25,23 @@ class Resampled:
     def __sub__(self, other: "Resampled") -> "Resampled":
         return Resampled(self.value - other.value, self.draws - other.draws, min(self.n, other.n))
 
-    def estimate(self, if_undefined: str, comparisons: int = 1) -> Estimate:
+    def estimate(
+        self, if_undefined: str, comparisons: int = 1, least_error: float = 0.0
+    ) -> Estimate:
         """Return the figure with an interval, such that all of `comparisons` hold at 95% together.
 
         That is Bonferroni's correction. Its percentiles would rest on a handful of resamples, so
-        the 95% interval's longer arm is stretched as a normal distribution's would be.
+        the 95% interval's longer arm is stretched as a normal distribution's would be. The
+        interval is at least as wide as that of a standard error of `least_error`.
         """
         if np.isnan(self.value):
             return Estimate.undefined(if_undefined, self.n)
         plain = Estimate.from_draws(self.value, self.draws, self.n)
-        if comparisons <= 1 or plain.low is None or plain.high is None:
+        if (comparisons <= 1 and not least_error) or plain.low is None or plain.high is None:
             return plain
-        factor = NormalDist().inv_cdf(0.025 / comparisons) / NormalDist().inv_cdf(0.025)
-        arm = factor * max(self.value - plain.low, plain.high - self.value)
+        longer_arm = max(self.value - plain.low, plain.high - self.value)
+        error = max(longer_arm / NormalDist().inv_cdf(0.975), least_error)
+        arm = error * NormalDist().inv_cdf(1 - 0.025 / max(1, comparisons))
         return replace(plain, low=self.value - arm, high=self.value + arm)
 
 

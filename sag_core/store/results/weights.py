@@ -28,7 +28,7 @@ def load_weights(
     if prediction_ids is not None and len(prediction_ids) < 5000:  # SQLite bounds its variables
         query = query.where(_weights.c.prediction_pk.in_(list(prediction_ids)))
     with run.dataset.workspace.reading() as connection:
-        return {row[0]: row[1] for row in connection.execute(query)}
+        return {row.prediction_pk: row.content for row in connection.execute(query)}
 
 
 def count_weights(run: Run) -> dict[str, int]:
