@@ -76,7 +76,7 @@ def by_a_stricter_teacher(question: Question, answers: Sequence[Answer]) -> list
 def report(name: str, most_questions: int, draws: int) -> None:
     usable = [pair for pair in load_answers(name) if len(pair[1]) >= 2 * STUDENTS]
     chosen = seeded("questions").sample(usable, min(most_questions, len(usable)))
-    runs = defaultdict(list)
+    runs: dict[str, list[Marking]] = defaultdict(list)
     for question, answers in chosen:
         pool = seeded("pool", question.question_id).sample(answers, 2 * STUDENTS)
         texts = [answer.text for answer in pool]

@@ -113,6 +113,10 @@ def test_a_new_class_takes_over_only_what_its_files_leave_out(workspace):
 
     same = new("same", max_score=2)
     assert (same.good_answer, same.rule, same.scale) == (known.good_answer, known.rule, known.scale)
+    prepared = pd.DataFrame([{"question_id": "q1", "prompt": PROMPT, "criteria": "My own."}])
+    sag_core.load(questions=prepared, name="prepared")
+    later = question_of(sag_core.load(class_of(["later"]), name="prepared"))
+    assert (later.references, later.criteria) == (known.references, "My own.")
     revised = new("revised", reference="Through pores.")
     assert revised.references == ("Through pores.",) and not revised.rubric
     rescaled = new("rescaled", max_score=10)

@@ -334,6 +334,8 @@ def _preview_of_additions(
 def _restates(old: Question | None, new: Question) -> bool:
     """Return whether `new` changes something that was stated for the stored question."""
     empty = Question("")
+    if old and old.extra.items() <= new.extra.items():  # further columns only add
+        new = replace(new, extra=old.extra)
     return old is not None and any(
         getattr(old, field.name) not in (getattr(empty, field.name), getattr(new, field.name))
         for field in fields(Question)

@@ -201,7 +201,7 @@ def _grader(
     earlier: tuple[tuple[EarlierClass, frozenset[str]], ...],
 ) -> LiveGrader:
     """Return the live grader. Each class comes with its texts that are read, for the cache."""
-    version, stored = reading_key(question), {}
+    version, stored = reading_key(question), dict[str, object]()
     for other, read in earlier:
         wanted = read.intersection(answer.text for answer in other.marked)
         found = load_readings(other.dataset, other.question.question_id, version)
