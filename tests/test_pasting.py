@@ -70,6 +70,12 @@ def test_cells_with_no_heading_keep_the_first_student(rows, first):
     assert read(rows)[0].text == first
 
 
+@pytest.mark.parametrize("title", ["Quiz 3\n", "Quiz 3\t\n\t\n"])
+def test_a_title_above_the_headings_is_no_answer(title):
+    pasted = pasted_upload(f"{title}Name\tAnswer\nAl Bo\tIt dries\nCy Do\tThe sun")
+    assert [entry.record.text for entry in read_files([pasted]).answers] == ["It dries", "The sun"]
+
+
 def test_last_and_first_names_both_come_off():
     answers = read("Nowak,Ola,It evaporates.\nSowa,Jan,It is hot.\nWrona,Ewa,Wind.")
     assert [answer.text for answer in answers] == ["It evaporates.", "It is hot.", "Wind."]

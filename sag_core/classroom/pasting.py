@@ -41,6 +41,7 @@ _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?")
 _TIMESTAMP = re.compile(r"[0-9]{1,4}([-/.][0-9]{1,4}){2}[ T,]+[0-9]{1,2}:[0-9]{2}.{0,20}")
 _FEWEST_LINES_WITH_COMMAS = 2
 _MOST_NAME_COLUMNS = 3
+_MOST_TITLE_LINES = 4
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def detect_layout(text: str) -> Layout:
 
     The first row is a student's unless something shows it to be a heading.
     """
+    text = _below_title(text)
     if not (lines := _lines(text)):
         return Layout()
     if "\t" in lines[0] and 2 * sum("\t" in line for line in text.splitlines()) >= len(lines):
@@ -84,7 +86,7 @@ def detect_layout(text: str) -> Layout:
 
 def pasted_upload(text: str, layout: Layout | None = None) -> Upload:
     """Return the text as a table with a header, in the given layout or else the detected one."""
-    layout = layout or detect_layout(text)
+    layout, text = layout or detect_layout(text), _below_title(text)
     if not layout.is_table:
         table = _one_answer_a_line(_lines(text), layout)
     elif layout.has_header:
@@ -92,6 +94,15 @@ def pasted_upload(text: str, layout: Layout | None = None) -> Upload:
     else:
         table = _with_made_header(_cells(text, layout.separator))
     return Upload(f"{_NAME}.csv", table.to_csv().encode())
+
+
+def _below_title(text: str) -> str:
+    """Return cells from their headings on, without the title that a sheet may have above those."""
+    lines = text.splitlines(keepends=True)
+    for place, line in enumerate(lines[: _MOST_TITLE_LINES + 1]):
+        if len(cells := [cell for cell in line.split("\t") if cell.strip()]) > 1:
+            return "".join(lines[place:]) if _is_header(cells) else text
+    return text
 
 
 def _one_answer_a_line(lines: Sequence[str], layout: Layout) -> Table:
