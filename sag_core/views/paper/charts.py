@@ -24,13 +24,14 @@ def printed_chart(exhibit: Exhibit, width: int) -> go.Figure:
     figure = without_provenance(exhibit)
     warnings = exhibit.provenance.warnings() if exhibit.provenance else []
     lines = [line for text in warnings for line in _wrapped(text, width)]
-    room = _LINE_HEIGHT * len(lines)
+    # Under a warning, the legend gets all the room that it might need, so that they cannot overlap.
+    room = _LINE_HEIGHT * len(lines) + _legend_height(figure, 0 if lines else width)
     figure.update_layout(
         template="plotly_white",
         width=width,
-        height=round(figure.layout.height * _SCALE) + room + _legend_height(figure, width),
+        height=round(figure.layout.height * _SCALE) + room,
         font={"family": FONT, "size": FONT_SIZE, "color": "black"},
-        margin={"l": 4, "r": 8, "t": 18 + room, "b": 4},
+        margin={"l": 4, "r": 8, "t": 18 + room * bool(lines), "b": 4},
         legend={"font_size": FONT_SIZE, "tracegroupgap": 0},
         title={"text": "<br>".join(lines), "font_size": FONT_SIZE - 1, "x": 0, "y": 1},
         title_yanchor="top",
