@@ -1,14 +1,12 @@
 """Fit the reference grader's prior on the training questions of SciEntsBank, Beetle and SAF.
 
     python benchmarks/fit_reference.py
-    python benchmarks/fit_reference.py --ideas   # only the weights for whether an idea is stated
 
-It writes the product's `prior.json`. The first run reads every answer, which takes a quarter
-of an hour of one core.
+It writes the product's `prior.json`. The first run reads every answer, which takes about ten
+minutes of one core.
 """
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,12 +34,31 @@ from sag_core.store.database.codec import to_json
 FOLDS = 5
 _VARIANTS = ((), ("probe",), ("probe", *ENTAILMENT_FEATURES))
 """The features that each of a prior's three sets of weights does without."""
-_PENALTY, _PROBE_PENALTY, _WEIGHT_OF_A_STATE = 30.0, 100.0, 0.06
+_RAISING = (
+    *("new_cosine", "matched", "mean_chance", "most_chance"),
+    *("mean_log_entailed", "reverse_log_entailed", "mean_probe", "reverse_probe"),
+)
+_LOWERING = ("shortness", "most_denied", "mean_log_contradicted", "reverse_log_contradicted")
+"""The features of the quality, by the only way in which each may move it. Free weights would
+cancel each other, which suits the training questions and fails on other kinds."""
+_SHARES = {"scientsbank-train": 0.5, "beetle-train": 0.25, "saf-train": 0.25}
+"""How much each set counts for the quality, whatever its size."""
+_PENALTY, _PROBE_PENALTY, _WEIGHT_OF_A_STATE = 2000.0, 100.0, 0.06
+_USUAL_WEIGHT = 0.12
+"""The penalty draws each standardised weight of the quality to this size, and not to zero."""
+_STRICTER = (0.06, 0.11, 0.11)
+"""For each of `_VARIANTS`, the share of the scale that the cuts lie above SciEntsBank's, which
+gives half marks for any one part. The multilingual encoder finds all texts more alike."""
+_DOUBT = {"features": 1.5, "ideas": 1.5, "meaning": 0.7, "spelling": 0.7, "noise": 0.6}
+"""Factors for the fitted variances. On other kinds of question, more of the error is in the
+weights, and less in the single answer."""
 _PLAIN = 1000.0
 """A logistic regression with this `C` has next to no penalty."""
 _MARKS_FOR_THE_KERNELS = 36
-_UNFITTED = Weights(Linear({}), Linear({}), {}, {}, Cuts(0, 1), Cuts(0, 1), {})
-_NO_PRIOR = Prior(Probes("", Probe((), 0), Probe((), 0)), _UNFITTED, _UNFITTED, _UNFITTED)
+_UNFITTED = Weights(Linear({}), Linear({}), {}, {}, Cuts(0, 1), {})
+_NO_PRIOR = Prior(
+    Probes("", Probe((), 0), Probe((), 0)), *[_UNFITTED] * 3, Stated(Linear({}), Linear({}))
+)
 
 
 @dataclass(frozen=True)
@@ -53,11 +70,6 @@ class Example:
     question: Question
     answers: Sequence[Answer]
     readings: Sequence[Reading] = ()
-
-    @property
-    def is_fine(self) -> bool:
-        """SAF gives partial credit on every question, also where few scores happen to be used."""
-        return self.source == "saf-train"
 
     @property
     def shares(self) -> Floats:
@@ -105,10 +117,9 @@ def fit_probes(examples: Sequence[Example]) -> list[Probes]:
     folds = np.array([example.fold for example in of_answers])
     shares = np.concatenate([example.shares for example in examples])
     means, scales = states.mean(axis=0), _WEIGHT_OF_A_STATE / states.std(axis=0)
-    is_fine = [
-        10.0 * example.is_fine for example in of_answers
-    ]  # an offset with next to no penalty
-    table = np.c_[(states - means) * scales, scale(plain), is_fine].astype(np.float32)
+    # Each set has its own leniency, with next to no penalty.
+    sets = [[10.0 * (example.source == name) for name in TRAINING] for example in of_answers]
+    table = np.c_[(states - means) * scales, scale(plain), sets].astype(np.float32)
     model = models_for(examples[0].question).entailment or ""
     fitted = []
     for fold in range(FOLDS + 1):
@@ -127,10 +138,11 @@ def fit_ideas(examples: Sequence[Example], names: Sequence[str]) -> Linear:
     rows = [
         (reading.features, answer.extra["label"])
         for example in examples
-        if not example.is_fine and len(example.readings[0].ideas) == 1
+        if "label" in example.answers[0].extra and len(example.readings[0].ideas) == 1
         for answer, reading in zip(example.answers, example.readings, strict=True)
     ]
-    names = [name for name in names if name.startswith("mean_")]
+    own = ("mean_chance", "mean_denied")  # these follow from the weights that are fitted here
+    names = [name for name in names if name.startswith("mean_") and name not in own]
     model = LogisticRegression(max_iter=1000).fit(
         [[features[name] for name in names] for features, _ in rows], [label for _, label in rows]
     )
@@ -164,43 +176,43 @@ def fit_stated(fitted: Prior, *, in_english: bool) -> Linear:
 
 
 def fit_quality(examples: Sequence[Example], names: Sequence[str]) -> Weights:
-    """An ordered probit of the score on the features, with cuts for coarse and for fine scales."""
+    """Return an ordered probit of the score on the features.
+
+    Each set has its own leniency. The cuts are those of SciEntsBank.
+    """
     table = np.array(
         [[r.features[n] for n in names] for example in examples for r in example.readings]
     )
     means, deviations = table.mean(axis=0), table.std(axis=0)
-    table = (table - means) / deviations
-    # Each answer's two bounds are `full_marks` plus `spread` times these.
-    unit = np.concatenate([np.c_[_bounds(example, Cuts(0, 1))] for example in examples])
-    is_fine = np.array([example.is_fine for example in examples for _ in example.answers], int)
+    sets = np.array([[e.source == name for name in TRAINING] for e in examples for _ in e.answers])
+    counts = sets @ ([_SHARES[name] for name in TRAINING] / sets.mean(axis=0))
+    table = np.c_[sets, (table - means) / deviations]
+    penalties = np.r_[np.zeros(len(TRAINING)), np.full(len(names), _PENALTY)]
+    signs = [(name in _RAISING) - (name in _LOWERING) for name in names]
+    usual = np.r_[np.zeros(len(TRAINING)), _USUAL_WEIGHT * np.array(signs)]
+    # Each answer's two bounds are the spread times these.
+    unit = np.concatenate([np.c_[_bounds(example, Cuts(0, 1))] for example in examples]).T
 
     def loss(values: Floats) -> tuple[float, Floats]:
-        weights, (full_marks, spread) = values[4:], values[:4].reshape(2, 2)[is_fine].T
-        lower, upper = full_marks + spread * unit.T
-        quality = table @ weights
-        log_chance, slope, _ = interval_terms(quality, np.ones(len(table)), lower, upper)
-        wider, *_ = interval_terms(
-            quality, np.ones(len(table)), *(full_marks + (spread + 1e-6) * unit.T)
-        )
-        by_cuts = [
-            [slope[is_fine == kind].sum(), (log_chance - wider)[is_fine == kind].sum() / 1e-6]
-            for kind in (0, 1)
-        ]
-        gradient = np.r_[np.ravel(by_cuts), 2 * _PENALTY * weights - table.T @ slope]
-        return float(_PENALTY * weights @ weights - log_chance.sum()), gradient
+        spread, weights, ones = values[0], values[1:], np.ones(len(table))
+        log_chance, slope, _ = interval_terms(table @ weights, ones, *spread * unit)
+        wider, *_ = interval_terms(table @ weights, ones, *(spread + 1e-6) * unit)
+        by_spread = counts @ (log_chance - wider) / 1e-6
+        gradient = np.r_[by_spread, 2 * penalties * (weights - usual) - (counts * slope) @ table]
+        return float(penalties @ (weights - usual) ** 2 - counts @ log_chance), gradient
 
-    start = np.r_[0, 1, 0, 1, np.zeros(len(names))]
-    bounds = [(None, None), (0.1, None)] * 2 + [(None, None)] * len(names)
-    best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x
-    weights = best[4:] / deviations
+    ranges = [(None if sign < 0 else 0, None if sign > 0 else 0) for sign in signs]
+    bounds = [(0.1, None), *[(None, None)] * len(TRAINING), *ranges]
+    start = np.r_[1, np.zeros(table.shape[1])]
+    spread, *best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x.tolist()
+    weights = np.array(best[len(TRAINING) :]) / deviations
+    used = {name: weight for name, weight in zip(names, weights.tolist(), strict=True) if weight}
     return replace(
         _UNFITTED,
-        quality=Linear(dict(zip(names, weights.tolist(), strict=True)), float(-weights @ means)),
+        quality=Linear(used, float(-weights @ means)),
         means=dict(zip(names, means.tolist(), strict=True)),
         deviations=dict(zip(names, deviations.tolist(), strict=True)),
-        coarse=Cuts(*best[:2].tolist()),
-        # Halfway to the coarse cuts, because SAF is the marking of only one course.
-        fine=Cuts(*((best[:2] + best[2:4]) / 2).tolist()),
+        cuts=Cuts(-best[0], spread),
     )
 
 
@@ -214,8 +226,8 @@ def fit_variances(examples: Sequence[Example], weights: Weights) -> dict[str, fl
         kernels = Kernels(example.readings, weights)
         some = np.random.default_rng(0).permutation(len(example.answers))[:_MARKS_FOR_THE_KERNELS]
         parts = kernels.each(some, some)
-        cuts = weights.fine if example.is_fine else weights.coarse
-        lower, upper = (bound[some] - kernels.quality[some] for bound in _bounds(example, cuts))
+        bounds = _bounds(example, weights.cuts)
+        lower, upper = (bound[some] - kernels.quality[some] for bound in bounds)
         stacked = np.array([*(parts[name] for name in KERNELS), np.eye(len(some))])
         classes.append((stacked, lower, upper))
     variances = np.full(len(KERNELS) + 1, 0.12)
@@ -231,40 +243,62 @@ def fit_variances(examples: Sequence[Example], weights: Weights) -> dict[str, fl
     return dict(zip([*KERNELS, "noise"], variances.tolist(), strict=True))
 
 
-def fit_weights(examples: Sequence[Example], without: tuple[str, ...]) -> Weights:
-    """All but the variances, from the features whose names do not end in one of `without`."""
-    names = [name for name in examples[0].readings[0].features if not name.endswith(without)]
-    return replace(fit_quality(examples, names), found=fit_ideas(examples, names))
+def feature_names(examples: Sequence[Example], without: tuple[str, ...]) -> list[str]:
+    """Return the names of the features that do not end in one of `without`."""
+    return [name for name in examples[0].readings[0].features if not name.endswith(without)]
 
 
-def fit_prior(examples: Sequence[Example]) -> tuple[Prior, list[Example]]:
-    """The prior, and the examples as read with probes that were fitted without their fold."""
+def fit_findings(examples: Sequence[Example]) -> tuple[Prior, list[Example]]:
+    """Return a prior that finds ideas, and the examples as it reads them.
+
+    They are read with probes that were fitted without their fold.
+    """
     probes = fit_probes(examples)
-    examples = [
-        read(example, replace(_NO_PRIOR, probes=probes[example.fold])) for example in examples
-    ]
-    weights = [fit_weights(examples, without) for without in _VARIANTS]
-    probed, entailment, similarity = weights
-    examples = [
-        read(example, Prior(probes[example.fold], probed, entailment, similarity))
-        for example in examples
-    ]
+
+    def read_with(fitted: Prior) -> list[Example]:
+        return [read(one, replace(fitted, probes=probes[one.fold])) for one in examples]
+
+    probed = read_with(_NO_PRIOR)
+    found = (fit_ideas(probed, feature_names(probed, without)) for without in _VARIANTS)
+    fitted = _with_weights(_NO_PRIOR, [replace(_UNFITTED, found=each) for each in found])
+    fitted = replace(fitted, probes=probes[FOLDS])
+    stated = Stated(fit_stated(fitted, in_english=True), fit_stated(fitted, in_english=False))
+    fitted = replace(fitted, stated=stated)
+    return fitted, read_with(fitted)
+
+
+def fit_scores(finding: Prior, examples: Sequence[Example]) -> Prior:
+    """Return the prior that finds ideas, with the weights for the quality and its kernels."""
     stateless = [
         replace(example, readings=[replace(reading, states="") for reading in example.readings])
         for example in examples
     ]
-    probed, entailment, similarity = (
-        replace(fitted, variances=fit_variances(seen, fitted))
-        for fitted, seen in zip(weights, (examples, examples, stateless), strict=True)
-    )
-    return Prior(probes[FOLDS], probed, halfway(entailment, similarity), similarity), examples
+    weights = []
+    variants = zip(_VARIANTS, _STRICTER, (examples, examples, stateless), strict=True)
+    for without, stricter, seen in variants:
+        fitted = fit_quality(seen, feature_names(seen, without))
+        found = fit_ideas(seen, feature_names(seen, without))
+        variances = {
+            name: variance * _DOUBT.get(name, 1)
+            for name, variance in fit_variances(seen, fitted).items()
+        }
+        cuts = Cuts(fitted.cuts.half_marks + stricter * fitted.cuts.spread, fitted.cuts.spread)
+        weights.append(replace(fitted, found=found, cuts=cuts, variances=variances))
+    return _with_weights(finding, weights)
+
+
+def _with_weights(fitted: Prior, weights: Sequence[Weights]) -> Prior:
+    probed, entailment, similarity = weights
+    entailment = halfway(entailment, similarity)
+    return replace(fitted, probed=probed, entailment=entailment, similarity=similarity)
 
 
 def halfway(entailment: Weights, similarity: Weights) -> Weights:
     """The weights for other entailment models, whose verdicts are trusted half as much."""
 
     def mean(one: Linear, other: Linear) -> Linear:
-        weights = {name: (w + other.weights.get(name, 0)) / 2 for name, w in one.weights.items()}
+        names = one.weights | other.weights
+        weights = {n: (one.weights.get(n, 0) + other.weights.get(n, 0)) / 2 for n in names}
         return Linear(weights, (one.constant + other.constant) / 2)
 
     return replace(
@@ -301,6 +335,4 @@ def _bounds(example: Example, cuts: Cuts) -> tuple[Floats, Floats]:
 
 
 if __name__ == "__main__":
-    fitted = prior.fitted_prior() if "--ideas" in sys.argv else fit_prior(training_examples())[0]
-    stated = Stated(fit_stated(fitted, in_english=True), fit_stated(fitted, in_english=False))
-    write(replace(fitted, stated=stated))
+    write(fit_scores(*fit_findings(training_examples())))

@@ -1,30 +1,28 @@
-"""Measure the reference grader on questions that it was not fitted on, beside `quick`.
+"""Measure the reference grader on questions that it was not fitted on.
 
-    python benchmarks/reference.py scientsbank-unseen-questions   # or other sets, by name
-    python benchmarks/reference.py --cross-validate               # the training sets, by question
+    python benchmarks/reference.py sprag-classes khan              # or other sets, by name
+    python benchmarks/reference.py khan --criteria-only    # with the model answers taken away
 
-Each question gets 0, 5 or 10 random marks, and the figures are pooled over its other answers, with
-scores as shares of the scale. They are means over several draws of the marks.
+Each question gets 0, 5 or 10 random marks, and the figures are of its other answers, with scores
+as shares of the scale. They are means over several draws of the marks.
 """
 
 import argparse
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from fit_reference import FOLDS, Example, fit_prior, fit_weights, training_examples
-from reference_sets import SETS, TRAINING, load_set
+from reference_sets import CACHE, SETS, load_answers
 from sklearn.metrics import f1_score
 
 from sag_core.graders import ModelFolders
-from sag_core.graders.reference import QuestionModel
+from sag_core.graders.reference import QuestionModel, read_answers
 from sag_core.metrics.agreement import qwk_along_rows
 from sag_core.progress import SILENT
-from sag_core.records import Answer, Prediction, Question, Scale
+from sag_core.records import Answer, Prediction, Question
 from sag_core.settings import TrainSettings
 from sag_core.training.trainer import TrainingData
 from trainers.quick import TRAINER as QUICK
@@ -45,12 +43,8 @@ Marks = dict[int, float]
 Grading = Callable[[Sequence[Class], Sequence[Marks]], list[Sequence[float]]]
 
 
-def by_reference(
-    classes: Sequence[Class], marks: Sequence[Marks], *, shares_leniency: bool = True
-) -> list[Sequence[float]]:
+def by_reference(classes: Sequence[Class], marks: Sequence[Marks]) -> list[Sequence[float]]:
     alone = [group.model.posterior(given) for group, given in zip(classes, marks, strict=True)]
-    if not shares_leniency:
-        return [posterior.scores.tolist() for posterior in alone]
     shown = [posterior.leniency for posterior in alone]
     return [
         group.model.posterior(marks[i], [*shown[:i], *shown[i + 1 :]]).scores.tolist()
@@ -77,7 +71,7 @@ def by_quick(classes: Sequence[Class], marks: Sequence[Marks]) -> list[Sequence[
 
 
 def measure(classes: Sequence[Class], grade: Grading, count: int, draws: int) -> str:
-    """QWK, and the macro-F1 of telling full marks from the rest."""
+    """Return the classes' mean QWK, the pooled one, and the macro-F1 of telling full marks."""
     figures = []
     for draw in range(draws if count else 1):
         rng = np.random.default_rng(draw)
@@ -88,18 +82,17 @@ def measure(classes: Sequence[Class], grade: Grading, count: int, draws: int) ->
             }
             for group in classes
         ]
-        true, given = np.transpose(
-            [
-                np.array([answer.score, scores[i]]) / group.model.scale.width
-                for group, marked, scores in zip(classes, marks, grade(classes, marks), strict=True)
-                for i, answer in enumerate(group.answers)
-                if i not in marked
-            ]
-        )
-        figures.append(
-            (qwk_along_rows(true, given), f1_score(true == 1, given == 1, average="macro"))
-        )
-    return "QWK {:.3f}, F1 {:.3f}".format(*np.mean(figures, axis=0))
+        by_class = [
+            np.delete([[a.score for a in group.answers], scores], list(marked), axis=1)
+            / group.model.scale.width
+            for group, marked, scores in zip(classes, marks, grade(classes, marks), strict=True)
+        ]
+        # QWK needs a few answers, and scores that differ.
+        each = [qwk_along_rows(*c) for c in by_class if c.shape[1] > 2 and np.ptp(c[0])]
+        true, given = np.concatenate(by_class, axis=1)
+        f1 = f1_score(true == 1, given == 1, average="macro")
+        figures.append((np.mean(each), qwk_along_rows(true, given), f1))
+    return "QWK {:.3f}, pooled {:.3f}, F1 {:.3f}".format(*np.mean(figures, axis=0))
 
 
 def report(name: str, classes: Sequence[Class], graders: dict[str, Grading], draws: int) -> None:
@@ -119,43 +112,23 @@ def report(name: str, classes: Sequence[Class], graders: dict[str, Grading], dra
         print("  finding and label, where there is one idea:", dict(sorted(found.items())))
 
 
-def cross_validate(draws: int) -> None:
-    """The probes and the weights are fitted without the question's fold; the variances on all."""
-    prior, examples = fit_prior(training_examples())
-    classes: dict[str, list[Class]] = {name: [] for name in TRAINING}
-    for fold in range(FOLDS):
-        weights = fit_weights([example for example in examples if example.fold != fold], ())
-        without = replace(prior, probed=replace(weights, variances=prior.probed.variances))
-        for example in (_two_way(example) for example in examples if example.fold == fold):
-            model = QuestionModel(example.question, example.readings, without)
-            classes[example.source].append(Class(example.question, example.answers, model))
-    graders: dict[str, Grading] = {
-        "reference": by_reference,
-        "each alone": partial(by_reference, shares_leniency=False),
-    }
-    for name, own_classes in classes.items():
-        report(name, own_classes, graders, draws)
-
-
-def _two_way(example: Example) -> Example:
-    if example.is_fine:
-        return example
-    answers = [replace(answer, score=float(answer.score == 2)) for answer in example.answers]
-    question = replace(example.question, scale=Scale((0.0, 1.0)))
-    return replace(example, question=question, answers=answers)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", help=", ".join(SETS))
-    parser.add_argument("--cross-validate", action="store_true")
+    parser.add_argument("sets", nargs="+", help=", ".join(SETS))
     parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--criteria-only", action="store_true")
+    parser.add_argument("--quick", action="store_true", help="measure `quick` too")
     arguments = parser.parse_args()
-    if arguments.cross_validate:
-        cross_validate(arguments.draws)
+    graders: dict[str, Grading] = {"reference": by_reference}
+    if arguments.quick:
+        graders["quick"] = by_quick
     for name in arguments.sets:
-        classes = [Class(q, answers, QuestionModel(q, read)) for q, answers, read in load_set(name)]
-        report(name, classes, {"reference": by_reference, "quick": by_quick}, arguments.draws)
+        classes = []
+        for stated, answers in load_answers(name):
+            question = stated.with_references([]) if arguments.criteria_only else stated
+            readings = read_answers(question, [answer.text for answer in answers], CACHE)
+            classes.append(Class(question, answers, QuestionModel(question, readings)))
+        report(name, classes, graders, arguments.draws)
 
 
 if __name__ == "__main__":

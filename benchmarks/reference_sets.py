@@ -21,6 +21,7 @@ from sag_core.store.merging.inference import infer_question
 CACHE = Path(os.environ.get("SAG_READINGS") or user_cache_path("sag-lens") / "readings")
 
 _SEMEVAL_TEST = "semeval-2013/test/3way/sciEntsBank"
+_EXAMPLES = Path(__file__).parents[1] / "sag_core" / "examples"
 SETS = {
     "scientsbank-train": ("semeval-2013/training/3way/sciEntsBank", None, None),
     "beetle-train": ("semeval-2013/training/3way/beetle", 19, 30),
@@ -34,6 +35,15 @@ SETS = {
     "sprag": ("sprag", None, None),
     "german": ("languages/de", None, 25),
     "chinese": ("languages/zh", 8, 25),
+    "scientsbank-classes": (f"{_SEMEVAL_TEST}/test-unseen-questions", None, 30),
+    "sprag-classes": ("sprag", 57, 30),
+    "nn-exam": ("nn-exam", 20, 30),
+    "alice": ("alice", None, 30),
+    "khan": ("khan", None, 30),
+    # Model-written and model-labelled: each question has several short model answers.
+    "short-answers": (str(Path(__file__).with_name("short_answers")), None, None),
+    "english-example": (str(_EXAMPLES / "english"), None, 60),
+    "japanese-example": (str(_EXAMPLES / "japanese"), None, 60),
 }
 """By name, a set's folder, and how many questions and answers to each are used; None is all."""
 _STRIDE = 7919
@@ -47,7 +57,8 @@ _PARTIAL_CREDIT = {"correct": 2.0, "partially_correct_incomplete": 1.0}
 def load_answers(name: str) -> list[tuple[Question, list[Answer]]]:
     """A set's questions with their answers. SemEval's are scored two-way: correct 1, else 0."""
     folder, most_questions, most = SETS[name]
-    files = sorted((Path(os.environ["SAG_DATA"]) / folder).iterdir())
+    place = Path(os.environ["SAG_DATA"]) / folder
+    files = sorted(place.glob("*.xml")) or [place / "answers.csv", place / "questions.csv"]
     bundle = read_files(Upload(file.name, file.read_bytes()) for file in files)
     by_question = defaultdict(list)
     for entry in bundle.answers:

@@ -6,6 +6,7 @@ from conftest import add
 from sag_core.errors import SagError
 from sag_core.formats.tables.questions import questions_table
 from sag_core.graders.external.llm.prompt import DEFAULT_PROMPT, filled_prompt
+from sag_core.graders.reference import ideas_of
 from sag_core.records import Question
 from sag_core.store.datasets import load_questions
 from sag_core.store.editing.question_edits import save_model_answer
@@ -70,3 +71,21 @@ def test_markers_annotators_and_an_llm_get_the_criteria(workspace):
         assert "Names &lt;b&gt;the" in html and html.index("where it goes") < html.index("Off the")
     prompt = filled_prompt(DEFAULT_PROMPT, question)
     assert "Names <b>the</b> change.\nScore 0: Off the topic.\nScore 2: Says where" in prompt
+
+
+@pytest.mark.parametrize(
+    ("language", "criteria", "ideas"),
+    [
+        ("en", "Correct answers will recognize that ice floats. Ignore spelling.", ["ice floats."]),
+        ("en", "2 points: Explains that ice floats. 1 point: Names ice.", ["ice floats."]),
+        ("en", "0 - Off the topic\n1 - Names ice\n2 - Ice floats", ["Ice floats"]),
+        ("en", "- Student names the ice\n- Student names the sea", ["the ice", "the sea"]),
+        ("en", "1 mark for the ice\n1 mark for the sea", ["the ice", "the sea"]),
+        ("en", "No marks for guesses.", []),
+        ("de", "Die SuS erklären, dass Eis schwimmt.", ["Eis schwimmt."]),
+        ("ja", "氷が浮くことを説明している。", ["氷が浮く。"]),
+    ],
+)
+def test_criteria_give_the_ideas_where_there_is_no_model_answer(language, criteria, ideas):
+    question = Question("q", language=language).with_criteria(criteria, [(0.0, "Wrong.")])
+    assert [idea.text for idea in ideas_of(question)] == ideas

@@ -58,7 +58,9 @@ def feedback_of(data, answer_id):
     return data.hand_back().feedback().set_index("answer_id").loc[answer_id]
 
 
-def test_feedback_has_the_teachers_wording_and_the_students_words(data):
+def test_feedback_has_the_teachers_wording_and_the_students_words(data, monkeypatch):
+    # The tiny encoder's random embeddings find a little of every idea in every answer.
+    monkeypatch.setattr("sag_core.classroom.hand_back.drafting._ABSENT_BY_WORDS", 0.4)
     first, second, third = (feedback_of(data, name) for name in "123")
     assert first.credited == {
         "Source: water vapour": "vapour",

@@ -1,5 +1,6 @@
 """Ideas and scores as one model, with the real encoder and no entailment model."""
 
+import json
 import re
 from dataclasses import replace
 from itertools import product
@@ -10,15 +11,15 @@ import pytest
 
 import sag_core
 from sag_core.graders.reference import Mark, QuestionModel, ideas_of, read_answers
-from sag_core.graders.reference.grader import MarkedQuestion, ReferenceGrader, ReferenceModel
+from sag_core.graders.reference.grader import MarkedQuestion, ReferenceModel
 from sag_core.graders.reference.ideas import total_points
 from sag_core.graders.reference.learning.sums import Sums
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import fitted_prior
 from sag_core.graders.reference.reading.phrases import phrases_of
-from sag_core.records import Answer, Question, Rubric, RubricRow, Scale, Span
+from sag_core.records import Question, Rubric, RubricRow, Scale, Span
 from sag_core.rubric import score_from_points
-from sag_core.store.database.codec import from_json, to_json
+from sag_core.store.database.codec import to_json
 from sag_core.text import split_text
 from sag_core.views.findings import findings_html
 
@@ -214,18 +215,15 @@ def test_a_mistake_is_listed_as_one_and_the_points_shown_add_up():
     ]
 
 
-def test_a_run_that_an_earlier_release_stored_reads_its_marked_answers_again():
+def test_a_run_that_an_earlier_release_stored_reads_its_marked_answers_again(tmp_path):
     marks = dict(
         zip("abc", zip(read_answers(QUESTION, TEXTS[:3]), (1, 3, 2), strict=True), strict=True)
     )
     learnt = MarkedQuestion.of(QUESTION, models_for(QUESTION), marks, fitted_prior())
-    model = ReferenceModel(fitted_prior(), {"q": learnt})
-    stored = to_json(model)
-    del stored["prior"]["stated"]
+    model, file = ReferenceModel(fitted_prior(), {"q": learnt}), tmp_path / "reference.json"
+    stored = to_json(model) | {"prior": {"probed": {"coarse": {}, "fine": {}}}}
+    del stored["reading_version"]
     for marked in stored["questions"]["q"]["marks"].values():
-        kept = {name: marked[0][name] for name in ("text", "features", "embedding", "states")}
-        marked[0] = kept | {"findings": [], "mistakes": 0}
-    old, answers = from_json(ReferenceModel, stored), [Answer("q", text, text) for text in TEXTS]
-    expected = ReferenceGrader(model).predict(QUESTION, answers)
-    for opened in (old, old.with_marks_of([old], None)):
-        assert ReferenceGrader(opened).predict(QUESTION, answers) == expected
+        marked[0] = {"text": marked[0]["text"], "features": {"recall": 0.5}, "findings": []}
+    file.write_text(json.dumps(stored))
+    assert ReferenceModel.read(file, None) == model

@@ -95,7 +95,8 @@ def test_proposals_follow_marks_and_are_final_only_once_accepted(data):
 
 
 def test_a_run_that_does_worse_on_the_marks_does_not_take_over(data):
-    mark_next(data.marking(), 12)
+    for answer_id, score in list(enumerate(TRUTH.values()))[::2]:
+        data.marking().mark(str(answer_id), score)
     before = data.marking().queue()
     wrong = data.attach("wrong", function=lambda texts: [2 - TRUTH[text] for text in texts])
     assert data.marking().queue().equals(before)

@@ -187,6 +187,47 @@ def test_an_answer_is_held_against_the_closest_model_answer():
     assert two > one
 
 
+def test_letter_case_and_a_full_stop_change_nothing(judged):
+    question = QUESTION.with_references(["the salt", "The Leaf"])
+    texts = ["The green salt.", "THE GREEN SALT", "the green salt", "the leaf."]
+    posterior = QuestionModel(question, read_answers(question, texts)).posterior({})
+    assert len(set(posterior.values[:3])) == 1 and len(set(judged)) <= 3
+    assert (posterior.scores[3], posterior.confidences[3]) == (2, 1)
+
+
+def test_an_answer_earns_the_same_share_of_every_scale():
+    readings = read_answers(QUESTION, TEXTS)
+    scales = [Scale(tuple(map(float, range(top + 1)))) for top in (100, 10, 5, 2)]
+    finest, *others = (
+        QuestionModel(replace(QUESTION, scale=scale), readings).posterior({}).scores / scale.width
+        for scale in scales
+    )
+    for shares, scale in zip(others, scales[1:], strict=True):
+        assert shares == pytest.approx(finest, abs=0.5 / scale.width + 0.006)
+
+
+def test_a_score_does_not_depend_on_other_unmarked_answers():
+    readings, marks = read_answers(QUESTION, TEXTS), {0: 2, 1: 2, 4: 0, 5: 1}
+    few, many = (QuestionModel(QUESTION, readings[:n]).posterior(marks) for n in (7, 16))
+    assert many.values[:7] == pytest.approx(few.values)
+
+
+def test_criteria_grade_a_question_with_no_model_answer():
+    criteria = {"criteria:2": f"The student mentions the {KEYWORD} cell.", "criteria:0": "Salt."}
+    graded = class_of(reference="", **criteria).train("reference").grade([QUESTION.reference, "?"])
+    assert graded["predicted"].tolist() == [2, 0]
+
+
+def test_the_criterias_words_count_beside_a_model_answer():
+    questions = [QUESTION.with_criteria(f"Mentions the {word}.", []) for word in ("salt", "leaf")]
+    wanted, unwanted = (
+        QuestionModel(each, read_answers(each, ["The salt."])).posterior({}).values[0]
+        for each in questions
+    )
+    assert wanted > unwanted
+    assert len(set(map(reading_key, [QUESTION, *questions]))) == 3
+
+
 def test_a_language_with_no_entailment_model_is_told(judged):
     question = replace(QUESTION, language="zu")
     assert "no entailment model for Zulu" in language_note(question)
@@ -212,7 +253,7 @@ def test_a_run_scores_every_answer_with_any_number_of_marks(scores):
 
 
 def test_new_answers_are_graded_with_the_marks_of_all_folds():
-    marks = [0, 2, 1, 0, 2]
+    marks = [2, 0, 1, 2, 0]
     graded = class_of(marks).train("reference").grade(TEXTS)
     question = replace(QUESTION, prompt="")
     readings = read_answers(question, [*TEXTS[:5], *TEXTS])

@@ -28,18 +28,18 @@ from sag_core.graders.reference.prior import fitted_prior
 from sag_core.progress import Progress
 from sag_core.records import Annotation, Answer, Question
 from sag_core.settings import TrainSettings
-from sag_core.store.database.codec import read_record, write_record
+from sag_core.store.database.codec import write_record
 from sag_core.store.disk.cache import cache_folder
 from sag_core.training.provenance import revision
 from sag_core.training.trainer import Cost, Fit, Trainer, TrainingData
 
 _SECONDS_TO_START = 8
-_SECONDS_AN_ANSWER = {"English": 0.06, "other": 0.25}
+_SECONDS_AN_ANSWER = {"English": 0.04, "other": 0.12}
 _BYTES_AN_ANSWER = 8000
 
 
 class ReferenceTrainer(Trainer):
-    """Grades from the model answers and the rubric with no marks, and learns from every mark."""
+    """Grades from model answers, a rubric or criteria with no marks, and learns from each."""
 
     needs_scores = False
     predicts_ungraded = True
@@ -91,12 +91,12 @@ class ReferenceTrainer(Trainer):
         return Fit({"pretrained models": ", ".join(used)}, tuple(filter(None, notes)))
 
     def load(self, folders: ModelFolders) -> Grader:
-        model = read_record(folders.own / MODEL_FILE, ReferenceModel)
-        return ReferenceGrader(model, _cache(folders))
+        cache = _cache(folders)
+        return ReferenceGrader(ReferenceModel.read(folders.own / MODEL_FILE, cache), cache)
 
     def pool(self, folds: Iterable[Grader]) -> Grader:
         first, *others = (fold for fold in folds if isinstance(fold, ReferenceGrader))
-        return ReferenceGrader(first.model.with_marks_of([o.model for o in others], first.cache))
+        return ReferenceGrader(first.model.with_marks_of([o.model for o in others]), first.cache)
 
 
 def _learn(

@@ -11,6 +11,7 @@ from sag_core.graders.reference.ideas import (
     ideas_of,
     model_answers,
     points_for_full_marks,
+    target_answers,
     total_points,
 )
 from sag_core.graders.reference.splitting import Choice, without_marking_notes
@@ -156,7 +157,7 @@ def _can_be_judged(question: Question, text: str) -> bool:
     """Return whether findings tell anything. Not for code, nor for another way to full marks."""
     if question.rubric:
         return True
-    first, *further = model_answers(question)
+    first, *further = target_answers(question)
     is_other_way = any(_likeness(other, text) > _likeness(first, text) for other in further)
     return not (is_answered_in_code(question) or (is_other_way and len(ideas_of(question)) > 1))
 

@@ -28,7 +28,7 @@ def linear(layer: nn.Linear, rows: Tensor) -> Tensor:
     """Return what the layer gives for [rows, width]."""
     output: Tensor
     # In bfloat16, torch turns to oneDNN by itself.
-    if not has_onednn(rows.device) or torch.is_autocast_enabled("cpu"):
+    if not has_onednn(rows.device) or torch.is_autocast_enabled("cpu") or _is_half(rows):
         output = functional.linear(rows, layer.weight, layer.bias)
     else:
         output = _Linear.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
@@ -43,6 +43,10 @@ def with_quick_layers(model: Model) -> Model:
             quick.weight, quick.bias = layer.weight, layer.bias
             model.set_submodule(path, quick)
     return model
+
+
+def _is_half(rows: Tensor) -> bool:
+    return rows.dtype == torch.bfloat16
 
 
 class _QuickLinear(nn.Linear):

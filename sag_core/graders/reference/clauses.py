@@ -56,6 +56,11 @@ def first_words(text: str, count: int) -> str:
     return text[: ends[-1]] if len(ends) == count else text
 
 
+def plain(text: str) -> str:
+    """Return the text in lower case, with single spaces and no final full stop."""
+    return " ".join(text.lower().split()).rstrip(".。")
+
+
 def sentence_ends(text: str) -> list[int]:
     """Return the offsets at which the text's sentences and lines end."""
     return [

@@ -1,7 +1,8 @@
 """The reference grader as a run stores it: the marked answers' readings, and their marks."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from sag_core.graders.base import Ability
 from sag_core.graders.reference.learning.marks import Mark
 from sag_core.graders.reference.learning.posterior import Leniency, QuestionModel
 from sag_core.graders.reference.models import Models, models_for
-from sag_core.graders.reference.prior import Prior
-from sag_core.graders.reference.reading.answers import Reading, read_answers
+from sag_core.graders.reference.prior import Prior, fitted_prior
+from sag_core.graders.reference.reading.answers import READING_VERSION, Reading, read_answers
 from sag_core.records import Answer, Prediction, Question
+from sag_core.store.database.codec import from_json
 
 MODEL_FILE = "reference.json"
 MOST_MARKS = 1000
@@ -43,17 +45,13 @@ class MarkedQuestion:
         posterior = model.posterior(dict(enumerate(mark for _, mark in marks.values())))
         return cls(question, models, marks, posterior.leniency)
 
-    def up_to_date(self, prior: Prior, cache: Path | None) -> "MarkedQuestion":
-        """Return the question with its answers read again, if their readings hold no ideas.
-
-        That is how earlier releases stored them.
-        """
-        if all(reading.ideas for reading, _ in self.marks.values()):
-            return self
+    def read_again(self, prior: Prior, cache: Path | None) -> "MarkedQuestion":
+        """Return the question with new readings of its marked answers."""
         texts = [reading.text for reading, _ in self.marks.values()]
         readings = read_answers(self.question, texts, cache, prior=prior)
-        marks = zip(self.marks.items(), readings, strict=True)
-        return replace(self, marks={name: (new, mark) for (name, (_, mark)), new in marks})
+        pairs = zip(self.marks.items(), readings, strict=True)
+        marks = {name: (new, mark) for (name, (_, mark)), new in pairs}
+        return MarkedQuestion.of(self.question, models_for(self.question), marks, prior)
 
     def is_about(self, question: Question) -> bool:
         """Whether it is this question, and not another one with the same id."""
@@ -67,28 +65,39 @@ class MarkedQuestion:
 
 @dataclass(frozen=True)
 class ReferenceModel:
-    """A run's model. It holds its prior, so that a later release gives the same scores."""
+    """A run's model. It holds its prior, so that newly fitted weights do not change its scores."""
 
     prior: Prior
     questions: dict[str, MarkedQuestion]
+    reading_version: int = READING_VERSION
 
-    def with_marks_of(
-        self, others: Sequence["ReferenceModel"], cache: Path | None
-    ) -> "ReferenceModel":
+    @classmethod
+    def read(cls, file: Path, cache: Path | None) -> "ReferenceModel":
+        """Return the stored model.
+
+        If an earlier release read its answers in another way, it keeps its marks, takes today's
+        prior, and reads the answers again.
+        """
+        stored = json.loads(file.read_text("utf-8"))
+        if stored.get("reading_version") == READING_VERSION:
+            return from_json(cls, stored)
+        prior, questions = fitted_prior(), from_json(dict[str, MarkedQuestion], stored["questions"])
+        return cls(prior, {name: old.read_again(prior, cache) for name, old in questions.items()})
+
+    def with_marks_of(self, others: Sequence["ReferenceModel"]) -> "ReferenceModel":
         """The model with the marks of the same run's other folds as well."""
         questions = {}
         for name, learnt in self.questions.items():
             marks = dict(learnt.marks)
             for other in others:
                 marks |= other.questions[name].marks
-            marks = replace(learnt, marks=marks).up_to_date(self.prior, cache).marks
             questions[name] = MarkedQuestion.of(learnt.question, learnt.models, marks, self.prior)
         return ReferenceModel(self.prior, questions)
 
 
 @dataclass(frozen=True)
 class ReferenceGrader:
-    """Scores answers to any question that has a model answer or a rubric."""
+    """Scores answers to any question that has a model answer, a rubric or criteria."""
 
     model: ReferenceModel
     cache: Path | None = None
@@ -108,9 +117,7 @@ class ReferenceGrader:
                 f"This run read its marked answers with {of_question.models}, and the settings "
                 f"now name {now}. Change them back, or train it again."
             )
-        learnt = (
-            list(of_question.up_to_date(prior, self.cache).marks.values()) if of_question else []
-        )
+        learnt = list(of_question.marks.values()) if of_question else []
         marked = [reading for reading, _ in learnt]
         marks = dict(enumerate(mark for _, mark in learnt))
         readings = read_answers(question, [a.text for a in answers], self.cache, prior=prior)

@@ -11,13 +11,14 @@ from sag_core.graders.reference.splitting import (
     Part,
     joined_by_or,
     split_model_answer,
+    wanted_by,
     whole_alternatives,
     wordings_of,
 )
 from sag_core.records import Language, Question, Rubric, RubricRow
 from sag_core.rubric.syntax import MAX_LENGTH, escape, wordings
 
-_MOST_WORDINGS = 8
+_MOST_WORDINGS = 24
 _CHOICE_COLUMN = "choice"
 _CHOICE = re.compile(r"any (\d+) of (.+)")
 """How a rubric's row says that it belongs to a choice, as in "any 2 of list 1"."""
@@ -66,6 +67,21 @@ def model_answers(question: Question) -> tuple[str, ...]:
     return _model_answers(question.references, question.language)
 
 
+def criteria_answer(question: Question) -> str:
+    """Return what the criteria in prose ask of an answer with full marks, or "" with none."""
+    # What earns the lowest score describes a wrong answer.
+    lowest = question.scale.lowest if question.scale else 0
+    best = [text for score, text in question.level_criteria[-1:] if score > lowest]
+    return _criteria_answer((question.criteria, *best), question.language)
+
+
+def target_answers(question: Question) -> tuple[str, ...]:
+    """Return the texts that answers are compared with: the model answers, or else the criteria."""
+    if question.references or not (wanted := criteria_answer(question)):
+        return model_answers(question)
+    return _model_answers((wanted,), question.language)
+
+
 @lru_cache(maxsize=512)
 def reference_ideas(text: str, language: Language, prompt: str = "") -> tuple[Idea, ...]:
     """Return one model answer's ideas, each with the points that the text notes, or else one."""
@@ -75,12 +91,13 @@ def reference_ideas(text: str, language: Language, prompt: str = "") -> tuple[Id
 def ideas_of(question: Question) -> tuple[Idea, ...]:
     """Return the steps of the question's rubric or, with none, its first model answer's ideas.
 
-    Where each model answer is a single idea, they are the wordings of one.
+    Where each model answer is a single idea, they are the wordings of one. With no model answer,
+    the criteria stand in.
     """
     if question.rubric:
         return _rubric_ideas(question.rubric, question.language)
     width = question.scale.width if question.scale else None
-    return _model_answer_ideas(model_answers(question), question.language, question.prompt, width)
+    return _model_answer_ideas(target_answers(question), question.language, question.prompt, width)
 
 
 def total_points(ideas: Sequence[Idea], earned: Sequence[float]) -> float:
@@ -130,6 +147,11 @@ def _model_answers(references: tuple[str, ...], language: Language) -> tuple[str
     return tuple(
         dict.fromkeys(text for typed in references for text in whole_alternatives(typed, language))
     )
+
+
+@lru_cache(maxsize=512)
+def _criteria_answer(texts: tuple[str, ...], language: Language) -> str:
+    return "\n".join(filter(None, (wanted_by(text, language) for text in texts)))
 
 
 @lru_cache(maxsize=512)

@@ -10,12 +10,13 @@ import torch
 from numpy.typing import NDArray
 
 from sag_core.errors import SagError
-from sag_core.graders.neural.devices import to_device
+from sag_core.graders.neural.devices import has_bfloat16, to_device
 from sag_core.graders.neural.linear import with_quick_layers
 from sag_core.graders.neural.memory import PassBudget
 from sag_core.graders.neural.pretrained import load_model
 
 _MOST_TOKENS = 256
+_FEWEST_FOR_BFLOAT16 = 1_000_000
 _LABELS = ("entailment", "neutral", "contradiction")
 
 
@@ -28,6 +29,11 @@ class Network:
         model, self.tokenizer, self.missing_weights = load_model(self.auto_class, name)
         self.model = to_device(with_quick_layers(model.eval()))
         self.device = self.model.device
+        is_large = model.num_parameters() >= _FEWEST_FOR_BFLOAT16
+        if self.device.type == "cpu" and is_large and has_bfloat16(self.device):
+            self.model.to(torch.bfloat16)
+            # The fused attention would compile a kernel for each length.
+            self.model.set_attn_implementation("eager")
         self.budget = PassBudget()
         self.most_tokens = min(_MOST_TOKENS, model.config.max_position_embeddings - 2)
         self._lock = threading.Lock()
@@ -95,7 +101,7 @@ class EntailmentNetwork(Network):
         hypothesis = torch.tensor(in_hypothesis, device=self.device)
         depth = len(output.hidden_states) - 1
         states = [_mean(output.hidden_states[n], hypothesis) for n in (depth * 5 // 6, depth // 2)]
-        return torch.cat([output.logits[:, self.order].log_softmax(1), *states], 1)
+        return torch.cat([output.logits[:, self.order].float().log_softmax(1), *states], 1)
 
 
 @lru_cache(maxsize=4)
@@ -105,7 +111,7 @@ def load_network(name: str, is_entailment: bool) -> Network:
 
 
 def _mean(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+    return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
 
 
 def _near_positions(attention: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, Any]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
@@ -14,8 +14,8 @@ from sag_core.records import Language, Scale
 from sag_core.store.database.codec import from_json
 
 PRIOR_FILE = "prior.json"
-MOST_COARSE_LEVELS = 3
-"""On a finer scale, teachers give partial credit, and full marks, more freely."""
+_SHARE_FOR_RIGHT = 0.6
+"""Where an answer is either right or wrong, half of it is not enough."""
 
 Features = Mapping[str, float]
 
@@ -53,27 +53,27 @@ class Probes:
 
 @dataclass(frozen=True)
 class Cuts:
-    """Where the hidden quality of an answer passes from one score to the next."""
+    """Where the hidden quality of an answer passes from one score to the next.
 
-    full_marks: float
-    """The quality from which an answer gets the highest score."""
+    A quality earns the same share of every scale, which is then rounded to the nearest level.
+    """
+
+    half_marks: float
+    """The quality that earns half of the scale."""
     spread: float
     """The quality that the whole scale spans."""
 
     def on(self, scale: Scale) -> Floats:
-        """The bounds of the scale's levels, from minus to plus infinity."""
-        return np.concatenate([[-np.inf], self.quality_of(_midpoints(scale), scale), [np.inf]])
+        """Return the bounds of the scale's levels, from minus to plus infinity."""
+        shares = (np.array(scale.levels, float) - scale.lowest) / scale.width
+        between = (shares[:-1] + shares[1:]) / 2
+        if len(between) == 1:
+            between[:] = _SHARE_FOR_RIGHT
+        return np.concatenate([[-np.inf], self.quality_of(between), [np.inf]])
 
-    def quality_of(self, shares: Floats, scale: Scale) -> Floats:
-        """The quality that corresponds to each of these shares of the scale."""
-        below_full: Floats = _midpoints(scale)[-1:] - shares
-        return self.full_marks - self.spread * below_full
-
-
-def _midpoints(scale: Scale) -> Floats:
-    """The shares of the scale that lie halfway between its levels."""
-    shares = (np.array(scale.levels, float) - scale.lowest) / scale.width
-    return np.asarray((shares[:-1] + shares[1:]) / 2, float)
+    def quality_of(self, shares: Floats) -> Floats:
+        """Return the quality that earns each of these shares of the scale."""
+        return self.half_marks + self.spread * (shares - 0.5)
 
 
 @dataclass(frozen=True)
@@ -87,13 +87,9 @@ class Weights:
     means: dict[str, float]
     deviations: dict[str, float]
     """Of the features of `quality`, over the training answers."""
-    coarse: Cuts
-    fine: Cuts
+    cuts: Cuts
     variances: dict[str, float]
     """How much of the error in `quality` each kernel, and the noise, accounts for."""
-
-    def cuts(self, scale: Scale) -> Cuts:
-        return self.coarse if len(scale.levels) <= MOST_COARSE_LEVELS else self.fine
 
 
 @dataclass(frozen=True)
@@ -107,10 +103,6 @@ class Stated:
         return self.english if language == "en" else self.multilingual
 
 
-def _shipped_stated() -> Stated:
-    return fitted_prior().stated
-
-
 @dataclass(frozen=True)
 class Prior:
     """Weights for the probed entailment model, for any other, and for similarity alone."""
@@ -119,8 +111,7 @@ class Prior:
     probed: Weights
     entailment: Weights
     similarity: Weights
-    stated: Stated = field(default_factory=_shipped_stated)
-    """A run that was stored without these takes today's."""
+    stated: Stated
 
     def weights(self, features: Features) -> Weights:
         """The weights that use all of these features, of an idea or of an answer."""

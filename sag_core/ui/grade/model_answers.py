@@ -276,17 +276,18 @@ def edit_model_answer(dataset: Dataset, review: Review) -> None:
 
 
 def _as_typed(question: Question, typed: _Typed) -> Question:
-    """Return the question with the first model answer and the scale that its boxes hold."""
+    """Return the question with the first model answer, criteria and scale that its boxes hold."""
     text = typed.references[0].strip() if typed.references else ""
-    return replace(question, reference=text, scale=Scale(levels_up_to(typed.top, typed.step)))
+    edited = question.with_criteria(typed.criteria, typed.level_criteria)
+    return replace(edited, reference=text, scale=Scale(levels_up_to(typed.top, typed.step)))
 
 
 def _with_split(question: Question, typed: _Typed) -> Question:
     """Return the question with the typed model answer's ideas, which add up to the typed top."""
-    if not typed.references:
-        raise SagError("There is no model answer to split. Type one first.")
     edited = _as_typed(question, typed)
-    return replace(edited, rubric=ideas_rubric(edited))
+    if not (rubric := ideas_rubric(edited)):
+        raise SagError("There is no model answer to split, and no criteria. Type one first.")
+    return replace(edited, rubric=rubric)
 
 
 def _followed(drawn: Question, typed: _Typed, key: str) -> Rubric:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Sized
 from itertools import chain
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,9 @@ KERNELS = (
 Positions = NDArray[np.intp]
 
 _MOST_CHARACTERS = 4000
+_FEWEST_TYPICAL, _MOST_TYPICAL = 3, 40
+"""How many marked answers show what is typical."""
+_TINY = 1e-6
 _HASHED_NGRAMS = 2**20
 _PARAPHRASE_REACH = 0.15
 """The cosine distance at which two answers' `paraphrase` kernel has fallen to 1/e."""
@@ -72,6 +76,22 @@ class Kernels:
         parts = self.each(rows, columns)
         total: Floats = np.sum([self.variances[name] * parts[name] for name in KERNELS], axis=0)
         return total
+
+    def typicality(self, marked: Positions) -> Floats:
+        """Return how much more each answer is like the marked ones than they are like each other.
+
+        Right answers resemble each other, and wrong ones go wrong in many ways. An answer's own
+        copies are left out, and few marks count for little.
+        """
+        if len(marked) < _FEWEST_TYPICAL:
+            return np.zeros(len(self.quality))
+        some = marked[:: ceil(len(marked) / _MOST_TYPICAL)]
+        meanings = self._linear["meaning"]
+        spelling = (self._ngrams @ self._ngrams[some].T).toarray()
+        likeness, weights = meanings @ meanings[some].T + spelling, 1 + _TINY - spelling**6
+        mean = np.average(likeness, axis=1, weights=weights)
+        trust = len(some) / (len(some) + _FEWEST_TYPICAL)
+        return np.asarray(trust * (mean - mean[some].mean()), float)
 
     def variance(self) -> Floats:
         """The diagonal of the covariance."""

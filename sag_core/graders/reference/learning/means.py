@@ -1,7 +1,5 @@
 """Each answer's hidden quality before its like are marked: the prior, and what its ideas earn."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sag_core.graders.reference.ideas import total_points
@@ -9,29 +7,13 @@ from sag_core.graders.reference.learning.idea_chances import IdeaChances
 from sag_core.graders.reference.learning.scoring import score_of_total
 from sag_core.graders.reference.learning.sums import Indices
 from sag_core.graders.reference.prior import Weights
-from sag_core.graders.reference.reading.answers import Reading
 from sag_core.metrics.estimate import Floats
-from sag_core.records import Question, Scale
 
 _WEIGHT_OF_THE_IDEAS = 0.7
 _SHARPNESS = 2.0
 """Without it, the slight chances of many ideas would add up to a point for any answer."""
 _STRETCH = 1.5
 """An answer with no idea, or with all, is well beyond the nearest cut."""
-_UNRELATED, _RELATED = 0.1, 0.2
-_RECALL_BY_CHANCE = 0.2
-_THREE_LEVELS = Scale((0.0, 1.0, 2.0))
-
-
-def prior_means(question: Question, readings: Sequence[Reading], weights: Weights) -> Floats:
-    """Return the expected quality of each answer as a whole. None of them may be blank."""
-    assert question.scale
-    means = np.array([weights.quality(reading.features) for reading in readings])
-    # A fine scale's lenient cuts would give "I don't know" partial credit.
-    lowest_cut = weights.cuts(question.scale).on(question.scale)[1]
-    leniency = max(0.0, weights.coarse.on(_THREE_LEVELS)[1] - lowest_cut)
-    means -= leniency * np.interp(list(map(_relatedness, readings)), (_UNRELATED, _RELATED), (1, 0))
-    return means
 
 
 def with_ideas(means: Floats, ideas: IdeaChances, written: Indices, weights: Weights) -> Floats:
@@ -46,9 +28,7 @@ def with_ideas(means: Floats, ideas: IdeaChances, written: Indices, weights: Wei
     sharp = ideas.chances[..., written] ** _SHARPNESS
     expected = ideas.scores @ ideas.sums.total_chances(sharp / sharp.sum(axis=1, keepdims=True))
     shares = (expected - question.scale.lowest) / question.scale.width
-    by_ideas = weights.cuts(question.scale).quality_of(
-        0.5 + _STRETCH * (shares - 0.5), question.scale
-    )
+    by_ideas = weights.cuts.quality_of(0.5 + _STRETCH * (shares - 0.5))
     return means + _WEIGHT_OF_THE_IDEAS * (by_ideas - means)
 
 
@@ -66,10 +46,5 @@ def _ceilings(ideas: IdeaChances, written: Indices, weights: Weights) -> Floats:
         left = total_points(listed, (points * ~is_denied[:, answer]).tolist())
         if (score := score_of_total(question, left)) < scale.highest:
             share = np.array([(score - scale.lowest) / scale.width])
-            ceilings[answer] = weights.cuts(scale).quality_of(share, scale)[0]
+            ceilings[answer] = weights.cuts.quality_of(share)[0]
     return ceilings
-
-
-def _relatedness(reading: Reading) -> float:
-    features = reading.features
-    return max(features["most_cosine"], features["most_new_recall"] - _RECALL_BY_CHANCE)

@@ -7,19 +7,21 @@ from functools import cached_property
 import numpy as np
 import scipy
 
+from sag_core.graders.reference.clauses import plain
+from sag_core.graders.reference.ideas import model_answers
 from sag_core.graders.reference.learning.findings import Reasons, Scored, reasons_for
 from sag_core.graders.reference.learning.idea_chances import IdeaChances
 from sag_core.graders.reference.learning.idea_model import IdeaModel
 from sag_core.graders.reference.learning.kernels import Kernels, Positions
 from sag_core.graders.reference.learning.marks import Mark
-from sag_core.graders.reference.learning.means import prior_means, with_ideas
+from sag_core.graders.reference.learning.means import with_ideas
 from sag_core.graders.reference.learning.ordinal import fit_sites
 from sag_core.graders.reference.learning.scoring import points_to_total, score_of_total
 from sag_core.graders.reference.prior import Prior, fitted_prior
 from sag_core.graders.reference.reading.answers import Reading
 from sag_core.metrics.estimate import Floats
 from sag_core.records import Prediction, Question
-from sag_core.text.code import exact_form
+from sag_core.text.code import exact_form, is_answered_in_code
 
 _MOST_LANDMARKS = 400
 """In a larger class, what answers have in common is worked out through this many of them."""
@@ -27,6 +29,7 @@ _PULL_OF_A_PROPOSAL, _MARKS_FOR_HALF_THE_PULL = 0.4, 10
 """With a rubric, how far the score that an answer gets as a whole may sway its findings. A
 teacher's total sways them by 1."""
 _PULL_OF_A_COPY = 10.0
+_WEIGHT_OF_TYPICALITY = 1.4
 _JITTER = 1e-6
 _SHARED_LENIENCY = 0.15
 """The variance of the leniency that a teacher shows on all questions alike."""
@@ -57,16 +60,17 @@ class QuestionModel:
         self.ideas = IdeaModel(question, readings)
         self.written = np.flatnonzero([not reading.is_blank for reading in readings])
         """The positions of the answers that are not blank. The other arrays hold only these."""
-        model_answers = set(map(exact_form, question.references))
-        self.copies = np.flatnonzero([exact_form(r.text) in model_answers for r in readings])
+        form = exact_form if is_answered_in_code(question) else plain
+        copied = set(map(form, model_answers(question)))
+        self.copies = np.flatnonzero([form(reading.text) in copied for reading in readings])
         """The positions of the copies of a model answer, which get full marks."""
         written = [reading for reading in readings if not reading.is_blank]
         self.weights = weights = (prior or fitted_prior()).weights(
             written[0].features if written else {}
         )
-        self.cuts, self.noise = weights.cuts(self.scale).on(self.scale), weights.variances["noise"]
+        self.cuts, self.noise = weights.cuts.on(self.scale), weights.variances["noise"]
         self.kernels = Kernels(written, weights)
-        self.mean = prior_means(question, written, weights)
+        self.mean = self.kernels.quality
         self.variance = self.kernels.variance()
         self._covariances: dict[int, Floats] = {}
 
@@ -110,8 +114,9 @@ class Posterior:
         self._model, self._levels = model, np.array(model.scale.levels)
         self._marks = marks = _totals(model, given)
         self._ideas = IdeaChances(model.ideas, given)
-        means = with_ideas(model.mean, self._ideas, model.written, model.weights)
         self._marked = marked = np.flatnonzero(np.isin(model.written, list(marks)))
+        means = model.mean + _WEIGHT_OF_TYPICALITY * model.kernels.typicality(marked)
+        means = with_ideas(means, self._ideas, model.written, model.weights)
         totals = np.array([marks[position] for position in model.written[marked].tolist()])
         steps = self._steps(totals)
         across = model.covariance_with(marked)

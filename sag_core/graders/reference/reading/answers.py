@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sag_core.errors import SagError
 from sag_core.graders.reference.clauses import Range
-from sag_core.graders.reference.ideas import ideas_of, points_for_full_marks
+from sag_core.graders.reference.ideas import criteria_answer, ideas_of, points_for_full_marks
 from sag_core.graders.reference.models import models_for
 from sag_core.graders.reference.prior import Prior, fitted_prior
 from sag_core.graders.reference.reading.comparing import Comparison, compare_answers
@@ -23,7 +23,7 @@ from sag_core.progress import SILENT, Progress
 from sag_core.records import Question
 from sag_core.text import SPLITTER_VERSION
 
-_VERSION = 7
+READING_VERSION = 8
 """Raise it whenever the same answer gets another reading, but for a new prior."""
 _ANSWERS_AT_ONCE = 256
 
@@ -58,7 +58,7 @@ def why_ungradable(question: Question) -> str | None:
     if not any(idea.points > 0 for idea in ideas_of(question)):
         if question.rubric:
             return "no item of its rubric earns points"
-        return "it has no model answer and no rubric; give it a reference"
+        return "it has no model answer and no rubric, and no criteria that say what earns marks"
     if not question.scale:
         return "it has no scores and no max_score, so its scale is unknown"
     if len(question.scale.levels) == 1:
@@ -69,8 +69,8 @@ def why_ungradable(question: Question) -> str | None:
 def reading_key(question: Question) -> str:
     """A hash of all that a reading depends on, apart from the answer's text."""
     parts = (
-        (_VERSION, SPLITTER_VERSION, fitted_prior(), denial_weights(), models_for(question)),
-        (question.prompt, question.references, question.language),
+        (READING_VERSION, SPLITTER_VERSION, fitted_prior(), denial_weights(), models_for(question)),
+        (question.prompt, question.references, criteria_answer(question), question.language),
         (ideas_of(question), points_for_full_marks(question), question.matcher, question.threshold),
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
@@ -126,6 +126,7 @@ def _reading(
         comparison,
         [
             {name: judgement.share * value for name, value in judgement.features.items()}
+            | {"denied": judgement.reading.denied}
             for judgement, _ in counted
         ],
         [points for _, points in counted],

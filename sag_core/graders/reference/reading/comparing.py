@@ -1,15 +1,21 @@
 """Comparing answers with the model answer's ideas, by embeddings and entailment."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from sag_core.graders.reference.clauses import Range, first_words, sentences, word_count
-from sag_core.graders.reference.ideas import Idea, Wording, ideas_of, model_answers, reference_ideas
+from sag_core.graders.reference.clauses import Range, first_words, plain, sentences, word_count
+from sag_core.graders.reference.ideas import (
+    Idea,
+    Wording,
+    ideas_of,
+    reference_ideas,
+    target_answers,
+)
 from sag_core.graders.reference.models import Models
-from sag_core.graders.reference.reading.phrases import phrases_of
+from sag_core.graders.reference.reading.phrases import LONG_TEXT, phrases_of
 from sag_core.graders.reference.vectors import Vector, vectors_of
 from sag_core.progress import Progress
 from sag_core.records import Question
@@ -18,11 +24,11 @@ Pair = tuple[str, str]
 """(premise, hypothesis)"""
 
 _MOST_SENTENCES = 100
-_WORDS_IN_A_PASSAGE = 45
-"""A longer text is represented by its sentences that are closest to the other text."""
-_WORDS_FOR_IDEAS = 170
-_IDEAS_ALWAYS_JUDGED = 4
-"""Entailment is slow, so further ideas get it only while the pairs have `_WORDS_FOR_IDEAS`."""
+_LEAST_NEW = 0.3
+"""Of a model answer that all but repeats the prompt, the rest would be noise."""
+_WORDS_FOR_IDEAS = 100
+"""Entailment is slow. After the closest idea, further ones get it only while the pairs have this
+many words, and only in English, whose model is a quarter of the size."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class Comparison:
     text: str
     embedding: Vector
     cosine: float
+    new_cosine: float
+    """Its cosine with the part of the model answer's embedding that the prompt's lacks."""
     reference: str
     ideas: tuple[IdeaComparison, ...]
     """For `ideas_of(question)`."""
@@ -72,10 +80,11 @@ def compare_answers(
 ) -> tuple[list[Comparison], Mapping[tuple[str, ...], Vector]]:
     """A comparison for each text, and the entailment model's verdict on each of their pairs."""
     ideas = ideas_of(question)
-    references = model_answers(question) or (" ".join(i.text for i in ideas if i.points > 0),)
+    references = target_answers(question) or (" ".join(i.text for i in ideas if i.points > 0),)
     further = {other: reference_ideas(other, question.language) for other in references[1:]}
     phrases = {text: phrases_of(text) for text in texts}
     asked = [question.prompt[start:end] for start, end in phrases_of(question.prompt)]
+    wholes = (question.prompt, *references, *texts)
     to_embed = [
         *asked,
         *(text[start:end] for text in texts for start, end in phrases[text]),
@@ -85,12 +94,11 @@ def compare_answers(
             for i in listed
             for wording in i.wordings
         ),
-        *(part for text in (*references, *texts) for part in _parts(text)),
+        *(part for text in wholes for part in _parts(text)),
     ]
-    embedded = vectors_of(
-        models.encoder, [(single,) for single in to_embed], cache, progress.part(0, 0.2)
-    )
-    embeddings = {text: vector for (text,), vector in embedded.items()}
+    embeddings = _embed(to_embed, models, cache, progress.part(0, 0.3))
+    embeddings |= {text: _pooled(_parts(text), embeddings) for text in wholes}
+    budget = _WORDS_FOR_IDEAS if question.language == "en" else 0
 
     prompt = np.array([embeddings[phrase] for phrase in asked])
     comparisons = []
@@ -105,10 +113,11 @@ def compare_answers(
                 text,
                 embedding,
                 float(embeddings[closest] @ embedding),
+                _beyond(embeddings[closest], embeddings[question.prompt], embedding),
                 closest,
-                _compare_ideas(text, ideas, vectors, embeddings),
-                _compare_ideas(text, further.get(closest, ()), vectors, embeddings),
-                (meant, said),
+                _compare_ideas(text, ideas, vectors, embeddings, budget),
+                _compare_ideas(text, further.get(closest, ()), vectors, embeddings, budget),
+                _pair(meant, said),
                 tuple(phrases[text]),
                 vectors,
                 (vectors @ prompt.T).max(axis=1) * bool(question.prompt),
@@ -117,7 +126,33 @@ def compare_answers(
     if not models.entailment:
         return comparisons, {}
     pairs = [pair for comparison in comparisons for pair in comparison.pairs]
-    return comparisons, vectors_of(models.entailment, pairs, cache, progress.part(0.2, 1))
+    return comparisons, vectors_of(models.entailment, pairs, cache, progress.part(0.3, 1))
+
+
+def _embed(
+    texts: Sequence[str], models: Models, cache: Path | None, progress: Progress
+) -> dict[str, Vector]:
+    """Return each text's embedding, whatever its letter case."""
+    keys = {text: (plain(text),) for text in texts}
+    vectors = vectors_of(models.encoder, list(keys.values()), cache, progress)
+    return {text: vectors[key] for text, key in keys.items()}
+
+
+def _pair(premise: str, hypothesis: str) -> Pair:
+    """Return the texts written as sentences, as entailment models are trained on those."""
+    return f"{plain(premise).capitalize()}.", f"{plain(hypothesis).capitalize()}."
+
+
+def _beyond(reference: Vector, prompt: Vector, answer: Vector) -> float:
+    """Return the answer's cosine with what is left of the reference without the prompt."""
+    new = reference - (reference @ prompt) * prompt
+    return float(new @ answer / max(float(np.linalg.norm(new)), _LEAST_NEW))
+
+
+def _pooled(parts: Iterable[str], embeddings: Mapping[str, Vector]) -> Vector:
+    """Return the mean embedding of a text's parts, weighted by their words, with length 1."""
+    total = np.sum([max(1, word_count(part)) * embeddings[part] for part in parts], axis=0)
+    return np.asarray(total / np.linalg.norm(total), np.float32)
 
 
 def _compare_ideas(
@@ -125,6 +160,7 @@ def _compare_ideas(
     ideas: Sequence[Idea],
     phrases: Vector,
     embeddings: Mapping[str, Vector],
+    budget: int,
 ) -> tuple[IdeaComparison, ...]:
     compared = []
     for idea in ideas:
@@ -134,7 +170,7 @@ def _compare_ideas(
             for wording in idea.wordings
         }
         wording, (ranges, cosine) = max(passages.items(), key=lambda entry: entry[1][1])
-        pair = (_joined(text, ranges), first_words(wording.text, _WORDS_IN_A_PASSAGE))
+        pair = _pair(_joined(text, ranges), first_words(wording.text, LONG_TEXT))
         compared.append(
             IdeaComparison(
                 idea, wording, ranges, cosine, pair, (phrases @ worded.T).max(axis=1, initial=0)
@@ -143,19 +179,18 @@ def _compare_ideas(
     words = 0
     for rank, index in enumerate(sorted(range(len(ideas)), key=lambda i: -compared[i].cosine)):
         words += sum(map(word_count, compared[index].pair or ()))
-        if rank >= _IDEAS_ALWAYS_JUDGED and words > _WORDS_FOR_IDEAS:
+        if rank and words > budget:
             compared[index] = replace(compared[index], pair=None)
     return tuple(compared)
 
 
 def _sentences_if_long(text: str) -> list[Range]:
-    return sentences(text)[:_MOST_SENTENCES] if word_count(text) > _WORDS_IN_A_PASSAGE else []
+    return sentences(text)[:_MOST_SENTENCES] if word_count(text) > LONG_TEXT else []
 
 
-def _parts(text: str) -> Iterator[str]:
-    """The text, and its sentences if it is long."""
-    yield text
-    yield from (text[start:end] for start, end in _sentences_if_long(text))
+def _parts(text: str) -> list[str]:
+    """Return a long text's sentences, or else the text."""
+    return [text[start:end] for start, end in _sentences_if_long(text)] or [text]
 
 
 def _passage(
@@ -166,7 +201,7 @@ def _passage(
     if not cosines:
         return ((0, len(text)),), float(embeddings[text] @ target)
     closest = sorted(cosines, key=cosines.__getitem__, reverse=True)[:2]
-    if word_count(_joined(text, closest)) > _WORDS_IN_A_PASSAGE:
+    if word_count(_joined(text, closest)) > LONG_TEXT:
         del closest[1:]
     return tuple(sorted(closest)), cosines[closest[0]]
 

@@ -5,6 +5,7 @@ from math import exp, log, log1p
 
 import numpy as np
 
+from sag_core.graders.reference.ideas import criteria_answer
 from sag_core.graders.reference.prior import Features, Probe
 from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
 from sag_core.graders.reference.reading.words import WordMatch, match_words, words_of
@@ -15,10 +16,13 @@ ENTAILMENT_FEATURES = ("entailed", "contradicted", "log_entailed", "log_contradi
 """The features that need an entailment model. Those made from them end in the same names."""
 
 _LOWEST_LOG = -9.0
-_WITH_EXTREMES = ("cosine", "new_recall", *ENTAILMENT_FEATURES)
+_WEIGHT_OF_THE_CRITERIA = 0.4
+"""How much the words of criteria in prose count beside those of a model answer."""
 
 
-def idea_features(compared: IdeaComparison, words: WordMatch, verdict: Features) -> Features:
+def idea_features(
+    compared: IdeaComparison, words: WordMatch, verdict: Features
+) -> dict[str, float]:
     """One idea's features, with those of the entailment model's `verdict`, if it gave one."""
     return {
         "cosine": compared.cosine,
@@ -42,22 +46,33 @@ def answer_features(
     text, reference, language = comparison.text, comparison.reference, question.language
     words = match_words(reference, text, question.prompt, language)
     length, wanted = (len(words_of(side, language).terms) for side in (text, reference))
+    # Of a long model answer, teachers want many words matched, but seldom all.
+    recall, matched = words.new_recall, words.new_recall * wanted
+    if (criteria := criteria_answer(question)) and question.references:
+        of_criteria = match_words(criteria, text, question.prompt, language).new_recall
+        recall += _WEIGHT_OF_THE_CRITERIA * (of_criteria - recall)
+        count = len(words_of(criteria, language).terms)
+        matched += _WEIGHT_OF_THE_CRITERIA * (of_criteria * count - matched)
     features = {
         "cosine": comparison.cosine,
-        "recall": words.recall,
-        "new_recall": words.new_recall,
+        "new_cosine": comparison.new_cosine,
+        "new_recall": recall,
         "precision": words.precision,
-        "in_order": words.in_order,
+        "matched": log1p(matched),
         "shortness": max(0.0, log((wanted + 1) / (length + 1))),
         "length": log1p(min(length, 2 * wanted)),  # so that padding gains nothing
-        "reference_length": log1p(wanted),
+        "most_chance": max(idea["chance"] for idea in ideas),
+        "most_denied": max(idea["denied"] for idea in ideas),
+        "least_new_recall": min(idea["new_recall"] for idea in ideas),
     }
     features |= {f"reverse_{name}": value for name, value in reverse.items()}
     for name in dict.fromkeys([*ideas[0], *reverse]):
-        values = [idea.get(name, 0.0) for idea in ideas]  # entailment may have skipped an idea
-        features[f"mean_{name}"] = float(np.average(values, weights=points))
-        if name in _WITH_EXTREMES:
-            features |= {f"most_{name}": max(values), f"least_{name}": min(values)}
+        # Entailment may have skipped an idea.
+        known = [
+            (idea[name], share) for idea, share in zip(ideas, points, strict=True) if name in idea
+        ]
+        values, weights = zip(*known or [(0.0, 1.0)], strict=True)
+        features[f"mean_{name}"] = float(np.average(values, weights=weights))
     return {name: round(value, 4) for name, value in features.items()}
 
 

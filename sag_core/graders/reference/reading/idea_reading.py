@@ -122,6 +122,8 @@ def _judge(
     # A geometric mean of the whole passage, the phrase's meaning and its words: each is needed.
     signs = {"support": cbrt(alone * float(claim.support.max()) ** 2)}
     chance = scipy.special.expit(prior.stated.of(question.language)(signs))
+    # The quality's weights were fitted on English chances, which are lower than the others.
+    features["chance"] = float(scipy.special.expit(prior.stated.english(signs)))
     start, end = stating_words(text, wording.text, comparison.phrases, claim)
     credited = [(worded, cue) for worded in idea.wordings for cue in cues if cue.row == worded.row]
     is_excluded = not credited and _is_excluded(question, text, compared)
@@ -138,7 +140,8 @@ def _judge(
             first < cue.end and cue.start < last for first, last in denial.ranges
         )
         denied *= denied >= _OVERRULES_A_CUE and is_about_the_cue
-        features = {**features, "new_recall": max(words.new_recall, cue.similarity)}
+        features["new_recall"] = max(words.new_recall, cue.similarity)
+        features["chance"] = max(features["chance"], _CHANCE_OF_A_CUE)
     if is_excluded:
         alone, chance, features = 0.0, 0.0, dict.fromkeys(features, 0.0)
     reading = IdeaReading(

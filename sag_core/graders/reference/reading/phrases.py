@@ -8,8 +8,10 @@ from sag_core.graders.reference.clauses import Range, sentences, word_ranges
 
 _WORDS_IN_A_PHRASE = 7
 _MOST_WORDS_APART = 4
+LONG_TEXT = 45
+"""A text of more words is long. It is read sentence by sentence, and its phrases overlap less."""
 _MOST_PHRASES = 150
-"""Of one text, which is about 600 words. A longer one has longer phrases."""
+"""Of one text, which is about 1,000 words. A longer one has longer phrases."""
 
 
 def phrases_of(text: str) -> list[Range]:
@@ -17,8 +19,9 @@ def phrases_of(text: str) -> list[Range]:
     by_sentence = [word_ranges(text, sentence) for sentence in sentences(text)]
     if len(by_sentence) > _MOST_PHRASES:
         by_sentence = [[word for words in by_sentence for word in words]]
-    stretch = ceil(sum(map(len, by_sentence)) / _MOST_WORDS_APART / _MOST_PHRASES)
-    length, apart = stretch * _WORDS_IN_A_PHRASE, stretch * _MOST_WORDS_APART
+    count = sum(map(len, by_sentence))
+    length = _WORDS_IN_A_PHRASE * ceil(count / _WORDS_IN_A_PHRASE / _MOST_PHRASES)
+    apart = length if count > LONG_TEXT else _MOST_WORDS_APART
     phrases = []
     for words in by_sentence:
         last = max(0, len(words) - length)

@@ -2,6 +2,7 @@
 
 `outline` reads its layout: headings, lists, code and wrapped lines. `statements` cuts its prose.
 `alternatives` knows the ways to write "this or that", and `parts` puts the three together.
+`criteria` makes a model answer of criteria in prose.
 """
 
 from sag_core.graders.reference.splitting.alternatives import (
@@ -9,6 +10,7 @@ from sag_core.graders.reference.splitting.alternatives import (
     whole_alternatives,
     wordings_of,
 )
+from sag_core.graders.reference.splitting.criteria import wanted_by
 from sag_core.graders.reference.splitting.parts import (
     MOST_IDEAS,
     Choice,
@@ -23,6 +25,7 @@ __all__ = [
     "Part",
     "joined_by_or",
     "split_model_answer",
+    "wanted_by",
     "whole_alternatives",
     "without_marking_notes",
     "wordings_of",

@@ -44,6 +44,10 @@ class Phrases:
     """Says that only some of a list are needed, as "any two of" does."""
     request: re.Pattern[str]
     """Asks for a number of things in a prompt, as "name two" does."""
+    lead_in: re.Pattern[str]
+    """Frames what criteria ask for, as "The student explains that" does."""
+    refusal: re.Pattern[str]
+    """Shows that a sentence of the criteria says what does not earn marks."""
     numbers: Mapping[str, int]
 
     def count_in(self, found: re.Match[str]) -> int:
@@ -91,5 +95,7 @@ def phrases_of(language: Language) -> Phrases:
         announces=phrase("announces"),
         choice=phrase("choice"),
         request=phrase("request"),
+        lead_in=phrase("lead_in"),
+        refusal=phrase("refusal"),
         numbers=numbers,
     )
