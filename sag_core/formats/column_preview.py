@@ -75,7 +75,7 @@ def outlines(uploads: Sequence[Upload], options: ReadOptions) -> list[Outline]:
     """Return the sheets whose columns the user may have to explain, one for each header.
 
     Those are the likeliest of each file that is not recognised, the first sheet of answers, and
-    any other for which there is a suggestion.
+    any other for which there is a suggestion, or whose highlights name no annotator.
     """
     unknown, known = [], []
     for file in _tables(uploads, options):
@@ -86,14 +86,13 @@ def outlines(uploads: Sequence[Upload], options: ReadOptions) -> list[Outline]:
                 unknown += [one for one in headed if one.suggestion().is_enough] or headed[:1]
     of_answers = [one for one in known if one.kind in _OF_ANSWERS]
     unread = [o for o in known if o.kind in ("answers", "questions") and o.suggestion().columns]
+    unread += (o for o in known if o.kind == "annotations" and not o.header_of("annotator"))
     by_header = grouped([*unknown, *of_answers[:1], *unread], lambda one: tuple(one.headers))
     return [alike[0] for alike in by_header.values()]
 
 
-def may_need_annotator(uploads: Sequence[Upload], options: ReadOptions) -> bool:
-    """Return whether the uploads may hold annotations that do not say whose they are."""
-    if not {"quote", "start"}.isdisjoint(options.columns):
-        return "annotator" not in options.columns
+def may_hold_annotations(uploads: Sequence[Upload], options: ReadOptions) -> bool:
+    """Return whether any of the uploads may be an annotation tool's export, and no table."""
     with suppress(SagError):
         return any(
             suffix_of(upload.name) in (".ann", ".zip")

@@ -286,7 +286,8 @@ def _inference_notes(before: Contents, changed: Sequence[Question]) -> list[str]
         if question.split_is_drawn and not old.split_is_drawn:
             notes.append(f"Question {name} was split 8:1:1 into train, dev and test.")
     for scale, ids in inferred.items():
-        listed = ", ".join(ids[:8]) + (f" and {len(ids) - 8} more" if len(ids) > 8 else "")
+        shown = (f"“{name}”" if " " in name else name for name in ids[:8])
+        listed = ", ".join(shown) + (f" and {len(ids) - 8} more" if len(ids) > 8 else "")
         notes.append(f"The scale {scale} was inferred from the scores of question {listed}.")
     return notes
 

@@ -52,6 +52,20 @@ def _question_cells(question: Question) -> list[Cell]:
     return [question.question_id, prompt, language, scale]
 
 
+def _first_questions(questions: Sequence[Question]) -> ResultTable:
+    """Return a row for each question, with the model answers and the criteria if any has them."""
+    texts = {
+        "Model answer": [question.reference for question in questions],
+        "Criteria": [" ".join(question.criteria_columns.values()) for question in questions],
+    }
+    filled = {title: cells for title, cells in texts.items() if any(cells)}
+    rows = [
+        [*_question_cells(question), *(shortened(cells[place], 60) for cells in filled.values())]
+        for place, question in enumerate(questions)
+    ]
+    return ResultTable([*_QUESTION_HEADER, *filled], rows)
+
+
 def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, ResultTable]:
     """Return the first rows of each table, as they were understood."""
     answers = {entry.record.key: entry.record for entry in bundle.answers}
@@ -61,8 +75,7 @@ def preview_tables(bundle: Bundle, changed: Sequence[Question]) -> dict[str, Res
             answers_table(list(answers.values())[:_ROWS])
         )
     if changed:
-        rows = [_question_cells(question) for question in changed[:_ROWS]]
-        tables[f"Questions ({len(changed):,})"] = ResultTable(_QUESTION_HEADER, rows)
+        tables[f"Questions ({len(changed):,})"] = _first_questions(changed[:_ROWS])
     if bundle.rubric and any(question.rubric for question in changed):
         tables[f"Rubric ({len(bundle.rubric):,})"] = first_rows(rubric_table(changed))
     return tables

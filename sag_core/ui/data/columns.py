@@ -7,7 +7,7 @@ import streamlit as st
 
 from sag_core.errors import SagError
 from sag_core.formats import ReadOptions, Upload
-from sag_core.formats.column_preview import Outline, outlines
+from sag_core.formats.column_preview import Outline, may_hold_annotations, outlines
 from sag_core.formats.files.cells import means_no_score
 from sag_core.formats.people.personal import personal_columns
 from sag_core.formats.tables.suggestions import Shape, Suggestion
@@ -26,8 +26,8 @@ _SHAPES: dict[Shape, str] = {
 }
 _OF_A_QUESTION = {
     "prompt": "Question",
-    "question_id": "Question's id",
     "reference": "Model answer",
+    "question_id": "Question's id",
     "max_score": "Highest score",
     "criteria": "Criteria",
 }
@@ -35,10 +35,10 @@ _FIELDS: dict[Shape, dict[str, str]] = {
     "answers": {
         "text": "Answer",
         "score": "Score",
-        "answer_id": "Answer's id",
-        "score2": "Second rater's score",
-        "split": "Split",
         **_OF_A_QUESTION,
+        "answer_id": "Answer's id",
+        "split": "Split",
+        "score2": "Second rater's score",
     },
     "questions": _OF_A_QUESTION,
     "annotations": {
@@ -73,11 +73,21 @@ def choose_reading(uploads: Sequence[Upload], options: ReadOptions, key: str) ->
     choices = [_choose_columns(found, is_alone=len(sheets) == 1) for found in sheets]
     if None in choices:
         return None
-    of_answers = []
+    of_answers, lacks_annotator = [], may_hold_annotations(uploads, options)
     for found, chosen in zip(sheets, filter(None, choices), strict=True):
         options = _with_choice(options, chosen)
         if chosen.shape in ("answers", "wide"):
             of_answers.append((found, chosen))
+        elif chosen.shape == "annotations":
+            lacks_annotator |= not chosen.columns.get("annotator", found.header_of("annotator"))
+    if lacks_annotator:
+        annotator = forms.text_input(
+            "Annotator, if a file names none",
+            key=f"annotator {key}",
+            placeholder="The file's name",
+            width=360,
+        )
+        options = replace(options, annotator=annotator.strip())
     if options.ignore_scores or not of_answers:
         return options
     labels = _choose_labels(*of_answers[0], key)
@@ -114,7 +124,9 @@ def _choose_columns(found: Outline, *, is_alone: bool) -> Suggestion | None:
     elif not found.kind:
         st.markdown(f"Which columns of **{name}** hold the answers?")
     shapes: dict[str, Shape | None] = {f"As {platform} lays them out": None} if platform else {}
-    can_be_any = found.kind in (None, "questions") and not found.options.ignore_scores
+    can_be_any = (
+        found.kind in (None, "questions", "annotations") and not found.options.ignore_scores
+    )
     shapes |= {t: s for s, t in _SHAPES.items() if can_be_any or s in ("answers", "wide")}
     usual = _SHAPES[suggested.shape]
     title = "Columns" if is_alone else f"Columns of {name}"
@@ -193,11 +205,12 @@ def _short(header: str) -> str:
 def _choose_fields(found: Outline, suggested: Suggestion, key: str) -> dict[str, str]:
     """Ask for each field's column, and return the choices that differ from the recognised ones."""
     chosen: dict[str, str] = {}
+    grid = st.grid(4)
 
     def ask(fields: Mapping[str, str]) -> None:
         nonlocal found
-        with st.grid(5):
-            for ours, label in fields.items():
+        for ours, label in fields.items():
+            with grid:
                 detected = found.header_of(ours) or ""
                 default = suggested.columns.get(ours, detected)
                 default = "" if default in chosen.values() else default
@@ -213,7 +226,7 @@ def _choose_fields(found: Outline, suggested: Suggestion, key: str) -> dict[str,
     ask(_FIELDS[suggested.shape])
     if suggested.shape == "annotations":
         return chosen
-    with st.grid(2):
+    with grid:
         if suggested.shape == "answers":
             named = forms.multiselect(
                 "Each rater's scores",
@@ -230,7 +243,7 @@ def _choose_fields(found: Outline, suggested: Suggestion, key: str) -> dict[str,
             _FURTHER,
             accept_new_options=True,
             select_all=False,
-            placeholder="Choose or type one, such as criteria:2",
+            placeholder="Choose or type one",
             help="`criteria:2` says what earns 2 points, and `score:A` has the points for item A.",
             **forms.kept(f"further {key}", []),
         )

@@ -10,8 +10,7 @@ import streamlit as st
 
 from sag_core.classroom.same_quiz import SameQuiz, UploadedQuiz
 from sag_core.errors import InputError, SagError
-from sag_core.formats import Bundle, ReadOptions, Upload
-from sag_core.formats.column_preview import may_need_annotator
+from sag_core.formats import Bundle, Upload
 from sag_core.formats.doubts import DoubtError
 from sag_core.formats.tools.placing import LABEL_MEANINGS, guess_meaning
 from sag_core.records import Question
@@ -82,7 +81,7 @@ def preview_and_save(
     with st.card("Preview", border=True):
         # In one container, so that Save is not drawn anew when the preview changes.
         with st.container(), _showing_problems():
-            reading = _choose_reading(
+            reading = columns.choose_reading(
                 uploads, replace(given, names_in_text=names_in_text), upload_key
             )
             interview = Interview(uploads, reading, upload_key) if reading else None
@@ -196,18 +195,6 @@ def _upload_key(uploads: Sequence[Upload]) -> str:
     for upload in uploads:
         digest.update(upload.data)
     return f"{st.session_state.get('uploads_done', 0)} {digest.hexdigest()}"
-
-
-def _choose_reading(uploads: list[Upload], given: ReadOptions, key: str) -> ReadOptions | None:
-    if not (options := columns.choose_reading(uploads, given, key)):
-        return None
-    if may_need_annotator(uploads, options):
-        label = "Annotator, if a file names none"
-        annotator = forms.text_input(
-            label, key=f"annotator {key}", placeholder="The file's name", width=360
-        ).strip()
-        options = replace(options, annotator=annotator)
-    return options
 
 
 def _choose_annotation_options(
