@@ -21,7 +21,7 @@ from playwright.sync_api import expect
 from sag_core.store.datasets import get_dataset, load_annotations, load_answers, load_questions
 from sag_core.store.workspace import open_workspace
 
-PASTE = "One answer a line, or cells from a spreadsheet with their headings"
+PASTE = "One answer a line, or cells from a spreadsheet"
 
 
 @pytest.fixture(scope="module")

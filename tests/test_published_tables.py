@@ -235,6 +235,14 @@ def test_the_library_names_the_arguments_that_read_the_file(workspace):
     )
 
 
+def test_true_and_false_are_the_scores_1_and_0(workspace):
+    frame = pd.DataFrame({"text": ["a", "b"], "score": [True, False], "rater:A": [True, None]})
+    assert list(sag_core.load(frame).answers().score) == [1, 0]
+    assert "Write its scores in one way" in refusal("text,score\na,TRUE\nb,3\n")
+    with pytest.raises(InputError, match=r"score_labels=\['wrong', 'right'\]. .* with ungraded"):
+        sag_core.load(frame.assign(score="good"))
+
+
 def test_the_page_starts_with_the_suggested_columns(workspace):
     page = uploaded(FLAT)
     labelled(page.selectbox, "Criteria").set_value("Model Answer")
@@ -273,7 +281,7 @@ def test_blackboards_shuffled_questions_are_told_by_their_text():
     block = ["Question ID", "Question", "Answer", "Possible Points", "Auto Score", "Manual Score"]
     one, two = "Question ID 1", "Question ID 2"
     first = [one, f"<p>{PUDDLE}</p>", "Sun &amp; wind</p> <p>do.", "3", "0", "2"]
-    second = [two, NAIL, "a<b", "3", "1", ""]
+    second = [two, NAIL, "a<b", "", "1", ""]
     third = [one, NAIL, "<Unanswered>", "3", "", "Needs Grading"]
     header = ["Username", *(f"{name} {n}" for n in (1, 2) for name in block)]
     wide = Table(header, [["u1", *first, *second], ["u2", *third, *[""] * 6]])

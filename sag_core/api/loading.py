@@ -2,18 +2,16 @@
 
 import hashlib
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from operator import itemgetter
 from typing import Any, Literal
 
 from sag_core.api.arguments import Names, as_names, in_order
 from sag_core.api.dataset import Dataset
 from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
+from sag_core.api.import_advice import for_the_caller
 from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.classroom.same_quiz import UploadedQuiz
-from sag_core.common.grouping import grouped
 from sag_core.errors import InputError, SagError, UnmatchedError
 from sag_core.formats import Bundle, ReadOptions, read_files
 from sag_core.formats.doubts import DoubtError
@@ -30,14 +28,6 @@ from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.workspace import open_workspace
 
 _DERIVED_FIELDS = ("scale", "language", "split_is_drawn", "earlier")
-_REPLY = re.compile(
-    r"--(new-students|same-students|same-quiz|include-unfinished|names-in-text|zero-ungraded"
-    r"|(?:un)?graded(?= -?[0-9]))(?: (-?[0-9]+(?:\.[0-9]+)?))?"
-)
-_MAPPING = re.compile(
-    r"""(?: --(?:answer-|score-)?column (?:'[^']*'|"'"|[^\s'"])*+(?<![.,)]))++$"""
-)
-"""The options with which a message ends, where headers suggest a mapping."""
 _UNSET_LATER_OPTIONS = re.compile(
     r" (keep_columns|names_in_text|include_unfinished|same_students|graded)=(\(\)|None|False),"
 )
@@ -167,12 +157,12 @@ def load(
             bundle = read_files(uploads, reading)
             report = _store(workspace, name.strip(), bundle, options, update, earlier_class)
     except DoubtError as error:
-        raise InputError([*map(_for_the_caller, error.problems), "Nothing was saved."]) from None
+        raise InputError([*map(for_the_caller, error.problems), "Nothing was saved."]) from None
     except UnmatchedError as error:
         advice = f"Nothing was saved. {option_text('skip_unmatched')} saves the rest."
         raise SagError(f"{error}\n{advice}") from error
     except InputError as error:
-        raise InputError(list(map(_for_the_caller, error.problems))) from None
+        raise InputError(list(map(for_the_caller, error.problems))) from None
     return Dataset(get_dataset(workspace, name), report.changes)
 
 
@@ -202,25 +192,6 @@ def _made_name(digests: list[str], reading: ReadOptions, options: ImportOptions)
     """Return a name that is the same whenever the same files are loaded in the same way."""
     described = _UNSET_LATER_OPTIONS.sub("", repr([digests, reading, options]))
     return f"data-{hashlib.sha256(described.encode()).hexdigest()[:8]}"
-
-
-def _for_the_caller(message: str) -> str:
-    """Return the message with the options that it advises as its caller would type them."""
-    is_library = not option_text("column").startswith("--")
-    if is_library and (mapping := _MAPPING.search(message)):
-        message = f"{message[: mapping.start()]} {_as_arguments(mapping[0])}"
-    return _REPLY.sub(lambda found: option_text(found[1].replace("-", "_"), found[2]), message)
-
-
-def _as_arguments(options: str) -> str:
-    """Return a command's options for columns as the arguments of `load`."""
-    words = shlex.split(options)
-    arguments = []
-    for option, pairs in grouped(zip(words[::2], words[1::2], strict=True), itemgetter(0)).items():
-        values = [value for _, value in pairs]
-        given = dict(v.partition("=")[::2] for v in values) if option == "--column" else values
-        arguments.append(f"{option[2:].replace('-', '_')}s={given!r}")
-    return ", ".join(arguments)
 
 
 def _refuse_unused(bundle: Bundle, options: ImportOptions) -> None:
@@ -259,7 +230,7 @@ def _store(
     preview = None if update else _preview_of_additions(workspace, name, bundle, options)
     report = import_bundle(workspace, name, bundle, options, previewed=preview)
     print_notes(
-        *map(_for_the_caller, report.notes), *(f"Left out {cause}" for cause in report.unmatched)
+        *map(for_the_caller, report.notes), *(f"Left out {cause}" for cause in report.unmatched)
     )
     if about_earlier and report.changes:
         print_notes(about_earlier)

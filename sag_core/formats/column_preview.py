@@ -16,7 +16,7 @@ from sag_core.formats.files.workbooks import WORKBOOK_SUFFIXES
 from sag_core.formats.layouts.form_total import without_total
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.recognition import Kind, kind_of, sheets_of
-from sag_core.formats.tables.scores import is_word, label_key
+from sag_core.formats.tables.scores import TRUTH_SCORES, is_word, label_key
 from sag_core.formats.tables.suggestions import Shape, Suggestion, suggest
 from sag_core.formats.tools.json_exports import holds_annotations
 
@@ -68,7 +68,9 @@ class Outline:
         cells = (cell for column in columns for cell in sheet.distinct_cells(column))
         distinct = list({label_key(cell): cell for cell in cells}.values())
         words = [cell for cell in distinct if not means_no_score(cell)]
-        return distinct if words and all(map(is_word, words)) else []
+        if {*map(label_key, words)} <= TRUTH_SCORES.keys():
+            return []
+        return distinct if all(map(is_word, words)) else []
 
 
 def outlines(uploads: Sequence[Upload], options: ReadOptions) -> list[Outline]:

@@ -16,6 +16,7 @@ from sag_core.formats.layouts.wide import Attempt, Response, position_of, read_a
 from sag_core.formats.options import ReadOptions
 from sag_core.formats.question_ids import made_question_id
 from sag_core.records import Question
+from sag_core.wording import number
 
 _HEADER = re.compile("(questionid|question|answer|possiblepoints|autoscore|manualscore)([0-9]*)")
 _UNANSWERED = "<Unanswered>"
@@ -73,10 +74,32 @@ def read(sheet: Sheet, options: ReadOptions, bundle: Bundle) -> None:
                 if response := _response(row, asked):
                     responses["" if is_long else response.question.question_id] = response
         attempts.append(Attempt(where, cells, responses))
+    attempts = _with_stated_maxima(attempts)
     logins = [index for index, cell in enumerate(sheet.header) if header_key(cell) == "username"]
     used.update(index for block in chosen for index in block.values())
     questions = read_attempts(sheet, attempts, used, options, bundle, logins, is_platform=True)
     bundle.made_question_ids |= {name: q.prompt for name, q in questions.items() if q.prompt}
+
+
+def _with_stated_maxima(attempts: list[Attempt]) -> list[Attempt]:
+    """Return the attempts with each question's one maximum, also where a row leaves it out."""
+    stated: dict[str, Question] = {}
+    for question in (r.question for attempt in attempts for r in attempt.responses.values()):
+        name, top = question.question_id, question.max_score
+        if top and (first := stated.setdefault(name, question).max_score) != top:
+            raise SagError(
+                f"question “{name}” has {number(first)} and {number(top)} possible points. Make "
+                "them agree, or reword one if these are two questions."
+            )
+
+    def filled(response: Response) -> Response:
+        question = stated.get(response.question.question_id, response.question)
+        return replace(response, question=question)
+
+    return [
+        replace(attempt, responses={c: filled(r) for c, r in attempt.responses.items()})
+        for attempt in attempts
+    ]
 
 
 def _chosen_blocks(sheet: Sheet, options: ReadOptions) -> list[Block]:

@@ -11,6 +11,8 @@ from sag_core.text.normalize import fold
 from sag_core.wording import number
 
 _MOST_REMEMBERED = 10_000
+TRUTH_SCORES = {"false": 0.0, "true": 1.0}
+"""The scores of a question that is marked right or wrong, by their `label_key`."""
 
 
 def label_key(label: str) -> str:
@@ -52,6 +54,8 @@ class ScoreReader:
         for cell in self._ungraded:
             with suppress(SagError):
                 self._ungraded_numbers.add(read_number(cell, ""))
+        self._are_truths: dict[str, bool] = {}
+        """Whether each question's scores are true and false, once a cell has shown it."""
         self._known: dict[tuple[str, str], float | None] = {}
         self.placeholders = frozenset(map(placeholder_column, self._ungraded_numbers - {None}))
         """For `Entry.given`, so that a placeholder that was stored as a score is cleared."""
@@ -81,13 +85,20 @@ class ScoreReader:
         if self._ranks:
             listed = ", ".join(self._options.score_labels)
             raise SagError(f"{column} is “{cell[:40]}”, which is none of the labels {listed}.")
-        if is_word(cell):
+        is_truth = key in TRUTH_SCORES
+        if not is_truth and is_word(cell):
             raise SagError(
                 f"{column} is “{cell[:40]}”, which is not a number. If scores are words, put them "
                 "in order, lowest first, as in --score-label wrong --score-label right. If it "
                 "means “not graded”, give it with --ungraded."
             )
-        score, top = read_fraction(cell, column)
+        score, top = (TRUTH_SCORES[key], None) if is_truth else read_fraction(cell, column)
+        is_telling = is_truth or score not in {None, 0, 1, *self._ungraded_numbers}
+        if is_telling and self._are_truths.setdefault(question_id, is_truth) != is_truth:
+            raise SagError(
+                f"{column} is “{cell[:40]}”, and its question has both true or false, which are 1 "
+                "and 0, and other numbers. Write its scores in one way."
+            )
         if top is not None:
             self._add_implied_scale(Question(question_id, max_score=top), where)
         if score is None or score in self._ungraded_numbers:

@@ -11,7 +11,7 @@ from typing import Self
 from sag_core.errors import SagError
 from sag_core.formats.files.cells import read_number
 from sag_core.formats.tables.predictions import OutputRow
-from sag_core.formats.tables.scores import label_key, read_fraction
+from sag_core.formats.tables.scores import TRUTH_SCORES, label_key, read_fraction
 from sag_core.graders.base import Ability
 from sag_core.records import Answer, AnswerKey, NoScore, Prediction, Question
 from sag_core.store.database.codec import read_record, write_record
@@ -202,6 +202,8 @@ def read_score(question: Question, cell: str) -> float:
     labels = [label_key(label) for label in question.labels]
     if label_key(cell) in labels:
         return float(labels.index(label_key(cell)))
+    if label_key(cell) in TRUTH_SCORES and question.scale and question.scale.levels == (0, 1):
+        return TRUTH_SCORES[label_key(cell)]
     try:
         score, top = read_fraction(cell, "The score")
     except SagError:

@@ -52,7 +52,11 @@ _FIELDS: dict[Shape, dict[str, str]] = {
     },
 }
 _NEEDED = {"answers": {"text"}, "questions": {"prompt"}, "annotations": {"quote", "start"}}
-_FURTHER = ("reference2", "material", "min_score", "levels", "language", "criteria:0", "criteria:1")
+_FURTHER = (
+    *("material", "min_score", "levels", "language"),
+    *(f"reference{place}" for place in range(2, 6)),
+    *(f"criteria:{score}" for score in range(11)),
+)
 _EXPORTS = {
     "Moodle": "Moodle",
     "Canvas": "Canvas",
@@ -238,23 +242,15 @@ def _choose_fields(found: Outline, suggested: Suggestion, key: str) -> dict[str,
                 select_all=False,
             )
             chosen |= {raters.get(header, RATER_PREFIX + header): header for header in named}
-        further = st.multiselect(
+        further = forms.multiselect(
             "Further columns to read",
             _FURTHER,
-            accept_new_options=True,
+            key=f"further {key}",
             select_all=False,
-            placeholder="Choose or type one",
-            help="`criteria:2` says what earns 2 points, and `score:A` has the points for item A.",
-            **forms.kept(f"further {key}", []),
+            placeholder="None",
+            help="`reference2` is a second model answer; `criteria:2` says what earns 2 points.",
         )
-    if further:
-        ask(
-            {
-                ours: escape_markdown(ours)
-                for ours in further
-                if ours not in _FIELDS[suggested.shape]
-            }
-        )
+    ask({ours: f"`{ours}`" for ours in further})
     return chosen
 
 
