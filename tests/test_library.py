@@ -262,7 +262,8 @@ def test_progress_draws_a_bar_in_jupyter_and_none_in_a_log(monkeypatch, capsys):
         with messages.progress_bar() as progress:
             time.sleep(0.11)
             progress.step(0.5, "fold 3")
-        assert bool(re.search(r"50%\|.*fold 3", capsys.readouterr().err)) == is_jupyter
+        out, err = capsys.readouterr()
+        assert not err and bool(re.search(r'<progress value="0.500">.*fold 3', out)) == is_jupyter
 
 
 @pytest.mark.parametrize("named", [{}, {"question_id": "ice"}])
