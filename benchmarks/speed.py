@@ -66,7 +66,12 @@ class Workload:
 EVERY_PAGE = ["", *sorted(file.stem for file in (ROOT / "pages").glob("*.py"))]
 EVERY_COMMAND = [
     *("list", "export data answers", "evaluate run", "grade run new.csv", "compare run 0"),
-    *("hand-back data --out files --no-find-ideas", "scores data", "cues data", "rubric data"),
+    *(
+        "hand-back data --out files --no-find-ideas",
+        "scores data",
+        "cues data",
+        "rubric data --question 1",
+    ),
     *("agreement data", "versus run other", "explain run", "align run", "audit run"),
     *("report run --out report.html", "backup backup.zip", "import copy graded.csv"),
     *("attach data --predictions outputs.csv", "train data --grader quick"),
