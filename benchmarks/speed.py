@@ -77,6 +77,7 @@ EVERY_COMMAND = [
     *("attach data --predictions outputs.csv", "train data --grader quick"),
 ]
 GRADE_TABS = [f"grade/{tab}" for tab in TABS]
+MAIN_TABS = ["grade/Mark", "grade/Hand back"]
 HAND_BACK = ["hand-back data --out files"]
 WORKLOADS = {
     "answers": Workload(workloads.trained, 120, "answers", EVERY_COMMAND, EVERY_PAGE),
@@ -87,11 +88,11 @@ WORKLOADS = {
     "runs": Workload(
         workloads.runs, 20, "runs", ["list", "versus --dataset data"], ["studies", "", "versus"]
     ),
-    "class": Workload(
-        partial(workloads.marked_class, question_count=5), 30, "students", HAND_BACK, GRADE_TABS
-    ),
+    "class": Workload(workloads.marked_class, 30, "students", HAND_BACK, GRADE_TABS),
+    "from-run": Workload(workloads.class_from_a_run, 30, "students", HAND_BACK, MAIN_TABS),
+    "next-term": Workload(workloads.second_class, 30, "students", HAND_BACK, MAIN_TABS),
     "course": Workload(
-        partial(workloads.marked_class, 300), 5, "questions, 300 students", HAND_BACK, GRADE_TABS
+        partial(workloads.marked_class, 300), 5, "questions, 300 students", HAND_BACK, MAIN_TABS
     ),
 }
 

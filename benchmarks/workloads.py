@@ -36,10 +36,11 @@ def _load_asap(answers: pd.DataFrame) -> sag.Dataset:
     return sag.load(answers, questions, _table("asap-sas/rubric.csv"), name="data")
 
 
-def _outputs(answers: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
-    """Return a made-up grader's scores, of which three in four are right."""
+def _outputs(answers: pd.DataFrame, seed: int = 0, highest: int = 3) -> pd.DataFrame:
+    """Return a made-up grader's scores, of which most are right."""
     draw, count = np.random.default_rng(seed), len(answers)
-    scores = np.where(draw.random(count) < 0.6, answers.score, draw.integers(0, 4, count))
+    guesses = draw.integers(highest + 1, size=count)
+    scores = np.where(draw.random(count) < 0.6, answers.score, guesses)
     confidence = draw.uniform(0.3, 1, count).round(3)
     return answers[["question_id", "answer_id"]].assign(predicted=scores, confidence=confidence)
 
@@ -88,12 +89,12 @@ def runs(count: int) -> None:
     files = [Path(os.environ["SAG_DATA"]) / "khan" / f"{n}.csv" for n in ("answers", "questions")]
     data, table = sag.load(*files, name="data"), _table("khan/answers.csv")
     for seed in range(count):
-        outputs = _outputs(table, seed).assign(predicted=lambda rows: rows.predicted.clip(0, 1))
+        outputs = _outputs(table, seed, highest=1)
         data.attach(f"run {seed}" if seed < count - 1 else "run", predictions=outputs)
 
 
-def marked_class(students: int, question_count: int) -> None:
-    """Mark ten answers to each of SciEntsBank's questions, and accept the other proposals."""
+def _class_tables(students: int, question_count: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a class's answers with their true scores, and its questions from SciEntsBank."""
     real, stated = _table("scientsbank/answers.csv"), _table("scientsbank/questions.csv")
     enough = stated.question_id.map(real.question_id.value_counts()) >= 30
     stated = stated[enough].head(question_count)
@@ -104,12 +105,39 @@ def marked_class(students: int, question_count: int) -> None:
             opening, answer = divmod(student, len(given))
             text = _OPENINGS[opening] + given[answer]["text"]
             rows.append([name, f"s{student}", text, given[answer]["score"]])
-    table = pd.DataFrame(rows, columns=["question_id", "answer_id", "text", "score"])
-    data = sag.load(table.drop(columns="score"), stated, name="data")
-    scores = table.set_index(["question_id", "answer_id"]).score
-    for name in stated.question_id:
-        marking = data.marking(name)
+    return pd.DataFrame(rows, columns=["question_id", "answer_id", "text", "score"]), stated
+
+
+def _mark(data: sag.Dataset, table: pd.DataFrame, grader: str | None = None) -> None:
+    """Give ten answers to each question their true score, and accept the other proposals."""
+    scores = {(r["question_id"], r["answer_id"]): r["score"] for r in table.to_dict("records")}
+    for name in table.question_id.unique():
+        marking = data.marking(name, grader=grader)
         for answer_id in marking.queue().answer_id[:_MARKS]:
             marking.mark(answer_id, scores[name, answer_id])
         with suppress(sag.SagError):  # where ten marks are too few, the question stays open
             marking.accept()
+
+
+def marked_class(students: int, question_count: int = 5) -> None:
+    """Mark a class from its model answers."""
+    table, stated = _class_tables(students, question_count)
+    _mark(sag.load(table.drop(columns="score"), stated, name="data"), table)
+
+
+def class_from_a_run(students: int) -> None:
+    """Mark a class whose proposals start from an attached grader's scores."""
+    table, stated = _class_tables(students, 5)
+    data = sag.load(table.drop(columns="score"), stated, name="data")
+    data.attach("run", predictions=_outputs(table, highest=2))
+    _mark(data, table, "run")
+
+
+def second_class(students: int) -> None:
+    """Mark a class that starts from the marks of an earlier one of the same size."""
+    table, stated = _class_tables(students, 5)
+    _mark(sag.load(table.drop(columns="score"), stated, name="earlier"), table)
+    table = table.assign(text=table.text + " That is all.")
+    _mark(
+        sag.load(table.drop(columns="score"), stated, name="data", earlier_class="earlier"), table
+    )
