@@ -8,6 +8,7 @@ import pandas as pd
 from sag_core.analysis.alignment import AlignOptions, Quality
 from sag_core.analysis.available_methods import default_methods
 from sag_core.analysis.json_output import explanation_records
+from sag_core.analysis.quote_deletion import can_be_tested
 from sag_core.analysis.quotes import quotation_records
 from sag_core.analysis.run_changes import changed_test_scores
 from sag_core.api.alignment import aligned
@@ -233,7 +234,7 @@ class RunExplanations:
         if deletion:
             with progress_bar() as progress:
                 results.deletion.compute(progress)
-        if failed := results.deletion.no_scores():
+        if can_be_tested(results.run) and (failed := results.deletion.no_scores()):
             print_notes(f"{failed.describe('answer')} {option_text('deletion')} tries those again.")
         return Results(results)
 

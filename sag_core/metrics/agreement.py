@@ -87,13 +87,13 @@ def mean_of_kappas(kappas: ArrayLike, draws: ArrayLike) -> tuple[float, Floats]:
     `draws` has shape (questions, resamples). A resample's mean leaves out its undefined kappas.
     """
     resampled, mean = np.asarray(draws), float(np.mean(np.asarray(kappas)))
+    if len(resampled) == 1:
+        return mean, resampled[0]
     with np.errstate(invalid="ignore"):
         means = np.nansum(resampled, axis=0) / np.isfinite(resampled).sum(axis=0)
-    if len(resampled) > 1:
-        # Resampling a few answers lowers each kappa, and over many questions that bias would
-        # outweigh the spread, so the draws are centred on the mean.
-        means += mean - np.nanmean(means)
-    return mean, means
+    # Resampling a few answers lowers each kappa, and over many questions that bias would
+    # outweigh the spread, so the draws are centred on the mean.
+    return mean, means + (mean - np.nanmean(means))
 
 
 def mean_qwk(

@@ -61,8 +61,10 @@ def qwk_where_known(first: Floats, second: Floats, means: Means = row_means) -> 
 
 def mean_of_defined(values: ArrayLike) -> Floats:
     """Return the mean along the first axis of the values that are not NaN; NaN if there is none."""
+    if len(rows := np.asarray(values)) == 1:  # as for two raters, in each of many questions
+        return np.asarray(rows[0])
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
+        return np.asarray(np.nansum(rows, axis=0) / np.isfinite(rows).sum(axis=0))
 
 
 def qwk_over_pairs(
