@@ -322,6 +322,12 @@ def test_the_real_models_find_contradict_and_miss_ideas(monkeypatch):
     by_points = replace(question, rubric=ideas_rubric(question))
     scores = QuestionModel(by_points, read_answers(by_points, texts)).posterior({}).scores
     assert scores.tolist() == [2, 1, 0, 0]
+    band = replace(QUESTION, prompt="Why does a rubber band hum?", reference="The band vibrates.")
+    echo, right = read_answers(band, ["It is rubber.", "IT VIBRATES"])
+    assert (echo.is_echo, right.is_echo) == (True, False)
+    assert QuestionModel(band, [echo, right]).posterior({}).scores.tolist() == [0, 2]
+    choice = replace(band, prompt="Does rubber or wood hum?", reference="Rubber, as it vibrates.")
+    assert not read_answers(choice, ["Rubber"])[0].is_echo
     fine = replace(question, scale=Scale(tuple(map(float, range(11)))))
     readings = read_answers(fine, [question.reference, "I don't know"])
     assert QuestionModel(fine, readings).posterior({}).scores.tolist() == [10, 0]

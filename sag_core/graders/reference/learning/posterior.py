@@ -30,6 +30,8 @@ _PULL_OF_A_PROPOSAL, _MARKS_FOR_HALF_THE_PULL = 0.4, 10
 teacher's total sways them by 1."""
 _PULL_OF_A_COPY = 10.0
 _WEIGHT_OF_TYPICALITY = 1.4
+_COST_OF_AN_ECHO = 0.8
+"""The models take an answer that only repeats the prompt for a close and true one."""
 _JITTER = 1e-6
 _SHARED_LENIENCY = 0.15
 """The variance of the leniency that a teacher shows on all questions alike."""
@@ -70,7 +72,7 @@ class QuestionModel:
         )
         self.cuts, self.noise = weights.cuts.on(self.scale), weights.variances["noise"]
         self.kernels = Kernels(written, weights)
-        self.mean = self.kernels.quality
+        self.mean = self.kernels.quality - _COST_OF_AN_ECHO * np.array([r.is_echo for r in written])
         self.variance = self.kernels.variance()
         self._covariances: dict[int, Floats] = {}
 

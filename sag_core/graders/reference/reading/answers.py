@@ -15,6 +15,7 @@ from sag_core.graders.reference.reading.denial import denial_weights
 from sag_core.graders.reference.reading.features import (
     answer_features,
     hidden_states,
+    only_repeats_the_prompt,
     verdict_features,
 )
 from sag_core.graders.reference.reading.idea_reading import IdeaReading, Judged, judge_ideas
@@ -23,7 +24,7 @@ from sag_core.progress import SILENT, Progress
 from sag_core.records import Question
 from sag_core.text import SPLITTER_VERSION
 
-READING_VERSION = 8
+READING_VERSION = 9
 """Raise it whenever the same answer gets another reading, but for a new prior."""
 _ANSWERS_AT_ONCE = 256
 
@@ -42,6 +43,8 @@ class Reading:
     """The answer's embedding and the entailment model's mean hidden states, for `unpacked`."""
     phrases: tuple[Range, ...] = ()
     phrase_embeddings: str = ""
+    is_echo: bool = False
+    """Whether it only repeats the prompt."""
 
     @property
     def is_blank(self) -> bool:
@@ -140,6 +143,7 @@ def _reading(
         packed(hidden_states(verdicts[comparison.reverse])) if verdicts else "",
         comparison.phrases,
         packed(comparison.phrase_vectors),
+        only_repeats_the_prompt(question, comparison),
     )
 
 

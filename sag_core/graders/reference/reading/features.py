@@ -8,6 +8,7 @@ import numpy as np
 from sag_core.graders.reference.ideas import criteria_answer
 from sag_core.graders.reference.prior import Features, Probe
 from sag_core.graders.reference.reading.comparing import Comparison, IdeaComparison
+from sag_core.graders.reference.reading.statements import statements_of
 from sag_core.graders.reference.reading.words import WordMatch, match_words, words_of
 from sag_core.graders.reference.vectors import Vector
 from sag_core.records import Question
@@ -16,6 +17,7 @@ ENTAILMENT_FEATURES = ("entailed", "contradicted", "log_entailed", "log_contradi
 """The features that need an entailment model. Those made from them end in the same names."""
 
 _LOWEST_LOG = -9.0
+_MOST_WORDS_ASKED = 20
 _WEIGHT_OF_THE_CRITERIA = 0.4
 """How much the words of criteria in prose count beside those of a model answer."""
 
@@ -74,6 +76,20 @@ def answer_features(
         values, weights = zip(*known or [(0.0, 1.0)], strict=True)
         features[f"mean_{name}"] = float(np.average(values, weights=weights))
     return {name: round(value, 4) for name, value in features.items()}
+
+
+def only_repeats_the_prompt(question: Question, comparison: Comparison) -> bool:
+    """Return whether the answer has only words of the prompt, where the model answer has others.
+
+    A right answer may do so if the prompt offers options, or holds a passage to quote from.
+    """
+    asked, given, wanted = (
+        {term.form.stem for term in words_of(text, question.language).terms}
+        for text in (question.prompt, comparison.text, comparison.reference)
+    )
+    if not given <= asked or wanted <= asked or len(asked) > _MOST_WORDS_ASKED:
+        return False
+    return not statements_of(question.prompt, question.language).options
 
 
 def verdict_features(verdict: Vector | None, probe: Probe | None) -> Features:
