@@ -14,24 +14,25 @@ import tempfile
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import Page, expect
+from playwright.sync_api import Locator, Page, expect
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from browsing import chromium, press, server, settle, type_and_click, visit  # noqa: E402
+from browsing import PATIENCE_MS, choose, chromium, press, server, settle, type_and_click  # noqa: E402
 from guides import blocks, commands  # noqa: E402
 
-WIDTH = 1280
+PICTURED_ANSWER = "there is moisture in the air and the cold cup cools it"
 
 
-def save(page: Page, name: str, height: int) -> None:
-    """Save the top of the page with 256 colours, which keeps the file small."""
-    page.set_viewport_size({"width": WIDTH, "height": height})
-    page.mouse.move(0, 0)
+def save(page: Page, name: str, size: tuple[int, int], part: Locator | None = None) -> None:
+    """Save a window of this size, or a part of it, in 256 colours to keep the file small."""
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    page.add_style_tag(content="* { text-rendering: geometricPrecision }")
+    page.mouse.move(size[0] - 1, size[1] - 1)
     settle(page)
     page.wait_for_timeout(1000)
-    image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    image = Image.open(io.BytesIO((part or page).screenshot())).convert("RGB")
     image.quantize().save(ROOT / f"docs/images/{name}.png", optimize=True)
 
 
@@ -43,16 +44,17 @@ def run_commands_before_the_dashboard(guide: str) -> None:
 
 
 def researcher(page: Page, address: str) -> None:
-    page.goto(f"{address}/compare?dataset=glass&run=glass-bert&answer=017")
-    expect(page.get_by_text("Example highlights").first).to_be_visible()
-    expect(page.get_by_role("progressbar")).to_have_count(0)
-    save(page, "compare", 720)
+    page.goto(f"{address}/compare?dataset=glass&run=glass-bert&answer=011")
+    rows = page.locator(".sag-rows").first
+    expect(rows).to_contain_text("Evidence")
+    page.add_style_tag(content="div:has(> .sag-rows) { padding: 1rem }")
+    save(page, "compare", (1900, 1300), rows.locator(".."))
 
 
 def choosing(page: Page, address: str) -> None:
     page.goto(f"{address}/versus?dataset=trial")
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
-    save(page, "graders", 760)
+    save(page, "graders", (1280, 720))
 
 
 def teacher(page: Page, address: str) -> None:
@@ -63,21 +65,30 @@ def teacher(page: Page, address: str) -> None:
     [model_answer] = blocks("teacher", "text")
     type_and_click(page, {"Model answer": model_answer.strip(), "Out of": 4}, "Propose scores")
     expect(page.get_by_text(re.compile(r"Mark \d+ more"))).to_be_visible()
+
+    with (ROOT / "sag_core/examples/english/answers.csv").open(encoding="utf-8") as file:
+        scores = {" ".join(row["text"].split()): row["score"] for row in csv.DictReader(file)}
     while not page.get_by_role("button", name="Accept").count():
-        mark_as_the_example_does(page)
-    save(page, "grade", 720)
+        answer = answer_on_screen(page)
+        type_key(page, "s" if answer.startswith(PICTURED_ANSWER) else scores[answer])
+    while not answer_on_screen(page).startswith(PICTURED_ANSWER):
+        type_key(page, "s")
+    save(page, "grade", (1280, 730))
+
     for button in ("Accept", "Make them final", "Hand them back"):
         press(page, button)
-    page.get_by_role("button", name="Feedback pages").evaluate("button => button.scrollIntoView()")
-    save(page, "hand-back", 620)
+    choose(page, "Feedback for", "Student 02")
+    downloads = page.get_by_role("button", name="Feedback pages")
+    downloads.evaluate("button => { button.style.scrollMargin = '70px'; button.scrollIntoView() }")
+    save(page, "hand-back", (1280, 620))
 
 
-def mark_as_the_example_does(page: Page) -> None:
-    """Type the score that the bundled example gives to the answer on screen."""
-    with (ROOT / "sag_core/examples/english/answers.csv").open(encoding="utf-8") as file:
-        scores = {"".join(row["text"].split()): row["score"] for row in csv.DictReader(file)}
-    shown = "".join(page.locator(".st-key-marking .highlighter .text").text_content().split())
-    page.keyboard.press(scores[shown])
+def answer_on_screen(page: Page) -> str:
+    return " ".join((page.locator(".highlighter .text").text_content() or "").split())
+
+
+def type_key(page: Page, key: str) -> None:
+    page.keyboard.press(key)
     page.wait_for_timeout(500)
     settle(page)
 
@@ -89,7 +100,9 @@ def main() -> None:
         with server({}) as address, chromium() as browser:
             for name in sys.argv[1:] or guides:
                 run_commands_before_the_dashboard(name)
-                guides[name](visit(browser, "about:blank"), address)
+                page = browser.new_page(device_scale_factor=1.5)
+                page.set_default_timeout(PATIENCE_MS)
+                guides[name](page, address)
 
 
 if __name__ == "__main__":
