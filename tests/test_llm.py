@@ -253,9 +253,9 @@ def test_a_team_chooses_among_the_operators_endpoints(dataset, server, monkeypat
     monkeypatch.setenv("SAG_PASSWORD", "ten or more characters")
     script = (
         "from sag_core.training.recipe_options import options_of\n"
-        "from sag_core.ui.train.sections import _widget\n"
+        "from sag_core.ui.train.sections import option_widget\n"
         "from sag_core.store.workspace import open_workspace\n"
-        "_widget('llm', options_of('llm')['endpoint'], open_workspace())"
+        "option_widget('llm', options_of('llm')['endpoint'], open_workspace())"
     )
     page = AppTest.from_string(script, default_timeout=120).run()
     assert not page.text_input and not page.selectbox and "no server" in page.caption[0].value
