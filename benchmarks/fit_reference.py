@@ -57,7 +57,11 @@ _PLAIN = 1000.0
 _MARKS_FOR_THE_KERNELS = 36
 _UNFITTED = Weights(Linear({}), Linear({}), {}, {}, Cuts(0, 1), {})
 _NO_PRIOR = Prior(
-    Probes("", Probe((), 0), Probe((), 0)), *[_UNFITTED] * 3, Stated(Linear({}), Linear({}))
+    Probes("", Probe((), 0), Probe((), 0)),
+    _UNFITTED,
+    _UNFITTED,
+    _UNFITTED,
+    Stated(Linear({}), Linear({})),
 )
 
 

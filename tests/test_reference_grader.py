@@ -331,3 +331,14 @@ def test_the_real_models_find_contradict_and_miss_ideas(monkeypatch):
     fine = replace(question, scale=Scale(tuple(map(float, range(11)))))
     readings = read_answers(fine, [question.reference, "I don't know"])
     assert QuestionModel(fine, readings).posterior({}).scores.tolist() == [10, 0]
+
+
+def test_a_class_with_only_criteria_is_marked_and_handed_back():
+    data = class_of(reference="", criteria=f"Answers should mention the {KEYWORD} cell.")
+    marking = data.marking()
+    assert marking.queue().proposed.notna().all()
+    for answer_id, text in enumerate(TEXTS):
+        marking.mark(str(answer_id), 2 * (KEYWORD in text))
+    assert len(data.hand_back().feedback()) == len(TEXTS)
+    assert "should mention" not in data.hand_back().pages()
+    assert not opened("grade").exception
