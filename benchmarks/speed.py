@@ -127,7 +127,7 @@ def time_page(name: str) -> list[float]:
         if tab:
             page.session_state[TAB_KEY] = tab
         page.run()
-        if jobs := active_jobs(open_workspace()):
+        while jobs := active_jobs(open_workspace()):
             for job in filter(None, map(take_job, jobs)):
                 carry_out(job)
             page.run()
