@@ -23,7 +23,6 @@ autodoc_default_options = {
 autodoc_class_signature = "separated"
 autodoc_typehints = "none"
 add_module_names = False
-maximum_signature_line_length = 90
 napoleon_use_ivar = True
 toc_object_entries_show_parents = "hide"
 

@@ -44,7 +44,7 @@ def run_commands_before_the_dashboard(guide: str) -> None:
 
 
 def researcher(page: Page, address: str) -> None:
-    page.goto(f"{address}/compare?dataset=glass&run=glass-bert&answer=011")
+    page.goto(f"{address}/compare?dataset=glass&run=glass-bert&answer=029")
     rows = page.locator(".sag-rows").first
     expect(rows).to_contain_text("Evidence")
     page.add_style_tag(content="div:has(> .sag-rows) { padding: 1rem }")
