@@ -66,7 +66,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class RubricRow:
-    """One keyphrase, in the syntax of docs/rubrics.md, and what it earns."""
+    """One keyphrase, in the syntax of docs/reference/rubrics.md, and what it earns."""
 
     keyphrase: str
     item: str = ""
