@@ -142,7 +142,7 @@ def type_in_cell(page, x, row, text):
 
 
 def sidebar_link(page, title):
-    return page.get_by_test_id("stSidebar").get_by_role("link", name=title)
+    return page.get_by_test_id("stSidebar").get_by_role("link", name=title, exact=True)
 
 
 def choose(page, label, option):

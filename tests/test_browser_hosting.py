@@ -98,7 +98,9 @@ def grade_a_class(page, tmp_path):
     settle(page)
     page.locator("[class*=st-key-compare] button:visible").first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Compare")
-    expect(page.locator(".sag-row", has_text="Proposal")).to_contain_text("moves")
+    expect(page.locator(".sag-row", has_text=re.compile("(Proposal|Mark): 2"))).to_contain_text(
+        "moves"
+    )
 
 
 def test_a_class_is_graded_from_a_moodle_export_unseen_by_another_visitor(
