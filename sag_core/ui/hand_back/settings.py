@@ -86,8 +86,8 @@ def show_settings(graded: GradedClass) -> None:
                 f"{error} The title is now “{now.title or dataset.name}”. Save again to use yours."
             ) from error
 
-    if is_changed:
-        st.caption(":orange[Not saved yet:]", width="content")
+    # Always there: if it pushed the form along, a field would lose what is being typed into it.
+    st.caption(":orange[Not saved yet:]" if is_changed else "", width="content")
     with st.popover(
         "Title and wording", icon=":material/tune:", type="tertiary", key=f"{key} form"
     ):
