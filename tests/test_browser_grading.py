@@ -163,13 +163,14 @@ def test_a_typed_score_is_given_whole(browser, served):
 
 
 def test_enter_presses_the_focused_accept_and_u_takes_just_that_back(browser, served):
-    answers = pd.DataFrame({"answer_id": range(len(TRUTH)), "text": list(TRUTH)})
-    question = pd.DataFrame({"question_id": ["q1"], "reference": MODEL_ANSWER, "max_score": 2})
+    # Another question id than the spring class below has, or the two would be taken for one.
+    answers = class_of(TRUTH, prompt="Why?", question_id="k")
+    question = pd.DataFrame({"question_id": ["k"], "reference": MODEL_ANSWER, "max_score": 2})
     data = sag_core.load(answers, question, name="keys")
     mark_next(data.marking(), 9)
 
     def counts():
-        return len(marks(data.stored)), Gradebook(data.stored).count_accepted("q1")
+        return len(marks(data.stored)), Gradebook(data.stored).count_accepted("k")
 
     page = visit(browser, served[1] + "keys")
     expect(page.get_by_role("button", name="Confirm")).to_be_visible()

@@ -8,6 +8,7 @@ from browsing import double_click, press, server, settle, upload, visit
 from conftest import KEYWORD, add, environment, planted_files, trained
 from playwright.sync_api import expect
 
+import sag_core
 from sag_core.classroom.gradebook import Gradebook
 from sag_core.store.datasets import get_dataset, list_datasets, load_answers, load_questions
 from sag_core.store.deleting.trash import list_trash
@@ -90,6 +91,8 @@ def test_a_colleagues_upload_neither_takes_the_page_nor_is_undone(browser, app, 
 def test_two_people_score_one_answer(browser, app):
     workspace, address = app
     dataset = a_class(workspace, "scored")
+    # Or a job would read the answers, and its end would bring the second page up to date.
+    sag_core.open_dataset("scored").marking().ideas()
     mine, theirs = (visit(browser, f"{address}/grade?dataset=scored") for _ in range(2))
     expect(theirs.get_by_role("button", name="Give 2")).to_be_visible()
 
