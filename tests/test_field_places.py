@@ -27,7 +27,8 @@ def test_typing_in_a_field_leaves_the_others_in_their_places(workspace, page, ta
     for answer_id in answers.answer_id:
         data.marking().mark(answer_id, 1)
     test = opened(page, {"grade_section": tab} if tab else {})
-    assert (keys := list(text_fields(test.main)))
+    keys = list(text_fields(test.main))
+    assert keys
     for key in keys:
         before = text_fields(test.main)
         if key not in before:
