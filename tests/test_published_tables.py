@@ -187,6 +187,12 @@ def test_json_in_any_usual_shape_is_a_table(content, columns):
     ]
 
 
+def test_a_question_with_an_empty_list_of_answers_is_named_as_left_out():
+    records = [{"prompt": PUDDLE, "answers": TWO}, {"prompt": NAIL, "answers": []}]
+    notes = read_files([as_file("a.json", records)]).notes
+    assert "a.json: 1 record with nothing in “answers” gave no answer or question." in notes
+
+
 def test_a_list_of_answers_is_no_tools_export():
     records = [{"id": 1, "question": PUDDLE, "answer": "accept", "annotator": 2, "score": 1}]
     assert "--column text=answer " in refusal(records, "a.jsonl")

@@ -1,6 +1,7 @@
 """Finding the rows in JSON, which may be wrapped in an object or nested in their questions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -75,6 +76,8 @@ class RowFinder:
         self._text = header_key(mapping.get("text", ""))
         self.lists: set[str] = set()
         """The paths of the lists whose items became rows, each with a dot at its end."""
+        self.empty_lists: Counter[str] = Counter()
+        """How many records gave no row, by the path of their empty list."""
 
     def rows_in(self, record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Fields]]:
         """Yield each of the record's rows, as (its place in the record, its fields)."""
@@ -87,7 +90,8 @@ class RowFinder:
             yield from _side_by_side(fields, path, lists)
         else:
             self.lists.add(f"{path}.")
-            items = fields.pop(path)
+            if not (items := fields.pop(path)):
+                self.empty_lists[path] += 1
             for place, item in enumerate(items, 1):
                 step = f", {path.rpartition('.')[2]} {place}" if items[1:2] else ""
                 for within, row in self.rows_in(item, f"{path}."):

@@ -81,7 +81,11 @@ def _sheet(
     if _HALF_A_CHARACTER.search("".join(paths)):
         raise SagError(BROKEN_CHARACTER)
     header, columns = _header(list(paths), finder.lists, namer, options.columns)
-    sheet = Sheet(name, header, columns, 0, [], "", places=places)
+    notes = tuple(
+        f"{name}: {plural(count, 'record')} with nothing in “{path}” gave no answer or question."
+        for path, count in finder.empty_lists.items()
+    )
+    sheet = Sheet(name, header, columns, 0, [], "", places=places, notes=notes)
     if "text" in columns:
         sheet = _noting_absent(sheet, list(paths)[columns.index("text")], rows)
     return _with_cells(sheet, [[row.get(path) for path in paths] for row in rows], faults)
@@ -116,7 +120,7 @@ def _noting_absent(sheet: Sheet, path: str, rows: Sequence[Fields]) -> Sheet:
         return sheet
     count = plural(len(lacking), "record")
     note = f"{sheet.where(lacking[0])}: {count} with no “{path}” gave a blank answer."
-    return replace(sheet, notes=(note,))
+    return replace(sheet, notes=(*sheet.notes, note))
 
 
 def _with_cells(sheet: Sheet, rows: list[list[Any]], faults: dict[int, str]) -> Sheet:
