@@ -73,7 +73,7 @@ def graded_class(name: str, is_tuning: bool) -> GradedClass:
         ]
     title = f"feedback {name}{' tuning' * is_tuning}"
     data = sag.load(pd.DataFrame(answers), pd.DataFrame(questions), name=title, update=True)
-    data.hand_back()
+    data.hand_back(find_ideas=True)
     book = Gradebook(data.stored)
     return GradedClass(data.stored, {name: book.review(name) for name in book.questions})
 

@@ -5,9 +5,13 @@ from itertools import product
 
 import pytest
 
-from sag_core.classroom.hand_back.drafting import closest_model_answer, draft_feedback
+from sag_core.classroom.hand_back.drafting import Draft, closest_model_answer, draft_feedback
+from sag_core.classroom.hand_back.feedback import Feedback
+from sag_core.classroom.hand_back.headings import default_headings
+from sag_core.classroom.hand_back.sections import sections_of
 from sag_core.graders.reference import ideas_of
-from sag_core.records import Finding, Question, Rubric, RubricRow, Scale, Span
+from sag_core.records import Answer, Finding, Question, Rubric, RubricRow, Scale, Span
+from sag_core.store.grading.feedback import FeedbackLine
 
 UP_TO_TWO = Scale((0.0, 1.0, 2.0))
 TWO_IDEAS = Question("q", reference="Air cools. Drops form.", scale=UP_TO_TWO)
@@ -58,6 +62,49 @@ def test_a_sentence_that_is_stated_in_part_is_credited_in_the_students_words():
         found = Finding(sentence, sentence, "found", 0.99, 2, (Span(0, len(text)),))
         [line] = draft_feedback(question, text, 2, [found]).lines
         assert (line.idea, line.text) == (sentence, shown)
+
+
+def test_full_marks_are_not_put_down_to_a_stray_quotation():
+    first = "The controller defines routes and updates the flow tables of switches."
+    second = "The switches forward each packet by the rules in their tables."
+    question, text = Question("q", reference=f"{first} {second}", scale=UP_TO_TWO), "It has routes."
+    findings = [
+        Finding(first, first, "found", 0.99, 1, (Span(0, len(text)),)),
+        Finding(second, second, "missing", 0.1, 1),
+    ]
+    assert said(draft_feedback(question, text, 2, findings)) == []
+    assert said(draft_feedback(question, text, 1, findings)) == [f"+{first}", f"-{second}"]
+
+
+@pytest.mark.parametrize(
+    ("language", "first", "second"),
+    [("en", "Air cools.", "This makes drops."), ("de", "Luft kühlt ab.", "Dadurch fällt Regen.")],
+)
+def test_a_sentence_that_refers_back_is_missing_only_beside_the_one_before(language, first, second):
+    question = Question("q", reference=f"{first} {second}", scale=UP_TO_TWO, language=language)
+    assert said(draft(question, 1, [0.4, 0])) == []
+    assert said(draft(question, 1, [1, 0])) == [f"+{first}", f"-{second}"]
+    assert said(draft(question, 0, [0, 0])) == [f"-{first}", f"-{second}"]
+    assert f"-{second}" in said(draft(question, 1, [1, 0], confidence=1))
+
+
+def test_words_that_stand_for_two_ideas_are_quoted_once():
+    lines = tuple(FeedbackLine(idea, True, "It cools.", quotes_only=True) for idea in "AB")
+    feedback = Feedback(TWO_IDEAS, Answer("q", "1", "It cools."), 2, Draft(lines), None)
+    [credited] = sections_of(feedback, default_headings("en"))
+    assert [line.text for line in credited.lines] == ["“It cools.”"]
+
+
+def test_the_model_answer_does_not_repeat_what_is_still_needed():
+    first, second = "The cold glass cools the air.", "The vapour turns into small drops."
+    question = Question("q", reference=f"{first} {second}", scale=UP_TO_TWO)
+
+    def to_compare(chances):
+        drafted = draft(question, 0, chances)
+        return Feedback(question, Answer("q", "1", "An answer."), 0, drafted, None).model_answer
+
+    assert to_compare([0, 0.4]) == second
+    assert to_compare([0.4, 0.4]) == question.reference
 
 
 def test_the_least_sure_idea_is_left_out_and_a_tie_is_not_guessed():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from rapidfuzz import fuzz
 
@@ -15,6 +16,7 @@ from sag_core.graders.reference.ideas import (
     total_points,
 )
 from sag_core.graders.reference.splitting import Choice, without_marking_notes
+from sag_core.graders.reference.splitting.phrases import phrases_of
 from sag_core.records import Finding, Question
 from sag_core.rubric import score_from_points
 from sag_core.store.grading.feedback import FeedbackLine
@@ -93,10 +95,15 @@ def draft_feedback(
     least, most = (points + cost for points in _points_for(question, score))
     credited = _credited(wanted_ideas, most)
     if is_full:
-        return Draft(tuple(_line(one) for one in credited), (), True)
+        # A few stray quotations would read as if they alone had earned the marks.
+        is_whole = _worth(credited) >= points_for_full_marks(question) - _ROUNDING
+        shown = (_line(one) for one in credited if is_whole or not one.may_be_partial)
+        return Draft(tuple(shown), (), True)
 
     are_ticks = all(finding.confidence == 1 for finding in findings)
     missing = _missing(wanted_ideas, 0.0 if are_ticks else least)
+    if not (are_ticks or question.rubric):
+        missing = _understandable(missing, wanted_ideas, question)
     lines = [_line(one) for one in (*credited, *mistakes)]
     lines += _missing_lines(missing, wanted_ideas)
     others = [one for one in wanted_ideas if one not in credited and one not in missing]
@@ -121,6 +128,11 @@ def idea_text(idea: Idea, earned: float | None = None) -> str:
     if is_label or item in text:
         return text
     return item if text.casefold() in item.casefold() else f"{item}: {text}"
+
+
+def refers_back(text: str, question: Question) -> bool:
+    """Return whether a sentence of the model answer needs the one before it, as "This is" does."""
+    return bool(phrases_of(question.language).refers_back.match(text))
 
 
 def sources_of(idea: Idea) -> tuple[str, ...]:
@@ -224,6 +236,18 @@ def _missing(judged: Sequence[_Judged], least: float) -> list[_Judged]:
         closest = max(one.finding.strength for one in missing)
         missing = [one for one in missing if one.finding.strength < closest]
     return missing
+
+
+def _understandable(
+    missing: Sequence[_Judged], judged: Sequence[_Judged], question: Question
+) -> list[_Judged]:
+    """Return the missing ideas, without those that refer to a sentence the student does not see."""
+    kept = list(missing)
+    for before, one in pairwise(judged):
+        is_seen = before in kept or before.is_found
+        if one in kept and not is_seen and refers_back(one.idea.text, question):
+            kept.remove(one)
+    return kept
 
 
 def _is_complete(choice: Choice | None, judged: Sequence[_Judged]) -> bool:

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sag_core.classroom.hand_back.drafting import Draft, closest_model_answer, sources_of
+from sag_core.classroom.hand_back.drafting import (
+    Draft,
+    closest_model_answer,
+    refers_back,
+    sources_of,
+)
 from sag_core.common import limits
 from sag_core.errors import SagError
 from sag_core.graders.reference import ideas_of
@@ -99,15 +104,22 @@ class Feedback:
 
     @cached_property
     def model_answer(self) -> str:
-        """A model answer to compare with, where the lines do not tell all about the lost marks."""
+        """A model answer to compare with, where the lines do not tell all about the lost marks.
+
+        Sentences that the lines already have are left out, if the others make sense alone.
+        """
         unsure = [line.idea for line in self.undecided]
         has_entry = any(word_count(line.idea) < _SENTENCE for line in self.missing)
         needs_context = not (self._is_decided or self.question.rubric) and has_entry
         if not self.has_lost_marks or (self.is_explained and not (unsure or needs_context)):
             return ""
-        is_all_that_is_left = len(unsure) == 1 and self.credited and not self.missing
-        if is_all_that_is_left and word_count(unsure[0]) >= _SENTENCE:
-            return unsure[0]
+        are_sentences = unsure and all(word_count(idea) >= _SENTENCE for idea in unsure)
+        if (
+            self.lines
+            and are_sentences
+            and not (has_entry or refers_back(unsure[0], self.question))
+        ):
+            return "\n".join(unsure)
         ideas = "\n".join(f"– {line.idea}" for line in self.draft.undecided)
         return closest_model_answer(self.question, self.answer.text) or ideas
 

@@ -19,8 +19,10 @@ class Section:
 
 def sections_of(feedback: Feedback, headings: Headings) -> list[Section]:
     """Return the sections that have something to say."""
+    # One quotation can stand for several ideas.
+    credited = {line.text: line for line in feedback.credited}.values()
     sections = [
-        Section("credited", headings.credited, tuple(feedback.credited)),
+        Section("credited", headings.credited, tuple(credited)),
         Section("mistakes", headings.mistakes, tuple(feedback.mistakes)),
         Section("missing", headings.missing, tuple(feedback.missing)),
         Section("compare", headings.compare, text=feedback.model_answer),

@@ -34,6 +34,8 @@ class Phrases:
     """Starts a clause that cannot stand alone."""
     connective: re.Pattern[str]
     """Can be left off the start of a sentence, as "However" can."""
+    refers_back: re.Pattern[str]
+    """Starts a sentence that cannot be understood without the one before, as "This" does."""
     example: re.Pattern[str]
     """Starts a sentence that only illustrates the one before."""
     note: re.Pattern[str]
@@ -90,6 +92,7 @@ def phrases_of(language: Language) -> Phrases:
         ambiguous=words("ambiguous"),
         condition=words("condition"),
         connective=words("connective"),
+        refers_back=words("refers_back"),
         example=words("example"),
         note=phrase("note"),
         announces=phrase("announces"),
