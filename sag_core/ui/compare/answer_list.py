@@ -208,10 +208,14 @@ def _show_page(
 
 def _show_previous_and_next(listed: Sequence[Case], at: int) -> None:
     with st.container(
-        horizontal=True, vertical_alignment="center", horizontal_alignment="distribute", wrap=False
+        horizontal=True,
+        vertical_alignment="center",
+        horizontal_alignment="distribute",
+        gap="xxsmall",
+        wrap=False,
     ):
         left, right = ":material/chevron_left:", ":material/chevron_right:"
-        button = partial(_go_to, size="small")
+        button = partial(_go_to, size="small", type="tertiary")
         button("Previous", listed, at - 1, icon=left, key="previous_answer")
         st.caption(f"{at + 1:,} of {len(listed):,}", width="content")
         button("Next", listed, at + 1, icon=right, icon_position="right", key="next_answer")
