@@ -191,8 +191,16 @@ def test_one_answer_the_rubric_and_the_final_scores_have_commands(workspace, sag
     ]
     answer_id, page = rows(sag("scores", "d"))[0]["answer_id"], tmp_path / "answer.html"
     options = ("--method", "rubric", "--matcher", "regexp", "--out", page)
-    assert "[cold]" in sag("compare", "r", answer_id, *options)
+    assert "Rubric cues: cold\n" in sag("compare", "r", answer_id, *options)
     assert ">cold</span>" in page.read_text("utf-8")
     matches = json.loads(sag("rubric", "d", "--matcher", "regexp", "--json"))["matches"]
     assert matches[0] == {"Keyphrase": "cold", "Span": "cold", "Similarity": 1, "Answers": 1}
     assert "a.csv" in sag("list", "d")
+
+
+def test_a_printed_table_leaves_out_what_is_wholly_undefined_and_says_why(workspace, sag):
+    add(workspace, a_csv="text,score\ncold air,1\nwarm air,0\n", r_csv="keyphrase\ncold\n")
+    sag("train", "d", "--grader", "regexp-rule", "--name", "r")
+    printed = sag("evaluate", "r")
+    assert "Pooled QWK" in printed and "Two raters" not in printed
+    assert "no second rater" in printed

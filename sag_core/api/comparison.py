@@ -124,8 +124,14 @@ class AnswerComparison:
 
     def __repr__(self) -> str:
         case = self._comparison.case
-        table = self.table().to_string(index=False) if self._comparison.rows else ""
-        return "\n".join(filter(None, [case.answer.text, self._scores(), table, self._note]))
+        rows = []
+        for row in self._comparison.rows:
+            figures = {"Jaccard": row.jaccard, "F1": row.f1}
+            known = ", ".join(f"{name} {x:.2f}" for name, x in figures.items() if x is not None)
+            title = f"{row.title} ({known})" if known else row.title
+            words = ", ".join(case.passage.words[index].text for index in sorted(row.selected))
+            rows.append(f"  {title}: {words or 'no words'}")
+        return "\n".join(filter(None, [case.answer.text, self._scores(), *rows, self._note]))
 
 
 def compare_answer(

@@ -135,13 +135,14 @@ def print_csv(frame: "DataFrame") -> None:
 
 
 def print_table(table: "ResultTable", title: str = "") -> None:
-    """Print a table in aligned columns, with its footnote."""
+    """Print a table in aligned columns. Its footnote says why any rows or columns are left out."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
     from sag_core.views.tables import cell_text
 
+    footnote, table = table.footnote, table.without_undefined()
     columns = (
         Column(name, justify="right" if table.is_numeric(i) else "left")
         for i, name in enumerate(table.header)
@@ -152,7 +153,7 @@ def print_table(table: "ResultTable", title: str = "") -> None:
     console = Console(
         markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 240
     )
-    console.print(shown, table.footnote)
+    console.print(shown, footnote)
 
 
 def prints_results(call: Callable[..., "Results"]) -> Callable[..., None]:

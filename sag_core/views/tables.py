@@ -140,7 +140,7 @@ class ResultTable:
 
         Its caption has the footnote, and its label is `tab:` and the name, or else the title.
         """
-        table = self._without_undefined()
+        table = self.without_undefined()
         cells = [cell for row in table.rows for cell in row]
         notes = []
         if any(estimate and estimate.low is not None for estimate in map(_estimate, cells)):
@@ -157,11 +157,12 @@ class ResultTable:
             note=" ".join(notes),
         )
 
-    def _without_undefined(self) -> "ResultTable":
+    def without_undefined(self) -> "ResultTable":
+        """Return the table without the rows and columns in which no figure is defined."""
         rows = [row for row in self.rows if not _has_no_figure(row)]
         if not rows:
             return self
-        columns = [i for i in range(len(self.header)) if not all(_is_undefined(r[i]) for r in rows)]
+        columns = [i for i, cells in enumerate(zip(*rows, strict=True)) if not _is_void(cells)]
         header, *kept = ([row[i] for i in columns] for row in (self.header, *rows))
         return replace(self, header=[str(name) for name in header], rows=kept)
 
@@ -169,6 +170,11 @@ class ResultTable:
 def _is_undefined(cell: Cell) -> bool:
     estimate = _estimate(cell)
     return cell is None or (estimate is not None and estimate.value is None)
+
+
+def _is_void(column: Sequence[Cell]) -> bool:
+    """Return whether the column has undefined figures, and beside them only empty cells."""
+    return any(map(_is_undefined, column)) and all(c == "" or _is_undefined(c) for c in column)
 
 
 def _has_no_figure(row: Sequence[Cell]) -> bool:
