@@ -75,6 +75,18 @@ def test_outputs_go_from_the_train_page_to_a_run(data):
     assert "Without a score" in html(page) and page.selectbox(key="choice_run").value == run.name
 
 
+def test_the_page_starts_with_the_columns_that_the_library_advises(data, tmp_path):
+    table = "id,llm_score,reasoning\na0,0,None.\na1,2,All.\n"
+    page = upload(on_tab(opened("train")).run(), table)
+    assert "score for 2 of 12 test answers" in said(page)
+    (file := tmp_path / "gpt.csv").write_text(table)
+    with pytest.raises(SagError, match=r"columns=\{'answer_id': 'id', 'predicted': 'llm_score'"):
+        data.attach(predictions=file)
+    file.write_text("Response\nIt is osmosis.\n")
+    with pytest.raises(SagError, match=r"give columns=\{'text': 'Response'\}"):
+        data.runs()["rule"].grade(file)
+
+
 def test_who_has_an_llm_is_led_to_its_settings(data):
     page = on_tab(opened("train"))
     page.session_state["attach"] = "An LLM"

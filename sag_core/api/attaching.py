@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from sag_core.analysis.quotes import store_quotation_origins
-from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
+from sag_core.api.frames import Source, cell_text, in_callers_terms, uploads_of
 from sag_core.api.messages import print_notes, progress_bar
 from sag_core.api.reuse import equal_run
 from sag_core.errors import SagError
@@ -74,7 +74,7 @@ def attach_predictions(
     # A column that is read under a name of ours can be asked for by its own header too.
     our_names = {header_key(theirs): ours for ours, theirs in columns.items()}
     wanted = {our_names.get(header_key(h), h): cell_text(value) for h, value in where.items()}
-    with naming_indexes(sources):
+    with in_callers_terms(sources):
         uploads = uploads_of(sources)
         rows = rows_where(read_predictions(uploads, ReadOptions(columns)), wanted)
         files = ", ".join(PurePath(upload.name).name for upload in uploads)

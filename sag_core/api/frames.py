@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sag_core.api.import_advice import for_the_caller
 from sag_core.errors import InputError, SagError
 from sag_core.formats import Upload, gather_files
 from sag_core.formats.files.sheets import header_key
@@ -118,8 +119,8 @@ def _annotation_lines(frame: pd.DataFrame) -> str:
 
 
 @contextmanager
-def naming_indexes(sources: Mapping[str, Source]) -> Iterator[None]:
-    """Add a DataFrame's index label to the block's errors, which count rows as in a file."""
+def in_callers_terms(sources: Mapping[str, Source]) -> Iterator[None]:
+    """Have the block's errors name a DataFrame's index labels, and arguments for options."""
 
     def with_label(problem: str) -> str:
         for name, frame in sources.items():
@@ -132,7 +133,7 @@ def naming_indexes(sources: Mapping[str, Source]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(list(map(with_label, error.problems))) from None
+        raise type(error)([for_the_caller(with_label(p)) for p in error.problems]) from None
 
 
 def with_added_columns(
@@ -143,7 +144,8 @@ def with_added_columns(
     A DataFrame keeps its index, its order and its own columns' types, and is not changed.
     """
     if not isinstance(source, pd.DataFrame):
-        return text_frame(add(uploads_of({"answers": source})), as_text)
+        with in_callers_terms({}):
+            return text_frame(add(uploads_of({"answers": source})), as_text)
     name = "the DataFrame"
     given = frame_table(source, name)
     # A reader may skip rows, so each carries its position. An empty row must stay empty.
@@ -151,7 +153,7 @@ def with_added_columns(
         [*row, str(position) if len(row) == 1 or "".join(row).strip() else ""]
         for position, row in enumerate(given.rows)
     ]
-    with naming_indexes({name: source}):
+    with in_callers_terms({name: source}):
         table = add([_csv_upload(Table([*given.header, _POSITION], rows), name)])
     start = table.header.index(_POSITION) + 1
     added = text_frame(Table(table.header[start:], [row[start:] for row in table.rows]), as_text)

@@ -1,4 +1,4 @@
-"""The readers advise a command's options. A caller of `load` hears of its arguments instead."""
+"""The readers advise a command's options. The library's callers hear of arguments instead."""
 
 import re
 import shlex
@@ -18,7 +18,8 @@ _WITH_VALUES = re.compile(
     r"|(?: --score-label \w+){2}"
 )
 _NAME = re.compile(
-    r"--((?:answer-|score-|keep-)?column|score-label)\b|--(ungraded|leave-out|encoding|offsets|annotator)\b"
+    r"--((?:answer-|score-|keep-|grader-)?column|score-label)\b"
+    r"|--(ungraded|leave-out|encoding|offsets|annotator)\b"
 )
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from sag_core.api.arguments import Names, as_names, in_order
 from sag_core.api.dataset import Dataset
-from sag_core.api.frames import Source, cell_text, naming_indexes, uploads_of
+from sag_core.api.frames import Source, cell_text, in_callers_terms, uploads_of
 from sag_core.api.import_advice import for_the_caller
 from sag_core.api.messages import option_text, print_notes, progress_bar
 from sag_core.classroom.same_quiz import UploadedQuiz
@@ -153,16 +153,14 @@ def load(
         digests = [hashlib.sha256(upload.data).hexdigest() for upload in uploads]
         name = _made_name(digests, reading, options)
     try:
-        with naming_indexes(named):
+        with in_callers_terms(named):
             bundle = read_files(uploads, reading)
             report = _store(workspace, name.strip(), bundle, options, update, earlier_class)
     except DoubtError as error:
-        raise InputError([*map(for_the_caller, error.problems), "Nothing was saved."]) from None
+        raise InputError([*error.problems, "Nothing was saved."]) from None
     except UnmatchedError as error:
         advice = f"Nothing was saved. {option_text('skip_unmatched')} saves the rest."
         raise SagError(f"{error}\n{advice}") from error
-    except InputError as error:
-        raise InputError(list(map(for_the_caller, error.problems))) from None
     return Dataset(get_dataset(workspace, name), report.changes)
 
 

@@ -101,16 +101,22 @@ def read_predictions(uploads: Sequence[Upload], options: ReadOptions) -> list[Ou
     return rows
 
 
-def headers_of(uploads: Sequence[Upload], options: ReadOptions) -> dict[str, str | None]:
-    """Return the files' headers and nested fields, each with our name for it if we have one."""
-    namer, headers = _column_namer({}), dict[str, str | None]()
+def headers_of(
+    uploads: Sequence[Upload], options: ReadOptions
+) -> tuple[dict[str, str | None], dict[str, str]]:
+    """Return the files' headers and nested fields, each with our name for it if we have one.
+
+    With them comes the mapping that the other headers suggest.
+    """
+    namer, headers, suggested = _column_namer({}), dict[str, str | None](), dict[str, str]()
     with suppress(SagError):  # `read_predictions` reports it
         for file in (file for upload in uploads for file in unpacked(upload, options.megabytes)):
             for sheet in _sheets(file, namer, options):
                 headers |= zip(map(str.strip, sheet.header), sheet.columns, strict=True)
                 headers |= {path: None for path in nested_headers(sheet) if path not in headers}
+                suggested |= suggest_for_outputs(sheet).columns
     named = [(h, ours) for h, ours in headers.items() if h and ours != batch_replies.FAILURE]
-    return dict(named[: limits.COLUMNS])
+    return dict(named[: limits.COLUMNS]), suggested
 
 
 def _sheets(file: Upload, namer: ColumnNamer, options: ReadOptions) -> list[Sheet]:

@@ -117,18 +117,22 @@ def _offer_template(dataset: Dataset) -> None:
 
 def _choose_columns(uploads: Sequence[Upload], options: ReadOptions) -> ReadOptions | None:
     """Ask for the columns, and return the options; None until the two needed ones are chosen."""
-    if not (headers := headers_of(uploads, options)):
+    headers, suggested = headers_of(uploads, options)
+    if not headers:
         return options  # the reader says what is wrong with the file
     known = {ours: header for header, ours in headers.items() if ours}
     has_scores = any(ours.startswith(("predicted", "grader:", "repeat:")) for ours in known)
     key = session.key_for(*headers)
-    with st.expander("Columns", not (has_scores and "answer_id" in known), type="compact"):
+    is_readable = has_scores and "answer_id" in known
+    # A file that can be read as it is gets no guess, just as from the command.
+    defaults = known if is_readable else {ours: h.strip() for ours, h in suggested.items()} | known
+    with st.expander("Columns", not is_readable, type="compact"):
         with st.grid(4):
             chosen = {
                 ours: forms.selectbox(
                     f"`{ours}`",
                     ["", *headers],
-                    known.get(ours, ""),
+                    defaults.get(ours, ""),
                     describe=lambda header: header or "None",
                     key=f"outputs {ours} {key}",
                 )
