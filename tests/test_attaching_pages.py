@@ -87,6 +87,12 @@ def test_the_page_starts_with_the_columns_that_the_library_advises(data, tmp_pat
         data.runs()["rule"].grade(file)
 
 
+def test_columns_of_graders_take_the_place_of_a_suggested_score(data):
+    page = upload(on_tab(opened("train")).run(), "id,score,one,two\na0,0,0,1\na1,2,1,2\n")
+    page.multiselect[0].set_value(["one", "two"])
+    assert "There are 2 runs of 2 graders" in said(on_tab(page).run())
+
+
 def test_who_has_an_llm_is_led_to_its_settings(data):
     page = on_tab(opened("train"))
     page.session_state["attach"] = "An LLM"

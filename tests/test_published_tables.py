@@ -17,7 +17,7 @@ from sag_core.errors import InputError
 from sag_core.formats import ReadOptions, Upload, read_files
 from sag_core.formats.files.writing import Table
 from sag_core.formats.tables.predictions import read_predictions
-from sag_core.store.datasets import get_dataset, load_questions
+from sag_core.store.datasets import get_dataset, load_answers, load_questions
 from sag_core.store.merging.matching import ImportOptions
 from sag_core.store.merging.merge import Contents, merge
 
@@ -259,6 +259,14 @@ def test_the_page_starts_with_the_suggested_columns(workspace):
     assert len(read_original(dataset, [as_file("a.csv", FLAT)], ReadOptions()).answers) == 3
     page = uploaded("Name,Q1,Q2,Q3\nAnn Lee,a,b,c\n")
     assert labelled(page.multiselect, "Columns of answers").value == ["Q1", "Q2", "Q3"]
+
+
+def test_the_page_reads_columns_as_rubric_items_scores(workspace):
+    page = uploaded("text,score,Source,Change\nThe air.,1,1,0\nThe air condenses.,2,1,1\n")
+    labelled(page.multiselect, "Each rubric item's").set_value(["Source", "Change"]).run()
+    saved(workspace, page)
+    first, _ = load_answers(get_dataset(workspace, "class"))
+    assert (first.item_scores, first.extra) == ({"Source": 1, "Change": 0}, {})
 
 
 SURVEY = [

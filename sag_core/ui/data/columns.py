@@ -10,6 +10,7 @@ from sag_core.formats import ReadOptions, Upload
 from sag_core.formats.column_preview import Outline, may_hold_annotations, outlines
 from sag_core.formats.files.cells import means_no_score
 from sag_core.formats.people.personal import personal_columns
+from sag_core.formats.tables.answers import ITEM_PREFIX
 from sag_core.formats.tables.suggestions import Shape, Suggestion
 from sag_core.records import RATER_PREFIX
 from sag_core.ui.common import forms, session
@@ -230,18 +231,23 @@ def _choose_fields(found: Outline, suggested: Suggestion, key: str) -> dict[str,
     ask(_FIELDS[suggested.shape])
     if suggested.shape == "annotations":
         return chosen
+
+    def ask_for_several(label: str, prefix: str, default: Mapping[str, str]) -> None:
+        named = forms.multiselect(
+            label,
+            found.fields,
+            default,
+            key=f"{prefix} {key}",
+            describe=_short,
+            placeholder="None",
+            select_all=False,
+        )
+        chosen.update({default.get(header, prefix + header): header for header in named})
+
     with grid:
         if suggested.shape == "answers":
-            named = forms.multiselect(
-                "Each rater's scores",
-                found.fields,
-                raters,
-                key=f"raters {key}",
-                describe=_short,
-                placeholder="None",
-                select_all=False,
-            )
-            chosen |= {raters.get(header, RATER_PREFIX + header): header for header in named}
+            ask_for_several("Each rater's scores", RATER_PREFIX, raters)
+            ask_for_several("Each rubric item's scores", ITEM_PREFIX, {})
         further = forms.multiselect(
             "Further columns to read",
             _FURTHER,

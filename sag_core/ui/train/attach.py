@@ -143,6 +143,8 @@ def _choose_columns(uploads: Sequence[Upload], options: ReadOptions) -> ReadOpti
             [header for header, ours in headers.items() if not ours],
             key=f"outputs of graders {key}",
         )
+    if by_grader:
+        chosen["predicted"] = known.get("predicted", "")
     if not (chosen["answer_id"] and (chosen["predicted"] or by_grader or has_scores)):
         st.caption("Choose the columns that hold each answer's id and its predicted score.")
         return None
