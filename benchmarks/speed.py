@@ -77,7 +77,7 @@ EVERY_COMMAND = [
     *("attach data --predictions outputs.csv", "train data --grader quick"),
 ]
 GRADE_TABS = [f"grade/{tab}" for tab in TABS]
-MAIN_TABS = ["grade/Mark", "grade/Hand back"]
+MAIN_TABS = ["grade/Mark", "grade/Students", "grade/Hand back"]
 HAND_BACK = ["hand-back data --out files"]
 WORKLOADS = {
     "answers": Workload(workloads.trained, 120, "answers", EVERY_COMMAND, EVERY_PAGE),

@@ -8,6 +8,7 @@ from test_pages import click, html, keep_main_module, opened  # noqa: F401
 
 import sag_core
 from sag_core.classroom import live_grader
+from sag_core.classroom.gradebook import Gradebook
 from sag_core.errors import SagError
 from sag_core.formats import Upload, read_files
 from sag_core.store.datasets import load_answers, load_questions
@@ -86,3 +87,21 @@ def test_only_the_example_is_called_model_written(workspace):
     assert "Model-written" in badges("rubric")[0] and not badges("grade")
     add(workspace, "example", a_csv="answer_id,text\nown,Osmosis.\n")
     assert "Your answers, among" in badges("grade")[0]
+
+
+def test_a_students_total_counts_all_questions_while_ten_are_shown(workspace, monkeypatch):
+    rows = "".join(f"q{n},{who},Text {n},{n % 2}\n" for n in range(12) for who in "ab")
+    scales = "".join(f"q{n},1\n" for n in range(12))
+    add(
+        workspace,
+        a_csv=f"question_id,answer_id,text,score\n{rows}",
+        q_csv=f"question_id,max_score\n{scales}",
+    )
+    reviewed, review = [], Gradebook.review
+    monkeypatch.setattr(Gradebook, "review", lambda book, q: reviewed.append(q) or review(book, q))
+    page = opened("grade", {"grade_section": "Students"})
+    assert "**Total 6** of 12" in [text.value for text in page.markdown]
+    assert reviewed == [f"q{n}" for n in range(10)]
+    page.session_state["grade_section"] = "Students"
+    next(box for box in page.selectbox if box.label == "Page").select(10).run()
+    assert "Text 11" in html(page) and "Text 9" not in html(page)

@@ -1,6 +1,6 @@
 """A data set's scores as stored facts: who gave each, and what another grader would change."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -113,11 +113,11 @@ class Gradebook:
         find_ideas = partial(self._find_ideas, question, answers)
         return replace(self._with_proposals(question, answers), find_ideas=find_ideas)
 
-    def reviews(self, *, with_ideas: bool) -> dict[str, Review]:
-        """Return every question's review, in less time than one call for each would take."""
+    def reviews(self, names: Iterable[str] | None = None, *, with_ideas: bool) -> dict[str, Review]:
+        """Return the reviews of these questions or of all, faster than one call for each would."""
         reviews, self._held_leniencies = {}, self._leniencies_by_question()
         try:
-            for name in self.questions:
+            for name in self.questions if names is None else names:
                 review = reviews[name] = self.review(name)
                 if with_ideas and review.answers:
                     review.findings(review.answers[0])  # while its grader is still in memory
@@ -172,11 +172,21 @@ class Gradebook:
 
     def count_accepted(self, question_id: str) -> int:
         """Return how many of the question's answers have a grader's score as their final one."""
-        if not (grader := self.graders.get(question_id)):
+        if question_id not in self.graders:
             return 0
-        accepted = _accepted(self._stored(grader))
         answers = load_answers(self.dataset, [question_id])
-        return sum(answer.score is None and answer.key in accepted for answer in answers)
+        return len(self.final_scores([answer for answer in answers if answer.score is None]))
+
+    def final_scores(self, answers: Sequence[Answer]) -> dict[AnswerKey, float]:
+        """Return the final score of those of the answers that have one. It asks no grader."""
+        scores = {answer.key: answer.score for answer in answers if answer.score is not None}
+        unmarked = {answer.key for answer in answers} - scores.keys()
+        for name in self.graders.keys() & {name for name, _ in unmarked}:
+            stored = load_grader_scores(self.dataset, self.graders[name])
+            for key in unmarked & stored.keys():
+                if (score := from_json(Proposal, stored[key]).score) is not None:
+                    scores[key] = score
+        return scores
 
     def _leniencies(self, question_id: str) -> list[Leniency]:
         """Return what the marks that were given here to other questions say of the teacher."""

@@ -21,6 +21,8 @@ from sag_core.views.marking import answer_html, state_html
 from sag_core.wording import number, plural, shortened
 
 _PAGE_SIZE = 30
+_QUESTIONS_ON_A_PAGE = 10
+"""A row needs its question's whole class reviewed, so a list across questions has shorter pages."""
 _MOST_SEGMENTS = 6
 _ALL, _MARKED, _ACCEPTED, _OPEN = "All", "Marked", "Accepted", "Not final"
 
@@ -75,20 +77,14 @@ def show_answers(book: Gradebook, review: Review, students: Mapping[AnswerKey, s
             if any(search in fold(text) for text in (answer.text, students.get(answer.key, "")))
             or search == fold(answer.answer_id)
         ]
-    reviews = _reviews_of(book, listed, review)
-    listed = [a for a in listed if state in (_ALL, _state_of(reviews[a.question_id], a))]
+    if state != _ALL:
+        final = book.final_scores(listed)
+        listed = [answer for answer in listed if state == _state_of(answer, final)]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(plural(len(listed), "answer"))
-        start = 0
-        if len(listed) > _PAGE_SIZE:
-            start = st.selectbox(
-                "Page",
-                range(0, len(listed), _PAGE_SIZE),
-                format_func=lambda n: f"{n + 1:,} to {min(n + _PAGE_SIZE, len(listed)):,}",
-                label_visibility="collapsed",
-                width=180,
-            )
-    for answer in listed[start : start + _PAGE_SIZE]:
+        shown = _choose_page(listed)
+    reviews = _reviews_of(book, shown, review)
+    for answer in shown:
         where = f"Question {shortened(answer.question_id, 40)}" if search else ""
         title = students.get(answer.key, answer.answer_id)
         _show_row(book, reviews[answer.question_id], answer, title, where)
@@ -114,32 +110,51 @@ def show_student(book: Gradebook, review: Review) -> None:
             width=360,
         )
         answers = roster.by_id[chosen].answers
-        reviews = _reviews_of(book, answers, review)
-        st.markdown(_total([(reviews[answer.question_id], answer) for answer in answers]))
-    for answer in answers:
+        shown = _choose_page(answers)
+        st.markdown(_total(book, answers))
+    reviews = _reviews_of(book, shown, review)
+    for answer in shown:
         of_question = reviews[answer.question_id]
         title = f"Question {shortened(answer.question_id, 40)}"
         _show_row(book, of_question, answer, title, shortened(of_question.question.prompt, 90))
 
 
-def _total(answers: Sequence[tuple[Review, Answer]]) -> str:
-    scores = [review.final_score(answer) for review, answer in answers]
-    if open_count := scores.count(None):
+def _choose_page(answers: Sequence[Answer]) -> Sequence[Answer]:
+    """Show the choice of a page, if the answers need several, and return that page's answers."""
+    has_many = len({answer.question_id for answer in answers}) > _QUESTIONS_ON_A_PAGE
+    size = _QUESTIONS_ON_A_PAGE if has_many else _PAGE_SIZE
+    if len(answers) <= size:
+        return answers
+    start = st.selectbox(
+        "Page",
+        range(0, len(answers), size),
+        format_func=lambda n: f"{n + 1:,} to {min(n + size, len(answers)):,}",
+        label_visibility="collapsed",
+        width=180,
+    )
+    return answers[start : start + size]
+
+
+def _total(book: Gradebook, answers: Sequence[Answer]) -> str:
+    scores = book.final_scores(answers)
+    if open_count := len(answers) - len(scores):
         return f"No total yet: {plural(open_count, 'answer')} with no final score."
-    total = round(sum(score or 0 for score in scores), 6)
-    top = sum(review.question.scale.highest for review, _ in answers if review.question.scale)
+    total = round(sum(scores.values()), 6)
+    scales = (book.questions[answer.question_id].scale for answer in answers)
+    top = sum(scale.highest for scale in scales if scale)
     return f"**Total {number(total)}** of {number(top)}"
 
 
 def _reviews_of(book: Gradebook, answers: Sequence[Answer], known: Review) -> dict[str, Review]:
-    names = dict.fromkeys(answer.question_id for answer in answers)
-    return {q: known if q == known.question.question_id else book.review(q) for q in names}
+    name = known.question.question_id
+    others = dict.fromkeys(answer.question_id for answer in answers if answer.question_id != name)
+    return {name: known} | (book.reviews(others, with_ideas=True) if others else {})
 
 
-def _state_of(review: Review, answer: Answer) -> str:
+def _state_of(answer: Answer, final: Mapping[AnswerKey, float]) -> str:
     if answer.score is not None:
         return _MARKED
-    return _OPEN if review.final_score(answer) is None else _ACCEPTED
+    return _ACCEPTED if answer.key in final else _OPEN
 
 
 def _show_row(book: Gradebook, review: Review, answer: Answer, title: str, note: str) -> None:
