@@ -89,6 +89,19 @@ def test_what_the_sign_in_page_needs_is_public(passes, base):
     assert status_of("GET", f"{base.rstrip('/')}/_stcore/metrics", base=base) == 403
 
 
+@pytest.mark.parametrize(
+    ("path", "is_closed"),
+    [("/_stcore/health", True), ("/grade/_stcore/host-config", True), ("/static/js/a.js", False)],
+)
+def test_pings_keep_no_connection_open_that_a_stopping_server_waits_for(workspace, path, is_closed):
+    async def send(message):
+        sent.append(message)
+
+    sent, scope = [], {"type": "http", "method": "GET", "path": path, "headers": []}
+    asyncio.run(RequestGuard(Response())(scope, None, send))
+    assert ((b"connection", b"close") in sent[0]["headers"]) == is_closed
+
+
 def test_only_the_pages_websocket_is_open(passes):
     async def app(scope, receive, send):
         await send({"type": "websocket.accept"})

@@ -20,9 +20,11 @@ from sag_core.hosting.downloads import is_owned_by, is_still_offered, is_up_to_d
 from sag_core.hosting.passes import COOKIE, anonymous_visitor, workspace_for
 
 _PAGE = r"(/[\w-]+)?"
+_PING = re.compile(rf"{_PAGE}/_stcore/(health|host-config)")
+"""What a page asks again and again once it has lost the server."""
 _PUBLIC = re.compile(
     rf"{_PAGE}/?"  # the empty shell into which the browser draws every page
-    rf"|{_PAGE}/_stcore/(health|host-config)"
+    rf"|{_PING.pattern}"
     r"|/static/(css|js|media)/[^/]+|/favicon\.png|/manifest\.json"
 )
 _PAGE_STREAM = re.compile(rf"{_PAGE}/_stcore/stream")
@@ -67,6 +69,9 @@ class RequestGuard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.append("content-security-policy", _CONTENT_POLICY)
+                if _PING.fullmatch(path):
+                    # A stopping server waits for its connections, and pings would keep one open.
+                    headers["connection"] = "close"
                 name = headers.get("content-disposition", "")
                 if name:
                     headers["cache-control"] = "no-store"  # or the browser would not ask again
