@@ -6,6 +6,7 @@ Example:
     >>> run.evaluate()
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from sag_core.api.run import Run
     from sag_core.api.workspace import list_datasets, open_run
     from sag_core.training.calls import allow_calls
+
+# Hugging Face's client would otherwise call its Hub even to read a model that is on this machine.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "AnswerComparison",

@@ -1,5 +1,7 @@
 """While a matcher's model is missing, no other matcher grades or drafts feedback in its place."""
 
+import os
+import subprocess
 import sys
 
 import pandas as pd
@@ -46,6 +48,25 @@ def data(hub):
 def proposed(review):
     predictions = (review.proposal(answer).prediction for answer in review.answers)
     return [prediction and prediction.score for prediction in predictions]
+
+
+def test_looking_for_a_model_on_this_machine_opens_no_connection(tmp_path):
+    program = """
+import sys
+
+def refuse(event, arguments):
+    if event == "socket.getaddrinfo":
+        print(arguments[0])
+        raise OSError
+
+sys.addaudithook(refuse)
+from sag_core.explain.cues import usable_matcher
+print(usable_matcher("en", download=False).name)
+"""
+    variables = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "SAG_"))}
+    variables["HF_HOME"] = str(tmp_path)
+    printed = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
+    assert printed == "levenshtein\n"
 
 
 def test_nothing_is_proposed_until_the_model_is_there(data, hub):
