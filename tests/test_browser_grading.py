@@ -29,7 +29,7 @@ from test_ticks import RUBRIC, WORDS
 
 import sag_core
 from sag_core.classroom.gradebook import Gradebook
-from sag_core.store.datasets import load_annotations, load_answers, load_questions
+from sag_core.store.datasets import delete_dataset, load_annotations, load_answers, load_questions
 from sag_core.store.grading.feedback import HandBackSettings, load_feedback, load_settings
 from sag_core.store.workspace import open_workspace
 
@@ -242,6 +242,34 @@ def test_one_reply_says_why_a_group_of_answers_lost_marks(browser, served):
     with page.expect_download() as saved:
         page.get_by_role("button", name="Feedback pages").click()
     assert saved.value.path().read_text("utf-8").count("Name the gas.") == 2
+
+
+def test_a_file_made_on_the_click_runs_no_page_until_it_is_withheld(browser, served):
+    workspace, address = served
+    add(workspace, "handed", a_csv="answer_id,text,score\n1,Up.,1\n2,Vapour.,2\n")
+    other, _ = add(workspace, "to delete", a_csv="text\nx\n")
+    page, files = visit(browser, address + "handed"), []
+    page.on("download", lambda file: files.append(file))
+    open_tab(page, "Hand back")
+    page.evaluate(
+        """window.states = [];
+        new MutationObserver((changes) => states.push(...changes.map((one) => one.oldValue)))
+          .observe(document.querySelector(".stApp"),
+            {attributeFilter: ["data-test-script-state"], attributeOldValue: true})"""
+    )
+
+    def download():
+        with page.expect_download():
+            press(page, "Feedback pages")
+
+    download()
+    assert page.evaluate("states") == []
+    delete_dataset(other)
+    press(page, "Feedback pages")
+    expect(page.get_by_role("alert").first).to_contain_text("That file was withheld")
+    expect(page.get_by_text("Draw again").first).to_be_hidden()
+    download()
+    assert ["Vapour." in file.path().read_text("utf-8") for file in files] == [True, True]
 
 
 def test_ticks_and_their_words_reach_the_students_feedback(browser, served):

@@ -9,6 +9,7 @@ import streamlit as st
 from sag_core.errors import SagError
 from sag_core.hosting.downloads import count_deletions, download_tag
 from sag_core.store.datasets import Dataset
+from sag_core.store.handle import Workspace
 from sag_core.ui.common import session
 
 _WITHHELD = (
@@ -19,7 +20,9 @@ _WITHHELD = (
 
 def begin_page() -> None:
     """Note how many deletions the page will reflect. Call it before the page reads anything."""
-    st.session_state.deletions = count_deletions(session.workspace())
+    deletions = st.session_state.deletions = count_deletions(session.workspace())
+    # It is hidden. typing.js presses it when a file could not be made.
+    st.button("Draw again", key="draw_again", on_click=_explain_if_withheld, args=(deletions,))
 
 
 def download_button(
@@ -39,9 +42,10 @@ def download_button(
     dataset, deletions = st.session_state.context.chosen_dataset, st.session_state.deletions
     if reads_store_on_click and callable(data):
         data, deletions = partial(_make_if_stored, dataset, data), None
-        widget["on_click"] = "ignore"
-    else:
-        widget["on_click"] = partial(_explain_if_withheld, deletions)
+    elif callable(data):
+        data = partial(_make_unless_withheld, session.workspace(), deletions, data)
+    # If the click began a run of the page, Streamlit could drop its reply with the new file.
+    widget["on_click"] = "ignore" if callable(data) else partial(_explain_if_withheld, deletions)
     tag = download_tag(session.browser_pass(), dataset, deletions)
     st.download_button(label, data, f"{stem}{tag}{suffix}", **widget)
 
@@ -50,6 +54,13 @@ def _make_if_stored(dataset: Dataset, make: Callable[[], bytes]) -> bytes:
     with dataset.workspace.reading() as connection:
         dataset.check_exists(connection)
     return make()
+
+
+def _make_unless_withheld(workspace: Workspace, deletions: int, make: Callable[[], bytes]) -> bytes:
+    content = make()
+    if count_deletions(workspace) != deletions:
+        raise SagError(_WITHHELD)
+    return content
 
 
 def _explain_if_withheld(deletions: int) -> None:

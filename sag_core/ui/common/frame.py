@@ -21,7 +21,7 @@ from sag_core.store.handle import Workspace
 from sag_core.store.imports import has_added_answers
 from sag_core.store.results.runs import Run, list_runs, run_by_id, run_ids
 from sag_core.text import split_text
-from sag_core.ui.common import choices, forms, jobs, session
+from sag_core.ui.common import choices, downloads, forms, jobs, session
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.waiting import announce_waits
 from sag_core.views.glossary import glossary_html
@@ -220,6 +220,7 @@ def run(sections: Mapping[str, Sequence[st.Page]], show_account: Callable[[], No
     """Draw the sidebar and the requested page. A `SagError` from the page becomes a message."""
     page = st.navigation(sections, position="hidden")  # drawn below the choices instead
     set_up_page(page.title)
+    downloads.begin_page()
     st.session_state.pages = {p.url_path: p for pages in sections.values() for p in pages}
     workspace = session.workspace()
     jobs_before = jobs.active_ids(workspace)

@@ -54,15 +54,23 @@ if (!window.sagSendsTextWithClicks) {
 
   // A download's file belongs to one drawing of the page, and the server forgets it at the next.
   // So a click waits for the page that is being drawn, and is made again if it came too late.
+  // If that fails too, the page is drawn again, and says if the file was withheld.
   const download = async (button, mustWait) => {
     const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
     const part = (selector) => document.querySelector(`.${CSS.escape(key)} ${selector}`);
-    if (mustWait) {
+    const fails = async () => {
+      do await pause(300);
+      while (part('[data-testid="stSpinnerIcon"]'));
+      return !!part('[data-testid="stDownloadButtonError"]');
+    };
+    const clickWhenDrawn = async () => {
       await untilDrawn();
       clickAgain(part("button"));
-    }
-    await untilDrawn();
-    if (part('[data-testid="stDownloadButtonError"]')) clickAgain(part("button"));
+    };
+    if (mustWait) await clickWhenDrawn();
+    if (!(await fails())) return;
+    await clickWhenDrawn();
+    if (await fails()) clickAgain(document.querySelector(".st-key-draw_again button"));
   };
 
   const keepFocus = (event) => {

@@ -11,7 +11,7 @@ from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.hosting.access import check_exposure, exposure_note
 from sag_core.store.workspace import open_workspace
-from sag_core.ui.common import downloads, frame
+from sag_core.ui.common import frame
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.sign_in import signing_in, visitor_panel
 from sag_core.ui.studies.participant_page import LINK_PARAMETER, show_study
@@ -59,7 +59,6 @@ def serve(sections: Mapping[str, Sequence[st.Page]]) -> None:
         signing_in.sync_cookie(is_signed_in=workspace is not None)
     if workspace:
         st.session_state.workspace = workspace
-        downloads.begin_page()
         frame.run(sections, _ACCOUNT_CONTROLS[mode])
     elif mode == "team":
         _show_without_sidebar(signing_in.ask_for_password, "Sign in", sections)
