@@ -108,6 +108,15 @@ def test_a_ticked_class_exports_trains_by_item_and_is_compared(sag, tmp_path):
     assert run.align("rubric").jaccard.max() > 0.5
 
 
+def test_a_trained_grader_predicts_no_idea_that_was_removed_after_ticking():
+    data = a_class()
+    tick(data.marking(), range(len(WORDS)))
+    sag_core.load(rubric=RUBRIC[:1], name="quiz", update=True)
+    predictions = data.train("rubric-ridge").predictions()
+    assert [name for name in predictions if name.startswith("predicted:")] == ["predicted:How"]
+    assert set(predictions.predicted) == {1, 2}  # the marks stay, though “How” earns only 1
+
+
 def test_steps_amounts_and_mistakes_are_recomputed_from_what_was_ticked():
     texts = ["Water moves.", "It goes into the cell, as salt moves.", f"By {KEYWORD}.", "No idea."]
     data = a_class(STEPS, texts, max_score=5, matcher="regexp")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from sag_core.classroom.ticks import without_former_items
 from sag_core.errors import SagError
 from sag_core.graders.base import WHOLE_ANSWER
 from sag_core.records import Answer, AnswerKey, Question, Scale
@@ -30,13 +31,15 @@ def analytic_items(training_data: TrainingData) -> tuple[dict[str, Scale], bool]
     """Return the scale of each analytic item, and whether the items add up to the total."""
     if len(training_data.questions) > 1:
         return {}, False
-    answers = training_data.answers
+    [question] = training_data.questions.values()
+    answers = [without_former_items(question, answer) for answer in training_data.answers]
+    train = [without_former_items(question, answer) for answer in training_data.train]
     items = {
         item: Scale(tuple(sorted({a.item_scores[item] for a in answers if item in a.item_scores})))
-        for item in sorted({item for answer in training_data.train for item in answer.item_scores})
-        if sum(item in answer.item_scores for answer in training_data.train) >= _FEWEST_ITEM_SCORES
+        for item in sorted({item for answer in train for item in answer.item_scores})
+        if sum(item in answer.item_scores for answer in train) >= _FEWEST_ITEM_SCORES
     }
-    scale = next(iter(training_data.questions.values())).scale
+    scale = question.scale
     complete = [answer for answer in answers if items.keys() <= answer.item_scores.keys()]
     adds_up = bool(items and complete and scale) and all(
         scale and scale.nearest(sum(answer.item_scores[item] for item in items)) == answer.score
