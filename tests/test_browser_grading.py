@@ -259,16 +259,21 @@ def test_a_file_made_on_the_click_runs_no_page_until_it_is_withheld(browser, ser
     )
 
     def download():
-        with page.expect_download():
+        with page.expect_request("**/made-files/*") as asked, page.expect_download():
             press(page, "Feedback pages")
+        return asked.value.url
 
     download()
     assert page.evaluate("states") == []
     delete_dataset(other)
     press(page, "Feedback pages")
     expect(page.get_by_role("alert").first).to_contain_text("That file was withheld")
-    expect(page.get_by_text("Draw again").first).to_be_hidden()
-    download()
+    expect(page.get_by_text("Explain", exact=True).first).to_be_hidden()
+    link = download()
+    assert page.request.get(link).ok
+    open_page(page, "Data")
+    assert page.request.get(link).status == 404
+    assert files[0].suggested_filename == "handed-feedback.html"
     assert ["Vapour." in file.path().read_text("utf-8") for file in files] == [True, True]
 
 

@@ -124,7 +124,6 @@ def test_a_class_is_graded_from_a_moodle_export_unseen_by_another_visitor(
         expect(stranger).to_have_url(re.compile("dataset=published"))
         settle(stranger)
         open_page(teacher, "Data")
-        # A template, since Streamlit soon forgets a file that was made on the click.
         with teacher.expect_download() as export:
             teacher.locator("[class*=st-key-download_template]").first.locator("button").click()
         assert stranger.request.get(export.value.url).status == 404

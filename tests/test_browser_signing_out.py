@@ -55,7 +55,7 @@ def export(page):
 
 
 def lasting_link(page):
-    """The address of a template. Streamlit soon forgets an export, which is made on the click."""
+    """The address of a template. An export's download has only an address within the browser."""
     settle(page)
     with page.expect_download() as saved:
         page.locator("[class*=st-key-download_template]").first.locator("button").click()
@@ -84,7 +84,8 @@ def test_a_visitor_leaves_returns_and_erases(context, workspace, tmp_path, monke
         page = tab(context, f"{address}/data")
         assert not export(page).failure()
         publish_dataset(shown, False)
-        assert export(page).failure()
+        press(page, "Export answers")
+        expect(page.get_by_text("That file could not be downloaded")).to_be_visible()
         publish_dataset(shown)
 
         upload(page, tmp_path, large_csv="text\n" + "word\n" * 4000)

@@ -39,7 +39,8 @@ def test_a_fully_scored_class_is_corrected_and_handed_back_on_the_page(workspace
     page = opened("grade", {"grade_section": "Answers"})
     [control for control in page.button_group if control.label == "Score"][1].set_value(1.0).run()
     assert "Marked 1 · imported as 0" in html(opened("grade", {"grade_section": "Answers"}))
-    assert opened("grade", {"grade_section": "Hand back"}).get("download_button")
+    buttons = opened("grade", {"grade_section": "Hand back"}).button
+    assert "Feedback pages" in [button.label for button in buttons if not button.disabled]
 
 
 def test_marks_by_hand_are_handed_back_with_no_model(workspace, monkeypatch, sag, tmp_path):

@@ -7,8 +7,10 @@ import pytest
 from conftest import add, on_both, planted_files, trained
 from starlette.responses import Response
 
+from sag_core.errors import SagError
 from sag_core.hosting.downloads import count_deletions, download_tag
 from sag_core.hosting.guard import RequestGuard
+from sag_core.hosting.made_files import Offer, Recipe
 from sag_core.hosting.passes import COOKIE, end_pass, key_in, new_pass, workspace_for
 from sag_core.store.datasets import delete_dataset, get_dataset, publish_dataset
 from sag_core.store.deleting.undo import undo_import
@@ -68,6 +70,28 @@ def test_a_download_is_only_its_owners_at_whatever_address(passes, path):
     statuses = [status_of("GET", path, secret, download_tag(own)) for secret in senders]
     assert statuses == [200, 404, 403, 403, 403]
     assert [status_of("GET", path, secret) for secret in (own, "")] == [404, 403]
+
+
+@pytest.mark.parametrize("base", ["", "/lens"])
+def test_a_file_made_on_the_click_is_only_its_owners_while_it_is_offered(passes, base):
+    own, other = passes
+    offer = Offer()
+    offer.recipe = Recipe('成績 "1".csv', download_tag(own), lambda: b"data")
+    path = f"{base}/made-files/{offer.token}"
+    statuses = [status_of("GET", path, secret, base=base) for secret in (own, own, other, "")]
+    assert statuses == [200, 200, 404, 403]
+    del offer
+    assert status_of("GET", path, own, base=base) == 404
+
+
+def test_why_a_file_could_not_be_made_is_kept_for_the_page(workspace):
+    def make():
+        raise SagError("The run was deleted.")
+
+    offer = Offer()
+    offer.recipe = Recipe("report.html", download_tag(""), make)
+    assert answer_to("GET", f"/made-files/{offer.token}") == (404, "Not found")
+    assert str(offer.error) == "The run was deleted."
 
 
 @pytest.mark.parametrize("path", ["/files", "/static/media/x.csv"])

@@ -1,6 +1,7 @@
 """Traps that users of similar tools report, where no other test stands in them."""
 
 import tomllib
+from unittest.mock import Mock
 
 import torch
 from conftest import ROOT
@@ -10,7 +11,7 @@ from sag_core.explain.explainer import Explainer
 from sag_core.graders.neural.bert_network import BertNetwork
 from sag_core.store.results.runs import get_run
 from sag_core.training.grading import load_grader
-from sag_core.ui.common import exhibits
+from sag_core.ui.common import downloads
 
 
 def grader_and_cases(workspace, name):
@@ -43,13 +44,10 @@ def test_an_lstm_is_attributed_in_the_mode_that_cudnn_needs_and_without_dropout(
 
 
 def test_a_small_edit_to_a_large_download_changes_its_name(monkeypatch):
-    names = []
-    monkeypatch.setattr(
-        exhibits, "download_button", lambda _, __, stem, *___, **____: names.append(stem)
-    )
+    monkeypatch.setattr(downloads, "st", streamlit := Mock())
     for middle in (b"a", b"b"):
-        exhibits.download("Get", "table.csv", b"x" * 1_500_001 + middle + b"x" * 10**6)
-    assert len(set(names)) == 2
+        downloads.download("Get", "table.csv", b"x" * 1_500_001 + middle + b"x" * 10**6)
+    assert len({call.args[2] for call in streamlit.download_button.call_args_list}) == 2
 
 
 def test_the_server_keeps_to_localhost_with_no_statistics_and_no_tracebacks():

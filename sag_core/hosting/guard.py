@@ -4,6 +4,7 @@ It lists what is open to anyone, and refuses the rest. So if Streamlit moves an 
 one, that address is guarded, and at worst the app does not load. The local user needs no pass.
 """
 
+import asyncio
 import re
 from collections.abc import Callable
 
@@ -17,6 +18,7 @@ from starlette.websockets import WebSocketClose
 from sag_core.config import read_config
 from sag_core.errors import SagError
 from sag_core.hosting.downloads import is_owned_by, is_still_offered, is_up_to_date
+from sag_core.hosting.made_files import file_response
 from sag_core.hosting.passes import COOKIE, anonymous_visitor, workspace_for
 
 _PAGE = r"(/[\w-]+)?"
@@ -29,6 +31,7 @@ _PUBLIC = re.compile(
 )
 _PAGE_STREAM = re.compile(rf"{_PAGE}/_stcore/stream")
 """The WebSocket over which pages run. They check the pass themselves."""
+_MADE_FILE = re.compile(rf"{_PAGE}/made-files/(?P<token>\w+)")
 _FORM_OVERHEAD = 10_000
 _CONTENT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 """It tells the browser to load nothing from another host, whatever a page or a library asks."""
@@ -38,6 +41,7 @@ class RequestGuard:
     """ASGI middleware that asks for a pass in team and demo mode, and meters visitors' uploads.
 
     In every mode it withholds outdated downloads, and keeps pages from asking other hosts.
+    It also answers the requests for `made_files`, so that they pass the same checks.
     `base_path` gives the path under which the app is served.
     """
 
@@ -82,7 +86,11 @@ class RequestGuard:
             if not is_withheld:
                 await send(message)
 
-        return await self._app(scope, receive, send_if_theirs)
+        app = self._app
+        if is_read and (address := _MADE_FILE.fullmatch(path)):
+            # Not in Starlette's pool, where slow files would hold up the checks above.
+            app = await asyncio.to_thread(file_response, address["token"])
+        return await app(scope, receive, send_if_theirs)
 
 
 def _check_request(secret: str, method: str, headers: Headers) -> None:

@@ -7,7 +7,6 @@ from functools import partial
 import streamlit as st
 
 from sag_core.analysis.alignment import Alignment, AlignOptions
-from sag_core.audit.stored import load_audit
 from sag_core.errors import SagError
 from sag_core.explain.methods import METHODS
 from sag_core.jobs.requests import ExplainRequest, ensure_explaining, find_explaining
@@ -16,12 +15,12 @@ from sag_core.results.report import report_html
 from sag_core.results.scores import ScoreResults
 from sag_core.store.results.runs import Run, run_by_id
 from sag_core.training.grading import why_not_callable
-from sag_core.training.seeds import seed_runs
 from sag_core.ui.common import choices, exhibits, frame, jobs
-from sag_core.ui.common.cache import cache_key_of, cached, score_report
+from sag_core.ui.common.cache import cached, score_report
 from sag_core.ui.common.calls import confirm_calls
 from sag_core.ui.common.cards import Cards
-from sag_core.ui.common.exhibits import download, show
+from sag_core.ui.common.downloads import download
+from sag_core.ui.common.exhibits import show
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.compare import controls
 
@@ -30,16 +29,11 @@ def report_button(alignment: Alignment, methods: Sequence[str]) -> None:
     if seen := alignment.explainer.run:
         # The explainer may be one that all visitors share, but the report is read as this one.
         run = replace(frame.current().run, uses_current_scores=seen.uses_current_scores)
-        audited = (
-            (audit := load_audit(run)) and audit.created,
-            [seed.id for seed in seed_runs(frame.current().run)],
-        )
         download(
             "Report",
             f"{run.name}.html",
             partial(_report_now, run, alignment.options, methods),
             reads_store_on_click=True,
-            version=(cache_key_of(alignment.explainer), alignment.options, methods, audited),
             disabled=any(alignment.explainer.missing(m, alignment.cases) for m in methods),
             help="One HTML file with the scores, these charts, the audit and the settings.",
         )

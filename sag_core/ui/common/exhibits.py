@@ -1,16 +1,13 @@
 """Charts and tables on a page, with their downloads."""
 
-import hashlib
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from sag_core.ui.common.downloads import download_button
+from sag_core.ui.common.downloads import download, slug
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.views.exhibit import SVG_EXPORT, Exhibit
 from sag_core.views.tables import ResultTable
@@ -18,34 +15,10 @@ from sag_core.views.tables import ResultTable
 _MOST_ROWS = 200
 
 
-def _slug(text: str) -> str:
-    return re.sub(r"\W+", "-", text.lower()).strip("-")[:60]
-
-
-def download(
-    label: str,
-    name: str,
-    data: bytes | Callable[[], bytes],
-    *,
-    version: object = None,
-    **widget: Any,
-) -> None:
-    """Show a button that downloads `data` under a name made from `name`.
-
-    `data` may be made on the click; `version` is then whatever decides its content.
-
-    Streamlit tells large files apart by samples and by name, so the name carries a digest.
-    """
-    digest = hashlib.sha256(data if isinstance(data, bytes) else repr(version).encode()).hexdigest()
-    file = PurePath(name.replace("/", "-"))
-    widget = {"icon": ":material/download:", "key": f"download_{name}", **widget}
-    download_button(label, data, f"{_slug(file.stem)}-{digest[:8]}", file.suffix, **widget)
-
-
 def show_chart(exhibit: Exhibit, key: str, **widget: Any) -> None:
     """Show the exhibit's chart, if it has one, and its caption."""
     if exhibit.figure:
-        saved_as = {"format": "svg", "filename": _slug(exhibit.title)}
+        saved_as = {"format": "svg", "filename": slug(exhibit.title)}
         config = {**SVG_EXPORT, "toImageButtonOptions": saved_as, "displayModeBar": True}
         st.plotly_chart(exhibit.figure, key=key, config=config, alt=exhibit.title, **widget)
     st.caption(escape_markdown(exhibit.caption))

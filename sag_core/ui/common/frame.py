@@ -31,7 +31,7 @@ from sag_core.wording import shortened
 
 _NO_RUN = ""
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_SCRIPTS = ("double_clicks.js", "history.js", "sidebar.js", "typing.js")
+_SCRIPTS = ("double_clicks.js", "downloads.js", "history.js", "sidebar.js", "typing.js")
 
 
 class _NothingMoreToShow(Exception):
@@ -242,6 +242,7 @@ def run(sections: Mapping[str, Sequence[st.Page]], show_account: Callable[[], No
     for notice in choices.missing_notices():
         notices.warning(escape_markdown(notice), icon=":material/link_off:")
     choices.publish()
+    downloads.end_page()
     if shown := current().chosen_dataset:
         with suppress(DiskError):  # reading a page must work on a full disk
             put_first(shown)

@@ -3,7 +3,7 @@
 // focus until the click, and its text and the click reach the server together.
 if (!window.sagSendsTextWithClicks) {
   window.sagSendsTextWithClicks = true;
-  const DOWNLOAD = ".stDownloadButton button";
+  const DOWNLOAD = '.stDownloadButton button, [class*="st-key-made-file-"] button';
   const ACTION = `.stButton button, .stPageLink a, ${DOWNLOAD}`;
   const SUBMIT = '[class*="st-key-submit-"] button, .stButton button[kind^="primary"]';
   const FIELD = 'textarea, input:not([type="checkbox"], [type="radio"], [type="range"])';
@@ -47,30 +47,13 @@ if (!window.sagSendsTextWithClicks) {
   };
 
   const isDrawn = () => document.querySelector(".stApp").dataset.testScriptState === "notRunning";
-  const untilDrawn = async () => {
+
+  // A download's file belongs to one drawing of the page, so the click waits for the next one.
+  const clickWhenDrawn = async (button) => {
+    const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
     do await pause(300);
     while (!isDrawn());
-  };
-
-  // A download's file belongs to one drawing of the page, and the server forgets it at the next.
-  // So a click waits for the page that is being drawn, and is made again if it came too late.
-  // If that fails too, the page is drawn again, and says if the file was withheld.
-  const download = async (button, mustWait) => {
-    const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
-    const part = (selector) => document.querySelector(`.${CSS.escape(key)} ${selector}`);
-    const fails = async () => {
-      do await pause(300);
-      while (part('[data-testid="stSpinnerIcon"]'));
-      return !!part('[data-testid="stDownloadButtonError"]');
-    };
-    const clickWhenDrawn = async () => {
-      await untilDrawn();
-      clickAgain(part("button"));
-    };
-    if (mustWait) await clickWhenDrawn();
-    if (!(await fails())) return;
-    await clickWhenDrawn();
-    if (await fails()) clickAgain(document.querySelector(".st-key-draw_again button"));
+    clickAgain(document.querySelector(`.${CSS.escape(key)} button`));
   };
 
   const keepFocus = (event) => {
@@ -92,8 +75,9 @@ if (!window.sagSendsTextWithClicks) {
       refused.focus();
     } else if (action.matches(DOWNLOAD)) {
       const mustWait = hasNewText || !isDrawn() || event.timeStamp - tableKeyTime < TABLE_DELAY;
-      if (mustWait) cancel(event);
-      download(action, mustWait);
+      if (!mustWait) return;
+      cancel(event);
+      clickWhenDrawn(action);
     } else if (!field && event.timeStamp - tableKeyTime < TABLE_DELAY) {
       cancel(event);
       pause(TABLE_DELAY).then(() => clickAgain(action));

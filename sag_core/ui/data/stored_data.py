@@ -10,7 +10,7 @@ from sag_core.store.deleting.undo import undo_import
 from sag_core.store.editing.annotators import delete_private_annotations
 from sag_core.store.imports import list_imports
 from sag_core.ui.common.confirmation import confirm_button
-from sag_core.ui.common.exhibits import download
+from sag_core.ui.common.downloads import download
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.language import offer_language
 from sag_core.views.previews import stored_questions
@@ -55,7 +55,6 @@ def show_dataset(dataset: Dataset) -> None:
                     f"Export {table}",
                     name,
                     content,
-                    version=dataset,
                     size="small",
                     reads_store_on_click=True,
                 )

@@ -15,7 +15,7 @@ from sag_core.store.datasets import (
 )
 from sag_core.store.handle import Workspace
 from sag_core.ui.common import session
-from sag_core.ui.common.exhibits import download
+from sag_core.ui.common.downloads import download
 
 _TEMPLATE_HELP = {
     "answers": "Only `text` is required. Add `score` to train on it.",

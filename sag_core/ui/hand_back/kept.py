@@ -4,7 +4,6 @@ Reviewing every question of a large class takes many seconds, and the tab's clic
 """
 
 from collections.abc import Sequence
-from uuid import uuid4
 
 import streamlit as st
 
@@ -36,8 +35,6 @@ class KeptClass:
         """Whether all answers are compared with their ideas. Until then, it is not kept."""
         self._graded: GradedClass | None = None
         self._sources: tuple[object, ...] = ()
-        self.token = ""
-        """A new one is drawn whenever the scores or the students may have changed."""
         self.totals_html = ""
 
     def is_current(self, book: Gradebook) -> bool:
@@ -50,7 +47,7 @@ class KeptClass:
             self._graded = self._graded.with_stored_edits()
         else:
             self._graded = GradedClass(self._dataset, self.reviews, originals, unnamed=unnamed)
-            self._sources, self.token, self.totals_html = (originals, unnamed), uuid4().hex, ""
+            self._sources, self.totals_html = (originals, unnamed), ""
         return self._graded
 
 

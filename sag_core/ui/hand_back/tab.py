@@ -18,7 +18,7 @@ from sag_core.formats import Bundle
 from sag_core.formats.files.writing import Table
 from sag_core.records import Answer
 from sag_core.ui.common import forms
-from sag_core.ui.common.exhibits import download
+from sag_core.ui.common.downloads import download
 from sag_core.ui.common.frame import Context
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.doubts import choose_encoding
@@ -50,7 +50,7 @@ def show_hand_back(context: Context, book: Gradebook, kept: KeptClass) -> None:
         if is_read:
             open_groups.ask_about_open_groups(graded)
     with st.container(border=True):
-        _show_downloads(graded, kept.token)
+        _show_downloads(graded)
     left, right = st.columns([3, 2])
     with left.container(border=True):
         feedback.show_student(graded)
@@ -150,16 +150,15 @@ def _choose_originals(context: Context) -> list[Bundle]:
     return [originals[place] for place in sorted(chosen)]
 
 
-def _show_downloads(graded: GradedClass, token: str) -> None:
-    """Show the buttons, whose files are made on the click. `token` stands for the scores."""
-    stem, version = graded.title[:40], (token, graded.settings, graded.edited)
+def _show_downloads(graded: GradedClass) -> None:
+    """Show the buttons, whose files are made on the click."""
+    stem = graded.title[:40]
     gradebooks = {"Moodle": moodle_file(graded), "Canvas": canvas_file(graded)}
     with st.container(horizontal=True, vertical_alignment="center"):
         download(
             "Feedback pages",
             f"{stem} feedback.html",
             lambda: feedback_pages(graded, graded.finished).encode(),
-            version=version,
             key="feedback pages",
             type="primary",
             icon=":material/print:",
@@ -170,7 +169,6 @@ def _show_downloads(graded: GradedClass, token: str) -> None:
             "Grade sheet",
             f"{stem} graded.xlsx",
             graded.workbook,
-            version=token,
             key="grade sheet",
             help="Your own rows with their scores, and a sheet of totals.",
         )
@@ -181,7 +179,6 @@ def _show_downloads(graded: GradedClass, token: str) -> None:
                 f"{platform} gradebook",
                 f"{stem} {platform}.csv",
                 partial(_csv, table) if table else b"",
-                version=version,
                 key=f"{platform} gradebook",
                 disabled=not table,
                 help=f"For the import under {platform}'s Grades." if table else why_not,

@@ -25,7 +25,7 @@ from sag_core.text import rules_of
 from sag_core.ui.common import forms, frame
 from sag_core.ui.common.cards import Cards
 from sag_core.ui.common.confirmation import TO_TRASH, confirm_button
-from sag_core.ui.common.exhibits import download
+from sag_core.ui.common.downloads import download
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.common.session import guarded, on_change
 from sag_core.ui.studies.participant_page import LINK_PARAMETER
@@ -58,7 +58,6 @@ def choose_study(stored: list[Study]) -> Responses:
             f"{study.name} records.xlsx",
             partial(_raw_records, study),
             reads_store_on_click=True,
-            version=results.records,
         )
         confirm_button(
             "Delete",

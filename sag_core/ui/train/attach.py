@@ -26,7 +26,8 @@ from sag_core.training.attaching import (
 )
 from sag_core.ui.common import forms, frame, session
 from sag_core.ui.common.choices import choose_list, want
-from sag_core.ui.common.exhibits import download, show_long_table
+from sag_core.ui.common.downloads import download
+from sag_core.ui.common.exhibits import show_long_table
 from sag_core.ui.common.markdown import escape_markdown
 from sag_core.ui.data.uploads import choose_files, read_options
 from sag_core.ui.train.attach_model import model_form
@@ -107,7 +108,7 @@ def _offer_template(dataset: Dataset) -> None:
         return predictions_template(load_answers(dataset)).to_xlsx()
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        download("Template", "outputs.xlsx", workbook, version=dataset, help="With your answers.")
+        download("Template", "outputs.xlsx", workbook, help="With your answers.")
         st.caption(
             "A table needs `answer_id` and `predicted`. It may have `question_id`, `confidence`, "
             "`rationale`, and `quotes` split by |. With `grader`, `condition` or `repeat`, each "
