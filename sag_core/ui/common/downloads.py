@@ -24,12 +24,15 @@ _NOT_SENT = "That file could not be downloaded. The page is up to date now, so t
 
 def begin_page() -> None:
     """Note how many deletions the page will reflect. Call it before the page reads anything."""
-    deletions = st.session_state.deletions = count_deletions(session.workspace())
+    deletions = count_deletions(session.workspace())
+    # The page's scripts press this hidden button when a file does not arrive. It has no callback,
+    # as a server that has been restarted would not know of one.
+    if st.button("Explain", key="download_failed"):
+        _explain_failure(is_withheld=st.session_state.get("deletions", deletions) != deletions)
+    st.session_state.deletions = deletions
     # The browser still shows the earlier buttons, so their offers last until `end_page`.
     st.session_state.earlier_offers = _offers("earlier_offers") | _offers("offers")
     st.session_state.offers = {}
-    # It is hidden. downloads.js presses it when a file does not arrive.
-    st.button("Explain", key="download_failed", on_click=_explain_failure, args=(deletions,))
 
 
 def end_page() -> None:
@@ -89,17 +92,13 @@ def _make_if_stored(dataset: Dataset, make: Callable[[], bytes]) -> bytes:
     return make()
 
 
-def _is_withheld(deletions: int) -> bool:
-    return "workspace" in st.session_state and count_deletions(session.workspace()) != deletions
-
-
 def _explain_if_withheld(deletions: int) -> None:
-    if _is_withheld(deletions):
+    if "workspace" in st.session_state and count_deletions(session.workspace()) != deletions:
         session.show_error(SagError(_WITHHELD))
 
 
-def _explain_failure(deletions: int) -> None:
-    error = SagError(_WITHHELD if _is_withheld(deletions) else _NOT_SENT)
+def _explain_failure(*, is_withheld: bool) -> None:
+    error = SagError(_WITHHELD if is_withheld else _NOT_SENT)
     for offer in _offers("offers").values():
         error, offer.error = offer.error or error, None
     session.show_error(error)

@@ -53,7 +53,9 @@ if (!window.sagSendsTextWithClicks) {
     const key = [...button.closest(".stElementContainer").classList].find((name) => name.startsWith("st-key-"));
     do await pause(300);
     while (!isDrawn());
-    clickAgain(document.querySelector(`.${CSS.escape(key)} button`));
+    // If the button is gone by then, as after the server has restarted, the page says so.
+    const find = (name) => document.querySelector(`.${CSS.escape(name)} button`);
+    clickAgain(find(key) ?? find("st-key-download_failed"));
   };
 
   const keepFocus = (event) => {
