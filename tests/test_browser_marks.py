@@ -1,6 +1,7 @@
 """Double clicks, reloads and second browsers on the Annotate and Studies pages."""
 
 import re
+from io import BytesIO
 from itertools import count
 
 import pytest
@@ -176,14 +177,17 @@ def test_deleting_and_erasing_reach_one_annotator(browser, served):
     page.close()
 
 
+def participants_in(content):
+    workbook = CalamineWorkbook.from_filelike(BytesIO(content))
+    rows = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    return {row[0] for row in rows[1:]}
+
+
 def raw_records(page):
     """The download's address, and the participants in it."""
-    with page.expect_download() as download:
+    with page.expect_request("**/made-files/*") as asked, page.expect_download() as download:
         page.get_by_role("button", name="Raw records").click()
-    with download.value.path().open("rb") as file:
-        workbook = CalamineWorkbook.from_filelike(file)
-        rows = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
-    return download.value.url, {row[0] for row in rows[1:]}
+    return asked.value.url, participants_in(download.value.path().read_bytes())
 
 
 def test_the_organisers_controls_act_once_on_what_they_showed(browser, served):
@@ -194,7 +198,7 @@ def test_the_organisers_controls_act_once_on_what_they_showed(browser, served):
     save_spans(leaver, go_to_marking(leaver), [Span(0, 5, item=SECRET)])
     page, other = visit(browser, url.format("studies")), visit(browser, url.format("studies"))
     settle(other)
-    prepared, people = raw_records(other)
+    link, people = raw_records(other)
     assert people == {"P01", "P02"}
 
     def manage(code):
@@ -207,7 +211,7 @@ def test_the_organisers_controls_act_once_on_what_they_showed(browser, served):
     click_twice(page, "Erase for good")
     expect(page.locator(".st-key-seat_P01")).to_contain_text("The link is revoked.")
     assert files_holding(dataset.workspace.home, SECRET) == []
-    assert page.request.get(prepared).status == 404
+    assert participants_in(page.request.get(link).body()) == {"P02"}
     assert raw_records(other)[1] == {"P02"}
 
     manage("P01")
