@@ -98,9 +98,10 @@ def grade_a_class(page, tmp_path):
     settle(page)
     page.locator("[class*=st-key-compare] button:visible").first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Compare")
-    expect(page.locator(".sag-row", has_text=re.compile("(Proposal|Mark): 2"))).to_contain_text(
-        "moves"
-    )
+    # The answers' ids are random, and decide which ones are marked and what the rest is proposed.
+    given = float(grades[3]["Grade"]) - 2  # without the marks for “Oxygen.”
+    row = page.locator(".sag-row", has_text=re.compile(f"(Proposal|Mark): {given:g}"))
+    expect(row).to_contain_text("moves")
 
 
 def test_a_class_is_graded_from_a_moodle_export_unseen_by_another_visitor(
