@@ -119,8 +119,9 @@ def _choose_language(context: frame.Context, key: str) -> Language:
     return language
 
 
-def _range_text(counts: list[int]) -> str:
-    return str(min(counts)) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
+def _range_text(counts: list[int], noun: str) -> str:
+    most = plural(max(counts), noun)
+    return most if min(counts) == max(counts) else f"{min(counts):,} to {most}"
 
 
 def describe_protocol(protocol: Protocol) -> str:
@@ -129,8 +130,8 @@ def describe_protocol(protocol: Protocol) -> str:
     return (
         f"{plural(len(protocol.items), 'answer')} and "
         f"{plural(len(protocol.seats), 'participant')}: "
-        f"{_range_text([len(seat.items) for seat in protocol.seats])} answers each, and "
-        f"{_range_text(list(graders.values()))} graders an answer."
+        f"{_range_text([len(seat.items) for seat in protocol.seats], 'answer')} each, and "
+        f"{_range_text(list(graders.values()), 'grader')} an answer."
     )
 
 
